@@ -1,0 +1,1 @@
+//! Benchmarks on the GPU's clock, through criterion.

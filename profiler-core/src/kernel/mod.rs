@@ -1,0 +1,1 @@
+//! The description of a kernel that the tuner and pipelines share.

@@ -1,0 +1,1 @@
+//! Named stages that run in order.

@@ -1,0 +1,1 @@
+//! Baselines, their comparison and the gate.

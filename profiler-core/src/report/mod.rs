@@ -1,0 +1,1 @@
+//! Tables, traces and files made from a timeline.

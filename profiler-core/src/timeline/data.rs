@@ -1,0 +1,115 @@
+//! What a timeline stores for each span. Times are nanoseconds.
+
+use std::sync::Arc;
+
+use super::Reason;
+use crate::Site;
+
+/// What a span stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum SpanKind {
+    /// One call of an annotated function, or one run of a scope.
+    Function,
+    /// One compute or render pass.
+    Pass,
+}
+
+/// The work that a call declared through the options `bytes`, `flops` and `elements`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    // Zero stands for an amount that was not declared.
+    pub(crate) bytes: u64,
+    pub(crate) flops: u64,
+    pub(crate) elements: u64,
+}
+
+impl Work {
+    /// Bytes read and written.
+    #[must_use]
+    pub fn bytes(&self) -> Option<u64> {
+        (self.bytes > 0).then_some(self.bytes)
+    }
+
+    /// Floating-point operations.
+    #[must_use]
+    pub fn flops(&self) -> Option<u64> {
+        (self.flops > 0).then_some(self.flops)
+    }
+
+    /// Elements processed.
+    #[must_use]
+    pub fn elements(&self) -> Option<u64> {
+        (self.elements > 0).then_some(self.elements)
+    }
+}
+
+/// A place in the call tree, shared by the spans that ran there.
+///
+/// Two equal paths need not be one allocation: each recording thread makes its own.
+#[derive(Debug)]
+pub(crate) struct Path {
+    pub parent: Option<Arc<Path>>,
+    pub kind: SpanKind,
+    /// The function's name, which may be computed, or the pass's label.
+    pub name: Box<str>,
+    /// For a pass, the site of the function that opened it.
+    pub site: Site,
+}
+
+impl Drop for Path {
+    // A loop, so that the path of a deep recursion cannot overflow the stack of whoever drops it.
+    fn drop(&mut self) {
+        let mut next = self.parent.take();
+        while let Some(mut path) = next.and_then(Arc::into_inner) {
+            next = path.parent.take();
+        }
+    }
+}
+
+/// When a span ran, on its device's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct GpuTimes {
+    pub start: u64,
+    pub end: u64,
+    /// The union of all that was timed between `start` and `end` on the span's behalf.
+    pub busy: u64,
+    /// The part of `busy` that lies in no annotated callee.
+    pub own: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SpanData {
+    /// Unique on its device, and never 0. One thread's ids rise in the order of encoding.
+    pub id: u64,
+    /// 0 for a top-level call. The parent may come in another timeline, or have been evicted.
+    pub parent: u64,
+    pub path: Arc<Path>,
+    pub gpu: Result<GpuTimes, Reason>,
+    /// Set where `gpu` holds a time that leaves something out.
+    pub partial: Option<Reason>,
+    /// An index into the timeline's devices.
+    pub device: u16,
+    /// A key of the timeline's threads.
+    pub thread: u32,
+    /// When the call began and ended on the host's clock. A pass has its function's start in both.
+    pub host_start: u64,
+    pub host_end: u64,
+    pub work: Work,
+    /// Compute shader invocations of a pass, where they were counted.
+    pub invocations: Option<u64>,
+}
+
+/// A stretch that a function timed with timestamps of its own, outside any pass descriptor.
+///
+/// It is no span, but the GPU was busy in it: a device's busy time is the union of its passes and
+/// its brackets.
+#[derive(Clone, Debug)]
+pub(crate) struct Bracket {
+    /// The id of the function's span.
+    pub span: u64,
+    pub path: Arc<Path>,
+    pub device: u16,
+    pub start: u64,
+    pub end: u64,
+}

@@ -1,0 +1,52 @@
+//! The device that a span ran on, and how it was timed.
+
+use std::time::Duration;
+
+/// A profiled device, and the method by which it was timed.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The adapter's name, such as `NVIDIA H100 80GB HBM3`.
+    pub adapter: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// wgpu's backend, in lower case: `vulkan`, `metal`, `dx12`, `gl` or `webgpu`.
+    pub backend: String,
+    /// wgpu's major version.
+    pub wgpu_version: u32,
+    /// Whether the driver runs on the CPU, so that its times say little about a GPU.
+    pub software: bool,
+    /// Nanoseconds to a tick of the device's clock.
+    pub timestamp_period: f64,
+    /// The step in which the clock was seen to move. `None` until enough stamps were read.
+    pub resolution: Option<Duration>,
+    /// Whether the device can write timestamps between passes.
+    pub encoder_timestamps: bool,
+    /// Whether the device can write timestamps inside a pass.
+    pub in_pass_timestamps: bool,
+    /// Whether a pass begins at the end stamp of the pass before it on the same encoder, so that
+    /// its time includes whatever lies between the two.
+    pub light_mode: bool,
+    /// One top-level call in this many was recorded. 0 and 1 both mean every call.
+    pub sample_one_in: u32,
+}
+
+/// One observation of how a device's clock stands to the host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ClockSync {
+    /// The observation holds for device times up to this one, from the previous observation on.
+    pub gpu: u64,
+    /// Host time minus device time. With it no span in that stretch starts before it was encoded.
+    pub offset: i64,
+    /// The true offset lies within this much of `offset`.
+    pub error: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Device {
+    /// Tells one attached profiler from every other, so that merging knows which are the same.
+    pub id: u64,
+    pub info: DeviceInfo,
+    /// Sorted by `gpu`.
+    pub clock: Vec<ClockSync>,
+}

@@ -1,0 +1,111 @@
+//! Why a time is missing or incomplete.
+
+use std::fmt;
+
+macro_rules! reasons {
+    ($($variant:ident $key:literal loss: $loss:literal, $cause:literal, $remedy:literal;)*) => {
+        /// Why a span has no time, or a time that leaves something out.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Reason {
+            $(#[doc = concat!("The cause: ", $cause, ".")] $variant,)*
+        }
+
+        impl Reason {
+            /// Every reason.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// A short name that stays the same across releases, as files store it.
+            #[must_use]
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key,)* }
+            }
+
+            /// Whether a measurement went wrong, as opposed to one that was never to be had.
+            ///
+            /// A time that is partial for such a reason is too small by an amount that differs from
+            /// call to call, so it makes no benchmark sample.
+            #[must_use]
+            pub fn is_fault(self) -> bool {
+                match self { $(Self::$variant => $loss,)* }
+            }
+
+            /// What to do about it.
+            #[must_use]
+            pub fn remedy(self) -> &'static str {
+                match self { $(Self::$variant => $remedy,)* }
+            }
+        }
+
+        impl fmt::Display for Reason {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Self::$variant => $cause,)* })
+            }
+        }
+    };
+}
+
+reasons! {
+    NoGpuWork "no-gpu-work" loss: false,
+        "the call opened no pass and used no encoder that the attribute can see",
+        "annotate the functions that open the passes";
+    NeedsEncoderTimestamps "needs-encoder-timestamps" loss: false,
+        "the device lacks TIMESTAMP_QUERY_INSIDE_ENCODERS, so copies and passes of code without the attribute are not timed",
+        "annotate the functions that open the passes, or request `gpu_profile::features(&adapter)`";
+    NeedsPassTimestamps "needs-pass-timestamps" loss: false,
+        "the device lacks TIMESTAMP_QUERY_INSIDE_PASSES, so part of a pass cannot be timed",
+        "annotate the function that opens the pass, or request `gpu_profile::features(&adapter)`";
+    Unbracketed "unbracketed" loss: false,
+        "an encoder went to other code at a place where no closing timestamp could follow",
+        "make the call in an annotated function that takes `&mut CommandEncoder`";
+    PassMayBeOpen "pass-may-be-open" loss: false,
+        "a pass may have been open on the encoder, so it got no timestamps of its own",
+        "annotate the functions that open the passes";
+    OwnTimestamps "own-timestamps" loss: false,
+        "the pass sets its own `timestamp_writes`",
+        "leave `timestamp_writes` as `None`";
+    AmbiguousDevice "ambiguous-device" loss: true,
+        "several devices are in use and wgpu does not say which one the work is for",
+        "hold the guard of `Profiler::bind` while encoding";
+    Abandoned "abandoned" loss: true,
+        "the encoder was dropped without being submitted",
+        "submit the encoder, if its work was meant to run";
+    NeverRan "never-ran" loss: true,
+        "the timestamps were never written, as happens when wgpu rejects a submission",
+        "look for a wgpu validation error at `submit`";
+    OutOfQueries "out-of-queries" loss: true,
+        "too many timestamps were waiting for their work to complete",
+        "submit and poll more often, or raise `Settings::max_query_sets`";
+    ZeroTimestamp "zero-timestamp" loss: true,
+        "the driver returned a timestamp of zero",
+        "on Metal, do not open passes that have no dispatch";
+    ReversedTimestamps "reversed-timestamps" loss: true,
+        "the end timestamp lay before the start, as happens when the GPU's clock is reset",
+        "measure again, with the GPU kept from changing its power state";
+    BelowResolution "below-resolution" loss: true,
+        "the work took less than one step of the GPU's clock",
+        "time more work in one pass; in Chrome, turn on the WebGPU developer features";
+    ReadFailed "read-failed" loss: true,
+        "the timestamps could not be read back, as happens when the device is lost",
+        "check whether the device was lost or destroyed";
+    Paused "paused" loss: false,
+        "the profiler was paused for part of the call",
+        "pause and resume between top-level calls";
+    Filtered "filtered" loss: false,
+        "the filter left the work out",
+        "widen `Settings::filter`";
+    NotSampled "not-sampled" loss: false,
+        "sampling left the top-level call out",
+        "lower `Settings::sample_one_in`";
+    TimestampsOff "timestamps-off" loss: false,
+        "the level `minimal` records names only",
+        "set GPU_PROFILE to `basic` or higher, or unset it";
+}
+
+impl Reason {
+    /// The reason whose [`key`](Self::key) this is.
+    #[must_use]
+    pub fn from_key(key: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|reason| reason.key() == key)
+    }
+}

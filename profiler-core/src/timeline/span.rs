@@ -1,0 +1,141 @@
+//! One node of a timeline's tree.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::data::{GpuTimes, SpanData};
+use super::{DeviceInfo, Reason, SpanKind, Timeline, Work};
+use crate::Site;
+
+/// One call of an annotated function, or one pass.
+///
+/// Its times are `None` where nothing was measured, and [`not_measured`](Self::not_measured) then
+/// says why.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub(crate) timeline: &'a Timeline,
+    pub(crate) index: usize,
+}
+
+impl<'a> Span<'a> {
+    pub(crate) fn data(self) -> &'a SpanData {
+        &self.timeline.spans[self.index]
+    }
+
+    fn gpu(self, pick: impl FnOnce(GpuTimes) -> u64) -> Option<Duration> {
+        self.data().gpu.ok().map(pick).map(Duration::from_nanos)
+    }
+
+    /// The function's name or the pass's label. A pass with no label is `compute pass` or
+    /// `render pass`.
+    #[must_use]
+    pub fn name(self) -> &'a str {
+        &self.data().path.name
+    }
+
+    /// The names from the top-level call down to this span, even where its callers' spans are in
+    /// another timeline.
+    #[must_use]
+    pub fn path(self) -> Vec<&'a str> {
+        let paths = std::iter::successors(Some(&self.data().path), |path| path.parent.as_ref());
+        let mut names: Vec<_> = paths.map(|path| &*path.name).collect();
+        names.reverse();
+        names
+    }
+
+    /// Whether this is a function or a pass.
+    #[must_use]
+    pub fn kind(self) -> SpanKind {
+        self.data().path.kind
+    }
+
+    /// Where the function stands in the source; for a pass, the function that opened it.
+    #[must_use]
+    pub fn site(self) -> &'a Site {
+        &self.data().path.site
+    }
+
+    /// The device that it ran on.
+    #[must_use]
+    pub fn device(self) -> &'a DeviceInfo {
+        &self.timeline.devices[usize::from(self.data().device)].info
+    }
+
+    /// Its first timestamp, on the device's clock. Only differences between such times mean anything.
+    #[must_use]
+    pub fn start(self) -> Option<Duration> {
+        self.gpu(|times| times.start)
+    }
+
+    /// Its last timestamp, on the device's clock.
+    #[must_use]
+    pub fn end(self) -> Option<Duration> {
+        self.gpu(|times| times.end)
+    }
+
+    /// From its first timestamp to its last, with any gaps between its passes.
+    #[must_use]
+    pub fn duration(self) -> Option<Duration> {
+        self.gpu(|times| times.end - times.start)
+    }
+
+    /// The GPU time of all the work beneath it, with gaps left out and overlap counted once.
+    /// Reports and benchmarks show this time.
+    #[must_use]
+    pub fn busy(self) -> Option<Duration> {
+        self.gpu(|times| times.busy)
+    }
+
+    /// The part of [`busy`](Self::busy) that lies in no annotated function that it called.
+    #[must_use]
+    pub fn self_time(self) -> Option<Duration> {
+        self.gpu(|times| times.own)
+    }
+
+    /// Why it has no time. `None` for a span that has one.
+    #[must_use]
+    pub fn not_measured(self) -> Option<Reason> {
+        self.data().gpu.err()
+    }
+
+    /// Why its time may leave some of its work out. `None` for a whole time, and for no time.
+    #[must_use]
+    pub fn partial(self) -> Option<Reason> {
+        self.data().partial
+    }
+
+    /// The work that the call declared.
+    #[must_use]
+    pub fn work(self) -> Work {
+        self.data().work
+    }
+
+    /// How many compute shader invocations a pass ran, where they were counted.
+    #[must_use]
+    pub fn invocations(self) -> Option<u64> {
+        self.data().invocations
+    }
+
+    /// The call that it ran in, if that is in this timeline.
+    #[must_use]
+    pub fn parent(self) -> Option<Self> {
+        let index = self.timeline.tree().parent(self.index)?;
+        Some(Self { index, ..self })
+    }
+
+    /// The passes that it opened and the annotated functions that it called, in encoding order.
+    pub fn children(self) -> impl ExactSizeIterator<Item = Span<'a>> {
+        self.timeline.spans_at(self.timeline.tree().children(self.index))
+    }
+}
+
+impl fmt::Debug for Span<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Span")
+            .field("path", &self.path())
+            .field("kind", &self.kind())
+            .field("gpu", &self.data().gpu)
+            .field("partial", &self.partial())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,1 @@
+//! Picks the fastest correct kernel.

@@ -1,0 +1,173 @@
+//! Opens a device and moves data to and from it.
+
+use std::time::Duration;
+
+use gpu_profile::wgpu::{self, util::DeviceExt};
+
+/// A device with every timestamp feature and limit that its adapter offers.
+pub struct Gpu {
+    /// The adapter that the device is on.
+    pub adapter: wgpu::Adapter,
+    /// The device.
+    pub device: wgpu::Device,
+    /// The device's queue.
+    pub queue: wgpu::Queue,
+}
+
+impl Gpu {
+    /// Opens a device on the fastest adapter, or on the one that `WGPU_ADAPTER_NAME` names.
+    ///
+    /// Where there is none it says what to install and ends the process.
+    #[must_use]
+    pub fn open() -> Self {
+        Self::try_open().unwrap_or_else(|error| {
+            eprintln!(
+                "{error}\n`./run` installs a software Vulkan driver, or names the one to install."
+            );
+            std::process::exit(1)
+        })
+    }
+
+    /// Like [`open`](Self::open), but returns the error.
+    ///
+    /// # Errors
+    /// When no adapter has timestamps, or the device cannot be created.
+    pub fn try_open() -> Result<Self, String> {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
+        let adapter = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+            .into_iter()
+            .filter(|adapter| adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY))
+            .filter(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted))
+            .min_by_key(|adapter| match adapter.get_info().device_type {
+                wgpu::DeviceType::DiscreteGpu => 0,
+                wgpu::DeviceType::Cpu => 2,
+                _ => 1,
+            })
+            .ok_or("No wgpu adapter with timestamp queries was found.")?;
+        Self::on(adapter)
+    }
+
+    /// Opens a further device on the same adapter.
+    ///
+    /// # Errors
+    /// When the device cannot be created.
+    pub fn sibling(&self) -> Result<Self, String> {
+        Self::on(self.adapter.clone())
+    }
+
+    fn on(adapter: wgpu::Adapter) -> Result<Self, String> {
+        let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+            required_features: gpu_profile::features(&adapter),
+            required_limits: adapter.limits(),
+            ..Default::default()
+        }))
+        .map_err(|error| format!("The device could not be created: {error}"))?;
+        Ok(Self { adapter, device, queue })
+    }
+
+    /// A new command encoder.
+    #[must_use]
+    pub fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// A storage buffer that holds `data` and can be copied both ways.
+    #[must_use]
+    pub fn buffer<T: bytemuck::Pod>(&self, label: &str, data: &[T]) -> wgpu::Buffer {
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: Some(label),
+            contents: bytemuck::cast_slice(data),
+            usage: wgpu::BufferUsages::STORAGE
+                | wgpu::BufferUsages::COPY_SRC
+                | wgpu::BufferUsages::COPY_DST,
+        })
+    }
+
+    /// Waits for all submitted work.
+    ///
+    /// # Panics
+    /// When that takes over a minute.
+    pub fn wait(&self) {
+        let wait =
+            wgpu::PollType::Wait { submission_index: None, timeout: Some(Duration::from_secs(60)) };
+        self.device.poll(wait).expect("the GPU finishes within a minute");
+    }
+
+    /// Waits for all submitted work and returns what `buffer` then holds.
+    ///
+    /// # Panics
+    /// When the buffer cannot be read.
+    #[must_use]
+    pub fn read<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer) -> Vec<T> {
+        let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("staging"),
+            size: buffer.size(),
+            usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        let mut encoder = self.encoder();
+        encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, None);
+        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., |result| {
+            result.expect("the buffer maps")
+        });
+        self.queue.submit([encoder.finish()]);
+        self.wait();
+        bytemuck::pod_collect_to_vec(&staging.get_mapped_range(..).expect("the buffer is mapped"))
+    }
+
+    /// Compiles one entry point with these override constants, and binds `buffers` in order to group 0.
+    #[must_use]
+    pub fn kernel(
+        &self,
+        source: &str,
+        entry: &str,
+        constants: &[(&str, f64)],
+        buffers: &[&wgpu::Buffer],
+    ) -> Kernel {
+        let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: Some(entry),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        });
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry),
+            layout: None,
+            module: &module,
+            entry_point: Some(entry),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            })
+            .collect();
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some(entry),
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &entries,
+        });
+        Kernel { pipeline, bindings }
+    }
+}
+
+/// A compute pipeline with its buffers bound.
+pub struct Kernel {
+    pipeline: wgpu::ComputePipeline,
+    bindings: wgpu::BindGroup,
+}
+
+impl Kernel {
+    /// Dispatches `x` by `y` workgroups.
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, x: u32, y: u32) {
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, &self.bindings, &[]);
+        pass.dispatch_workgroups(x, y, 1);
+    }
+}

@@ -1,0 +1,5 @@
+//! What the examples and benchmarks share: a device, and the kernels that they run.
+
+mod gpu;
+
+pub use gpu::{Gpu, Kernel};
