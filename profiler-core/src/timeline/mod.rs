@@ -1,21 +1,41 @@
 //! What a run measured, as plain data. Nothing here knows of wgpu.
 
+#![allow(dead_code)]
+
+pub(crate) mod axis;
+pub(crate) mod busy;
 pub(crate) mod data;
 pub(crate) mod device;
+pub(crate) mod event;
+#[cfg(test)]
+pub(crate) mod fixture;
+pub(crate) mod histogram;
+mod loss;
+mod merge;
 mod reason;
+mod retain;
+mod session;
 mod span;
+pub(crate) mod stats;
+pub(crate) mod totals;
 mod tree;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 pub use data::{SpanKind, Work};
 pub use device::DeviceInfo;
+pub use event::{CounterSample, Event, MemoryChange, MemoryEvent, Resource, Value};
+pub use loss::Loss;
 pub use reason::Reason;
+pub use session::Session;
 pub use span::Span;
 
 use data::{Bracket, SpanData};
 use device::Device;
+use event::{Owner, SessionData};
+use totals::Totals;
 use tree::Tree;
 
 /// A tree of spans: the calls of annotated functions, and their passes.
@@ -34,8 +54,21 @@ pub struct Timeline {
     pub(crate) threads: BTreeMap<u32, String>,
     /// The wall-clock time, in nanoseconds since 1970, at which the host's clock read 0.
     pub(crate) host_epoch: u64,
+    pub(crate) events: Vec<Event>,
+    pub(crate) counters: Vec<CounterSample>,
+    /// By their ids.
+    pub(crate) sessions: BTreeMap<u64, SessionData>,
+    /// The host times of the frame marks, sorted. A frame runs from one mark to the next.
+    pub(crate) frames: Vec<u64>,
+    /// One series for each name, unit and device.
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) memory: Vec<MemoryEvent>,
+    /// What remains of evicted spans.
+    pub(crate) totals: Totals,
+    /// Whether it was loaded from a capture that lacked its end.
+    pub(crate) cut_short: bool,
     /// Built on first use. Whatever changes `spans` afterwards must clear it.
-    tree: OnceLock<Tree>,
+    pub(crate) tree: OnceLock<Tree>,
 }
 
 impl Timeline {
@@ -76,6 +109,72 @@ impl Timeline {
         self.devices.iter().map(|device| &device.info)
     }
 
+    /// How many spans were dropped to keep within the limit on memory. They still count in
+    /// [`summary`](Self::summary) and [`losses`](Self::losses).
+    #[must_use]
+    pub fn evicted(&self) -> u64 {
+        self.totals.spans
+    }
+
+    /// The instant events, in the order in which they were recorded.
+    #[must_use]
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// The values that counters took, in the order in which they were recorded.
+    #[must_use]
+    pub fn counters(&self) -> &[CounterSample] {
+        &self.counters
+    }
+
+    /// The frame marks, on the host's clock. A frame runs from one mark to the next.
+    pub fn frame_marks(&self) -> impl ExactSizeIterator<Item = Duration> {
+        self.frames.iter().copied().map(Duration::from_nanos)
+    }
+
+    /// The resources that were sampled, and those that could not be.
+    #[must_use]
+    pub fn resources(&self) -> &[Resource] {
+        &self.resources
+    }
+
+    /// The allocations and frees of GPU memory, in the order in which they were noticed.
+    #[must_use]
+    pub fn memory_events(&self) -> &[MemoryEvent] {
+        &self.memory
+    }
+
+    /// The earliest and the latest host time in it.
+    pub(crate) fn host_range(&self) -> Option<(u64, u64)> {
+        let spans = self.spans.iter().flat_map(|span| [span.host_start, span.host_end]);
+        let sessions =
+            self.sessions.values().flat_map(|session| [Some(session.start), session.end]);
+        let samples = self.resources.iter().flat_map(|resource| &resource.samples);
+        let times = spans
+            .chain(sessions.flatten())
+            .chain(samples.map(|sample| sample.0))
+            .chain(self.events.iter().map(|event| event.time))
+            .chain(self.counters.iter().map(|sample| sample.time))
+            .chain(self.memory.iter().map(|event| event.time))
+            .chain(self.frames.iter().copied());
+        times.map(|time| (time, time)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    }
+
+    pub(crate) fn device_index(&self, id: u64) -> Option<usize> {
+        self.devices.iter().position(|device| device.id == id)
+    }
+
+    pub(crate) fn find(&self, owner: Owner) -> Option<Span<'_>> {
+        let key = (self.device_index(owner.device)? as u16, owner.span);
+        let order = self.tree().order();
+        let found = order.binary_search_by_key(&key, |&index| {
+            let span = &self.spans[index as usize];
+            (span.device, span.id)
+        });
+        Some(Span { timeline: self, index: order[found.ok()?] as usize })
+    }
+
     fn named<'a>(&'a self, kind: SpanKind, name: &'a str) -> impl Iterator<Item = Span<'a>> {
         self.spans().filter(move |span| span.kind() == kind && span.name() == name)
     }
@@ -84,7 +183,7 @@ impl Timeline {
         indices.iter().map(move |&index| Span { timeline: self, index: index as usize })
     }
 
-    fn tree(&self) -> &Tree {
+    pub(crate) fn tree(&self) -> &Tree {
         self.tree.get_or_init(|| Tree::new(&self.spans))
     }
 }

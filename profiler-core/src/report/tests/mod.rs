@@ -1,0 +1,3 @@
+//! Reports on timelines whose times are known.
+
+mod summary;

@@ -1,0 +1,103 @@
+//! Placing a device's times on the host's clock.
+//!
+//! The offset between two clocks drifts, yet a span must keep its length and stay inside its
+//! parent. So spans that overlap or touch move as one block, and the offset changes only in the
+//! gaps between blocks.
+
+use super::Timeline;
+use super::device::ClockSync;
+
+/// A stretch of a device's clock that moves by one offset.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Block {
+    start: u64,
+    end: u64,
+    offset: i128,
+}
+
+/// How one device's times map to the host's.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Axis {
+    blocks: Vec<Block>,
+    /// How far a placed time may lie from the truth. `None` if the clocks were never compared.
+    pub error: Option<u64>,
+}
+
+impl Axis {
+    /// The axis of each device.
+    pub fn all(timeline: &Timeline) -> Vec<Self> {
+        let blocks = Self::blocks(timeline).into_iter().zip(&timeline.devices);
+        blocks.map(|(blocks, device)| Self::new(blocks, &device.clock, None)).collect()
+    }
+
+    /// Each device's blocks, with the least offset that puts no span before it was encoded.
+    pub fn blocks(timeline: &Timeline) -> Vec<Vec<Block>> {
+        let mut devices = vec![Vec::new(); timeline.devices.len()];
+        for span in &timeline.spans {
+            if let Ok(times) = span.gpu {
+                let offset = i128::from(span.host_start) - i128::from(times.start);
+                let block = Block { start: times.start, end: times.end, offset };
+                devices[usize::from(span.device)].push(block);
+            }
+        }
+        for bracket in &timeline.brackets {
+            let offset = -i128::from(bracket.start);
+            let block = Block { start: bracket.start, end: bracket.end, offset };
+            devices[usize::from(bracket.device)].push(block);
+        }
+        for blocks in &mut devices {
+            blocks.sort_unstable_by_key(|block| block.start);
+            blocks.dedup_by(|next, last| {
+                let joined = next.start <= last.end;
+                if joined {
+                    last.end = last.end.max(next.end);
+                    last.offset = last.offset.max(next.offset);
+                }
+                joined
+            });
+            blocks.shrink_to_fit();
+        }
+        devices
+    }
+
+    /// Places `blocks` by `clock`. In a stream, `before` is the last block already placed.
+    pub fn new(mut blocks: Vec<Block>, clock: &[ClockSync], mut before: Option<Block>) -> Self {
+        if clock.is_empty() {
+            // Gaps stay exact, at least, if everything moves by the same amount.
+            let offset = blocks.iter().chain(&before).map(|block| block.offset).max().unwrap_or(0);
+            blocks.iter_mut().for_each(|block| block.offset = offset);
+            return Self { blocks, error: None };
+        }
+        let at = |time| clock.partition_point(|sync| sync.gpu < time).min(clock.len() - 1);
+        let mut error = 0;
+        for block in &mut blocks {
+            let first = at(block.start);
+            let syncs = &clock[first..=at(block.end).max(first)];
+            block.offset = block.offset.max(syncs[0].offset.into());
+            if let Some(before) = before.filter(|before| before.end <= block.start) {
+                let gap = i128::from(block.start - before.end);
+                block.offset = block.offset.max(before.offset - gap);
+            }
+            for sync in syncs {
+                let moved = block.offset.abs_diff(sync.offset.into());
+                error = error.max(moved + u128::from(sync.error));
+            }
+            before = Some(*block);
+        }
+        if blocks.is_empty() {
+            error = clock[clock.len() - 1].error.into();
+        }
+        Self { blocks, error: Some(u64::try_from(error).unwrap_or(u64::MAX)) }
+    }
+
+    pub fn last(&self) -> Option<Block> {
+        self.blocks.last().copied()
+    }
+
+    /// The host time of a device time that lies in a span or a bracket.
+    pub fn place(&self, time: u64) -> u64 {
+        let after = self.blocks.partition_point(|block| block.start <= time);
+        let offset = self.blocks.get(after.saturating_sub(1)).map_or(0, |block| block.offset);
+        (i128::from(time) + offset).clamp(0, u64::MAX.into()) as u64
+    }
+}

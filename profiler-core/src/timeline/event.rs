@@ -1,0 +1,256 @@
+//! What happened beside the spans: events, counters, sessions, resources and memory.
+//!
+//! Times are nanoseconds on the host's clock, the one of `SpanData::host_start`.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::{Span, Timeline};
+
+/// The value of one key of an event's data or a session's metadata.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// A truth value.
+    Bool(bool),
+    /// A whole number, wide enough for every `i64` and `u64`.
+    Int(i128),
+    /// A floating-point number.
+    Float(f64),
+    /// Text.
+    Text(String),
+}
+
+macro_rules! value_from {
+    ($variant:ident: $($source:ty),*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+value_from!(Bool: bool);
+value_from!(Int: i8, i16, i32, i64, u8, u16, u32, u64);
+value_from!(Float: f32, f64);
+value_from!(Text: &str, &String, String);
+
+impl From<usize> for Value {
+    fn from(value: usize) -> Self {
+        Self::Int(value as i128)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Int(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+            Self::Text(value) => value.fmt(f),
+        }
+    }
+}
+
+/// Names a span from outside, in a way that merging leaves valid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Owner {
+    /// The `id` of the device, not its index.
+    pub device: u64,
+    pub span: u64,
+}
+
+/// Something that happened at one instant on the host.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub(crate) time: u64,
+    pub(crate) name: String,
+    pub(crate) data: Vec<(String, Value)>,
+    /// A key of the timeline's threads.
+    pub(crate) thread: u32,
+    pub(crate) owner: Option<Owner>,
+}
+
+impl Event {
+    /// When it happened, on the host's clock.
+    #[must_use]
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.time)
+    }
+
+    /// Its name.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its keys and values, in the order in which they were given.
+    #[must_use]
+    pub fn data(&self) -> &[(String, Value)] {
+        &self.data
+    }
+
+    /// The name of the thread that it happened on, if `timeline` has it.
+    #[must_use]
+    pub fn thread<'a>(&self, timeline: &'a Timeline) -> Option<&'a str> {
+        timeline.threads.get(&self.thread).map(String::as_str)
+    }
+
+    /// The call that it happened in, if there was one and `timeline` holds it.
+    #[must_use]
+    pub fn span<'a>(&self, timeline: &'a Timeline) -> Option<Span<'a>> {
+        timeline.find(self.owner?)
+    }
+}
+
+/// One value of a counter.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CounterSample {
+    pub(crate) time: u64,
+    pub(crate) name: String,
+    pub(crate) value: f64,
+    pub(crate) delta: f64,
+    pub(crate) owner: Option<Owner>,
+}
+
+impl CounterSample {
+    /// When the counter took the value, on the host's clock.
+    #[must_use]
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.time)
+    }
+
+    /// The counter's name.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The value from then on.
+    #[must_use]
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// The change from the value before.
+    #[must_use]
+    pub fn delta(&self) -> f64 {
+        self.delta
+    }
+
+    /// The call that set it, if there was one and `timeline` holds it.
+    #[must_use]
+    pub fn span<'a>(&self, timeline: &'a Timeline) -> Option<Span<'a>> {
+        timeline.find(self.owner?)
+    }
+}
+
+/// A named stretch of a run. Sessions may overlap.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SessionData {
+    /// Unique in the process.
+    pub id: u64,
+    pub name: String,
+    pub metadata: Vec<(String, Value)>,
+    pub start: u64,
+    /// `None` while it is open.
+    pub end: Option<u64>,
+}
+
+/// The samples of one resource, such as GPU memory or power.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resource {
+    pub(crate) name: String,
+    /// Reports know `B` (bytes), `%` and `W`. A session's energy comes from the series in `W`.
+    pub(crate) unit: String,
+    /// The `id` of the device that it belongs to. `None` for a resource of the process.
+    pub(crate) device: Option<u64>,
+    /// Times and values, in order of time.
+    pub(crate) samples: Vec<(u64, f64)>,
+    pub(crate) unavailable: Option<String>,
+}
+
+impl Resource {
+    /// Its name.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The unit of its values, such as `B`, `%` or `W`.
+    #[must_use]
+    pub fn unit(&self) -> &str {
+        &self.unit
+    }
+
+    /// The index in [`Timeline::devices`] of the device that it belongs to, if it belongs to one.
+    #[must_use]
+    pub fn device_index(&self, timeline: &Timeline) -> Option<usize> {
+        timeline.device_index(self.device?)
+    }
+
+    /// Its values, each with its time on the host's clock.
+    pub fn samples(&self) -> impl ExactSizeIterator<Item = (Duration, f64)> {
+        self.samples.iter().map(|&(time, value)| (Duration::from_nanos(time), value))
+    }
+
+    /// Why it cannot be read. Any samples date from before that.
+    #[must_use]
+    pub fn unavailable(&self) -> Option<&str> {
+        self.unavailable.as_deref()
+    }
+}
+
+/// Whether memory was taken or given back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryChange {
+    /// It was allocated.
+    Allocation,
+    /// It was freed.
+    Free,
+}
+
+/// One allocation or free of GPU memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemoryEvent {
+    pub(crate) time: u64,
+    pub(crate) change: MemoryChange,
+    pub(crate) label: String,
+    pub(crate) size: u64,
+    /// The `id` of the device.
+    pub(crate) device: Option<u64>,
+}
+
+impl MemoryEvent {
+    /// When it was noticed, on the host's clock.
+    #[must_use]
+    pub fn time(&self) -> Duration {
+        Duration::from_nanos(self.time)
+    }
+
+    /// Whether it is an allocation or a free.
+    #[must_use]
+    pub fn change(&self) -> MemoryChange {
+        self.change
+    }
+
+    /// The label of the buffer or texture.
+    #[must_use]
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// Its size in bytes.
+    #[must_use]
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The index in [`Timeline::devices`] of the device whose memory it is, if that is known.
+    #[must_use]
+    pub fn device_index(&self, timeline: &Timeline) -> Option<usize> {
+        timeline.device_index(self.device?)
+    }
+}

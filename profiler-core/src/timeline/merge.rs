@@ -1,0 +1,109 @@
+//! Joining timelines.
+
+use super::device::Device;
+use super::stats::{add, add_counts};
+use super::{Reason, Resource, Timeline};
+
+impl Timeline {
+    /// Adds everything in `other`, which is taken to be the newer of the two.
+    ///
+    /// What one profiler recorded stays one device, and children find their parents again. The
+    /// devices of other profilers are added after those already here. It takes time in proportion
+    /// to `other`.
+    pub fn merge(&mut self, mut other: Self) {
+        self.tree.take();
+        if self.host_epoch == 0 {
+            self.host_epoch = other.host_epoch;
+        }
+        let devices: Vec<_> = other.devices.into_iter().map(|new| self.merge_device(new)).collect();
+        if devices.iter().enumerate().any(|(old, new)| new.map(usize::from) != Some(old)) {
+            let renumber =
+                |device: &mut u16| devices[usize::from(*device)].map(|new| *device = new).is_some();
+            let before = other.spans.len();
+            other.spans.retain_mut(|span| renumber(&mut span.device));
+            other.brackets.retain_mut(|bracket| renumber(&mut bracket.device));
+            if other.spans.len() < before {
+                let lost = (before - other.spans.len()) as u64;
+                add(self.skipped.entry(Reason::AmbiguousDevice).or_default(), lost);
+            }
+        }
+        append(&mut self.spans, other.spans);
+        append(&mut self.brackets, other.brackets);
+        append(&mut self.events, other.events);
+        append(&mut self.counters, other.counters);
+        append(&mut self.memory, other.memory);
+        append_sorted(&mut self.frames, other.frames, |&time| time);
+        add_counts(&mut self.skipped, &other.skipped);
+        self.threads.extend(other.threads);
+        self.totals.merge(other.totals, &devices);
+        self.cut_short |= other.cut_short;
+        for resource in other.resources {
+            self.merge_resource(resource);
+        }
+        for (id, session) in other.sessions {
+            // Whichever came first, the closed form of a session is the later one.
+            if session.end.is_some() || self.sessions.get(&id).is_none_or(|old| old.end.is_none()) {
+                self.sessions.insert(id, session);
+            }
+        }
+    }
+
+    /// The device's index here. `None` if a span has no room for so high an index.
+    fn merge_device(&mut self, new: Device) -> Option<u16> {
+        if let Some(index) = self.device_index(new.id) {
+            let known = &mut self.devices[index];
+            known.info = new.info;
+            // A recorder may repeat its latest observation with every readback.
+            let mut clock = new.clock;
+            clock.retain(|sync| known.clock.last() != Some(sync));
+            append_sorted(&mut known.clock, clock, |sync| sync.gpu);
+            return u16::try_from(index).ok();
+        }
+        let index = u16::try_from(self.devices.len()).ok()?;
+        self.devices.push(new);
+        Some(index)
+    }
+
+    fn merge_resource(&mut self, new: Resource) {
+        let known = self.resources.iter_mut().find(|known| {
+            (known.device, &known.name, &known.unit) == (new.device, &new.name, &new.unit)
+        });
+        let Some(known) = known else {
+            return self.resources.push(new);
+        };
+        if new.unavailable.is_some() || !new.samples.is_empty() {
+            known.unavailable = new.unavailable;
+        }
+        append_sorted(&mut known.samples, new.samples, |sample| sample.0);
+    }
+}
+
+impl Extend<Timeline> for Timeline {
+    fn extend<I: IntoIterator<Item = Timeline>>(&mut self, timelines: I) {
+        timelines.into_iter().for_each(|timeline| self.merge(timeline));
+    }
+}
+
+impl FromIterator<Timeline> for Timeline {
+    fn from_iter<I: IntoIterator<Item = Timeline>>(timelines: I) -> Self {
+        let mut merged = Self::default();
+        merged.extend(timelines);
+        merged
+    }
+}
+
+fn append<T>(list: &mut Vec<T>, mut new: Vec<T>) {
+    if list.is_empty() && list.capacity() < new.len() {
+        *list = new;
+    } else {
+        list.append(&mut new);
+    }
+}
+
+/// Joins two sorted lists, touching only the end of `list` that `new` reaches into.
+fn append_sorted<T>(list: &mut Vec<T>, new: Vec<T>, key: impl Fn(&T) -> u64) {
+    let Some(first) = new.iter().map(&key).min() else { return };
+    let from = list.partition_point(|item| key(item) <= first);
+    append(list, new);
+    list[from..].sort_by_key(key);
+}

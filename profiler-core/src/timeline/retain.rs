@@ -1,0 +1,105 @@
+//! Keeping a timeline within a limit, however long the run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Timeline;
+use super::stats::add;
+use super::totals::Purpose;
+
+/// So many sessions, resources and clock observations stay under any limit: they are few and small,
+/// and reports need them.
+const FLOOR: usize = 256;
+
+impl Timeline {
+    /// Evicts the oldest spans so that at most `limit` remain, and bounds everything else likewise.
+    ///
+    /// Evicted spans still count in [`summary`](Self::summary) and [`losses`](Self::losses). Once
+    /// over the limit it evicts an eighth more than it must, which keeps the cost of a span constant.
+    #[allow(dead_code, reason = "a build without wgpu has no recorder")]
+    pub(crate) fn retain_newest(&mut self, limit: usize) {
+        self.evict_spans(limit);
+        let floor = limit.max(FLOOR);
+        let mut records = trim(&mut self.events, limit)
+            + trim(&mut self.counters, limit)
+            + trim(&mut self.memory, limit)
+            + trim(&mut self.frames, limit);
+        let series = excess(self.resources.len(), FLOOR);
+        records += self.resources.drain(..series).map(|old| old.samples.len()).sum::<usize>();
+        for resource in &mut self.resources {
+            records += trim(&mut resource.samples, limit);
+        }
+        records += self.evict_sessions(floor);
+        add(&mut self.totals.records, records as u64);
+        for device in &mut self.devices {
+            trim(&mut device.clock, floor);
+        }
+        // Spans and events name at most two limits' worth of threads, so this frees half or more.
+        if self.threads.len() > floor.saturating_mul(4) {
+            let spans = self.spans.iter().map(|span| span.thread);
+            let used: BTreeSet<_> =
+                spans.chain(self.events.iter().map(|event| event.thread)).collect();
+            self.threads.retain(|thread, _| used.contains(thread));
+        }
+    }
+
+    fn evict_spans(&mut self, limit: usize) {
+        let spans = excess(self.spans.len(), limit);
+        // One call may leave several brackets.
+        let surplus = excess(self.brackets.len(), limit.saturating_mul(4));
+        if spans == 0 && surplus == 0 {
+            return;
+        }
+        // A bracket goes with the passes inside it, so that the totals see them overlap.
+        let mut reached = BTreeMap::new();
+        for span in &self.spans[..spans] {
+            if let Ok(times) = span.gpu {
+                let end = reached.entry(span.device).or_insert(0);
+                *end = times.end.max(*end);
+            }
+        }
+        let mut brackets: Vec<_> = self.brackets.drain(..surplus).collect();
+        brackets.extend(self.brackets.extract_if(.., |bracket| {
+            reached.get(&bracket.device).is_some_and(|&end| bracket.start < end)
+        }));
+        self.totals.add(&self.spans[..spans], &brackets, Purpose::Eviction);
+        trim(&mut self.spans, limit);
+        release(&mut self.brackets, limit);
+        self.tree.take();
+    }
+
+    fn evict_sessions(&mut self, limit: usize) -> usize {
+        let count = excess(self.sessions.len(), limit);
+        if count > 0 {
+            let sessions = self.sessions.iter();
+            let mut by_age: Vec<_> =
+                sessions.map(|(&id, session)| (session.end.unwrap_or(u64::MAX), id)).collect();
+            by_age.sort_unstable();
+            for (_, id) in &by_age[..count] {
+                self.sessions.remove(id);
+            }
+        }
+        count
+    }
+}
+
+/// How many of `len` items to drop.
+fn excess(len: usize, limit: usize) -> usize {
+    if len > limit { len - (limit - limit / 8) } else { 0 }
+}
+
+/// Drops the oldest items, and returns how many.
+fn trim<T>(list: &mut Vec<T>, limit: usize) -> usize {
+    let count = excess(list.len(), limit);
+    if count > 0 {
+        list.drain(..count);
+        release(list, limit);
+    }
+    count
+}
+
+/// Gives back the room that one large burst took.
+fn release<T>(list: &mut Vec<T>, limit: usize) {
+    if list.capacity() / 8 > limit.max(FLOOR) {
+        list.shrink_to(limit);
+    }
+}
