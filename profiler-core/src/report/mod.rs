@@ -1,9 +1,14 @@
 //! Turns a [`Timeline`](crate::Timeline) into tables and files. Nothing here knows of wgpu.
 
-mod file;
+mod activity;
+mod csv;
+pub(crate) mod file;
+mod folded;
+mod frames;
 pub(crate) mod json;
 mod lanes;
 mod row;
+mod spread;
 mod summary;
 mod table;
 #[cfg(test)]
@@ -12,5 +17,8 @@ pub(crate) mod text;
 pub(crate) mod trace;
 mod warnings;
 
+pub use activity::{Activity, DeviceActivity, Gap};
+pub use frames::{Frame, Frames};
 pub use row::Row;
+pub use spread::Spread;
 pub use summary::{DeviceSummary, Layout, Summary};

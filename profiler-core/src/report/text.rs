@@ -2,10 +2,17 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 /// Nanoseconds, to three figures in a fitting unit.
 #[derive(Clone, Copy)]
 pub(crate) struct Nanos(pub u64);
+
+impl From<Duration> for Nanos {
+    fn from(time: Duration) -> Self {
+        Self(u64::try_from(time.as_nanos()).unwrap_or(u64::MAX))
+    }
+}
 
 impl Display for Nanos {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -132,6 +139,14 @@ pub(crate) fn wrap(f: &mut fmt::Formatter<'_>, lead: &str, text: &str) -> fmt::R
         column += width(word);
     }
     writeln!(f)
+}
+
+/// Writes each note as a paragraph, after a blank line.
+pub(crate) fn notes(f: &mut fmt::Formatter<'_>, notes: &[String]) -> fmt::Result {
+    if !notes.is_empty() {
+        writeln!(f)?;
+    }
+    notes.iter().try_for_each(|note| wrap(f, "note: ", note))
 }
 
 /// Writes rows of cells in columns. The first `left` columns are aligned left, the others right.

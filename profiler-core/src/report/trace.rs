@@ -6,16 +6,16 @@ use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use super::activity::alignment;
 use super::json::{Array, Float, Object, Str};
 use super::lanes::{Lanes, Slice, Track};
-use super::text::Nanos;
 use super::warnings::details;
 use crate::timeline::axis::{Axis, Block};
 use crate::timeline::data::SpanData;
 use crate::timeline::device::Device;
 use crate::timeline::event::SessionData;
 use crate::timeline::stats::{add, add_counts};
-use crate::timeline::{Loss, MemoryChange};
+use crate::timeline::{Loss, MemoryChange, Resource};
 use crate::{Reason, SpanKind, Timeline};
 
 /// The process that holds the host's tracks. Each device is a process after it.
@@ -135,7 +135,7 @@ impl<W: Write> TraceWriter<W> {
             skipped: count(&self.run.skipped, reason),
         });
         let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
-        let mut notes: Vec<_> = losses.map(|loss| loss.to_string()).collect();
+        let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();
         notes.extend(self.run.warnings());
         for (index, (_, error)) in self.placed.iter().enumerate() {
             notes.push(format!("{}: {}", self.run.device_name(index), alignment(*error)));
@@ -162,16 +162,10 @@ impl<W: Write> TraceWriter<W> {
 
     /// Notes the chunk's devices and losses, and returns the axis of each of its devices.
     fn take_in(&mut self, chunk: &Timeline) -> io::Result<Vec<Axis>> {
-        let resources = chunk.resources.iter().map(|resource| crate::timeline::Resource {
-            name: resource.name.clone(),
-            unit: resource.unit.clone(),
-            samples: Vec::new(),
-            unavailable: resource.unavailable.clone(),
-            ..*resource
-        });
         self.run.merge(Timeline {
             devices: chunk.devices.clone(),
-            resources: resources.collect(),
+            resources: chunk.resources.iter().map(Resource::without_samples).collect(),
+            notes: chunk.notes.clone(),
             cut_short: chunk.cut_short,
             ..Timeline::default()
         });
@@ -295,11 +289,12 @@ impl<W: Write> TraceWriter<W> {
             self.begin("i", "event", &event.name, row, event.time)?;
             write!(self.out, ",\"s\":\"t\",\"args\":{}}}", Object(&event.data))?;
         }
+        add(&mut self.frames, chunk.totals.frames);
         for &time in &chunk.frames {
             let row = self.named_row(Track::Sessions, u32::MAX - 1, || "Frames".into())?;
             self.begin("i", "frame", "frame", row, time)?;
             write!(self.out, ",\"s\":\"t\",\"args\":{{\"index\":{}}}}}", self.frames)?;
-            self.frames += 1;
+            add(&mut self.frames, 1);
         }
         for event in &chunk.memory {
             let track = event.device.map_or(Track::Sessions, Track::Device);
@@ -410,15 +405,5 @@ impl<W: Write> TraceWriter<W> {
             Str(&name()),
         )?;
         Ok(Row(pid, tid))
-    }
-}
-
-/// A sentence on how well a device's times are placed beside the host's.
-pub(crate) fn alignment(error: Option<u64>) -> String {
-    match error {
-        Some(error) => format!("GPU and host clocks are aligned to ±{}.", Nanos(error)),
-        None => "GPU and host clocks are not aligned: GPU work is shown as early as its encoding \
-                 allows."
-            .into(),
     }
 }

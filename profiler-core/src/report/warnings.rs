@@ -41,10 +41,16 @@ impl Timeline {
                 Count(MAX_ROWS as u64),
             ));
         }
+        warnings.extend(self.notes.iter().cloned());
         if self.cut_short {
             warnings.push("The capture was cut short: the end of the run is missing.".into());
         }
         warnings
+    }
+
+    /// The losses and the warnings as sentences, for the formats that have no better place for them.
+    pub(crate) fn caveats(&self) -> Vec<String> {
+        self.losses().iter().map(|loss| format!("{loss}.")).chain(self.warnings()).collect()
     }
 
     /// The adapter's name, with its number where there are several devices.
@@ -92,7 +98,7 @@ fn of_device(device: &DeviceInfo) -> Vec<String> {
         warnings.push(format!(
             "The GPU's clock is coarse: it moves in steps of {}, and the time of each pass may be \
              off by that much.",
-            Nanos(u64::try_from(step.as_nanos()).unwrap_or(u64::MAX)),
+            Nanos::from(step),
         ));
     }
     warnings

@@ -1,5 +1,6 @@
 //! What a timeline stores for each span. Times are nanoseconds.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::Reason;
@@ -47,7 +48,6 @@ impl Work {
 /// A place in the call tree, shared by the spans that ran there.
 ///
 /// Two equal paths need not be one allocation: each recording thread makes its own.
-#[derive(Debug)]
 pub(crate) struct Path {
     pub parent: Option<Arc<Path>>,
     pub kind: SpanKind,
@@ -55,6 +55,23 @@ pub(crate) struct Path {
     pub name: Box<str>,
     /// For a pass, the site of the function that opened it.
     pub site: Site,
+}
+
+impl Path {
+    /// The names from the top-level call down to this one.
+    pub fn names(&self) -> Vec<&str> {
+        let paths = std::iter::successors(Some(self), |path| path.parent.as_deref());
+        let mut names: Vec<_> = paths.map(|path| &*path.name).collect();
+        names.reverse();
+        names
+    }
+}
+
+// Not derived, which would recurse as deep as the path is long.
+impl fmt::Debug for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {:?} at {:?}", self.kind, self.names(), self.site)
+    }
 }
 
 impl Drop for Path {

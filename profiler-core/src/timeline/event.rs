@@ -200,6 +200,12 @@ impl Resource {
     pub fn unavailable(&self) -> Option<&str> {
         self.unavailable.as_deref()
     }
+
+    pub(crate) fn without_samples(&self) -> Self {
+        let Self { name, unit, device, unavailable, .. } = self;
+        let (name, unit, unavailable) = (name.clone(), unit.clone(), unavailable.clone());
+        Self { name, unit, device: *device, samples: Vec::new(), unavailable }
+    }
 }
 
 /// Whether memory was taken or given back.

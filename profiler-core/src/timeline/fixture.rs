@@ -1,10 +1,15 @@
 //! Timelines with known times, for tests.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::data::{Bracket, GpuTimes, Path, SpanData};
-use super::device::Device;
-use super::{DeviceInfo, Reason, SpanKind, Timeline, Work};
+use super::device::{ClockSync, Device};
+use super::event::{Owner, SessionData};
+use super::{
+    CounterSample, DeviceInfo, Event, MemoryChange, MemoryEvent, Reason, Resource, SpanKind,
+    Timeline, Value, Work,
+};
 use crate::Site;
 
 pub fn timeline(device: u64) -> Timeline {
@@ -80,4 +85,99 @@ impl SpanData {
 
 pub fn bracket(span: &SpanData, start: u64, end: u64) -> Bracket {
     Bracket { span: span.id, path: span.path.clone(), device: span.device, start, end }
+}
+
+pub fn session(id: u64, name: &str, start: u64, end: Option<u64>) -> (u64, SessionData) {
+    (id, SessionData { id, name: name.into(), metadata: Vec::new(), start, end })
+}
+
+pub fn resource(name: &str, unit: &str, samples: &[(u64, f64)]) -> Resource {
+    let (name, unit, samples) = (name.into(), unit.into(), samples.into());
+    Resource { name, unit, device: None, samples, unavailable: None }
+}
+
+pub fn event(name: &str, time: u64) -> Event {
+    Event { time, name: name.into(), data: Vec::new(), thread: 1, owner: None }
+}
+
+/// A name that means something in each format that reports use.
+pub const HOSTILE: &str = "=1+\"</script><!--\\;\u{1b}[2J\n\u{202e}測 7";
+
+/// A small timeline with something in every field. The version 1 capture among the fixtures holds
+/// exactly this, so it must not change.
+pub fn everything() -> Timeline {
+    let mut run = timeline(1);
+    let (frame, rows) = (path("frame"), path("frame/#rows"));
+    for call in 0..3 {
+        let (id, at) = (call * 4 + 1, call * 10_000);
+        let mut whole = span(id, 0, &frame, 5000 + at, 9000 + at).with_host(at, at + 700);
+        whole.work = Work { bytes: 1 << 40, flops: 1 << 41, elements: 9 };
+        let mut pass = span(id + 1, id, &rows, 5000 + at, 6500 + at).with_host(at, at);
+        pass.invocations = Some(64);
+        let mut site = site("odd");
+        site.category = Some("filters".into());
+        let (parent, kind) = (Some(frame.clone()), SpanKind::Function);
+        let odd = Arc::new(Path { parent, kind, name: HOSTILE.into(), site });
+        let lost = span(id + 2, id, &odd, 0, 0).with_host(at + 9, at + 90);
+        run.brackets.push(bracket(&whole, 7000 + at, 9000 + at));
+        run.spans.extend([
+            pass,
+            lost.with_loss(Reason::NeedsEncoderTimestamps),
+            whole.with_busy(3500, 3500).with_partial(Reason::NeedsEncoderTimestamps),
+        ]);
+    }
+    run.retain_newest(6);
+    run.devices[0].clock = vec![
+        ClockSync { gpu: 19_000, offset: -3000, error: 40 },
+        ClockSync { gpu: 29_000, offset: -2990, error: 50 },
+    ];
+    run.skipped.insert(Reason::Filtered, 12);
+    let data = vec![
+        ("yes".into(), true.into()),
+        ("big".into(), u64::MAX.into()),
+        ("less".into(), (-3).into()),
+        ("ratio".into(), Value::Float(f64::NEG_INFINITY)),
+        (HOSTILE.into(), HOSTILE.into()),
+    ];
+    let owner = Some(Owner { device: 1, span: 5 });
+    run.events = vec![Event { data: data.clone(), owner, ..event(HOSTILE, 10_100) }];
+    let name = HOSTILE.into();
+    run.counters = vec![CounterSample { time: 10_200, name, value: 2.5, delta: -1.0, owner }];
+    run.sessions = [session(1, "warm", 100, Some(21_000)), session(2, HOSTILE, 9000, None)].into();
+    run.sessions.get_mut(&1).unwrap().metadata = data;
+    run.frames = vec![0, 10_000, 20_000, 30_000];
+    run.resources = vec![
+        Resource { device: Some(1), ..resource("power", "W", &[(0, 100.0), (30_000, 400.0)]) },
+        Resource { unavailable: Some(HOSTILE.into()), ..resource("GPU memory", "B", &[]) },
+    ];
+    for (time, change) in [(50, MemoryChange::Allocation), (25_000, MemoryChange::Free)] {
+        run.memory.push(MemoryEvent {
+            time,
+            change,
+            label: "image".into(),
+            size: 4096,
+            device: Some(1),
+        });
+    }
+    run.notes.insert("A note.".into());
+
+    let mut second = timeline(2);
+    let info = &mut second.devices[0].info;
+    (info.software, info.light_mode, info.sample_one_in) = (true, true, 4);
+    (info.encoder_timestamps, info.timestamp_period) = (true, 83.333);
+    info.resolution = Some(Duration::from_nanos(65_536));
+    second.threads.insert(2, HOSTILE.into());
+    let far = span(1, 0, &path("scan/#up"), 1 << 60, (1 << 60) + 65_536).with_host(12_000, 12_000);
+    second.spans.push(SpanData { thread: 2, ..far });
+    run.merge(second);
+    run
+}
+
+/// Every field as text, for comparing timelines.
+pub fn contents(run: &Timeline) -> String {
+    let mut run = run.clone();
+    run.tree.take();
+    let totals = std::mem::take(&mut run.totals);
+    let counts = (totals.spans, totals.records, totals.frames, totals.host_until);
+    format!("{run:#?} {counts:?} {:#?} {:?} {:?}", totals.nodes, totals.busy, totals.pooled_sites)
 }

@@ -1,5 +1,7 @@
 //! Joining timelines.
 
+use std::mem::take;
+
 use super::device::Device;
 use super::stats::{add, add_counts};
 use super::{Reason, Resource, Timeline};
@@ -9,11 +11,15 @@ impl Timeline {
     ///
     /// What one profiler recorded stays one device, and children find their parents again. The
     /// devices of other profilers are added after those already here. It takes time in proportion
-    /// to `other`.
+    /// to `other`. Timelines of different processes are lined up by the wall clock.
     pub fn merge(&mut self, mut other: Self) {
         self.tree.take();
         if self.host_epoch == 0 {
             self.host_epoch = other.host_epoch;
+        } else if other.host_epoch != 0 {
+            let epoch = self.host_epoch.min(other.host_epoch);
+            self.rebase(epoch);
+            other.rebase(epoch);
         }
         let devices: Vec<_> = other.devices.into_iter().map(|new| self.merge_device(new)).collect();
         if devices.iter().enumerate().any(|(old, new)| new.map(usize::from) != Some(old)) {
@@ -36,6 +42,7 @@ impl Timeline {
         add_counts(&mut self.skipped, &other.skipped);
         self.threads.extend(other.threads);
         self.totals.merge(other.totals, &devices);
+        self.notes.extend(other.notes);
         self.cut_short |= other.cut_short;
         for resource in other.resources {
             self.merge_resource(resource);
@@ -46,6 +53,60 @@ impl Timeline {
                 self.sessions.insert(id, session);
             }
         }
+    }
+
+    /// Moves to the earlier clock of another process, and to ids that are unlikely to be its ids.
+    fn rebase(&mut self, epoch: u64) {
+        let shift = self.host_epoch - epoch;
+        if shift == 0 {
+            return;
+        }
+        self.host_epoch = epoch;
+        // In proportion to the shift, so that two moves give the same ids as one move as far.
+        let salt = shift.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let id = |id: &mut u64| *id = id.wrapping_add(salt);
+        let thread = |thread: u32| thread.wrapping_add(salt as u32);
+        let time = |time: &mut u64| add(time, shift);
+        for device in &mut self.devices {
+            id(&mut device.id);
+            for sync in &mut device.clock {
+                sync.offset = sync.offset.saturating_add_unsigned(shift);
+            }
+        }
+        for span in &mut self.spans {
+            span.thread = thread(span.thread);
+            time(&mut span.host_start);
+            time(&mut span.host_end);
+        }
+        for event in &mut self.events {
+            event.thread = thread(event.thread);
+            time(&mut event.time);
+            event.owner.iter_mut().for_each(|owner| id(&mut owner.device));
+        }
+        for sample in &mut self.counters {
+            time(&mut sample.time);
+            sample.owner.iter_mut().for_each(|owner| id(&mut owner.device));
+        }
+        for event in &mut self.memory {
+            time(&mut event.time);
+            event.device.iter_mut().for_each(id);
+        }
+        for resource in &mut self.resources {
+            resource.device.iter_mut().for_each(id);
+            resource.samples.iter_mut().for_each(|sample| time(&mut sample.0));
+        }
+        for mut session in take(&mut self.sessions).into_values() {
+            id(&mut session.id);
+            time(&mut session.start);
+            session.end.iter_mut().for_each(time);
+            self.sessions.insert(session.id, session);
+        }
+        self.frames.iter_mut().for_each(time);
+        if self.totals.spans > 0 {
+            time(&mut self.totals.host_until);
+        }
+        let threads = take(&mut self.threads).into_iter();
+        self.threads = threads.map(|(key, name)| (thread(key), name)).collect();
     }
 
     /// The device's index here. `None` if a span has no room for so high an index.

@@ -1,9 +1,8 @@
 //! What a run measured, as plain data. Nothing here knows of wgpu.
 
-#![allow(dead_code)]
-
 pub(crate) mod axis;
 pub(crate) mod busy;
+pub(crate) mod capture;
 pub(crate) mod data;
 pub(crate) mod device;
 pub(crate) mod event;
@@ -17,13 +16,16 @@ mod retain;
 mod session;
 mod span;
 pub(crate) mod stats;
+#[cfg(test)]
+mod tests;
 pub(crate) mod totals;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+pub use capture::LoadError;
 pub use data::{SpanKind, Work};
 pub use device::DeviceInfo;
 pub use event::{CounterSample, Event, MemoryChange, MemoryEvent, Resource, Value};
@@ -32,6 +34,7 @@ pub use reason::Reason;
 pub use session::Session;
 pub use span::Span;
 
+use axis::Axis;
 use data::{Bracket, SpanData};
 use device::Device;
 use event::{Owner, SessionData};
@@ -65,6 +68,8 @@ pub struct Timeline {
     pub(crate) memory: Vec<MemoryEvent>,
     /// What remains of evicted spans.
     pub(crate) totals: Totals,
+    /// Sentences that reports add to their warnings. They must be few, since none is ever evicted.
+    pub(crate) notes: BTreeSet<String>,
     /// Whether it was loaded from a capture that lacked its end.
     pub(crate) cut_short: bool,
     /// Built on first use. Whatever changes `spans` afterwards must clear it.
@@ -165,8 +170,20 @@ impl Timeline {
         self.devices.iter().position(|device| device.id == id)
     }
 
+    /// When a bracket's function began on the host or, without its span, when the bracket ran.
+    pub(crate) fn encoded_at(&self, bracket: &Bracket) -> u64 {
+        match self.span_by_id(bracket.device, bracket.span) {
+            Some(span) => span.data().host_start,
+            None => self.axes()[usize::from(bracket.device)].place(bracket.start),
+        }
+    }
+
     pub(crate) fn find(&self, owner: Owner) -> Option<Span<'_>> {
-        let key = (self.device_index(owner.device)? as u16, owner.span);
+        self.span_by_id(self.device_index(owner.device)? as u16, owner.span)
+    }
+
+    pub(crate) fn span_by_id(&self, device: u16, id: u64) -> Option<Span<'_>> {
+        let key = (device, id);
         let order = self.tree().order();
         let found = order.binary_search_by_key(&key, |&index| {
             let span = &self.spans[index as usize];
@@ -181,6 +198,11 @@ impl Timeline {
 
     fn spans_at<'a>(&'a self, indices: &'a [u32]) -> impl ExactSizeIterator<Item = Span<'a>> {
         indices.iter().map(move |&index| Span { timeline: self, index: index as usize })
+    }
+
+    /// For each device, how its times map to the host's.
+    pub(crate) fn axes(&self) -> &[Axis] {
+        self.tree().axes.get_or_init(|| Axis::all(self))
     }
 
     pub(crate) fn tree(&self) -> &Tree {

@@ -19,10 +19,12 @@ impl Timeline {
     pub(crate) fn retain_newest(&mut self, limit: usize) {
         self.evict_spans(limit);
         let floor = limit.max(FLOOR);
+        let frames = trim(&mut self.frames, limit);
+        add(&mut self.totals.frames, frames as u64);
         let mut records = trim(&mut self.events, limit)
             + trim(&mut self.counters, limit)
             + trim(&mut self.memory, limit)
-            + trim(&mut self.frames, limit);
+            + frames;
         let series = excess(self.resources.len(), FLOOR);
         records += self.resources.drain(..series).map(|old| old.samples.len()).sum::<usize>();
         for resource in &mut self.resources {
@@ -31,7 +33,9 @@ impl Timeline {
         records += self.evict_sessions(floor);
         add(&mut self.totals.records, records as u64);
         for device in &mut self.devices {
-            trim(&mut device.clock, floor);
+            if trim(&mut device.clock, floor) > 0 {
+                self.tree.take();
+            }
         }
         // Spans and events name at most two limits' worth of threads, so this frees half or more.
         if self.threads.len() > floor.saturating_mul(4) {

@@ -4,7 +4,8 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::event::SessionData;
-use super::{Timeline, Value};
+use super::{Resource, Timeline, Value};
+use crate::report::text::Count;
 
 /// A named stretch of a run. Sessions may overlap.
 #[derive(Clone, Copy)]
@@ -49,6 +50,91 @@ impl<'a> Session<'a> {
     pub fn wall_end(self) -> Option<SystemTime> {
         self.data.end.map(|end| self.timeline.wall_time(end))
     }
+
+    /// The calls that began in the session, with their passes, and all else that happened in it.
+    #[must_use]
+    pub fn timeline(self) -> Timeline {
+        let run = self.timeline;
+        let (start, end) = (self.data.start, self.data.end.unwrap_or(u64::MAX));
+        let within = |time: u64| (start..end).contains(&time);
+        let resources = run.resources.iter().map(|resource| Resource {
+            samples: those(&resource.samples, |sample| within(sample.0)),
+            ..resource.without_samples()
+        });
+        let mut part = Timeline {
+            devices: run.devices.clone(),
+            spans: those(&run.spans, |span| within(span.host_start)),
+            brackets: those(&run.brackets, |bracket| within(run.encoded_at(bracket))),
+            threads: run.threads.clone(),
+            host_epoch: run.host_epoch,
+            events: those(&run.events, |event| within(event.time)),
+            counters: those(&run.counters, |sample| within(sample.time)),
+            sessions: [(self.data.id, self.data.clone())].into(),
+            frames: those(&run.frames, |&time| within(time)),
+            resources: resources.collect(),
+            memory: those(&run.memory, |event| within(event.time)),
+            notes: run.notes.clone(),
+            cut_short: run.cut_short && self.data.end.is_none(),
+            ..Timeline::default()
+        };
+        // Neither evicted spans nor skipped calls have a time by which to share them out.
+        if run.totals.reaches(start) {
+            let note = "Spans were evicted during this session or after it, and are missing here.";
+            part.notes.insert(note.into());
+        }
+        for (reason, &count) in &run.skipped {
+            part.notes.insert(format!(
+                "{} skipped in the whole run, perhaps in this session: {reason}; {}.",
+                Count(count),
+                reason.remedy(),
+            ));
+        }
+        part
+    }
+
+    /// The energy used in it, in joules: the integral of the resources that are in watts, with
+    /// straight lines between samples. It is what the whole GPU drew, for other programs too.
+    ///
+    /// `None` if the session is open, or if power was not sampled throughout it.
+    #[must_use]
+    pub fn energy(self) -> Option<f64> {
+        let (start, end) = (self.data.start, self.data.end?);
+        let power = self.timeline.resources.iter().filter(|resource| resource.unit == "W");
+        let mut energy = None;
+        for Resource { samples, .. } in power {
+            let [(first, _), .., (last, _)] = samples[..] else { continue };
+            // Sampling stops somewhere, so a value holds for up to two intervals beyond the ends.
+            let reach = (last.saturating_sub(first) / (samples.len() as u64 - 1)).saturating_mul(2);
+            let (first, last) = (first.saturating_sub(reach), last.saturating_add(reach));
+            if first <= start && end <= last {
+                *energy.get_or_insert(0.0) += integral(samples, start, end.max(start));
+            } else if first < end && start < last {
+                return None;
+            }
+        }
+        energy.filter(|energy: &f64| energy.is_finite())
+    }
+}
+
+fn those<T: Clone>(items: &[T], keep: impl Fn(&T) -> bool) -> Vec<T> {
+    items.iter().filter(|item| keep(item)).cloned().collect()
+}
+
+/// Value times seconds from `start` to `end`. There is at least one sample.
+fn integral(samples: &[(u64, f64)], start: u64, end: u64) -> f64 {
+    let after = |time| samples.partition_point(|sample| sample.0 <= time);
+    let value_at = |time: u64| {
+        let (t0, v0) = samples[after(time).saturating_sub(1)];
+        let (t1, v1) = samples[after(time).min(samples.len() - 1)];
+        if t0 < t1 { v0 + (v1 - v0) * (time - t0) as f64 / (t1 - t0) as f64 } else { v0 }
+    };
+    let mut last = (start, value_at(start));
+    let mut sum = 0.0;
+    for &next in samples[after(start)..after(end)].iter().chain(&[(end, value_at(end))]) {
+        sum += last.1.midpoint(next.1) * next.0.saturating_sub(last.0) as f64;
+        last = next;
+    }
+    sum / 1e9
 }
 
 impl fmt::Debug for Session<'_> {
@@ -63,6 +149,12 @@ impl Timeline {
         let mut sessions: Vec<_> = self.sessions.values().collect();
         sessions.sort_by_key(|session| session.start);
         sessions.into_iter().map(|data| Session { timeline: self, data })
+    }
+
+    /// The latest session with this name.
+    #[must_use]
+    pub fn session(&self, name: &str) -> Option<Session<'_>> {
+        self.sessions().filter(|session| session.name() == name).last()
     }
 
     fn wall_time(&self, host: u64) -> SystemTime {

@@ -37,10 +37,7 @@ impl<'a> Span<'a> {
     /// another timeline.
     #[must_use]
     pub fn path(self) -> Vec<&'a str> {
-        let paths = std::iter::successors(Some(&self.data().path), |path| path.parent.as_ref());
-        let mut names: Vec<_> = paths.map(|path| &*path.name).collect();
-        names.reverse();
-        names
+        self.data().path.names()
     }
 
     /// Whether this is a function or a pass.
@@ -90,6 +87,41 @@ impl<'a> Span<'a> {
     #[must_use]
     pub fn self_time(self) -> Option<Duration> {
         self.gpu(|times| times.own)
+    }
+
+    /// When the call began, on the host's clock. For a pass, when its function did.
+    #[must_use]
+    pub fn host_start(self) -> Duration {
+        Duration::from_nanos(self.data().host_start)
+    }
+
+    /// How long the call took on the host. `None` for a pass.
+    #[must_use]
+    pub fn host_duration(self) -> Option<Duration> {
+        let data = self.data();
+        (self.kind() == SpanKind::Function)
+            .then(|| Duration::from_nanos(data.host_end.saturating_sub(data.host_start)))
+    }
+
+    /// The name of the thread that encoded it, if that is known.
+    #[must_use]
+    pub fn thread(self) -> Option<&'a str> {
+        self.timeline.threads.get(&self.data().thread).map(String::as_str)
+    }
+
+    /// Its first timestamp on the host's clock, never before [`host_start`](Self::host_start), and
+    /// right to within [`clock_error`](crate::report::DeviceActivity::clock_error). `None` also if
+    /// the clocks were never compared.
+    #[must_use]
+    pub fn aligned_start(self) -> Option<Duration> {
+        let axis = &self.timeline.axes()[usize::from(self.data().device)];
+        axis.error.and(self.gpu(|times| axis.place(times.start)))
+    }
+
+    /// From the start of its encoding to the start of its execution.
+    #[must_use]
+    pub fn delay(self) -> Option<Duration> {
+        Some(self.aligned_start()?.saturating_sub(self.host_start()))
     }
 
     /// Why it has no time. `None` for a span that has one.

@@ -73,6 +73,10 @@ pub(crate) struct Totals {
     pub spans: u64,
     /// How many events, samples, frame marks and sessions were evicted. Nothing else remains of them.
     pub records: u64,
+    /// How many of those were frame marks, so that frames keep their numbers.
+    pub frames: u64,
+    /// The latest host time at which one of the spans began.
+    pub host_until: u64,
 }
 
 /// Why spans are added.
@@ -118,6 +122,7 @@ impl Totals {
             node.first = node.first.min(span.id);
             node.stats.add(span, exact);
             rows.push(row);
+            self.host_until = self.host_until.max(span.host_start);
             if let (SpanKind::Pass, Ok(times)) = (span.path.kind, span.gpu) {
                 self.busy.entry(span.device).or_default().add(times.start, times.end);
             }
@@ -155,6 +160,13 @@ impl Totals {
         self.pooled_sites.extend(other.pooled_sites);
         add(&mut self.spans, other.spans);
         add(&mut self.records, other.records);
+        add(&mut self.frames, other.frames);
+        self.host_until = self.host_until.max(other.host_until);
+    }
+
+    /// Whether a span that began at or after this host time may be among those added.
+    pub fn reaches(&self, time: u64) -> bool {
+        self.spans > 0 && time <= self.host_until
     }
 
     /// Appends a row as it stands. Its parent must be there already.

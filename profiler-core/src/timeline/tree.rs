@@ -1,5 +1,8 @@
 //! The links between a timeline's spans, worked out when they are first asked for.
 
+use std::sync::OnceLock;
+
+use super::axis::Axis;
 use super::data::SpanData;
 
 #[derive(Clone, Debug)]
@@ -11,6 +14,8 @@ pub(crate) struct Tree {
     /// The children of span `i` are `children[starts[i]..starts[i + 1]]`. The roots come last.
     starts: Vec<u32>,
     children: Vec<u32>,
+    /// Kept here because it goes stale whenever the links do.
+    pub axes: OnceLock<Vec<Axis>>,
 }
 
 impl Tree {
@@ -46,7 +51,7 @@ impl Tree {
             children[*place as usize] = index;
             *place += 1;
         }
-        Self { order, parents, starts, children }
+        Self { order, parents, starts, children, axes: OnceLock::new() }
     }
 
     pub fn order(&self) -> &[u32] {

@@ -1,9 +1,12 @@
+use std::borrow::Cow;
 use std::time::Duration;
 
+use crate::registry::Registration;
 use crate::report::Layout;
+use crate::report::text::{Nanos, width};
 use crate::timeline::Work;
-use crate::timeline::fixture::{bracket, path, span, timeline};
-use crate::{Reason, Timeline};
+use crate::timeline::fixture::{bracket, everything, path, span, timeline};
+use crate::{Reason, Site, Timeline};
 
 const US: u64 = 1000;
 
@@ -57,4 +60,89 @@ fn rows_hold_the_figures() {
     assert_eq!(summary.tree().nth(3).unwrap().path(), ["frame", "blur", "columns"]);
     assert!(!summary.clone().layout(Layout::Tree).to_string().contains("flat"));
     assert!(!summary.layout(Layout::Flat).to_string().contains("call tree"));
+}
+
+#[test]
+fn percentiles_are_exact_and_leave_out_calls_that_lost_stamps() {
+    let mut run = timeline(1);
+    run.spans.extend((1..=200).map(|id| span(id, 0, &path("f"), 0, id * US)));
+    run.spans.push(span(201, 0, &path("f"), 0, 1).with_partial(Reason::ZeroTimestamp));
+    let summary = run.summary();
+    let row = summary.function("f").unwrap();
+    assert_eq!((row.calls(), row.total()), (201, Some(Duration::from_nanos(20_100 * US + 1))));
+    assert_eq!((row.min(), row.p99(), row.max()), (micros(1), micros(198), micros(200)));
+    assert_eq!([row.mean(), row.median()], [Some(Duration::from_nanos(100_500)); 2]);
+}
+
+#[test]
+fn a_caller_that_has_not_completed_is_marked_and_has_no_time() {
+    let mut run = timeline(1);
+    run.spans.push(span(2, 1, &path("open/#p"), 0, US));
+    let summary = run.summary();
+    let open = summary.tree().next().unwrap();
+    assert_eq!((open.name(), open.calls(), open.total()), ("open", 0, None));
+    assert!(summary.to_string().contains("open [*]") && summary.function("open").is_none());
+}
+
+#[test]
+fn what_limits_the_times_is_said() {
+    let text = everything().summary().to_string();
+    let expected =
+        ["software driver", "Light mode", "one top-level call in 4", "65.5 µs", "3 spans"];
+    for words in expected.into_iter().chain(["12 skipped", "Remedy: widen", "Test GPU 2 #1"]) {
+        assert!(text.replace("\n      ", " ").contains(words), "no {words:?} in\n{text}");
+    }
+    assert!(!text.contains(['\u{1b}', '\u{202e}']));
+    assert_eq!(Timeline::default().summary().to_string(), "No GPU work was recorded.\n");
+}
+
+#[test]
+fn long_names_deep_trees_and_many_rows_stay_within_bounds() {
+    let mut run = timeline(1);
+    let deep = vec!["測".repeat(90); 30].join("/");
+    run.spans.push(span(1, 0, &path(&format!("{deep}/#heavy")), 0, 5_000_000_000));
+    run.spans.extend((2..500).map(|id| span(id, 0, &path(&format!("f{id}")), 0, id)));
+    let text = run.summary().max_rows(32).layout(Layout::Both).to_string();
+    assert!(text.lines().all(|line| width(line) <= 100), "{text}");
+    assert!(
+        text.contains("30: ▸ heavy") && text.contains("f499") && !text.contains("f2 "),
+        "{text}"
+    );
+    assert!(text.contains("… and 497 more rows"), "{text}");
+}
+
+static RAN: Site = registered("ran");
+static IDLE: Site = registered("idle");
+
+#[allow(unexpected_cfgs, reason = "inventory names a target that some compilers do not know")]
+const _: () = {
+    inventory::submit!(Registration(&RAN));
+    inventory::submit!(Registration(&IDLE));
+};
+
+const fn registered(name: &'static str) -> Site {
+    let (module, file) = (Cow::Borrowed("app"), Cow::Borrowed("src/app.rs"));
+    Site { module, file, line: 7, name: Cow::Borrowed(name), category: None }
+}
+
+#[test]
+fn sites_that_never_ran_are_listed_on_request() {
+    let mut run = timeline(1);
+    // The site that ran is known only from a pooled row.
+    run.spans.extend((1..5000).map(|id| span(id, 0, &path(&id.to_string()), 0, 1)));
+    run.spans.push(span(5000, 0, &path("ran"), 0, 1));
+    run.retain_newest(0);
+    let summary = run.summary();
+    assert!(summary.never_ran().contains(&&IDLE) && !summary.never_ran().contains(&&RAN));
+    assert!(!summary.to_string().contains("idle"));
+    assert!(summary.with_never_ran().to_string().contains("idle"));
+}
+
+#[test]
+fn times_get_three_figures_and_a_fitting_unit() {
+    let times = [7, 999, 1000, 9994, 9996, 99_960, 999_499, 999_500, 4_200_000_000_000];
+    let expected = [
+        "7 ns", "999 ns", "1.00 µs", "9.99 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "4200 s",
+    ];
+    assert_eq!(times.map(|time| Nanos(time).to_string()), expected);
 }

@@ -1,0 +1,236 @@
+//! How busy each device was, where it stood idle, and how long work waited for it.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Spread;
+use super::text::{self, Nanos, percent, plain, shorten, wrap};
+use crate::timeline::data::Path;
+use crate::{Reason, SpanKind, Timeline};
+
+/// How many of the longest gaps are kept.
+const GAPS: usize = 10;
+
+/// How busy each device was, where it stood idle, and how long work waited for it. It displays as
+/// text.
+///
+/// It covers the spans that the timeline still holds. A device counts as idle whenever it runs no
+/// measured work, so also while it runs code without the attribute, or another program.
+#[derive(Clone, Debug)]
+pub struct Activity {
+    pub(crate) devices: Vec<DeviceActivity>,
+    caveats: Vec<String>,
+}
+
+/// The part of an [`Activity`] that is about one device.
+#[derive(Clone, Debug)]
+pub struct DeviceActivity {
+    name: String,
+    busy: u64,
+    window: u64,
+    gaps: Vec<Gap>,
+    delay: Option<Spread>,
+    pub(crate) error: Option<u64>,
+}
+
+/// A stretch in which a device ran no measured work.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub(crate) start: u64,
+    pub(crate) length: u64,
+    aligned: bool,
+    before: Arc<Path>,
+    after: Arc<Path>,
+}
+
+impl Activity {
+    /// One part for each device, in the order of [`Timeline::devices`].
+    #[must_use]
+    pub fn devices(&self) -> &[DeviceActivity] {
+        &self.devices
+    }
+}
+
+impl DeviceActivity {
+    /// From the first timestamp to the last. `None` if nothing was measured.
+    #[must_use]
+    pub fn window(&self) -> Option<Duration> {
+        (self.window > 0).then(|| Duration::from_nanos(self.window))
+    }
+
+    /// The part of the [`window`](Self::window) in which measured work ran.
+    #[must_use]
+    pub fn busy(&self) -> Option<Duration> {
+        self.window().and(Some(Duration::from_nanos(self.busy)))
+    }
+
+    /// [`busy`](Self::busy) as a fraction of the [`window`](Self::window).
+    #[must_use]
+    pub fn busy_share(&self) -> Option<f64> {
+        self.window().map(|_| self.busy as f64 / self.window as f64)
+    }
+
+    /// The ten longest idle gaps, the longest first.
+    #[must_use]
+    pub fn longest_gaps(&self) -> &[Gap] {
+        &self.gaps
+    }
+
+    /// The [delays](crate::Span::delay) of all measured calls. `None` if the clocks are not aligned.
+    #[must_use]
+    pub fn delay(&self) -> Option<Spread> {
+        self.delay
+    }
+
+    /// How far a GPU time placed on the host's clock may lie from the truth. `None` if the clocks
+    /// are not aligned.
+    #[must_use]
+    pub fn clock_error(&self) -> Option<Duration> {
+        self.error.map(Duration::from_nanos)
+    }
+}
+
+impl Gap {
+    /// When it began, on the host's clock. `None` if the clocks are not aligned.
+    #[must_use]
+    pub fn start(&self) -> Option<Duration> {
+        self.aligned.then(|| Duration::from_nanos(self.start))
+    }
+
+    /// Its length, on the device's clock.
+    #[must_use]
+    pub fn duration(&self) -> Duration {
+        Duration::from_nanos(self.length)
+    }
+
+    /// The [path](crate::Span::path) of what ran before it.
+    #[must_use]
+    pub fn before(&self) -> Vec<&str> {
+        self.before.names()
+    }
+
+    /// The [path](crate::Span::path) of what ran after it.
+    #[must_use]
+    pub fn after(&self) -> Vec<&str> {
+        self.after.names()
+    }
+}
+
+impl Timeline {
+    /// Each device's busy share, longest idle gaps, and delay from encoding to execution.
+    #[must_use]
+    pub fn activity(&self) -> Activity {
+        let mut work = vec![Vec::new(); self.devices.len()];
+        let mut delays = vec![Vec::new(); self.devices.len()];
+        for span in self.spans() {
+            let data = span.data();
+            let device = usize::from(data.device);
+            match (span.kind(), data.gpu) {
+                (SpanKind::Pass, Ok(at)) => work[device].push((at.start, at.end, &data.path)),
+                (SpanKind::Pass, Err(_)) => {}
+                (SpanKind::Function, _) => delays[device].extend(span.delay()),
+            }
+        }
+        for bracket in &self.brackets {
+            work[usize::from(bracket.device)].push((bracket.start, bracket.end, &bracket.path));
+        }
+        let devices = work.into_iter().zip(delays).enumerate();
+        let devices = devices.map(|(device, (work, delays))| DeviceActivity {
+            delay: Spread::of(delays.into_iter()),
+            ..self.sweep(device, work)
+        });
+        let mut caveats = self.caveats();
+        if self.losses().iter().any(|loss| loss.reason != Reason::NoGpuWork) {
+            caveats.push("Work that was not measured counts as idle time here.".into());
+        }
+        Activity { devices: devices.collect(), caveats }
+    }
+
+    fn sweep(&self, device: usize, mut work: Vec<(u64, u64, &Arc<Path>)>) -> DeviceActivity {
+        // Among evicted spans, what remains would show gaps that were none.
+        let evicted = self.totals.busy.get(&(device as u16)).into_iter();
+        let from = evicted.flat_map(|busy| &busy.cells).map(|cell| cell.end).max().unwrap_or(0);
+        work.retain(|&(_, end, _)| end > from);
+        work.sort_by_key(|&(start, ..)| start);
+
+        let mut gaps = Vec::new();
+        let mut window = 0;
+        if let Some(&(first, mut reached, mut before)) = work.first() {
+            for &(start, end, path) in &work {
+                if start > reached {
+                    gaps.push((start - reached, reached, before, path));
+                }
+                if end > reached {
+                    (reached, before) = (end, path);
+                }
+            }
+            window = reached - first;
+        }
+        let busy = window - gaps.iter().map(|gap| gap.0).sum::<u64>();
+        gaps.sort_unstable_by_key(|gap| (Reverse(gap.0), gap.1));
+        let axis = &self.axes()[device];
+        let gaps = gaps.into_iter().take(GAPS).map(|(length, start, before, after)| Gap {
+            start: axis.place(start),
+            length,
+            aligned: axis.error.is_some(),
+            before: before.clone(),
+            after: after.clone(),
+        });
+        let (name, gaps) = (self.device_name(device), gaps.collect());
+        DeviceActivity { name, busy, window, gaps, delay: None, error: axis.error }
+    }
+}
+
+impl Display for Activity {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.devices.is_empty() {
+            writeln!(f, "No GPU work was recorded.")?;
+        }
+        for (index, device) in self.devices.iter().enumerate() {
+            if index > 0 {
+                writeln!(f)?;
+            }
+            device.write(f)?;
+        }
+        text::notes(f, &self.caveats)
+    }
+}
+
+impl DeviceActivity {
+    fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(share) = self.busy_share() else {
+            return wrap(f, "", &format!("{} ran no measured work.", self.name));
+        };
+        let (share, busy, window) = (percent(share), Nanos(self.busy), Nanos(self.window));
+        wrap(f, "", &format!("{} was busy for {busy} of {window}: {share}.", self.name))?;
+        if let Some(delay) = self.delay {
+            let [_, _, median, p99, max] = delay.cells();
+            writeln!(f, "From encoding to execution: median {median}, p99 {p99}, max {max}.")?;
+        }
+        wrap(f, "", &alignment(self.error))?;
+        if self.gaps.is_empty() {
+            return Ok(());
+        }
+        let name = |path: Vec<&str>| shorten(&plain(&path.join(" › ")), 42).into_owned();
+        let mut rows = vec![["ran before", "ran after", "idle for"].map(String::from).to_vec()];
+        rows.extend(
+            self.gaps.iter().map(|gap| {
+                vec![name(gap.before()), name(gap.after()), Nanos(gap.length).to_string()]
+            }),
+        );
+        writeln!(f)?;
+        text::columns(f, &rows, 2)
+    }
+}
+
+/// A sentence on how well a device's times are placed beside the host's.
+pub(crate) fn alignment(error: Option<u64>) -> String {
+    match error {
+        Some(error) => format!("GPU and host clocks are aligned to ±{}.", Nanos(error)),
+        None => "GPU and host clocks are not aligned: GPU work is placed as early as its encoding \
+                 allows."
+            .into(),
+    }
+}

@@ -1,0 +1,92 @@
+//! Folded stacks, the input of flame graph tools.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use super::Row;
+use super::text::plain;
+use crate::{SpanKind, Timeline};
+
+/// Each line repeats its callers, so deeper frames are added to their ancestor at this depth.
+const MAX_DEPTH: usize = 512;
+
+impl Timeline {
+    /// Writes the call tree for flame graph tools: lines such as `frame;blur;rows 1200`, each with
+    /// the GPU nanoseconds spent there and not deeper. Losses and warnings are `#` comments.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn write_folded_stacks(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        super::file::write(path.as_ref(), |file| self.write_folded_stacks_to(file))
+    }
+
+    /// As [`write_folded_stacks`](Self::write_folded_stacks), to any writer. It does its own
+    /// buffering.
+    ///
+    /// # Errors
+    /// If the writer fails.
+    pub fn write_folded_stacks_to(&self, out: impl Write) -> io::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        let summary = self.summary();
+        for device in &summary.devices {
+            let mut stack = Vec::new();
+            if summary.devices.len() > 1 {
+                stack.push(frame(&device.name));
+            }
+            let base = stack.len();
+            for (row, weight) in device.tree.iter().zip(weights(&device.tree)) {
+                if row.depth <= MAX_DEPTH {
+                    stack.truncate(base + row.depth);
+                    stack.push(frame(row.name()));
+                    if weight > 0 {
+                        writeln!(out, "{} {weight}", stack.join(";"))?;
+                    }
+                }
+            }
+        }
+        // The words at the end keep a tool that knows no comments from finding a count there.
+        for note in self.caveats() {
+            writeln!(out, "# {} (note)", plain(&note))?;
+        }
+        out.flush()
+    }
+}
+
+/// For each row, the time that is in none of its children.
+fn weights(tree: &[Row]) -> Vec<u64> {
+    let mut weights: Vec<_> = tree.iter().map(|row| row.stats.own).collect();
+    let mut callers: Vec<usize> = Vec::new();
+    for (index, row) in tree.iter().enumerate() {
+        callers.truncate(row.depth);
+        // A function's self time includes its own passes.
+        if let (SpanKind::Pass, Some(&caller)) = (row.kind(), callers.last()) {
+            weights[caller] = weights[caller].saturating_sub(row.stats.own);
+        }
+        callers.push(index);
+    }
+    let mut deepest = 0;
+    for (index, row) in tree.iter().enumerate() {
+        if row.depth <= MAX_DEPTH {
+            deepest = index;
+        } else {
+            weights[deepest] = weights[deepest].saturating_add(weights[index]);
+        }
+    }
+    weights
+}
+
+/// A name as one frame: no separator in it, and neither a comment nor a second count.
+fn frame(name: &str) -> String {
+    let mut name = plain(name).trim().replace(';', ",");
+    // Two numbers at the end of a line would make it a line of a differential graph.
+    if let Some((words, last)) = name.rsplit_once(' ')
+        && last.parse::<f64>().is_ok()
+    {
+        name = format!("{words}_{last}");
+    }
+    match name.chars().next() {
+        None => "(no name)".into(),
+        Some('#') => format!("_{name}"),
+        Some(_) => name,
+    }
+}

@@ -1,0 +1,203 @@
+//! Statistics by frame.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Spread;
+use super::text::{self, Nanos, counted, plain, shorten};
+use crate::timeline::data::Path;
+use crate::timeline::stats::add;
+use crate::{Reason, SpanKind, Timeline};
+
+/// The frames of a run, and their statistics. It displays as text, with the slowest frames.
+#[derive(Clone, Debug)]
+pub struct Frames {
+    frames: Vec<Frame>,
+    caveats: Vec<String>,
+}
+
+/// The stretch from one frame mark to the next, with the GPU work of the calls that began in it,
+/// whenever that work ran.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    index: u64,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    gpu: Option<u64>,
+    partial: bool,
+    heaviest: Option<(Arc<Path>, u64)>,
+}
+
+impl Frame {
+    /// Its number, counted from the first mark that this timeline has or had.
+    #[must_use]
+    pub fn index(&self) -> u64 {
+        self.index
+    }
+
+    /// When it began, on the host's clock.
+    #[must_use]
+    pub fn start(&self) -> Duration {
+        Duration::from_nanos(self.start)
+    }
+
+    /// From its mark to the next, on the host's clock.
+    #[must_use]
+    pub fn duration(&self) -> Duration {
+        Duration::from_nanos(self.end.saturating_sub(self.start))
+    }
+
+    /// The GPU time of its work, with overlap counted once. `None` if the timeline holds no
+    /// measured work of it, or if some may have been evicted.
+    #[must_use]
+    pub fn gpu_time(&self) -> Option<Duration> {
+        self.gpu.map(Duration::from_nanos)
+    }
+
+    /// Whether some of its work was not measured, or may have been left out by sampling.
+    #[must_use]
+    pub fn is_partial(&self) -> bool {
+        self.partial
+    }
+
+    /// The function with the most self time in it, and that time.
+    #[must_use]
+    pub fn heaviest(&self) -> Option<(&str, Duration)> {
+        self.heaviest.as_ref().map(|(path, own)| (&*path.name, Duration::from_nanos(*own)))
+    }
+
+    /// Its number, duration, GPU time and heaviest function.
+    pub(crate) fn cells(&self) -> [String; 4] {
+        let least = if self.partial { "≥ " } else { "" };
+        let heaviest = |(name, own): (&str, Duration)| {
+            format!("{} ({})", shorten(&plain(name), 48), Nanos::from(own))
+        };
+        [
+            format!("frame {}", self.index),
+            Nanos::from(self.duration()).to_string(),
+            self.gpu.map_or("not measured".into(), |gpu| format!("{least}{}", Nanos(gpu))),
+            self.heaviest().map_or("-".into(), heaviest),
+        ]
+    }
+}
+
+impl Frames {
+    /// Every frame that has both its marks, in order.
+    #[must_use]
+    pub fn all(&self) -> &[Frame] {
+        &self.frames
+    }
+
+    /// The frames' [durations](Frame::duration). `None` if there is no frame.
+    #[must_use]
+    pub fn durations(&self) -> Option<Spread> {
+        Spread::of(self.frames.iter().map(Frame::duration))
+    }
+
+    /// The [GPU times](Frame::gpu_time) of the frames that have one.
+    #[must_use]
+    pub fn gpu_times(&self) -> Option<Spread> {
+        Spread::of(self.frames.iter().filter_map(Frame::gpu_time))
+    }
+
+    /// The `count` frames of the longest duration, the slowest first.
+    #[must_use]
+    pub fn slowest(&self, count: usize) -> Vec<&Frame> {
+        self.top(count, |frame| Some(frame.duration()))
+    }
+
+    /// The `count` frames with the most GPU time, the slowest first.
+    #[must_use]
+    pub fn slowest_on_gpu(&self, count: usize) -> Vec<&Frame> {
+        self.top(count, Frame::gpu_time)
+    }
+
+    fn top(&self, count: usize, key: impl Fn(&Frame) -> Option<Duration>) -> Vec<&Frame> {
+        let mut frames: Vec<_> = self.frames.iter().filter(|frame| key(frame).is_some()).collect();
+        frames.sort_by_key(|frame| Reverse(key(frame)));
+        frames.truncate(count);
+        frames
+    }
+}
+
+impl Timeline {
+    /// The frames between its frame marks, with their statistics.
+    #[must_use]
+    pub fn frames(&self) -> Frames {
+        let sampled = self.devices().any(|device| device.sample_one_in > 1);
+        let frames = self.frames.windows(2).zip(0..).map(|(marks, index)| Frame {
+            index: self.totals.frames.saturating_add(index),
+            start: marks[0],
+            end: marks[1],
+            gpu: None,
+            partial: sampled,
+            heaviest: None,
+        });
+        let mut frames: Vec<_> = frames.collect();
+        let frame_at = |time| {
+            let index = self.frames.partition_point(|&mark| mark <= time).checked_sub(1)?;
+            (index + 1 < self.frames.len() && !self.totals.reaches(self.frames[index]))
+                .then_some(index)
+        };
+
+        let mut work = Vec::new();
+        let mut own = HashMap::new();
+        for span in &self.spans {
+            let Some(index) = frame_at(span.host_start) else { continue };
+            let loss = span.gpu.err().or(span.partial);
+            frames[index].partial |= loss.is_some_and(|reason| reason != Reason::NoGpuWork);
+            let Ok(times) = span.gpu else { continue };
+            if span.path.kind == SpanKind::Pass {
+                work.push((index, span.device, times.start, times.end));
+                continue;
+            }
+            let sum = own.entry((index, &span.path.name)).or_insert(0);
+            add(sum, times.own);
+            if *sum > frames[index].heaviest.as_ref().map_or(0, |heaviest| heaviest.1) {
+                frames[index].heaviest = Some((span.path.clone(), *sum));
+            }
+        }
+        work.extend(self.brackets.iter().filter_map(|bracket| {
+            Some((frame_at(self.encoded_at(bracket))?, bracket.device, bracket.start, bracket.end))
+        }));
+        work.sort_unstable();
+        for work in work.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let mut reached = 0;
+            for &(index, _, start, end) in work {
+                add(frames[index].gpu.get_or_insert(0), end.saturating_sub(start.max(reached)));
+                reached = end.max(reached);
+            }
+        }
+        Frames { frames, caveats: self.caveats() }
+    }
+}
+
+impl Display for Frames {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(durations) = self.durations() else {
+            return writeln!(f, "No frames: a frame runs from one frame mark to the next.");
+        };
+        let row = |name: &str, cells: &[String]| [&[name.to_owned()], cells].concat();
+        let gpu = self.gpu_times().map_or(vec!["not measured".into()], |gpu| gpu.cells().into());
+        let rows = [
+            row(&counted(durations.count as u64, "frame"), &Spread::HEADS.map(String::from)),
+            row("duration", &durations.cells()),
+            row("GPU time", &gpu),
+        ];
+        text::columns(f, &rows, 1)?;
+        for (title, frames) in [("slowest", self.slowest(5)), ("most GPU", self.slowest_on_gpu(5))]
+        {
+            if !frames.is_empty() {
+                let heads = [title, "duration", "GPU time", "most self time"].map(String::from);
+                let rows = std::iter::once(heads).chain(frames.into_iter().map(Frame::cells));
+                let rows = rows.map(|[frame, host, gpu, most]| vec![frame, most, host, gpu]);
+                writeln!(f)?;
+                text::columns(f, &rows.collect::<Vec<_>>(), 2)?;
+            }
+        }
+        text::notes(f, &self.caveats)
+    }
+}

@@ -1,0 +1,283 @@
+//! Reading one block, and checking all that the rest of the crate takes for granted: indices in
+//! range, ends after starts, lists in order.
+//!
+//! The fields of a struct literal are read in the order in which they are written.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::MAX_SERIES;
+use super::wire::{OUT_OF_RANGE, Reader, Result};
+use crate::timeline::busy::{Busy, Cell};
+use crate::timeline::data::{Bracket, GpuTimes, Path, SpanData};
+use crate::timeline::device::{ClockSync, Device};
+use crate::timeline::event::{Owner, SessionData};
+use crate::timeline::histogram::Histogram;
+use crate::timeline::stats::{Ratio, Stats};
+use crate::timeline::totals::{Node, Place, Pool, Totals};
+use crate::timeline::{
+    CounterSample, DeviceInfo, Event, MemoryChange, MemoryEvent, Resource, Value, Work,
+};
+use crate::{Reason, Site, SpanKind, Timeline};
+
+pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
+
+/// What the items of a block refer to by number.
+struct Tables {
+    devices: usize,
+    paths: Vec<Arc<Path>>,
+}
+
+impl Tables {
+    fn device(&self, r: &mut Reader) -> Result<u16> {
+        Ok(r.index(self.devices)? as u16)
+    }
+
+    fn path(&self, r: &mut Reader) -> Result<Arc<Path>> {
+        Ok(self.paths[r.index(self.paths.len())?].clone())
+    }
+}
+
+pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
+    let (host_epoch, cut_short) = (r.uint()?, r.flag()?);
+    let devices: Vec<_> = r.list(device)?;
+    if devices.len() > MAX_SERIES {
+        return Err(TOO_MANY);
+    }
+    if devices.iter().map(|device| device.id).collect::<HashSet<_>>().len() < devices.len() {
+        return Err("a device is listed twice");
+    }
+    let threads = r.list(|r| Ok((r.uint()?, r.text()?)))?;
+    let mut tables = Tables { devices: devices.len(), paths: Vec::new() };
+    r.list::<(), ()>(|r| {
+        let path = Path {
+            parent: r.option(|r| tables.path(r))?,
+            kind: if r.flag()? { SpanKind::Pass } else { SpanKind::Function },
+            name: r.text()?.into(),
+            site: site(r)?,
+        };
+        tables.paths.push(Arc::new(path));
+        Ok(())
+    })?;
+
+    let mut last = [0; 3];
+    let [mut id, mut time] = [0; 2];
+    let mut timeline = Timeline {
+        host_epoch,
+        cut_short,
+        devices,
+        threads,
+        spans: r.list(|r| span(r, &tables, &mut last))?,
+        brackets: r.list(|r| {
+            let (span, path, device) = (r.step(&mut id)?, tables.path(r)?, tables.device(r)?);
+            let (start, end) = interval(r, &mut time)?;
+            Ok(Bracket { span, path, device, start, end })
+        })?,
+        skipped: counts(r)?,
+        events: r.list(event)?,
+        counters: r.list(counter)?,
+        sessions: r.list(|r| session(r).map(|session| (session.id, session)))?,
+        frames: r.list(Reader::uint)?,
+        resources: r.list(resource)?,
+        memory: r.list(memory)?,
+        notes: r.list(Reader::text)?,
+        totals: totals(r, &tables)?,
+        ..Timeline::default()
+    };
+    if timeline.resources.len() > MAX_SERIES {
+        return Err(TOO_MANY);
+    }
+    timeline.frames.sort_unstable();
+    if r.is_empty() { Ok(timeline) } else { Err("a block has bytes left over") }
+}
+
+fn device(r: &mut Reader) -> Result<Device> {
+    let id = r.uint()?;
+    let info = DeviceInfo {
+        adapter: r.text()?,
+        driver: r.text()?,
+        backend: r.text()?,
+        wgpu_version: r.uint()?,
+        software: r.flag()?,
+        timestamp_period: r.float()?,
+        resolution: r.option(Reader::uint)?.map(Duration::from_nanos),
+        encoder_timestamps: r.flag()?,
+        in_pass_timestamps: r.flag()?,
+        light_mode: r.flag()?,
+        sample_one_in: r.uint()?,
+    };
+    let mut clock: Vec<_> =
+        r.list(|r| Ok(ClockSync { gpu: r.uint()?, offset: r.int()?, error: r.uint()? }))?;
+    clock.sort_by_key(|sync| sync.gpu);
+    Ok(Device { id, info, clock })
+}
+
+fn site(r: &mut Reader) -> Result<Site> {
+    Ok(Site {
+        name: r.text()?.into(),
+        module: r.text()?.into(),
+        file: r.text()?.into(),
+        line: r.uint()?,
+        category: r.option(Reader::text)?.map(Into::into),
+    })
+}
+
+fn interval(r: &mut Reader, last: &mut u64) -> Result<(u64, u64)> {
+    let start = r.step(last)?;
+    Ok((start, start.checked_add(r.uint()?).ok_or(OUT_OF_RANGE)?))
+}
+
+fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Result<SpanData> {
+    Ok(SpanData {
+        id: r.step(id)?,
+        parent: r.option(|r| r.step(&mut { *id }))?.unwrap_or(0),
+        path: tables.path(r)?,
+        device: tables.device(r)?,
+        thread: r.uint()?,
+        host_start: r.step(host)?,
+        host_end: r.step(&mut { *host })?,
+        gpu: if r.flag()? {
+            let (start, end) = interval(r, gpu)?;
+            Ok(GpuTimes { start, end, busy: r.uint()?, own: r.uint()? })
+        } else {
+            Err(r.reason()?)
+        },
+        partial: r.option(Reader::reason)?,
+        work: Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? },
+        invocations: r.option(Reader::uint)?,
+    })
+}
+
+fn counts(r: &mut Reader) -> Result<BTreeMap<Reason, u64>> {
+    r.list(|r| Ok((r.reason()?, r.uint()?)))
+}
+
+fn owner(r: &mut Reader) -> Result<Owner> {
+    Ok(Owner { device: r.uint()?, span: r.uint()? })
+}
+
+fn pairs(r: &mut Reader) -> Result<Vec<(String, Value)>> {
+    r.list(|r| {
+        let key = r.text()?;
+        let value = match r.index(5)? {
+            2 => Value::Int(r.int()?),
+            3 => Value::Float(r.float()?),
+            4 => Value::Text(r.text()?),
+            truth => Value::Bool(truth == 1),
+        };
+        Ok((key, value))
+    })
+}
+
+fn event(r: &mut Reader) -> Result<Event> {
+    Ok(Event {
+        time: r.uint()?,
+        name: r.text()?,
+        data: pairs(r)?,
+        thread: r.uint()?,
+        owner: r.option(owner)?,
+    })
+}
+
+fn counter(r: &mut Reader) -> Result<CounterSample> {
+    Ok(CounterSample {
+        time: r.uint()?,
+        name: r.text()?,
+        value: r.float()?,
+        delta: r.float()?,
+        owner: r.option(owner)?,
+    })
+}
+
+fn session(r: &mut Reader) -> Result<SessionData> {
+    Ok(SessionData {
+        id: r.uint()?,
+        name: r.text()?,
+        metadata: pairs(r)?,
+        start: r.uint()?,
+        end: r.option(Reader::uint)?,
+    })
+}
+
+fn resource(r: &mut Reader) -> Result<Resource> {
+    let mut resource = Resource {
+        name: r.text()?,
+        unit: r.text()?,
+        device: r.option(Reader::uint)?,
+        samples: r.list(|r| Ok((r.uint()?, r.float()?)))?,
+        unavailable: r.option(Reader::text)?,
+    };
+    resource.samples.sort_by_key(|sample| sample.0);
+    Ok(resource)
+}
+
+fn memory(r: &mut Reader) -> Result<MemoryEvent> {
+    Ok(MemoryEvent {
+        time: r.uint()?,
+        change: if r.flag()? { MemoryChange::Free } else { MemoryChange::Allocation },
+        label: r.text()?,
+        size: r.uint()?,
+        device: r.option(Reader::uint)?,
+    })
+}
+
+fn totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
+    let mut totals = Totals::default();
+    (totals.spans, totals.records) = (r.uint()?, r.uint()?);
+    (totals.frames, totals.host_until) = (r.uint()?, r.uint()?);
+    // Each row copies its path's names, so rows that shared a path could fill any memory.
+    let mut used = HashSet::new();
+    r.list::<(), ()>(|r| {
+        let place = Place {
+            device: tables.device(r)?,
+            parent: r.option(|r| Ok(r.index(totals.nodes.len())? as u32))?,
+            pool: [Pool::None, Pool::Direct, Pool::Nested][r.index(3)?],
+            path: tables.path(r)?,
+        };
+        let above = place.parent.map(|parent| &totals.nodes[parent as usize].place);
+        if above.is_some_and(|above| above.device != place.device) {
+            return Err("a row and its parent are on different devices");
+        }
+        if !used.insert(Arc::as_ptr(&place.path)) {
+            return Err("two rows share a path");
+        }
+        totals.push(Node { place, first: r.uint()?, stats: stats(r)? });
+        Ok(())
+    })?;
+    totals.busy = r.list(|r| {
+        let (device, doubt, mut time) = (tables.device(r)?, r.uint()?, 0);
+        let cells = r.list(|r| {
+            let ((start, end), busy) = (interval(r, &mut time)?, r.uint()?);
+            if busy <= end - start { Ok(Cell { start, end, busy }) } else { Err(OUT_OF_RANGE) }
+        })?;
+        Ok((device, Busy { cells, doubt }))
+    })?;
+    totals.pooled_sites = r.list(site)?;
+    Ok(totals)
+}
+
+fn stats(r: &mut Reader) -> Result<Stats> {
+    let ratio = |r: &mut Reader| Result::Ok(Ratio { above: r.uint()?, below: r.uint()? });
+    let buckets = usize::from(Histogram::LAST_BUCKET) + 1;
+    Ok(Stats {
+        calls: r.uint()?,
+        timed: r.uint()?,
+        total: r.uint()?,
+        own: r.uint()?,
+        samples: r.uint()?,
+        sample_sum: r.uint()?,
+        min: r.uint()?,
+        max: r.uint()?,
+        // Merging the block into a timeline puts the buckets in order.
+        histogram: Histogram { buckets: r.list(|r| Ok((r.index(buckets)? as u16, r.uint()?)))? },
+        exact: Vec::new(),
+        not_measured: counts(r)?,
+        partial: counts(r)?,
+        bytes: ratio(r)?,
+        flops: ratio(r)?,
+        elements: ratio(r)?,
+        intensity: ratio(r)?,
+        invocations: r.option(Reader::uint)?,
+    })
+}

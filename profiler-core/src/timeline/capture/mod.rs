@@ -1,0 +1,230 @@
+//! The capture file: a header, then checksummed blocks that each hold a piece of a timeline.
+//!
+//! `docs/capture-format.md` gives the layout.
+
+mod decode;
+mod encode;
+mod error;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
+
+pub use error::LoadError;
+
+use super::Timeline;
+use wire::{Reader, crc32};
+
+const MAGIC: &[u8; 8] = b"\x89GPUPROF";
+const VERSION: u32 = 1;
+
+/// The largest file that `Timeline::load` reads.
+const MAX_FILE: u64 = 1 << 30;
+const MAX_BLOCK: u32 = 1 << 28;
+/// Merging looks devices and resources up one by one, so their number must stay small.
+const MAX_SERIES: usize = 4096;
+/// The most items of one list in a block, and so the most that a cut can take from before it.
+const BLOCK_ITEMS: usize = 4096;
+
+impl Timeline {
+    /// Saves it without loss, in a format that later releases will read.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        crate::report::file::write(path.as_ref(), |file| self.save_to(file))
+    }
+
+    /// As [`save`](Self::save), to any writer. It does its own buffering.
+    ///
+    /// # Errors
+    /// If the writer fails.
+    pub fn save_to(&self, out: impl Write) -> io::Result<()> {
+        let mut writer = CaptureWriter::new(out)?;
+        writer.write(self)?;
+        writer.finish()
+    }
+
+    /// Loads a capture of up to 1 GiB. One that a crash [cut short](Self::is_cut_short) loads up to
+    /// the cut.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is no capture, corrupt, too large or from a newer release.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let path = path.as_ref();
+        let named =
+            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        let file = File::open(path).map_err(named)?;
+        if file.metadata().map_err(named)?.len() > MAX_FILE {
+            return Err(LoadError::TooLarge { limit: MAX_FILE });
+        }
+        Self::load_from(file, MAX_FILE).map_err(|error| match error {
+            LoadError::Io(error) => named(error).into(),
+            other => other,
+        })
+    }
+
+    /// As [`load`](Self::load), from any reader, and refusing more than `max_bytes`.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn load_from(input: impl Read, max_bytes: u64) -> Result<Self, LoadError> {
+        let mut source =
+            Source { input: BufReader::new(input), offset: 0, limit: max_bytes, bytes: Vec::new() };
+        let mut timeline = Self::default();
+        // Captures may be joined end to end.
+        while source.header()? {
+            if !source.blocks(&mut timeline)? {
+                timeline.cut_short = true;
+                break;
+            }
+        }
+        Ok(timeline)
+    }
+
+    /// Whether it comes from a capture that lacks its end, as after a crash.
+    #[must_use]
+    pub fn is_cut_short(&self) -> bool {
+        self.cut_short
+    }
+}
+
+/// Writes one capture from one timeline after another. Loading it gives their merge.
+pub(crate) struct CaptureWriter<W: Write> {
+    out: W,
+}
+
+impl<W: Write> CaptureWriter<W> {
+    pub fn new(mut out: W) -> io::Result<Self> {
+        out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes()].concat())?;
+        Ok(Self { out })
+    }
+
+    /// Appends `chunk` and flushes, so that a crash from here on cannot take it.
+    pub fn write(&mut self, chunk: &Timeline) -> io::Result<()> {
+        if chunk.devices.len().max(chunk.resources.len()) > MAX_SERIES {
+            let why = format!("a capture holds at most {MAX_SERIES} devices and as many resources");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
+        let lists = [
+            chunk.spans.len(),
+            chunk.brackets.len(),
+            chunk.events.len(),
+            chunk.counters.len(),
+            chunk.frames.len(),
+            chunk.memory.len(),
+        ];
+        let samples = chunk.resources.iter().map(|resource| resource.samples.len());
+        let parts = samples.chain(lists).max().unwrap_or(0).div_ceil(BLOCK_ITEMS).max(1);
+        for part in 0..parts {
+            self.block(&encode::block(chunk, part, parts))?;
+        }
+        self.out.flush()
+    }
+
+    /// Marks the capture as whole.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.block(&[])?;
+        self.out.flush()
+    }
+
+    fn block(&mut self, payload: &[u8]) -> io::Result<()> {
+        let length = u32::try_from(payload.len()).ok().filter(|&length| length <= MAX_BLOCK);
+        let length = length.ok_or_else(|| {
+            let why = "a block of the capture exceeds 256 MiB; shorten names and event data";
+            io::Error::new(io::ErrorKind::InvalidInput, why)
+        })?;
+        let fields = [length, crc32(payload)].map(u32::to_le_bytes).concat();
+        self.out.write_all(&[&fields, &crc32(&fields).to_le_bytes()[..], payload].concat())
+    }
+}
+
+struct Source<R> {
+    input: R,
+    offset: u64,
+    limit: u64,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read> Source<R> {
+    /// Reads the next `count` bytes into `bytes`, and says whether there were so many.
+    fn fill(&mut self, count: u32) -> Result<bool, LoadError> {
+        self.bytes.clear();
+        // The buffer grows with what arrives, not with what a header promises.
+        let wanted = u64::from(count).min((self.limit - self.offset).saturating_add(1));
+        self.offset += self.input.by_ref().take(wanted).read_to_end(&mut self.bytes)? as u64;
+        if self.offset > self.limit {
+            return Err(LoadError::TooLarge { limit: self.limit });
+        }
+        Ok(self.bytes.len() == count as usize)
+    }
+
+    fn word(&self, at: usize) -> u32 {
+        u32::from_le_bytes(std::array::from_fn(|index| self.bytes[at + index]))
+    }
+
+    /// Reads a header, and says whether there was one.
+    fn header(&mut self) -> Result<bool, LoadError> {
+        let offset = self.offset;
+        if !self.fill(12)? || !self.bytes.starts_with(MAGIC) {
+            return match offset {
+                0 => Err(LoadError::NotACapture),
+                _ if self.bytes.is_empty() => Ok(false),
+                _ => Err(LoadError::Corrupt { offset, problem: "there is data after the end" }),
+            };
+        }
+        match self.word(8) {
+            VERSION => Ok(true),
+            version => Err(LoadError::UnknownVersion { version }),
+        }
+    }
+
+    /// Merges blocks into `timeline`, and says whether the end mark came.
+    fn blocks(&mut self, timeline: &mut Timeline) -> Result<bool, LoadError> {
+        loop {
+            let offset = self.offset;
+            let corrupt = |problem| LoadError::Corrupt { offset, problem };
+            if !self.fill(12)? {
+                return Ok(false);
+            }
+            if self.word(8) != crc32(&self.bytes[..8]) {
+                return if self.only_zeros_remain()? {
+                    Ok(false)
+                } else {
+                    Err(corrupt("a block's header fails its checksum"))
+                };
+            }
+            let (length, checksum) = (self.word(0), self.word(4));
+            if length == 0 {
+                return Ok(true);
+            }
+            if length > MAX_BLOCK {
+                return Err(corrupt("a block is larger than 256 MiB"));
+            }
+            if !self.fill(length)? {
+                return Ok(false);
+            }
+            if checksum != crc32(&self.bytes) {
+                return Err(corrupt("a block fails its checksum"));
+            }
+            timeline.merge(decode::block(&mut Reader::new(&self.bytes)).map_err(corrupt)?);
+            if timeline.devices.len().max(timeline.resources.len()) > MAX_SERIES {
+                return Err(corrupt(decode::TOO_MANY));
+            }
+        }
+    }
+
+    /// After a power cut, a file system may fill the unwritten end of a file with zeros.
+    fn only_zeros_remain(&mut self) -> Result<bool, LoadError> {
+        while !self.bytes.is_empty() {
+            if self.bytes.iter().any(|&byte| byte != 0) {
+                return Ok(false);
+            }
+            self.fill(1 << 16)?;
+        }
+        Ok(true)
+    }
+}
