@@ -69,3 +69,15 @@ impl<I: Iterator<Item: Display> + Clone> Display for Array<I> {
         f.write_char(']')
     }
 }
+
+/// A value, or `null`.
+pub(crate) struct Nullable<T>(pub Option<T>);
+
+impl<T: Display> Display for Nullable<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(value) => value.fmt(f),
+            None => f.write_str("null"),
+        }
+    }
+}

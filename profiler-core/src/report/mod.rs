@@ -5,6 +5,7 @@ mod csv;
 pub(crate) mod file;
 mod folded;
 mod frames;
+mod html;
 pub(crate) mod json;
 mod lanes;
 mod row;
@@ -12,7 +13,7 @@ mod spread;
 mod summary;
 mod table;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 pub(crate) mod text;
 pub(crate) mod trace;
 mod warnings;

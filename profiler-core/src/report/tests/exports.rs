@@ -1,6 +1,8 @@
 use std::io;
 
+use super::page_data;
 use crate::Timeline;
+use crate::report::text::plain;
 use crate::timeline::fixture::{HOSTILE, bracket, everything, path, span, timeline};
 
 fn text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
@@ -84,5 +86,16 @@ fn a_failed_write_names_the_file_or_is_passed_on() {
         run.write_csv_to(&mut *full).is_err() && run.write_chrome_trace_to(&mut *full).is_err()
     );
     assert!(run.write_folded_stacks_to(&mut *full).is_err() && run.save_to(&mut *full).is_err());
-    let _ = HOSTILE;
+    assert!(run.write_html(path).is_err() && run.write_html_to(&mut *full).is_err());
+}
+
+#[test]
+fn names_reach_the_page_only_as_json() {
+    let page = text(|out| everything().write_html_to(out));
+    assert_eq!((page.matches("</script>").count(), page.matches("<!--").count()), (2, 0));
+    assert!(!page.contains("innerHTML"));
+    let data = page_data(&page);
+    assert_eq!(data["devices"][0]["tree"][2]["name"], *plain(HOSTILE));
+    assert_eq!(data["devices"][0]["tree"][0]["calls"], 3);
+    assert_eq!(data["spans"].as_array().unwrap().len(), 4 * everything().len());
 }

@@ -115,10 +115,12 @@ static RAN: Site = registered("ran");
 static IDLE: Site = registered("idle");
 
 #[allow(unexpected_cfgs, reason = "inventory names a target that some compilers do not know")]
-const _: () = {
+mod registrations {
+    use super::{IDLE, RAN, Registration};
+
     inventory::submit!(Registration(&RAN));
     inventory::submit!(Registration(&IDLE));
-};
+}
 
 const fn registered(name: &'static str) -> Site {
     let (module, file) = (Cow::Borrowed("app"), Cow::Borrowed("src/app.rs"));

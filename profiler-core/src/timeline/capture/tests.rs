@@ -139,7 +139,9 @@ fn every_report(run: &Timeline) {
     serde_json::from_slice::<serde_json::Value>(&trace).unwrap();
     run.write_csv_to(io::sink()).unwrap();
     run.write_folded_stacks_to(io::sink()).unwrap();
-    //HTML
+    let mut page = Vec::new();
+    run.write_html_to(&mut page).unwrap();
+    crate::report::tests::page_data(str::from_utf8(&page).unwrap());
     for session in run.sessions() {
         let part = session.timeline();
         assert!(part.len() <= run.len() && session.energy().is_none_or(f64::is_finite));

@@ -1,0 +1,38 @@
+# Sourced by the scripts beside it. Installs Chromium, Node.js and Playwright where they are missing.
+
+root=$(cd "$here/../.." && pwd)
+tools=${CARGO_TARGET_DIR:-$root/target}/browser
+mkdir -p "$tools"
+BROWSER_TOOLS=$(cd "$tools" && pwd)
+export BROWSER_TOOLS
+
+# Installs Debian packages unless the command in the first argument succeeds.
+need() {
+    $1 >/dev/null 2>&1 && return
+    shift
+    if ! command -v apt-get >/dev/null; then
+        echo "The browser checks need $*; please install that." >&2
+        exit 1
+    fi
+    [ "$(id -u)" = 0 ] && sudo= || sudo=sudo
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+need "command -v ${CHROMIUM:-chromium}" chromium
+need "npm --version" nodejs npm
+CHROMIUM=$(command -v "${CHROMIUM:-chromium}")
+export CHROMIUM
+
+playwright=1.66.1
+if ! grep -qs "\"version\": \"$playwright\"" "$tools/node_modules/playwright-core/package.json"; then
+    npm install --prefix "$tools" --no-save --no-audit --no-fund --silent "playwright-core@$playwright"
+fi
+
+# Builds the example `convert`, with any cargo options given, and sets CONVERT to its path.
+build_convert() {
+    [ -n "${CONVERT:-}" ] && return
+    (cd "$root" && cargo build --quiet --workspace --example convert "$@")
+    [ "${1:-}" = --release ] && profile=release || profile=debug
+    export CONVERT="$BROWSER_TOOLS/../$profile/examples/convert"
+}
