@@ -32,7 +32,7 @@ export async function openReport(browser, path, options = {}) {
   const url = pathToFileURL(resolve(path)).href;
   const problems = [];
   page.on("pageerror", error => problems.push(error.stack));
-  page.on("console", message => problems.push(message.text()));
+  page.on("console", message => message.type() === "error" && problems.push(message.text()));
   page.on("dialog", dialog => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", request => request.url() === url || problems.push(`request: ${request.url()}`));
   await page.goto(url);

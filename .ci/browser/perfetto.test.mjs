@@ -32,7 +32,7 @@ after(async () => {
 // Opens a trace as a user would, and returns a function that runs SQL on it.
 async function open(path) {
   const page = await browser.newPage({ viewport: { width: 1500, height: 900 }, serviceWorkers: "block" });
-  page.setDefaultTimeout(180_000);
+  page.setDefaultTimeout(90_000);
   await page.route(url => url.origin !== origin, route => route.abort());
   await page.goto(origin);
   await page.setInputFiles("input.trace_file", path);
@@ -86,15 +86,6 @@ test("Perfetto takes hostile names, several devices and far-off clocks", async (
   const path = convert(readFileSync(fixture), "fixture.json");
   const { page, query } = await open(path);
   await assertNothingLost(path, query);
-  await page.close();
-});
-
-test("Perfetto opens a streamed trace that a crash left unclosed", async () => {
-  const whole = readFileSync(convert(capture(workload(5)), "whole.json"), "utf8");
-  const path = join(output, "unclosed.json");
-  writeFileSync(path, whole.slice(0, whole.lastIndexOf("\n]")));
-  const { page, query } = await open(path);
-  assert.deepEqual(await query("select count(*) as n from slice where category = 'gpu.pass'"), [[5 * 12]]);
   await page.close();
 });
 

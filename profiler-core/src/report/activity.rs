@@ -214,7 +214,7 @@ impl DeviceActivity {
             return Ok(());
         }
         let name = |path: Vec<&str>| shorten(&plain(&path.join(" › ")), 42).into_owned();
-        let mut rows = vec![["ran before", "ran after", "idle for"].map(String::from).to_vec()];
+        let mut rows = vec![["last to run", "next to run", "idle for"].map(String::from).to_vec()];
         rows.extend(
             self.gaps.iter().map(|gap| {
                 vec![name(gap.before()), name(gap.after()), Nanos(gap.length).to_string()]

@@ -116,8 +116,12 @@ impl Summary {
     /// The [sites](crate::sites) of this program that left no span.
     #[must_use]
     pub fn never_ran(&self) -> Vec<&'static Site> {
+        self.without_a_span(crate::sites())
+    }
+
+    pub(crate) fn without_a_span<'a>(&self, sites: Vec<&'a Site>) -> Vec<&'a Site> {
         let ran: HashSet<_> = self.tree().filter_map(Row::site).chain(&self.pooled_sites).collect();
-        crate::sites().into_iter().filter(|site| !ran.contains(site)).collect()
+        sites.into_iter().filter(|site| !ran.contains(site)).collect()
     }
 
     /// Chooses the tables to display.

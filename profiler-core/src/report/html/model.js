@@ -116,7 +116,7 @@ const unpacked = data.tracks.map(track => track.lines.map(({ slices }) => {
 const frames = data.frames.map(([index, start, end, gpu, partial, heaviest]) => {
   const gpuText = known(gpu) ? (partial ? "≥ " : "") + time(gpu) : "not measured";
   const facts = () => [["GPU time", gpuText], ["most self time", heaviest]];
-  return { name: `frame ${index}`, start, end, gpu, gpuText, heaviest, facts };
+  return { name: `frame ${index}`, brief: `${index}`, start, end, gpu, gpuText, heaviest, facts };
 });
 const events = data.events.map(([start, name, values, thread, span]) => ({
   name, start, end: start, facts: () => [["thread", thread], ["in", span], ...Object.entries(values)],

@@ -45,7 +45,7 @@ function showPanels() {
   for (const { name, gaps } of data.devices.filter(device => device.gaps.length)) {
     const lines = gaps.map(({ start, length, before, after }) =>
       [[before, after, time(length)], () => goTo(start - length / 2, start + length * 1.5)]);
-    panel("Longest idle gaps", `${name} ran no measured work`, table(["ran before", "ran after", "idle for"], [1], lines));
+    panel("Longest idle gaps", `${name} ran no measured work`, table(["last to run", "next to run", "idle for"], [1], lines));
   }
   if (frames.length) {
     const spread = (name, times) => [[name, ...(times ? times.map(time) : ["not measured", "", "", "", ""])]];

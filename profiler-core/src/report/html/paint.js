@@ -64,7 +64,8 @@ function paintSlices(line, y) {
       pen.fillRect(left, y + LINE - 3, width - 1, 2);
     }
     const room = line.kind === "marks" ? Math.min(size.width, xOf(starts[next] ?? Infinity)) - left : width;
-    if (room > 32) labels.push([nameAt(line, at), left + 5, y + LINE / 2, room - 8, bright ? theme.text : theme.muted]);
+    const brief = room < 90 && line.items?.[ids[at]].brief;
+    if (room > 32) labels.push([brief || nameAt(line, at), left + 5, y + LINE / 2, room - 8, bright ? theme.text : theme.muted]);
     at = next;
   }
   for (const text of labels) label(...text);

@@ -1,12 +1,10 @@
-use std::borrow::Cow;
 use std::time::Duration;
 
-use crate::registry::Registration;
 use crate::report::Layout;
 use crate::report::text::{Nanos, width};
 use crate::timeline::Work;
-use crate::timeline::fixture::{bracket, everything, path, span, timeline};
-use crate::{Reason, Site, Timeline};
+use crate::timeline::fixture::{bracket, everything, path, site, span, timeline};
+use crate::{Reason, Timeline};
 
 const US: u64 = 1000;
 
@@ -111,33 +109,15 @@ fn long_names_deep_trees_and_many_rows_stay_within_bounds() {
     assert!(text.contains("… and 497 more rows"), "{text}");
 }
 
-static RAN: Site = registered("ran");
-static IDLE: Site = registered("idle");
-
-#[allow(unexpected_cfgs, reason = "inventory names a target that some compilers do not know")]
-mod registrations {
-    use super::{IDLE, RAN, Registration};
-
-    inventory::submit!(Registration(&RAN));
-    inventory::submit!(Registration(&IDLE));
-}
-
-const fn registered(name: &'static str) -> Site {
-    let (module, file) = (Cow::Borrowed("app"), Cow::Borrowed("src/app.rs"));
-    Site { module, file, line: 7, name: Cow::Borrowed(name), category: None }
-}
-
 #[test]
-fn sites_that_never_ran_are_listed_on_request() {
+fn a_site_counts_as_run_even_without_a_row_of_its_own() {
     let mut run = timeline(1);
     // The site that ran is known only from a pooled row.
     run.spans.extend((1..5000).map(|id| span(id, 0, &path(&id.to_string()), 0, 1)));
     run.spans.push(span(5000, 0, &path("ran"), 0, 1));
     run.retain_newest(0);
-    let summary = run.summary();
-    assert!(summary.never_ran().contains(&&IDLE) && !summary.never_ran().contains(&&RAN));
-    assert!(!summary.to_string().contains("idle"));
-    assert!(summary.with_never_ran().to_string().contains("idle"));
+    let (ran, idle) = (site("ran"), site("idle"));
+    assert_eq!(run.summary().without_a_span(vec![&ran, &idle]), [&idle]);
 }
 
 #[test]

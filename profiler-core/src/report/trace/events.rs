@@ -1,71 +1,23 @@
-//! The Chrome trace format, as Perfetto reads it.
+//! The events that each part of a timeline becomes.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, Write};
 
-use super::activity::alignment;
-use super::json::{Array, Float, Object, Str};
-use super::lanes::{Lanes, Slice, Track};
-use super::warnings::details;
-use crate::timeline::axis::{Axis, Block};
+use super::{HOST, TraceWriter};
+use crate::report::json::{Float, Object, Str};
+use crate::report::lanes::{Slice, Track};
+use crate::timeline::MemoryChange;
+use crate::timeline::axis::Axis;
 use crate::timeline::data::SpanData;
-use crate::timeline::device::Device;
 use crate::timeline::event::SessionData;
-use crate::timeline::stats::{add, add_counts};
-use crate::timeline::{Loss, MemoryChange, Resource};
-use crate::{Reason, SpanKind, Timeline};
+use crate::timeline::stats::add;
+use crate::{SpanKind, Timeline};
 
-/// The process that holds the host's tracks. Each device is a process after it.
-const HOST: usize = 1;
-
-/// How many clock observations a stream remembers, for spans that complete late.
-const SYNCS_KEPT: usize = 4096;
-
-impl Timeline {
-    /// Writes a trace that <https://ui.perfetto.dev> opens: GPU spans beside the host's, with
-    /// events, counters, resources, sessions and frames.
-    ///
-    /// # Errors
-    /// If the file cannot be written.
-    pub fn write_chrome_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        super::file::write(path.as_ref(), |file| self.write_chrome_trace_to(file))
-    }
-
-    /// As [`write_chrome_trace`](Self::write_chrome_trace), to any writer. It does its own buffering.
-    ///
-    /// # Errors
-    /// If the writer fails.
-    pub fn write_chrome_trace_to(&self, out: impl Write) -> io::Result<()> {
-        let mut writer = TraceWriter::new(out)?;
-        writer.origin = self.host_range().map_or(0, |(start, _)| start);
-        writer.write(self)?;
-        writer.finish()
-    }
-}
-
-/// Writes one trace from one timeline after another, in memory that does not grow with the spans.
-///
-/// Times count from the zero of the host's clock. A caller that completes in a later chunk than
-/// its callees gets a lane beside theirs.
-pub(crate) struct TraceWriter<W: Write> {
-    out: BufWriter<W>,
-    origin: u64,
-    /// The latest time written, at which open sessions end.
-    latest: u64,
-    lanes: Lanes,
-    tids: HashMap<(Track, u32), usize>,
-    /// What warnings are made from: the devices, the counts of evictions, and the open sessions.
-    run: Timeline,
-    /// For each device of `run`, its last block and the greatest error of its axis.
-    placed: Vec<(Option<Block>, Option<u64>)>,
-    not_measured: BTreeMap<Reason, u64>,
-    partial: BTreeMap<Reason, u64>,
-    flows: u64,
-    frames: u64,
-}
+/// Lanes that hold no slices, numbered beyond any that do.
+const NOTES: u32 = u32::MAX;
+const FRAMES: u32 = u32::MAX - 1;
+const MEMORY: u32 = u32::MAX - 2;
 
 /// Nanoseconds as microseconds, in integer arithmetic so that nothing is rounded.
 struct Micros(u64);
@@ -81,131 +33,7 @@ impl Display for Micros {
 struct Row(usize, usize);
 
 impl<W: Write> TraceWriter<W> {
-    pub fn new(out: W) -> io::Result<Self> {
-        let mut out = BufWriter::with_capacity(1 << 16, out);
-        write!(
-            out,
-            "{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n\
-             {{\"ph\":\"M\",\"pid\":{HOST},\"name\":\"process_name\",\"args\":{{\"name\":\"Host\"}}}}"
-        )?;
-        Ok(Self {
-            out,
-            origin: 0,
-            latest: 0,
-            lanes: Lanes::default(),
-            tids: HashMap::new(),
-            run: Timeline::default(),
-            placed: Vec::new(),
-            not_measured: BTreeMap::new(),
-            partial: BTreeMap::new(),
-            flows: 0,
-            frames: 0,
-        })
-    }
-
-    /// Appends what `chunk` holds, and flushes.
-    pub fn write(&mut self, chunk: &Timeline) -> io::Result<()> {
-        let axes = self.take_in(chunk)?;
-        self.spans(chunk, &axes)?;
-        self.instants(chunk)?;
-        self.counters(chunk)?;
-        let mut closed = Vec::new();
-        for session in chunk.sessions.values() {
-            if session.end.is_some() {
-                self.run.sessions.remove(&session.id);
-                closed.push(session);
-            } else {
-                self.run.sessions.insert(session.id, session.clone());
-            }
-        }
-        self.sessions(closed)?;
-        self.out.flush()
-    }
-
-    /// Writes the open sessions, the losses and the warnings, and closes the JSON.
-    pub fn finish(mut self) -> io::Result<()> {
-        let open = std::mem::take(&mut self.run.sessions);
-        self.sessions(open.values().collect())?;
-
-        let count = |counts: &BTreeMap<_, u64>, reason| counts.get(&reason).copied().unwrap_or(0);
-        let losses = Reason::ALL.iter().map(|&reason| Loss {
-            reason,
-            not_measured: count(&self.not_measured, reason),
-            partial: count(&self.partial, reason),
-            skipped: count(&self.run.skipped, reason),
-        });
-        let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
-        let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();
-        notes.extend(self.run.warnings());
-        for (index, (_, error)) in self.placed.iter().enumerate() {
-            notes.push(format!("{}: {}", self.run.device_name(index), alignment(*error)));
-        }
-        for resource in &self.run.resources {
-            if let Some(why) = &resource.unavailable {
-                notes.push(format!("{} is unavailable: {why}", resource.name));
-            }
-        }
-        // Perfetto shows no top-level metadata, so the notes are events as well.
-        for note in &notes {
-            let row = self.named_row(Track::Sessions, u32::MAX, || "Notes".into())?;
-            self.begin("i", "note", note, row, self.origin)?;
-            write!(self.out, ",\"s\":\"t\"}}")?;
-        }
-        let notes = Array(notes.iter().map(|note| Str(note)));
-        let start = self.run.host_epoch.saturating_add(self.origin);
-        writeln!(
-            self.out,
-            "\n],\"otherData\":{{\"unix_start_ns\":\"{start}\",\"notes\":{notes}}}}}"
-        )?;
-        self.out.flush()
-    }
-
-    /// Notes the chunk's devices and losses, and returns the axis of each of its devices.
-    fn take_in(&mut self, chunk: &Timeline) -> io::Result<Vec<Axis>> {
-        self.run.merge(Timeline {
-            devices: chunk.devices.clone(),
-            resources: chunk.resources.iter().map(Resource::without_samples).collect(),
-            notes: chunk.notes.clone(),
-            cut_short: chunk.cut_short,
-            ..Timeline::default()
-        });
-        self.run.host_epoch = self.run.host_epoch.max(chunk.host_epoch);
-        add(&mut self.run.totals.spans, chunk.totals.spans);
-        add(&mut self.run.totals.records, chunk.totals.records);
-        for loss in chunk.losses() {
-            add(self.not_measured.entry(loss.reason).or_default(), loss.not_measured);
-            add(self.partial.entry(loss.reason).or_default(), loss.partial);
-        }
-        add_counts(&mut self.run.skipped, &chunk.skipped);
-
-        for index in self.placed.len()..self.run.devices.len() {
-            self.placed.push((None, None));
-            let Device { info, .. } = &self.run.devices[index];
-            let name = format!("GPU: {} ({})", info.adapter, details(info));
-            write!(
-                self.out,
-                ",\n{{\"ph\":\"M\",\"pid\":{},\"name\":\"process_name\",\"args\":{{\"name\":{}}}}}",
-                HOST + 1 + index,
-                Str(&name),
-            )?;
-        }
-        let axes = Axis::blocks(chunk).into_iter().zip(&chunk.devices).map(|(blocks, device)| {
-            let Some(index) = self.run.device_index(device.id) else {
-                return Axis::new(blocks, &device.clock, None);
-            };
-            let (last, error) = &mut self.placed[index];
-            let clock = &mut self.run.devices[index].clock;
-            let axis = Axis::new(blocks, clock, *last);
-            (*last, *error) = (axis.last().or(*last), axis.error.max(*error));
-            if clock.len() > 2 * SYNCS_KEPT {
-                clock.drain(..clock.len() - SYNCS_KEPT);
-            }
-            axis
-        });
-        Ok(axes.collect())
-    }
-
-    fn spans(&mut self, chunk: &Timeline, axes: &[Axis]) -> io::Result<()> {
+    pub(super) fn spans(&mut self, chunk: &Timeline, axes: &[Axis]) -> io::Result<()> {
         let flows = self.flows;
         self.flows += chunk.spans.len() as u64;
         for (track, slices) in self.lanes.lay_out(chunk, axes) {
@@ -283,7 +111,7 @@ impl<W: Write> TraceWriter<W> {
         out.write_all(b"}}")
     }
 
-    fn instants(&mut self, chunk: &Timeline) -> io::Result<()> {
+    pub(super) fn instants(&mut self, chunk: &Timeline) -> io::Result<()> {
         for event in &chunk.events {
             let row = self.row(chunk, Track::Thread(event.thread), 0)?;
             self.begin("i", "event", &event.name, row, event.time)?;
@@ -291,14 +119,14 @@ impl<W: Write> TraceWriter<W> {
         }
         add(&mut self.frames, chunk.totals.frames);
         for &time in &chunk.frames {
-            let row = self.named_row(Track::Sessions, u32::MAX - 1, || "Frames".into())?;
+            let row = self.named_row(Track::Sessions, FRAMES, || "Frames".into())?;
             self.begin("i", "frame", "frame", row, time)?;
             write!(self.out, ",\"s\":\"t\",\"args\":{{\"index\":{}}}}}", self.frames)?;
             add(&mut self.frames, 1);
         }
         for event in &chunk.memory {
             let track = event.device.map_or(Track::Sessions, Track::Device);
-            let row = self.named_row(track, u32::MAX - 2, || "Memory".into())?;
+            let row = self.named_row(track, MEMORY, || "Memory".into())?;
             let verb = if event.change == MemoryChange::Free { "free" } else { "allocate" };
             self.begin("i", "memory", &format!("{verb} {}", event.label), row, event.time)?;
             write!(self.out, ",\"s\":\"t\",\"args\":{{\"bytes\":{}}}}}", event.size)?;
@@ -306,7 +134,7 @@ impl<W: Write> TraceWriter<W> {
         Ok(())
     }
 
-    fn counters(&mut self, chunk: &Timeline) -> io::Result<()> {
+    pub(super) fn counters(&mut self, chunk: &Timeline) -> io::Result<()> {
         for sample in &chunk.counters {
             self.counter("counter", &sample.name, HOST, "value", (sample.time, sample.value))?;
         }
@@ -335,7 +163,7 @@ impl<W: Write> TraceWriter<W> {
         write!(self.out, ",\"args\":{{{}:{}}}}}", Str(key), Float(value))
     }
 
-    fn sessions(&mut self, sessions: Vec<&SessionData>) -> io::Result<()> {
+    pub(super) fn sessions(&mut self, sessions: Vec<&SessionData>) -> io::Result<()> {
         let slices = sessions.iter().zip(0..).map(|(session, span)| {
             let end = session.end.unwrap_or(self.latest).max(session.start);
             Slice { span, start: session.start, end, lane: 0, depth: 0 }
@@ -349,6 +177,16 @@ impl<W: Write> TraceWriter<W> {
             let category = if session.end.is_some() { "session" } else { "session.open" };
             self.slice(category, &session.name, row, slice)?;
             write!(self.out, ",\"args\":{}}}", Object(&session.metadata))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_events(&mut self) -> io::Result<()> {
+        // Perfetto shows no top-level metadata, so the notes are events as well.
+        for note in &self.notes() {
+            let row = self.named_row(Track::Sessions, NOTES, || "Notes".into())?;
+            self.begin("i", "note", note, row, self.origin)?;
+            write!(self.out, ",\"s\":\"t\"}}")?;
         }
         Ok(())
     }
