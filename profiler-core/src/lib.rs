@@ -8,14 +8,38 @@ pub extern crate wgpu30 as wgpu;
 
 #[cfg(all(gpu, feature = "criterion"))]
 pub mod bench;
+#[cfg(gpu)]
+mod compat;
+#[cfg(gpu)]
+mod error;
+#[cfg(gpu)]
+mod glob;
+#[cfg(gpu)]
+mod hooks;
+#[cfg(gpu)]
+mod host;
+#[cfg(all(gpu, any(feature = "criterion", feature = "tune", feature = "pipeline")))]
+mod isolation;
 #[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
 pub mod kernel;
 #[cfg(all(gpu, feature = "pipeline"))]
 pub mod pipeline;
+#[cfg(gpu)]
+mod profiler;
+#[cfg(gpu)]
+mod record;
 mod registry;
 #[cfg(feature = "regression")]
 pub mod regression;
 pub mod report;
+#[cfg(gpu)]
+mod resolve;
+#[cfg(gpu)]
+mod scope;
+#[cfg(gpu)]
+mod settings;
+#[cfg(gpu)]
+mod shared;
 pub mod timeline;
 #[cfg(all(gpu, feature = "tune"))]
 pub mod tune;
@@ -23,13 +47,25 @@ pub mod tune;
 pub use registry::{Site, sites};
 pub use timeline::{Reason, Span, SpanKind, Timeline};
 
-/// The timestamp features that `adapter` offers. Add them to `required_features`.
-#[cfg(any(feature = "wgpu-30", feature = "wgpu-31"))]
-#[must_use]
-pub fn features(adapter: &wgpu::Adapter) -> wgpu::Features {
-    use wgpu::Features as F;
-    adapter.features()
-        & (F::TIMESTAMP_QUERY
-            | F::TIMESTAMP_QUERY_INSIDE_ENCODERS
-            | F::TIMESTAMP_QUERY_INSIDE_PASSES)
+#[cfg(all(gpu, not(feature = "off")))]
+pub use gpu_profile_macros::gpu_profile;
+#[cfg(any(not(gpu), feature = "off"))]
+pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
+#[cfg(gpu)]
+pub use {
+    error::{AttachError, CollectError},
+    profiler::{Profiler, features},
+    record::routing::{Binding, unprofiled},
+    record::target::Target,
+    scope::{Bracket, Scope},
+    settings::Settings,
+};
+
+// So that the attribute works inside this crate too.
+extern crate self as gpu_profile;
+
+#[doc(hidden)]
+#[cfg(gpu)]
+pub mod __private {
+    pub use crate::hooks::*;
 }

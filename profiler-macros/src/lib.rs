@@ -1,1 +1,26 @@
-//! x
+//! The `#[gpu_profile]` attribute. Use it through the crate `gpu-profile`, which documents it.
+//!
+//! It works in steps: `options` parses the arguments, `item` validates the item and finds its
+//! functions, `function` gives each its guard, and `body` puts hooks around the calls in it.
+
+mod body;
+mod emit;
+mod function;
+mod item;
+mod options;
+mod signature;
+mod syntax;
+
+use proc_macro::TokenStream;
+
+/// Times a function, and each pass that it opens, on the GPU's clock.
+#[proc_macro_attribute]
+pub fn gpu_profile(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    item::expand(arguments.into(), item.into(), item::Mode::Record).into()
+}
+
+/// Checks the options and leaves the item as it is: profiling is compiled out of this build.
+#[proc_macro_attribute]
+pub fn gpu_profile_off(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    item::expand(arguments.into(), item.into(), item::Mode::Off).into()
+}

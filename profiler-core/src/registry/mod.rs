@@ -1,6 +1,10 @@
 //! The places in the source that carry the attribute.
 
+mod callsite;
+
 use std::borrow::Cow;
+
+pub use callsite::{Callsite, Source};
 
 /// A place in the source that records spans: an annotated function or a [`scope!`](crate::scope).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,7 +51,7 @@ impl Site {
 
 /// What a site hands to `inventory`.
 #[derive(Debug)]
-pub struct Registration(pub &'static Site);
+pub struct Registration(pub &'static Callsite);
 
 inventory::collect!(Registration);
 
@@ -56,7 +60,7 @@ inventory::collect!(Registration);
 /// Recording does not use this list, so it works where the linker leaves the list empty.
 #[must_use]
 pub fn sites() -> Vec<&'static Site> {
-    let mut sites: Vec<_> = inventory::iter::<Registration>().map(|entry| entry.0).collect();
+    let mut sites: Vec<_> = inventory::iter::<Registration>().map(|entry| entry.0.site()).collect();
     sites.sort_unstable();
     sites
 }

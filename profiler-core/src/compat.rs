@@ -1,0 +1,206 @@
+//! Every difference between the wgpu versions, and between native and browser builds.
+
+use std::hash::{Hash, Hasher};
+
+use crate::wgpu;
+
+pub(crate) use imp::{EncoderPin, EncoderView, device_key, same_device};
+
+/// wgpu's major version.
+pub(crate) const WGPU_VERSION: u32 = if cfg!(wgpu_31) { 31 } else { 30 };
+
+/// Tells one live device from every other.
+pub(crate) type DeviceKey = std::num::NonZeroUsize;
+
+/// The number by which wgpu tells this encoder or pass from others.
+///
+/// On wgpu 31 an encoder's number is an address, which is reused unless an [`EncoderPin`] is held.
+/// On 30 numbers repeat between instances, so they mean something on one device only.
+#[inline]
+pub(crate) fn identity(handle: &impl Hash) -> u64 {
+    struct Fold(u64);
+
+    impl Hasher for Fold {
+        fn finish(&self) -> u64 {
+            self.0
+        }
+
+        fn write(&mut self, bytes: &[u8]) {
+            bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        }
+
+        #[inline]
+        fn write_u64(&mut self, word: u64) {
+            self.0 = self.0.rotate_left(32) ^ word;
+        }
+
+        #[inline]
+        fn write_usize(&mut self, word: usize) {
+            self.write_u64(word as u64);
+        }
+
+        #[inline]
+        fn write_u32(&mut self, word: u32) {
+            self.write_u64(word.into());
+        }
+    }
+
+    let mut fold = Fold(0);
+    handle.hash(&mut fold);
+    fold.0
+}
+
+/// wgpu 31 lets us see wgpu-core's objects.
+#[cfg(all(wgpu_31, not(target_family = "wasm")))]
+mod imp {
+    use std::sync::{Arc, Weak};
+
+    use super::{DeviceKey, wgpu};
+    use wgpu::wgc::{self, resource::ParentDevice};
+
+    /// Keeps an encoder's address from being given to another encoder.
+    #[derive(Default)]
+    pub(crate) struct EncoderPin(Weak<wgc::command::CommandEncoder>);
+
+    impl EncoderPin {
+        /// Whether the encoder is known not to be finished yet.
+        pub fn is_recording(&self) -> bool {
+            self.0.strong_count() > 0
+        }
+    }
+
+    /// What can be learnt of an encoder, without borrowing it. The default knows nothing.
+    #[derive(Default)]
+    pub(crate) struct EncoderView(Option<Arc<wgc::command::CommandEncoder>>);
+
+    impl EncoderView {
+        #[inline]
+        pub fn new(encoder: &wgpu::CommandEncoder) -> Self {
+            Self(encoder.as_core())
+        }
+
+        #[inline]
+        pub fn device(&self) -> Option<DeviceKey> {
+            DeviceKey::new(Arc::as_ptr(self.0.as_ref()?.device()).addr())
+        }
+
+        /// An open pass holds a reference to its encoder, beside wgpu's handle and this view.
+        pub fn has_open_pass(&self) -> Option<bool> {
+            self.0.as_ref().map(|core| Arc::strong_count(core) > 2)
+        }
+
+        pub fn pin(&self) -> EncoderPin {
+            EncoderPin(self.0.as_ref().map(Arc::downgrade).unwrap_or_default())
+        }
+    }
+
+    pub(crate) fn device_key(device: &wgpu::Device) -> Option<DeviceKey> {
+        DeviceKey::new(Arc::as_ptr(&device.as_core()?).addr())
+    }
+
+    pub(crate) fn same_device(a: &wgpu::Device, b: &wgpu::Device) -> bool {
+        a == b
+    }
+}
+
+/// wgpu 30 and the browser say nothing about an encoder.
+#[cfg(not(all(wgpu_31, not(target_family = "wasm"))))]
+mod imp {
+    use super::{DeviceKey, wgpu};
+
+    #[derive(Default)]
+    pub(crate) struct EncoderPin {}
+
+    impl EncoderPin {
+        pub fn is_recording(&self) -> bool {
+            false
+        }
+    }
+
+    #[derive(Default)]
+    pub(crate) struct EncoderView {}
+
+    impl EncoderView {
+        #[inline]
+        pub fn new(_: &wgpu::CommandEncoder) -> Self {
+            Self {}
+        }
+
+        #[inline]
+        pub fn device(&self) -> Option<DeviceKey> {
+            None
+        }
+
+        pub fn has_open_pass(&self) -> Option<bool> {
+            None
+        }
+
+        pub fn pin(&self) -> EncoderPin {
+            EncoderPin {}
+        }
+    }
+
+    pub(crate) fn device_key(_: &wgpu::Device) -> Option<DeviceKey> {
+        None
+    }
+
+    /// Devices of different instances can compare equal. An error scope prints its depth, which a
+    /// scope on `a` changes for `b` only if they are one device.
+    pub(crate) fn same_device(a: &wgpu::Device, b: &wgpu::Device) -> bool {
+        let depth_on_b = || format!("{:?}", b.push_error_scope(wgpu::ErrorFilter::Internal));
+        a == b && {
+            let before = depth_on_b();
+            let _scope = a.push_error_scope(wgpu::ErrorFilter::Internal);
+            before != depth_on_b()
+        }
+    }
+}
+
+/// A wgpu object that may sit in shared state. In the browser wgpu's types are not `Send`, so there
+/// it may be used only on the thread that made it.
+#[cfg(target_family = "wasm")]
+pub(crate) type Local<T> = send_wrapper::SendWrapper<T>;
+
+#[cfg(not(target_family = "wasm"))]
+#[derive(Clone, Debug)]
+pub(crate) struct Local<T>(T);
+
+#[cfg(not(target_family = "wasm"))]
+impl<T> Local<T> {
+    pub fn new(value: T) -> Self {
+        Self(value)
+    }
+
+    /// Whether this thread may use it.
+    pub fn valid(&self) -> bool {
+        true
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl<T> std::ops::Deref for Local<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Runs our own wgpu calls so that no error of theirs reaches the user's handlers. `None` if one
+/// failed; the browser does not say in time, and there the failure shows when results are read.
+///
+/// `calls` must not submit or poll, since the user's callbacks would run inside the error scopes.
+pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Option<T> {
+    use std::task::{Context, Poll, Waker};
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+
+    let outer = device.push_error_scope(Internal);
+    let middle = device.push_error_scope(OutOfMemory);
+    let inner = device.push_error_scope(Validation);
+    let value = calls();
+    let failures = [inner, middle, outer].map(|scope| {
+        let error = std::pin::pin!(scope.pop());
+        matches!(error.poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(Some(_)))
+    });
+    (!failures.contains(&true)).then_some(value)
+}

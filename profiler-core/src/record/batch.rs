@@ -1,0 +1,107 @@
+//! The timestamps of one encoder, kept together until its work is done.
+
+use super::WordMap;
+use super::ledger::{NodeId, PassRecord};
+use super::slots::{Run, Slot};
+use crate::compat::EncoderPin;
+
+/// A pair of timestamps, which holds its node until they are read.
+pub(crate) struct Mark {
+    pub node: NodeId,
+    /// The host time at which its call began.
+    pub encoded_after: u64,
+    pub begin: Slot,
+    /// `None` while a bracket is open.
+    pub end: Option<Slot>,
+    /// `None` for a bracket.
+    pub pass: Option<PassRecord>,
+}
+
+#[derive(Default)]
+pub(crate) struct Batch {
+    /// The identity of the encoder, or of a pass whose encoder is unknown.
+    pub key: u64,
+    pub pin: EncoderPin,
+    /// A host time at which its work cannot have begun yet.
+    pub opened_at: u64,
+    pub marks: Vec<Mark>,
+    /// Every slot that it took.
+    pub runs: Vec<Run>,
+    /// For each open bracket, the key of its encoder or pass, and its mark.
+    pub open_brackets: Vec<(u64, usize)>,
+    /// For each counted dispatch, its pass's mark and the slot of its count.
+    pub dispatches: Vec<(usize, Slot)>,
+    /// The end of the last pass, at which light mode lets the next one begin.
+    pub last_end: Option<Slot>,
+    /// A collection has waited for it once in vain, so its encoder is taken to be unsubmitted.
+    pub waited_for: bool,
+}
+
+impl Batch {
+    /// Which of the open brackets is that of `node` on `target`.
+    pub fn open_bracket(&self, node: NodeId, target: u64) -> Option<usize> {
+        self.open_brackets
+            .iter()
+            .rposition(|&(key, mark)| key == target && self.marks[mark].node == node)
+    }
+}
+
+/// The batches whose work is not done.
+#[derive(Default)]
+pub(crate) struct Batches {
+    /// The batch that was used last stays out of the map, since the next use is nearly always its.
+    current: Option<Batch>,
+    others: WordMap<Batch>,
+    /// Emptied batches, kept for their vectors.
+    spare: Vec<Batch>,
+}
+
+impl Batches {
+    const MAX_SPARE: usize = 2048;
+    /// Spare vectors are kept only up to this many marks, so that one huge encoder is forgotten.
+    const MAX_SPARE_MARKS: usize = 4096;
+
+    #[inline]
+    pub fn is_current(&self, key: u64) -> bool {
+        self.current.as_ref().is_some_and(|batch| batch.key == key)
+    }
+
+    #[inline]
+    pub fn get(&mut self, key: u64) -> Option<&mut Batch> {
+        if !self.is_current(key) {
+            let batch = self.others.remove(&key)?;
+            self.make_current(batch);
+        }
+        self.current.as_mut()
+    }
+
+    pub fn start(&mut self, key: u64, pin: EncoderPin, opened_at: u64) {
+        let batch = Batch { key, pin, opened_at, ..self.spare.pop().unwrap_or_default() };
+        self.make_current(batch);
+    }
+
+    fn make_current(&mut self, batch: Batch) {
+        if let Some(previous) = self.current.replace(batch) {
+            self.others.insert(previous.key, previous);
+        }
+    }
+
+    pub fn remove(&mut self, key: u64) -> Option<Batch> {
+        self.current.take_if(|batch| batch.key == key).or_else(|| self.others.remove(&key))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Batch> {
+        self.current.iter_mut().chain(self.others.values_mut())
+    }
+
+    pub fn recycle(&mut self, batch: Batch) {
+        let Batch { mut marks, mut runs, mut open_brackets, mut dispatches, .. } = batch;
+        if self.spare.len() < Self::MAX_SPARE && marks.capacity() <= Self::MAX_SPARE_MARKS {
+            marks.clear();
+            runs.clear();
+            open_brackets.clear();
+            dispatches.clear();
+            self.spare.push(Batch { marks, runs, open_brackets, dispatches, ..Batch::default() });
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The hot path: which function is running, and which query slots its work writes.
+//!
+//! A thread keeps a stack of frames, one for each running annotated call. A call knows no
+//! device until it touches an encoder; it then gets a node in the ledger of the thread's
+//! lane for that device's profiler.
+
+pub(crate) mod batch;
+pub(crate) mod bracket;
+pub(crate) mod call;
+pub(crate) mod dormant;
+pub(crate) mod filter;
+pub(crate) mod frame;
+pub(crate) mod future;
+pub(crate) mod invocations;
+pub(crate) mod lane;
+pub(crate) mod ledger;
+pub(crate) mod pass;
+mod paths;
+pub(crate) mod routing;
+
+pub(crate) mod slots;
+pub(crate) mod target;
+pub(crate) mod thread;
+pub(crate) mod workers;
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+
+/// A map whose keys are addresses, ids or hashes that no outsider chooses.
+type WordMap<V> = HashMap<u64, V, BuildHasherDefault<WordHasher>>;
+
+#[derive(Default)]
+pub(crate) struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks::<8>();
+        words.iter().for_each(|word| self.write_u64(u64::from_le_bytes(*word)));
+        self.write_u64(rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte)));
+    }
+
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        let product = u128::from(self.0 ^ word) * 0x9E37_79B9_7F4A_7C15;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+}

@@ -1,0 +1,139 @@
+//! Finds the offset between a device's clock and the host's.
+//!
+//! Work starts after it was encoded and ends before the host hears of it, so every interval bounds
+//! the offset from both sides. Bounds grow looser with age, which lets the offset follow drift.
+
+use super::ticks::Window;
+use crate::timeline::device::ClockSync;
+
+/// Two clocks are taken to drift apart by at most one part in this many.
+const DRIFT: u64 = 10_000;
+
+/// A new observation is made for each stretch of device time of this many nanoseconds.
+const STRETCH: u64 = 100_000_000;
+
+/// Host time minus device time lay in `low..=high` at the device time `at`.
+#[derive(Clone, Copy, Debug)]
+struct Bounds {
+    at: u64,
+    low: i64,
+    high: i64,
+}
+
+impl Bounds {
+    #[inline]
+    fn of(start: u64, end: u64, window: Window) -> Self {
+        let (low, high) = (window.from.wrapping_sub(start), window.to.wrapping_sub(end));
+        Self { at: end, low: low as i64, high: high as i64 }
+    }
+
+    #[inline]
+    fn meet(self, other: Self) -> Self {
+        Self {
+            at: self.at.max(other.at),
+            low: self.low.max(other.low),
+            high: self.high.min(other.high),
+        }
+    }
+
+    /// Narrows these by what was known at another time, unless the clock has jumped since.
+    fn narrowed_by(self, other: Option<Self>) -> Self {
+        let narrowed = other.map(|other| {
+            let drift = (self.at.abs_diff(other.at) / DRIFT) as i64;
+            let (low, high) = (other.low.saturating_sub(drift), other.high.saturating_add(drift));
+            self.meet(Self { at: self.at, low, high })
+        });
+        narrowed.filter(|bounds| bounds.low <= bounds.high).unwrap_or(self)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Aligner {
+    /// The stretch being observed, with its first time.
+    stretch: Option<(u64, Bounds)>,
+    earlier: Option<Bounds>,
+    /// From timestamps that were written just to compare the clocks.
+    probed: Option<Bounds>,
+    syncs: Vec<ClockSync>,
+}
+
+impl Aligner {
+    #[inline]
+    pub fn observe(&mut self, start: u64, end: u64, window: Window) {
+        let bounds = Bounds::of(start, end, window);
+        match &mut self.stretch {
+            Some((first, known)) if start.abs_diff(*first) < STRETCH => *known = known.meet(bounds),
+            _ => {
+                self.end_stretch();
+                self.stretch = Some((start, bounds));
+            }
+        }
+    }
+
+    pub fn observe_probe(&mut self, start: u64, end: u64, window: Window) {
+        self.probed = Some(Bounds::of(start, end, window).narrowed_by(self.probed));
+    }
+
+    fn end_stretch(&mut self) {
+        let Some((first, seen)) = self.stretch.take() else { return };
+        let bounds = seen.narrowed_by(self.probed).narrowed_by(self.earlier);
+        self.earlier = Some(bounds);
+        let within = first.abs_diff(seen.at) / DRIFT;
+        // Never below the lower bound, so that no work comes before its encoding.
+        let offset = bounds.low.midpoint(bounds.high).max(bounds.low);
+        self.syncs.push(ClockSync {
+            gpu: seen.at,
+            offset,
+            error: offset.abs_diff(bounds.high) + within,
+        });
+    }
+
+    /// The observations since the last call.
+    pub fn take(&mut self) -> Vec<ClockSync> {
+        self.end_stretch();
+        self.syncs.sort_by_key(|sync| sync.gpu);
+        std::mem::take(&mut self.syncs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn follows_drift_within_the_stated_error_and_keeps_work_after_its_encoding() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut aligner = Aligner::default();
+        // 50 parts in a million, for ten minutes: 30 ms in all.
+        let offset_at = |gpu: u64| 7_000_000 + gpu / 20_000;
+        let mut worst = 0;
+        for round in 0..60_000 {
+            let (start, end) = (round * 10_000_000, round * 10_000_000 + 50_000);
+            let from = start + offset_at(start) - random.u64(20_000..400_000);
+            let to = end + offset_at(end) + random.u64(20_000..400_000);
+            aligner.observe(start, end, Window { from, to });
+            if round % 20 == 19 {
+                let syncs = aligner.take();
+                for sync in &syncs {
+                    assert!(
+                        sync.offset.abs_diff(offset_at(sync.gpu) as i64) <= sync.error,
+                        "{sync:?}"
+                    );
+                    worst = worst.max(sync.error);
+                }
+                assert!(start as i64 + syncs.last().unwrap().offset >= from as i64);
+            }
+        }
+        assert!(worst < 200_000, "{worst}");
+    }
+
+    #[test]
+    fn a_probe_narrows_loose_bounds_and_a_jump_discards_it() {
+        let mut aligner = Aligner::default();
+        aligner.observe_probe(1_000, 1_000, Window { from: 5_900, to: 6_100 });
+        aligner.observe(500, 600, Window { from: 0, to: 9_000 });
+        assert_eq!(aligner.take(), [ClockSync { gpu: 600, offset: 5_000, error: 100 }]);
+        aligner.observe(2_000, 2_100, Window { from: 52_000, to: 54_100 });
+        assert_eq!(aligner.take(), [ClockSync { gpu: 2_100, offset: 51_000, error: 1_000 }]);
+    }
+}

@@ -1,0 +1,149 @@
+//! From completed work to times: completion, readback, and ticks to nanoseconds.
+//!
+//! Nothing here has a thread. It runs inside wgpu's callbacks and the user's calls to `collect`.
+
+mod align;
+mod collect;
+mod probe;
+mod readback;
+mod stamps;
+mod ticks;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::Release};
+use std::sync::{Arc, Mutex};
+use std::thread::ThreadId;
+use std::time::Duration;
+
+pub(crate) use collect::Collection;
+
+use crate::Reason;
+use crate::host::{self, lock};
+use crate::record::batch::Batch;
+use crate::record::lane::Lane;
+use readback::Buffers;
+use stamps::Decoder;
+
+/// Completed timestamps are read back without being asked for once there are this many. A readback
+/// costs the host about as much as a dozen passes, so it should serve many.
+const READBACK_SLOTS: usize = 8192;
+/// Or once there are this many encoders, each of which keeps some memory until then.
+const READBACK_BATCHES: usize = 1024;
+
+/// A batch whose work has run.
+struct Done {
+    lane: Arc<Lane>,
+    batch: Batch,
+    /// A host time by which it had.
+    at: u64,
+}
+
+#[derive(Default)]
+struct Waiting {
+    done: Vec<Done>,
+    slots: usize,
+    /// The numbers of the readbacks that are under way.
+    in_flight: Vec<u64>,
+    readbacks: u64,
+    started_at: u64,
+    spare: Vec<Buffers>,
+    /// Who waits for a readback to end.
+    wakers: Vec<std::task::Waker>,
+    /// The first thread on which one of our callbacks ran.
+    polling_thread: Option<ThreadId>,
+    closed: bool,
+}
+
+pub(crate) struct Resolver {
+    waiting: Mutex<Waiting>,
+    decoder: Mutex<Decoder>,
+    /// The step of the clock in nanoseconds, or 0 while that is unknown.
+    resolution: AtomicU64,
+    /// Callbacks have run on more than one thread.
+    polled_widely: AtomicBool,
+    /// The batches that have left their lanes and are not yet among those waiting.
+    completing: AtomicUsize,
+    /// The longest time, in nanoseconds, for which completed work may wait for company.
+    pub max_delay: AtomicU64,
+}
+
+impl Resolver {
+    pub fn new(period: f64) -> Self {
+        Self {
+            waiting: Mutex::default(),
+            decoder: Mutex::new(Decoder::new(period)),
+            resolution: AtomicU64::new(0),
+            polled_widely: AtomicBool::new(false),
+            completing: AtomicUsize::new(0),
+            max_delay: AtomicU64::new(u64::MAX),
+        }
+    }
+
+    pub fn resolution(&self) -> Option<Duration> {
+        Some(Duration::from_nanos(self.resolution.load(Relaxed))).filter(|step| !step.is_zero())
+    }
+
+    pub fn close(&self) {
+        let closed = Waiting { closed: true, ..Waiting::default() };
+        let _waiting = std::mem::replace(&mut *lock(&self.waiting), closed);
+        *lock(&self.decoder) = Decoder::new(1.0);
+    }
+
+    /// Notes that wgpu runs our callbacks on this thread.
+    fn note_polling(&self, waiting: &mut Waiting) {
+        let here = std::thread::current().id();
+        if *waiting.polling_thread.get_or_insert(here) != here {
+            self.polled_widely.store(true, Relaxed);
+        }
+    }
+}
+
+/// Rides with an encoder. wgpu calls it when the work is done, and drops it uncalled if the encoder
+/// is dropped.
+pub struct Ticket {
+    /// `None` once called.
+    lane: Option<Arc<Lane>>,
+    key: u64,
+}
+
+impl Ticket {
+    pub(crate) fn new(lane: Arc<Lane>, key: u64) -> Self {
+        Self { lane: Some(lane), key }
+    }
+
+    pub(crate) fn complete(mut self) {
+        let Some(lane) = self.lane.take() else { return };
+        let at = host::now();
+        let shared = &lane.shared;
+        let resolver = &shared.resolver;
+        resolver.completing.fetch_add(1, Relaxed);
+        let batch = lane.lock().batches.remove(self.key);
+        let mut waiting = lock(&resolver.waiting);
+        resolver.completing.fetch_sub(1, Release);
+        let Some(batch) = batch.filter(|_| !waiting.closed) else { return };
+        resolver.note_polling(&mut waiting);
+        waiting.slots += batch.runs.iter().map(|run| run.count as usize).sum::<usize>();
+        waiting.done.push(Done { lane: lane.clone(), batch, at });
+        let due = waiting.slots >= READBACK_SLOTS.min(shared.pool.capacity() / 4)
+            || waiting.done.len() >= READBACK_BATCHES
+            || at.saturating_sub(waiting.started_at) > resolver.max_delay.load(Relaxed);
+        drop(waiting);
+        if due {
+            readback::start(shared);
+        }
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let Some(lane) = &self.lane else { return };
+        let mut state = lane.lock();
+        let Some(mut batch) = state.batches.remove(self.key) else { return };
+        state.give_up(&mut batch, Reason::Abandoned);
+        lane.shared.pool.take_back(batch.runs.iter().copied());
+        state.batches.recycle(batch);
+        if state.has_many_spans() {
+            drop(state);
+            lane.shared.hand_on(lane);
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Brings the timestamps of completed batches to the host.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Done;
+use crate::compat::{Local, contained};
+use crate::host::{self, lock};
+use crate::record::slots::{SET_SLOTS, Slot};
+use crate::shared::{Gpu, Shared};
+use crate::{Reason, wgpu};
+
+const SLOT_BYTES: u64 = wgpu::QUERY_SIZE as u64;
+const MAX_SPARE_BUFFERS: usize = 4;
+
+/// A buffer to resolve into, and one to map.
+pub(super) struct Buffers {
+    resolved: Local<wgpu::Buffer>,
+    pub mapped: Local<wgpu::Buffer>,
+}
+
+impl Buffers {
+    pub fn new(device: &wgpu::Device, bytes: u64) -> Self {
+        use wgpu::BufferUsages as Usage;
+        let buffer = |usage| {
+            Local::new(device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("gpu-profile"),
+                size: bytes.next_power_of_two().max(4096),
+                usage,
+                mapped_at_creation: false,
+            }))
+        };
+        Self {
+            resolved: buffer(Usage::QUERY_RESOLVE | Usage::COPY_SRC),
+            mapped: buffer(Usage::MAP_READ | Usage::COPY_DST),
+        }
+    }
+
+    /// The commands that copy queries to the mappable buffer, each range to its offset.
+    ///
+    /// Two encoders, since some Vulkan drivers give zeros where the copy shares the resolve's.
+    pub fn fetch<'a>(
+        &self,
+        device: &wgpu::Device,
+        ranges: impl Iterator<Item = (&'a wgpu::QuerySet, Range<u32>, u64)>,
+        bytes: u64,
+    ) -> [wgpu::CommandBuffer; 2] {
+        let descriptor = wgpu::CommandEncoderDescriptor { label: Some("gpu-profile readback") };
+        let [mut resolve, mut copy] = [(); 2].map(|()| device.create_command_encoder(&descriptor));
+        for (set, queries, offset) in ranges {
+            resolve.resolve_query_set(set, queries, &self.resolved, offset);
+        }
+        copy.copy_buffer_to_buffer(&self.resolved, 0, &self.mapped, 0, bytes);
+        [resolve.finish(), copy.finish()]
+    }
+}
+
+/// Where each set's queries lie in the buffer.
+///
+/// A set is resolved once, from its lowest wanted query to its highest. That is far cheaper than a
+/// resolve for each run, and what lies between is never looked at.
+#[derive(Default)]
+struct Layout {
+    /// By the set's number: its queries, and their offset in bytes.
+    sets: Vec<Option<(Range<u32>, u64)>>,
+    bytes: u64,
+}
+
+impl Layout {
+    fn new(done: &[Done]) -> Self {
+        let mut layout = Self::default();
+        for run in done.iter().flat_map(|done| &done.batch.runs) {
+            let (set, first) = ((run.first / SET_SLOTS) as usize, run.first % SET_SLOTS);
+            if layout.sets.len() <= set {
+                layout.sets.resize(set + 1, None);
+            }
+            let (queries, _) = layout.sets[set].get_or_insert((first..first, 0));
+            *queries = queries.start.min(first)..queries.end.max(first + run.count);
+        }
+        for (queries, offset) in layout.sets.iter_mut().flatten() {
+            *offset = layout.bytes.next_multiple_of(wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT);
+            layout.bytes = *offset + queries.len() as u64 * SLOT_BYTES;
+        }
+        layout
+    }
+
+    #[inline]
+    fn read(&self, bytes: &[u8], slot: Slot) -> Option<u64> {
+        let (queries, offset) = self.sets.get((slot / SET_SLOTS) as usize)?.as_ref()?;
+        let at = offset + u64::from((slot % SET_SLOTS).checked_sub(queries.start)?) * SLOT_BYTES;
+        Some(u64::from_le_bytes(*bytes.get(at as usize..)?.first_chunk()?))
+    }
+}
+
+/// A readback under way. Dropping it ends it, and whatever it has not read by then is lost.
+struct Readback {
+    shared: Arc<Shared>,
+    number: u64,
+    done: Vec<Done>,
+    layout: Layout,
+}
+
+/// Starts reading back all completed work, without waiting for it.
+pub(super) fn start(shared: &Arc<Shared>) {
+    let mut waiting = lock(&shared.resolver.waiting);
+    if waiting.done.is_empty() {
+        return;
+    }
+    let capacity = waiting.done.len();
+    let done = std::mem::replace(&mut waiting.done, Vec::with_capacity(capacity));
+    waiting.readbacks += 1;
+    let number = waiting.readbacks;
+    waiting.in_flight.push(number);
+    (waiting.slots, waiting.started_at) = (0, host::now());
+    let spare = waiting.spare.pop();
+    drop(waiting);
+
+    let layout = Layout::new(&done);
+    let readback = Readback { shared: shared.clone(), number, done, layout };
+    if let Some(gpu) = shared.gpu().filter(|_| readback.layout.bytes > 0) {
+        readback.submit(&gpu, spare);
+    }
+}
+
+impl Readback {
+    fn submit(self, gpu: &Gpu, spare: Option<Buffers>) -> Option<()> {
+        let (device, bytes) = (&gpu.device, self.layout.bytes);
+        let wanted =
+            (0..).zip(&self.layout.sets).filter_map(|(set, place)| Some((set, place.clone()?)));
+        let ranges: Vec<_> = wanted
+            .map(|(set, place)| Some((self.shared.pool.set_of(set * SET_SLOTS)?, place)))
+            .collect::<Option<_>>()?;
+        let (buffers, commands) = contained(device, || {
+            let buffers = spare.filter(|spare| spare.mapped.size() >= bytes);
+            let buffers = buffers.unwrap_or_else(|| Buffers::new(device, bytes));
+            let ranges =
+                ranges.iter().map(|(set, (queries, offset))| (&*set.0, queries.clone(), *offset));
+            let commands = buffers.fetch(device, ranges, bytes);
+            (buffers, commands)
+        })?;
+        gpu.queue.submit(commands);
+        let mapped = buffers.mapped.clone();
+        #[cfg(test)]
+        if FAIL_NEXT_MAP.take() {
+            mapped.destroy();
+        }
+        contained(device, || {
+            mapped.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
+                if result.is_ok() {
+                    self.read(buffers);
+                }
+            });
+        })
+    }
+
+    fn read(mut self, buffers: Buffers) -> Option<()> {
+        let shared = self.shared.clone();
+        let gpu = shared.gpu()?;
+        let view = buffers.mapped.get_mapped_range(..self.layout.bytes).ok()?;
+        // Mapped memory may be uncached, so it is read once, in order.
+        let bytes = view.to_vec();
+        drop(view);
+        let reusable = contained(&gpu.device, || buffers.mapped.unmap()).is_some();
+
+        let mut decoder = lock(&shared.resolver.decoder);
+        let mut done = std::mem::take(&mut self.done);
+        let (mut readings, clock) =
+            decoder.decode(&mut done, |slot| self.layout.read(&bytes, slot).unwrap_or(0));
+        shared.resolver.resolution.store(decoder.resolution(), Relaxed);
+        shared.pool.take_back(done.iter().flat_map(|done| &done.batch.runs).copied());
+
+        // The decoder stays locked, so that readbacks enter the ledgers one at a time.
+        let lane_of = |done: &[Done], index: u32| Arc::as_ptr(&done[index as usize].lane);
+        let order = |reading: &super::stamps::Decoded| {
+            (lane_of(&done, reading.batch), reading.times.map_or(0, |(start, _)| start))
+        };
+        if !readings.is_sorted_by_key(order) {
+            readings.sort_by_key(order);
+        }
+        let mut rest = &readings[..];
+        while let Some(first) = rest.first() {
+            let lane = done[first.batch as usize].lane.clone();
+            let count =
+                rest.partition_point(|reading| lane_of(&done, reading.batch) == Arc::as_ptr(&lane));
+            let mut state = lane.lock();
+            state.ledger.spans.reserve(count * 2);
+            for reading in &rest[..count] {
+                let mark = &mut done[reading.batch as usize].batch.marks[reading.mark as usize];
+                state.ledger.settle(mark.node, mark.pass.take(), reading.times);
+            }
+            drop(state);
+            shared.hand_on_with(&lane, clock.clone());
+            rest = &rest[count..];
+        }
+        decoder.recycle(readings);
+        drop(decoder);
+        for Done { lane, batch, .. } in done {
+            lane.lock().batches.recycle(batch);
+        }
+
+        let mut waiting = lock(&shared.resolver.waiting);
+        if reusable && !waiting.closed && waiting.spare.len() < MAX_SPARE_BUFFERS {
+            waiting.spare.push(buffers);
+        }
+        Some(())
+    }
+}
+
+impl Drop for Readback {
+    fn drop(&mut self) {
+        let resolver = &self.shared.resolver;
+        for Done { lane, batch, .. } in &mut self.done {
+            lane.lock().give_up(batch, Reason::ReadFailed);
+            self.shared.hand_on(lane);
+        }
+        // Slots whose values went unread are not used again: a later write to one that never ran
+        // could not be told from one that did.
+        let mut waiting = lock(&resolver.waiting);
+        waiting.in_flight.retain(|&number| number != self.number);
+        let wakers = std::mem::take(&mut waiting.wakers);
+        drop(waiting);
+        wakers.into_iter().for_each(std::task::Waker::wake);
+    }
+}
+
+#[cfg(test)]
+thread_local! {
+    /// No public call makes just one map fail.
+    pub(super) static FAIL_NEXT_MAP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}

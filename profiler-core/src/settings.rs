@@ -1,0 +1,109 @@
+//! How a profiler records.
+
+use std::time::Duration;
+
+use crate::record::filter::Filter;
+
+/// The settings of a [`Profiler`](crate::Profiler), for [`attach_with`](crate::Profiler::attach_with).
+///
+/// ```
+/// let settings = gpu_profile::Settings::new().filter("blur*, cat:post").sample_one_in(64);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Settings {
+    pub(crate) filter: Filter,
+    pub(crate) sample_one_in: u32,
+    pub(crate) light_mode: bool,
+    pub(crate) shader_invocations: bool,
+    pub(crate) require_binding: bool,
+    pub(crate) max_spans: usize,
+    pub(crate) max_query_sets: Option<usize>,
+    pub(crate) timeout: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            filter: Filter::default(),
+            sample_one_in: 1,
+            light_mode: false,
+            shader_invocations: false,
+            require_binding: false,
+            max_spans: 1 << 20,
+            max_query_sets: None,
+            timeout: Duration::from_secs(60),
+        }
+    }
+}
+
+impl Settings {
+    /// The defaults: every call is recorded, with two timestamps for each pass.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Records only the functions that match, with all that they call.
+    ///
+    /// `patterns` is a list with commas between. A pattern is a function's name, or `cat:` and a
+    /// category; `*` stands for any text. A pattern that begins with `-` leaves its functions out,
+    /// with all that they call.
+    pub fn filter(mut self, patterns: &str) -> Self {
+        self.filter = Filter::parse(patterns);
+        self
+    }
+
+    /// Records one in `calls` of each top-level function's calls, with all that it calls.
+    /// 0 and 1 record every call.
+    pub fn sample_one_in(mut self, calls: u32) -> Self {
+        self.sample_one_in = calls.max(1);
+        self
+    }
+
+    /// Writes one timestamp, not two, where passes follow each other on an encoder.
+    ///
+    /// That costs the GPU less, but a pass's time then includes whatever was encoded between it and
+    /// the timed pass before it.
+    pub fn light_mode(mut self, on: bool) -> Self {
+        self.light_mode = on;
+        self
+    }
+
+    /// Counts the shader invocations of compute passes. The device needs
+    /// `PIPELINE_STATISTICS_QUERY`; without it the counts are absent.
+    pub fn shader_invocations(mut self, on: bool) -> Self {
+        self.shader_invocations = on;
+        self
+    }
+
+    /// Where wgpu does not say which device work is for, records it only under
+    /// [`Profiler::bind`](crate::Profiler::bind), even if this is the only profiler.
+    ///
+    /// Set it on wgpu 30 when annotated functions also encode for a device that has no profiler.
+    pub fn require_binding(mut self, on: bool) -> Self {
+        self.require_binding = on;
+        self
+    }
+
+    /// How many spans are kept until they are collected: 1,048,576 by default. Older ones still
+    /// count in the summary.
+    pub fn max_spans(mut self, spans: usize) -> Self {
+        self.max_spans = spans;
+        self
+    }
+
+    /// How many query sets may exist, each good for 2,048 passes whose work is not yet complete.
+    /// Passes beyond that run untimed and are counted.
+    ///
+    /// The default is 256. On Metal and in the browser it is never more than 24.
+    pub fn max_query_sets(mut self, sets: usize) -> Self {
+        self.max_query_sets = Some(sets);
+        self
+    }
+
+    /// How long a collection waits for the GPU: 60 seconds by default.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+}

@@ -1,0 +1,281 @@
+//! What happens to the pass.
+
+use gpu_profile::gpu_profile;
+use gpu_profile::wgpu::{self, CommandEncoder, ComputePass};
+
+use crate::rig::{Gpu, check, check_tiers, labelled, leaf};
+
+#[gpu_profile]
+fn open<'a>(encoder: &'a mut CommandEncoder, label: Option<&str>) -> ComputePass<'a> {
+    encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label, ..Default::default() })
+}
+
+#[gpu_profile]
+fn by_reference(pass: &mut ComputePass<'_>, gpu: &Gpu) {
+    gpu.bind(pass);
+    pass.dispatch_workgroups(1, 1, 1);
+}
+
+#[test]
+fn loops_iterators_and_labels_of_every_kind() {
+    #[gpu_profile]
+    fn many(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        for level in 0..2 {
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: Some(&format!("level {level}")),
+                timestamp_writes: None,
+            });
+            gpu.dispatch(&mut pass);
+        }
+        let descriptor = Default::default();
+        let count = (0..2)
+            .map(|_| gpu.dispatch(&mut encoder.begin_compute_pass(&descriptor)))
+            .filter(|()| true)
+            .count();
+        assert_eq!(count, 2);
+    }
+    check(4, "many([level 0] [level 1] [compute pass] [compute pass])", |gpu| {
+        gpu.run(|e| many(e, gpu))
+    });
+}
+
+#[test]
+fn a_helper_that_returns_the_pass_has_a_row_for_each_label() {
+    check(2, "open([a]) open([compute pass])", |gpu| {
+        gpu.run(|encoder| {
+            gpu.dispatch(&mut open(encoder, Some("a")));
+            gpu.dispatch(&mut open(encoder, None));
+        });
+    });
+}
+
+#[test]
+fn a_pass_that_is_kept_open_is_timed_and_its_encoder_left_alone() {
+    #[derive(Default)]
+    struct Held(Option<ComputePass<'static>>);
+
+    fn end(_: &mut CommandEncoder, held: &mut Held) {
+        held.0 = None;
+    }
+    #[gpu_profile]
+    fn keep(encoder: &mut CommandEncoder, held: &mut Held) {
+        held.0 = Some(encoder.begin_compute_pass(&labelled("p")).forget_lifetime());
+    }
+    #[gpu_profile]
+    fn outer(encoder: &mut CommandEncoder, held: &mut Held) {
+        keep(encoder, held);
+    }
+    #[gpu_profile]
+    fn flush(encoder: &mut CommandEncoder, held: &mut Held) {
+        end(encoder, held);
+    }
+    let full = "outer~pass-may-be-open(keep([p])) flush!pass-may-be-open";
+    check_tiers(1, full, "outer(keep([p])) flush!needs-encoder-timestamps", |gpu| {
+        gpu.run(|encoder| {
+            let mut held = Held::default();
+            outer(encoder, &mut held);
+            gpu.dispatch(held.0.as_mut().unwrap());
+            flush(encoder, &mut held);
+        });
+    });
+}
+
+/// On wgpu 30 nothing can reveal this pass, and the documentation says to use `passes_only`.
+#[cfg(not(feature = "wgpu-30"))]
+#[test]
+fn a_pass_that_a_library_keeps_open_is_noticed() {
+    struct Held(ComputePass<'static>);
+    fn library(encoder: &mut CommandEncoder) -> Held {
+        Held(encoder.begin_compute_pass(&Default::default()).forget_lifetime())
+    }
+    #[gpu_profile]
+    fn outer(encoder: &mut CommandEncoder, gpu: &Gpu) -> Held {
+        let mut held = library(encoder);
+        gpu.dispatch(&mut held.0);
+        held
+    }
+    check_tiers(1, "outer!pass-may-be-open", "outer!needs-encoder-timestamps", |gpu| {
+        gpu.run(|e| drop(outer(e, gpu)))
+    });
+}
+
+#[test]
+fn a_pass_as_a_parameter() {
+    #[gpu_profile]
+    fn by_value(mut pass: ComputePass<'_>, gpu: &Gpu) {
+        gpu.dispatch(&mut pass);
+    }
+    #[gpu_profile]
+    fn dropped(mut pass: ComputePass<'_>, gpu: &Gpu) {
+        gpu.dispatch(&mut pass);
+        drop(pass);
+    }
+    #[gpu_profile]
+    fn opens(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        let mut pass = encoder.begin_compute_pass(&labelled("p"));
+        by_reference(&mut pass, gpu);
+        by_value(pass, gpu);
+    }
+    let unmeasured = "opens([p] by_reference!needs-pass-timestamps by_value!needs-pass-timestamps)";
+    check_tiers(2, "opens([p] by_reference by_value)", unmeasured, |gpu| {
+        gpu.run(|e| opens(e, gpu))
+    });
+    check_tiers(1, "dropped", "dropped!needs-pass-timestamps", |gpu| {
+        gpu.run(|encoder| dropped(encoder.begin_compute_pass(&Default::default()), gpu));
+    });
+}
+
+#[test]
+fn a_pass_without_a_dispatch() {
+    #[gpu_profile]
+    fn empty(encoder: &mut CommandEncoder) {
+        encoder.begin_compute_pass(&labelled("p"));
+    }
+    check(0, "empty([p])", |gpu| gpu.run(empty));
+}
+
+#[test]
+fn render_passes() {
+    #[gpu_profile]
+    fn marks(pass: &mut wgpu::RenderPass<'_>) {
+        pass.set_scissor_rect(0, 0, 1, 1);
+    }
+    #[gpu_profile]
+    fn clears(encoder: &mut CommandEncoder, view: &wgpu::TextureView) {
+        let ops = wgpu::Operations {
+            load: wgpu::LoadOp::Clear(wgpu::Color::RED),
+            store: wgpu::StoreOp::Store,
+        };
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view,
+                depth_slice: None,
+                resolve_target: None,
+                ops,
+            })],
+            ..Default::default()
+        });
+        marks(&mut pass);
+    }
+    let _turn = crate::rig::turn();
+    for tier in [crate::rig::Tier::Full, crate::rig::Tier::PassesOnly] {
+        let gpu = Gpu::new(tier);
+        let profiler = gpu.attach();
+        let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d { width: 256, height: 256, depth_or_array_layers: 1 },
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: wgpu::TextureFormat::Rgba8Unorm,
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+            view_formats: &[],
+            #[cfg(not(feature = "wgpu-30"))]
+            texture_binding_view_dimension: None,
+        });
+        gpu.run(|encoder| clears(encoder, &texture.create_view(&Default::default())));
+        let timeline = profiler.collect().unwrap();
+        let pass = timeline.passes("render pass").next().unwrap();
+        assert!(pass.busy().is_some() && pass.parent().unwrap().name() == "clears", "{pass:?}");
+        assert_eq!(timeline.functions("marks").count(), 1);
+    }
+}
+
+#[test]
+fn the_users_own_timestamps_are_kept() {
+    #[gpu_profile]
+    fn own(encoder: &mut CommandEncoder, gpu: &Gpu, descriptor: &wgpu::ComputePassDescriptor<'_>) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(descriptor));
+    }
+    check_tiers(1, "own([p]!own-timestamps)", "own!own-timestamps([p]!own-timestamps)", |gpu| {
+        let query_set = &gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
+            label: None,
+            ty: wgpu::QueryType::Timestamp,
+            count: 2,
+        });
+        let buffer = |usage| {
+            gpu.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: 16,
+                usage,
+                mapped_at_creation: false,
+            })
+        };
+        let resolved = buffer(wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC);
+        let mapped = buffer(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        let writes = wgpu::ComputePassTimestampWrites {
+            query_set,
+            beginning_of_pass_write_index: Some(0),
+            end_of_pass_write_index: Some(1),
+        };
+        gpu.run(|encoder| {
+            own(
+                encoder,
+                gpu,
+                &wgpu::ComputePassDescriptor { label: Some("p"), timestamp_writes: Some(writes) },
+            );
+            encoder.resolve_query_set(query_set, 0..2, &resolved, 0);
+            encoder.copy_buffer_to_buffer(&resolved, 0, &mapped, 0, 16);
+            encoder.map_buffer_on_submit(&mapped, wgpu::MapMode::Read, .., Result::unwrap);
+        });
+        gpu.wait();
+        let [begin, end]: [u64; 2] =
+            bytemuck::pod_read_unaligned(&mapped.get_mapped_range(..).unwrap());
+        assert!(0 < begin && begin < end);
+    });
+}
+
+#[test]
+fn path_calls_and_calls_in_macros() {
+    macro_rules! twice {
+        ($work:expr) => {
+            $work;
+            $work;
+        };
+        ($($word:ident => $work:block)*) => { $($work)* };
+    }
+    #[gpu_profile]
+    fn odd(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        gpu.dispatch(&mut CommandEncoder::begin_compute_pass(encoder, &labelled("path")));
+        gpu.dispatch(&mut <wgpu::CommandEncoder>::begin_compute_pass(
+            &mut *encoder,
+            &Default::default(),
+        ));
+        twice!(gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("macro"))));
+        twice! { first => { gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("block"))); } }
+        #[cfg(any())]
+        encoder.begin_compute_pass(&labelled("never"));
+        assert_eq!(stringify!(x.begin_compute_pass(y)), "x.begin_compute_pass(y)");
+    }
+    check(5, "odd([path] [compute pass] [macro] [macro] [block])", |gpu| gpu.run(|e| odd(e, gpu)));
+}
+
+#[test]
+fn closures_on_worker_threads_belong_to_the_call() {
+    #[gpu_profile]
+    fn spreads(gpu: &Gpu) {
+        std::thread::scope(|threads| {
+            threads
+                .spawn(|| {
+                    gpu.run(|encoder| gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a"))))
+                })
+                .join()
+                .unwrap();
+            threads.spawn(|| {
+                let mut encoder = gpu.encoder();
+                leaf(&mut encoder, gpu);
+                gpu.queue.submit([encoder.finish()]);
+            });
+        });
+    }
+    check(2, "spreads([a] leaf([p]))", spreads);
+}
+
+#[test]
+fn a_closure_that_outlives_the_call_still_captures_nothing() {
+    #[gpu_profile]
+    fn makes() -> fn(&mut CommandEncoder, &Gpu) {
+        |encoder, gpu| gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")))
+    }
+    check(1, "makes!no-gpu-work makes([p])", |gpu| gpu.run(|encoder| makes()(encoder, gpu)));
+}
