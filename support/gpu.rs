@@ -1,6 +1,6 @@
 //! Opens a device and moves data to and from it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpu_profile::wgpu::{self, util::DeviceExt};
 
@@ -65,6 +65,37 @@ impl Gpu {
         }))
         .map_err(|error| format!("The device could not be created: {error}"))?;
         Ok(Self { adapter, device, queue })
+    }
+
+    /// Whether the driver runs on the CPU.
+    #[must_use]
+    pub fn is_software(&self) -> bool {
+        self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    /// The adapter, for a heading.
+    #[must_use]
+    pub fn describe(&self) -> String {
+        let info = self.adapter.get_info();
+        let version = if cfg!(feature = "wgpu-30") { 30 } else { 31 };
+        let caveat = if self.is_software() {
+            ": a software driver, whose times say little about a GPU"
+        } else {
+            ""
+        };
+        format!("{} ({}, {}, wgpu {version}){caveat}", info.name, info.backend, info.driver_info)
+    }
+
+    /// Repeats `submit` until an idle GPU has raised its clock, which takes some hundred milliseconds.
+    pub fn warm_up(&self, mut submit: impl FnMut()) {
+        let start = Instant::now();
+        loop {
+            submit();
+            self.wait();
+            if self.is_software() || start.elapsed() > Duration::from_millis(700) {
+                return;
+            }
+        }
     }
 
     /// A new command encoder.

@@ -72,8 +72,8 @@ fn odd_but_legal_signatures_and_bodies() {
     }
     #[gpu_profile]
     fn switches(mut encoder: &mut CommandEncoder, gpu: &Gpu) -> usize {
-        let again = &mut encoder;
-        leaf(again, gpu);
+        encoder = std::convert::identity(encoder);
+        leaf(encoder, gpu);
         // Only the 2024 edition lets this borrow end before the cell does.
         let cell = std::cell::RefCell::new(String::from("abc"));
         cell.borrow().len()
@@ -217,6 +217,6 @@ fn beside_tracing_in_either_order() {
         second(encoder, gpu);
     }
     check(2, "fourth(third(first([p])) second([p]))", |gpu| {
-        gpu.run(|e| pollster::block_on(fourth(e, gpu)))
+        gpu.run(|e| pollster::block_on(fourth(e, gpu)));
     });
 }

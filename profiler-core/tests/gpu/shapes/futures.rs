@@ -123,7 +123,7 @@ fn async_trait_and_returned_futures() {
         }
     }
     let run = |stage: &dyn Stage, gpu: &Gpu| {
-        assert!(gpu.run(|e| pollster::block_on(stage.run(e, gpu))).is_ok())
+        assert!(gpu.run(|e| pollster::block_on(stage.run(e, gpu))).is_ok());
     };
     check_bracketed(2, "given", |gpu| run(&OnMethod("given"), gpu));
     check(1, "OnBlock::run(leaf([p]))", |gpu| run(&OnBlock, gpu));

@@ -110,7 +110,9 @@ fn a_local_that_goes_to_a_library() {
         gpu.queue.submit([encoder.finish()]);
     }
     check_bracketed(1, "submitted", submitted);
-    check_bracketed(1, "returned", |gpu| drop(gpu.queue.submit(returned(gpu))));
+    check_bracketed(1, "returned", |gpu| {
+        gpu.queue.submit(returned(gpu));
+    });
     check_bracketed(1, "stored", |gpu| gpu.submit(stored(gpu).encoder));
     check_bracketed(1, "by_value", |gpu| by_value(gpu.encoder(), gpu));
 }
@@ -155,7 +157,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-fn in_frame(gpu: &Gpu, asked: u32, work: impl FnOnce(&mut Frame<'_>)) {
+fn in_frame<'a>(gpu: &'a Gpu, asked: u32, work: impl FnOnce(&mut Frame<'a>)) {
     let mut frame = Frame::new(gpu);
     work(&mut frame);
     assert_eq!(frame.asked, asked);
@@ -173,8 +175,8 @@ fn a_field_accessor_or_lock_that_goes_to_a_library() {
         shared.lock().unwrap().clear_buffer(&gpu.scratch, 0, None);
     }
     check_bracketed(1, "Frame::field", |gpu| in_frame(gpu, 0, |frame| frame.field().unwrap()));
-    check_bracketed(3, "Frame::accessor", |gpu| in_frame(gpu, 2, |frame| Frame::accessor(frame)));
-    check_bracketed(0, "Frame::copies", |gpu| in_frame(gpu, 1, |frame| Frame::copies(frame)));
+    check_bracketed(3, "Frame::accessor", |gpu| in_frame(gpu, 2, Frame::accessor));
+    check_bracketed(0, "Frame::copies", |gpu| in_frame(gpu, 1, Frame::copies));
     check_bracketed(1, "locked", |gpu| {
         let shared = Mutex::new(gpu.encoder());
         locked(&shared, gpu);
@@ -195,7 +197,7 @@ fn a_borrow_that_outlives_its_statement_is_reported_and_not_bracketed() {
         all.push(&mut frame.encoder);
         frame.gpu.library(all.remove(0));
     }
-    check(1, "Frame::lends!unbracketed", |gpu| in_frame(gpu, 0, |frame| Frame::lends(frame)));
+    check(1, "Frame::lends!unbracketed", |gpu| in_frame(gpu, 0, Frame::lends));
     check(1, "returns_it!unbracketed", |gpu| gpu.run(|encoder| returns_it(encoder, gpu).step()));
     check(1, "collects!unbracketed", |gpu| in_frame(gpu, 0, collects));
 }
@@ -218,10 +220,10 @@ fn copies_and_library_calls_beside_a_pass() {
         gpu.library(encoder);
     }
     check_tiers(1, "copies([p])", "copies~needs-encoder-timestamps([p])", |gpu| {
-        gpu.run(|e| copies(e, gpu))
+        gpu.run(|e| copies(e, gpu));
     });
     check_tiers(2, "mixed(leaf([p]))", "mixed~needs-encoder-timestamps(leaf([p]))", |gpu| {
-        gpu.run(|e| mixed(e, gpu))
+        gpu.run(|e| mixed(e, gpu));
     });
     check(1, "only!no-gpu-work", |gpu| gpu.run(|e| only(e, gpu)));
 }
@@ -256,6 +258,6 @@ fn an_encoder_that_is_swapped_or_taken_gets_no_stray_timestamp() {
     }
     check(1, "takes~unbracketed([p])", |gpu| takes(&mut Lazy(Some(gpu.encoder())), gpu));
     check_tiers(1, "flushes~unbracketed([p])", "flushes~needs-encoder-timestamps([p])", |gpu| {
-        gpu.run(|e| flushes(e, gpu))
+        gpu.run(|e| flushes(e, gpu));
     });
 }

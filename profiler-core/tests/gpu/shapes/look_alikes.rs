@@ -64,7 +64,7 @@ fn methods_of_other_types_are_left_alone() {
         Log::default().begin_render_pass(owned.finish()).finish()
     }
     check(0, "logs!no-gpu-work", |_| {
-        assert_eq!(logs(&mut Log::default()), "0 1 232 4 4 6 777 888 by value")
+        assert_eq!(logs(&mut Log::default()), "0 1 232 4 4 6 777 888 by value");
     });
 }
 
@@ -97,7 +97,7 @@ fn a_wrappers_own_method_gets_the_descriptor_as_it_was_written() {
         gpu.dispatch(&mut checked.begin_compute_pass(&labelled("p")));
     }
     check(1, "uses(Checked::begin_compute_pass([p]))", |gpu| {
-        gpu.run(|e| uses(&mut Checked(e), gpu))
+        gpu.run(|e| uses(&mut Checked(e), gpu));
     });
 }
 

@@ -35,7 +35,7 @@ fn loops_iterators_and_labels_of_every_kind() {
         assert_eq!(count, 2);
     }
     check(4, "many([level 0] [level 1] [compute pass] [compute pass])", |gpu| {
-        gpu.run(|e| many(e, gpu))
+        gpu.run(|e| many(e, gpu));
     });
 }
 
@@ -95,7 +95,7 @@ fn a_pass_that_a_library_keeps_open_is_noticed() {
         held
     }
     check_tiers(1, "outer!pass-may-be-open", "outer!needs-encoder-timestamps", |gpu| {
-        gpu.run(|e| drop(outer(e, gpu)))
+        gpu.run(|e| drop(outer(e, gpu)));
     });
 }
 
@@ -118,7 +118,7 @@ fn a_pass_as_a_parameter() {
     }
     let unmeasured = "opens([p] by_reference!needs-pass-timestamps by_value!needs-pass-timestamps)";
     check_tiers(2, "opens([p] by_reference by_value)", unmeasured, |gpu| {
-        gpu.run(|e| opens(e, gpu))
+        gpu.run(|e| opens(e, gpu));
     });
     check_tiers(1, "dropped", "dropped!needs-pass-timestamps", |gpu| {
         gpu.run(|encoder| dropped(encoder.begin_compute_pass(&Default::default()), gpu));
@@ -257,7 +257,9 @@ fn closures_on_worker_threads_belong_to_the_call() {
         std::thread::scope(|threads| {
             threads
                 .spawn(|| {
-                    gpu.run(|encoder| gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a"))))
+                    gpu.run(|encoder| {
+                        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a")))
+                    });
                 })
                 .join()
                 .unwrap();

@@ -16,7 +16,7 @@ fn a_scope_needs_no_attribute() {
     let passes_only =
         "level 3~needs-encoder-timestamps([a] leaf([p]) library!needs-encoder-timestamps)";
     check_tiers(3, "level 3([a] leaf([p]) library)", passes_only, |gpu| {
-        gpu.run(|e| plain(e, gpu, 3))
+        gpu.run(|e| plain(e, gpu, 3));
     });
 }
 

@@ -1,0 +1,205 @@
+//! The host's time for bookkeeping, from recording to finished results.
+
+use std::sync::Barrier;
+use std::time::{Duration, Instant};
+
+use gpu_profile::Profiler;
+use support::Gpu;
+use support::measure::{Spin, median};
+
+use crate::allocations;
+use crate::methods::{Method, PASSES};
+
+const PHASES: [&str; 4] = ["record", "finish", "submit", "results"];
+
+/// One round of one method: nanoseconds in each phase, and allocations in all, for each pass.
+struct Round {
+    phases: [f64; 4],
+    allocations: f64,
+}
+
+impl Round {
+    fn total(&self) -> f64 {
+        self.phases.iter().sum()
+    }
+}
+
+/// Waits without polling, so that no waiting is timed, and without sleeping, which slows the core.
+fn spin_for(duration: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < duration {
+        std::hint::spin_loop();
+    }
+}
+
+/// A round is a frame: its encoders are submitted together, and its results are fetched once.
+fn round(
+    gpu: &Gpu,
+    spin: &Spin,
+    method: &mut Method<'_>,
+    per_encoder: u32,
+    gpu_time: Duration,
+) -> Round {
+    let mut phases = [0.0; 4];
+    let mut timed = |phase: usize, work: &mut dyn FnMut()| {
+        let start = Instant::now();
+        work();
+        phases[phase] += start.elapsed().as_nanos() as f64 / f64::from(PASSES);
+    };
+    let mut encoders: Vec<_> = (0..PASSES / per_encoder).map(|_| gpu.encoder()).collect();
+    let mut commands = Vec::with_capacity(encoders.len());
+    let before = allocations::count();
+    timed(0, &mut || {
+        for number in 0..PASSES {
+            method.pass(&mut encoders[(number / per_encoder) as usize], spin, number);
+        }
+        encoders.last_mut().into_iter().for_each(|last| method.end_encoding(last));
+    });
+    timed(1, &mut || commands.extend(encoders.drain(..).map(|encoder| encoder.finish())));
+    timed(2, &mut || {
+        gpu.queue.submit(commands.drain(..));
+        method.after_submit();
+    });
+    let (mut seen, mut pause) = (0, gpu_time);
+    while seen < PASSES as usize {
+        spin_for(std::mem::replace(&mut pause, gpu_time / 8));
+        timed(3, &mut || seen += method.results(gpu));
+    }
+    Round { phases, allocations: (allocations::count() - before) as f64 / f64::from(PASSES) }
+}
+
+/// How long the GPU may take over a round.
+fn gpu_time(gpu: &Gpu, spin: &Spin, method: &mut Method<'_>, per_encoder: u32) -> Duration {
+    let commands = (0..PASSES / per_encoder).map(|index| {
+        let mut encoder = gpu.encoder();
+        (0..per_encoder)
+            .for_each(|number| method.pass(&mut encoder, spin, index * per_encoder + number));
+        encoder.finish()
+    });
+    gpu.queue.submit(commands.collect::<Vec<_>>());
+    let start = Instant::now();
+    gpu.wait();
+    start.elapsed().mul_f64(1.3) + Duration::from_millis(2)
+}
+
+pub fn bookkeeping(gpu: &Gpu, spin: &Spin, rounds: usize) {
+    let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
+    let mut methods = Method::all(gpu, &profiler);
+    println!(
+        "\nHost time above hand-written timestamps, in ns for each pass ({rounds} rounds of {PASSES})\n"
+    );
+    let [record, finish, submit, results] = PHASES;
+    println!(
+        "{:<12}{:<15}{record:>8}{finish:>8}{submit:>8}{results:>8}{:>8}{:>8}{:>13}",
+        "per encoder", "", "total", "±", "allocations"
+    );
+    for per_encoder in [1000, 20, 1] {
+        let wait = (0..3)
+            .map(|_| gpu_time(gpu, spin, &mut methods[1], per_encoder))
+            .last()
+            .unwrap_or_default();
+        let mut samples: Vec<Vec<Round>> = methods.iter().map(|_| Vec::new()).collect();
+        // The first rounds fill pools and caches.
+        for turn in 0..rounds + 2 {
+            for index in (0..methods.len())
+                .map(|index| if turn % 2 == 0 { index } else { methods.len() - 1 - index })
+                .collect::<Vec<_>>()
+            {
+                let sample = round(gpu, spin, &mut methods[index], per_encoder, wait);
+                samples[index].extend((turn >= 2).then_some(sample));
+            }
+        }
+        let mut totals = Vec::new();
+        for (method, own) in
+            methods.iter().zip(&samples).filter(|(method, _)| !matches!(method, Method::ByHand(_)))
+        {
+            let differences = |pick: &dyn Fn(&Round) -> f64| -> Vec<f64> {
+                own.iter()
+                    .zip(&samples[1])
+                    .map(|(own, by_hand)| pick(own) - pick(by_hand))
+                    .collect()
+            };
+            print!("{per_encoder:<12}{:<15}", method.name());
+            (0..PHASES.len()).for_each(|phase| {
+                print!("{:>8.0}", median(differences(&|round| round.phases[phase])))
+            });
+            let all = differences(&Round::total);
+            let total = median(all.iter().copied());
+            // The 95% interval of a median, from the median absolute deviation.
+            let error = 3.64 * median(all.iter().map(|value| (value - total).abs()))
+                / (rounds as f64).sqrt();
+            println!(
+                "{total:>8.0}{error:>8.0}{:>13.2}",
+                median(differences(&|round| round.allocations))
+            );
+            totals.push(total);
+        }
+        if let [_, theirs, ours] = totals[..] {
+            println!("{:<12}ours is {:.2} of theirs", "", ours / theirs);
+        }
+    }
+}
+
+pub fn threads(gpu: &Gpu, spin: &Spin, rounds: usize) {
+    let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("\nRecording on several threads at once, in ns for each pass ({cores} cores)\n");
+    println!(
+        "{:<15}{:>10}{:>11}{:>8}{:>26}",
+        "", "1 thread", "8 threads", "ratio", "above by hand, 1 and 8"
+    );
+    let mut methods = Method::all(gpu, &profiler);
+    let [one, eight] = [1, 8].map(|count| record_together(gpu, spin, &mut methods, count, rounds));
+    for (index, method) in methods.iter().enumerate() {
+        let (alone, together) = (one[index], eight[index]);
+        let (name, ratio) = (method.name(), together / alone);
+        println!(
+            "{name:<15}{alone:>10.0}{together:>11.0}{ratio:>8.2}{:>18.0}{:>8.0}",
+            alone - one[1],
+            together - eight[1]
+        );
+    }
+}
+
+/// For each method, the median time that a thread takes to record a pass while `count` do so.
+fn record_together(
+    gpu: &Gpu,
+    spin: &Spin,
+    methods: &mut [Method<'_>],
+    count: usize,
+    rounds: usize,
+) -> Vec<f64> {
+    let methods = std::sync::RwLock::new(methods);
+    let kinds = methods.read().expect("no thread panics").len();
+    let (barrier, (sender, recorded)) = (Barrier::new(count + 1), std::sync::mpsc::channel());
+    let mut samples = vec![Vec::new(); kinds];
+    let turns = || (0..(rounds + 2) * kinds).map(|turn| (turn % kinds, turn >= 2 * kinds));
+    std::thread::scope(|threads| {
+        for _ in 0..count {
+            threads.spawn(|| {
+                for (kind, _) in turns() {
+                    let mut encoder = gpu.encoder();
+                    barrier.wait();
+                    let methods = methods.read().expect("no thread panics");
+                    let start = Instant::now();
+                    (0..PASSES).for_each(|number| methods[kind].pass(&mut encoder, spin, number));
+                    let time = start.elapsed().as_nanos() as f64 / f64::from(PASSES);
+                    drop(methods);
+                    sender.send((encoder, time)).expect("the main thread listens");
+                }
+            });
+        }
+        for (kind, counts) in turns() {
+            barrier.wait();
+            let (mut encoders, times): (Vec<_>, Vec<_>) = recorded.iter().take(count).unzip();
+            samples[kind].extend(times.into_iter().filter(|_| counts));
+            let method = &mut methods.write().expect("no thread panics")[kind];
+            method.end_encoding(&mut encoders[count - 1]);
+            gpu.queue.submit(encoders.into_iter().map(|encoder| encoder.finish()));
+            method.after_submit();
+            method
+                .drain(gpu, if let Method::Ours(_) = method { count } else { 1 } * PASSES as usize);
+        }
+    });
+    samples.into_iter().map(median).collect()
+}

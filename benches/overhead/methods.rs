@@ -1,0 +1,133 @@
+//! The ways to time a pass.
+
+use std::hint::black_box;
+
+use gpu_profile::wgpu::{self, CommandEncoder};
+use gpu_profile::{Profiler, gpu_profile};
+use support::Gpu;
+use support::measure::{Spin, Stamps};
+
+/// The passes of one round, on one thread.
+pub const PASSES: u32 = 1000;
+
+/// The function that is annotated or not.
+#[gpu_profile]
+#[inline(never)]
+pub fn annotated(encoder: &mut CommandEncoder, spin: &Spin, groups: u32) {
+    let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+        label: Some("pass"),
+        timestamp_writes: None,
+    });
+    spin.kernel.dispatch(&mut pass, groups, 1);
+}
+
+#[inline(never)]
+pub fn plain(encoder: &mut CommandEncoder, spin: &Spin, groups: u32) {
+    let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+        label: Some("pass"),
+        timestamp_writes: None,
+    });
+    spin.kernel.dispatch(&mut pass, groups, 1);
+}
+
+pub enum Method<'a> {
+    Bare,
+    ByHand(Stamps),
+    #[cfg(feature = "wgpu-30")]
+    Theirs(Box<wgpu_profiler::GpuProfiler>),
+    Ours(&'a Profiler),
+}
+
+impl<'a> Method<'a> {
+    /// Bare passes first, hand-written timestamps second and ours last.
+    pub fn all(gpu: &Gpu, profiler: &'a Profiler) -> Vec<Self> {
+        vec![
+            Self::Bare,
+            Self::ByHand(Stamps::new(gpu, PASSES)),
+            #[cfg(feature = "wgpu-30")]
+            Self::Theirs(Box::new(
+                wgpu_profiler::GpuProfiler::new(&gpu.device, Default::default())
+                    .expect("the settings are the defaults"),
+            )),
+            Self::Ours(profiler),
+        ]
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Bare => "bare",
+            Self::ByHand(_) => "by hand",
+            #[cfg(feature = "wgpu-30")]
+            Self::Theirs(_) => "wgpu-profiler",
+            Self::Ours(_) => "gpu_profile",
+        }
+    }
+
+    /// Encodes the round's pass with this number.
+    #[inline]
+    pub fn pass(&self, encoder: &mut CommandEncoder, spin: &Spin, number: u32) {
+        match self {
+            Self::Bare => plain(encoder, spin, 1),
+            Self::ByHand(stamps) => spin.kernel.dispatch(
+                &mut encoder.begin_compute_pass(&stamps.descriptor(number)),
+                1,
+                1,
+            ),
+            #[cfg(feature = "wgpu-30")]
+            Self::Theirs(profiler) => {
+                let query = profiler.begin_pass_query("pass", encoder);
+                let timestamp_writes = query.compute_pass_timestamp_writes();
+                let descriptor =
+                    wgpu::ComputePassDescriptor { label: Some("pass"), timestamp_writes };
+                spin.kernel.dispatch(&mut encoder.begin_compute_pass(&descriptor), 1, 1);
+                profiler.end_query(encoder, query);
+            }
+            Self::Ours(_) => annotated(encoder, spin, 1),
+        }
+    }
+
+    /// What the method adds to the round's last encoder.
+    pub fn end_encoding(&mut self, encoder: &mut CommandEncoder) {
+        match self {
+            Self::ByHand(stamps) => stamps.resolve(encoder, PASSES),
+            #[cfg(feature = "wgpu-30")]
+            Self::Theirs(profiler) => profiler.resolve_queries(encoder),
+            _ => {}
+        }
+    }
+
+    pub fn after_submit(&mut self) {
+        #[cfg(feature = "wgpu-30")]
+        if let Self::Theirs(profiler) = self {
+            profiler.end_frame().expect("every query is resolved");
+        }
+    }
+
+    /// Polls, takes the results that are ready and drops them. Returns how many passes they cover.
+    pub fn results(&mut self, gpu: &Gpu) -> usize {
+        if let Self::Ours(profiler) = self {
+            // A function's span and its pass's.
+            return black_box(profiler.try_collect()).len() / 2;
+        }
+        let idle =
+            gpu.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
+        match self {
+            Self::ByHand(stamps) if idle => black_box(stamps.read(gpu, PASSES)).len(),
+            #[cfg(feature = "wgpu-30")]
+            Self::Theirs(profiler) => {
+                black_box(profiler.process_finished_frame(gpu.queue.get_timestamp_period()))
+                    .map_or(0, |frame| frame.len())
+            }
+            _ => usize::from(idle) * PASSES as usize,
+        }
+    }
+
+    /// The same, for as long as it takes to get those of `passes` passes.
+    pub fn drain(&mut self, gpu: &Gpu, passes: usize) {
+        let mut seen = 0;
+        while seen < passes {
+            gpu.wait();
+            seen += self.results(gpu);
+        }
+    }
+}
