@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
-import { convert, launch, openReport } from "./browser.mjs";
+import { convert, launch, openReport, output } from "./browser.mjs";
 import { capture } from "./capture.mjs";
 import { SPANS_PER_FRAME, workload } from "./workload.mjs";
 
