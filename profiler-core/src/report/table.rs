@@ -154,7 +154,8 @@ impl Summary {
         if sites.is_empty() {
             return writeln!(f, "\nEvery annotated function ran.");
         }
-        writeln!(f, "\nnever ran")?;
+        let skipped = self.losses.iter().any(|loss| loss.skipped > 0);
+        writeln!(f, "\nnever ran{}", if skipped { ", or always skipped" } else { "" })?;
         let rows = sites.iter().map(|site| {
             vec![format!("  {}", plain(site.name())), format!("{}:{}", site.file(), site.line())]
         });

@@ -1,6 +1,6 @@
 // The sortable table of calls, as a tree or flat.
 
-const PAGE_ROWS = 300;
+const PAGE_ROWS = 200;
 const calls = { flat: false, sort: null, descending: true, limit: PAGE_ROWS, lines: new Map() };
 
 function shareCell(row) {
@@ -27,8 +27,9 @@ const COLUMNS = [
 ];
 
 function nameCell(row) {
-  const fold = el(row.children?.length ? "button" : "span", { className: "fold" });
-  if (row.children?.length) {
+  const folds = !calls.flat && row.children.length > 0;
+  const fold = el(folds ? "button" : "span", { className: "fold" });
+  if (folds) {
     Object.assign(fold, { textContent: row.folded ? "▸" : "▾", ariaExpanded: String(!row.folded), ariaLabel: "Callees" });
     fold.onclick = event => {
       event.stopPropagation();
@@ -37,10 +38,10 @@ function nameCell(row) {
       calls.lines.get(row)?.querySelector("button").focus();
     };
   }
-  fold.style.marginLeft = `${Math.min(row.depth, 14) * 16}px`;
+  fold.style.marginLeft = `${calls.flat ? 0 : Math.min(row.depth, 14) * 16}px`;
   const swatch = el("span", { className: row.pass ? "swatch pass" : "swatch", title: row.pass ? "pass" : "function" });
-  swatch.style.background = `hsl(${row.hue} 62% 58%)`;
-  const owner = calls.flat && row.pass && row.owner ? muted(` in ${row.owner}`) : null;
+  swatch.style.background = `hsl(${HUES[row.tint >> 1]} 62% 58%)`;
+  const owner = calls.flat && row.pass && row.site ? muted(` in ${row.site.name}`) : null;
   const title = lossFacts(row).map(fact => fact.join(": ")).join("\n");
   const tag = row.lost && known(row.total) ? el("span", { className: "tag", title }, "partial") : null;
   return el("span", { title: title || row.name }, fold, swatch, row.name, owner, tag);

@@ -49,8 +49,8 @@ function rowPanels(row) {
     ["median, p99", known(row.median) ? `${time(row.median)}, ${time(row.p99)}` : null],
     ...RATES.map(([title, key, show]) => [title, known(row[key]) ? show(row[key]) : null]),
     ...lossFacts(row),
-    ["category", row.whole?.category],
-    ["source", row.whole?.source],
+    ["category", row.site?.category],
+    ["source", row.site?.source],
   ]);
   if (!row.bins) return [facts];
   const ends = el("div", { className: "ends muted" }, muted(time(row.min)), muted("log scale"), muted(time(row.max)));

@@ -48,21 +48,31 @@ function lowerBound(array, value, low = 0) {
 
 // Every device's call tree, one after another. A function has one colour, whoever calls it.
 const HUES = [212, 28, 150, 268, 350, 188, 48, 312, 96, 236];
+const NONE = Object.freeze([]);
 const rows = data.devices.flatMap(device => {
   const callers = [];
   const hues = new Map();
+  const complete = row => {
+    row.device = device;
+    row.site = device.sites[row.site];
+    row.median ??= row.mean;
+    row.p99 ??= row.mean;
+    if (!hues.has(row.site)) hues.set(row.site, hues.size % HUES.length);
+    row.tint = hues.get(row.site) * 2 + (row.pass ? 1 : 0);
+    // The flat row that it counts in.
+    row.whole = device.flat[row.flat] ?? row;
+  };
   device.roots = [];
   for (const row of device.tree) {
-    const parent = row.depth ? callers[row.depth - 1] : null;
-    const flat = device.flat[row.flat];
-    const key = row.pass ? null : (flat?.owner ?? row.name);
-    if (key !== null && !hues.has(key)) hues.set(key, HUES[hues.size % HUES.length]);
-    const hue = hues.get(key) ?? parent?.hue ?? HUES[0];
-    Object.assign(row, { parent, device, hue, children: [], whole: flat });
-    if (flat) Object.assign(flat, { device, hue, whole: flat });
-    (parent ? parent.children : device.roots).push(row);
+    complete(row);
+    row.parent = row.depth ? callers[row.depth - 1] : null;
+    row.children = NONE;
+    if (row.parent?.children === NONE) row.parent.children = [];
+    (row.parent ? row.parent.children : device.roots).push(row);
     callers[row.depth] = row;
   }
+  device.flat.filter(row => typeof row === "object").forEach(complete);
+  device.flat = device.flat.map(row => (typeof row === "object" ? row : device.tree[row]));
   return device.tree;
 });
 const share = row => (known(row.total) && row.device.busy ? row.total / row.device.busy : null);
@@ -157,8 +167,3 @@ const nameAt = (line, at) => (line.items ? line.items[line.ids[at]] : spanRow(li
 // What the reader has chosen.
 const state = { from: 0, to: runEnd, query: "", selected: null, row: null, dark: false };
 const matches = name => name.toLowerCase().includes(state.query);
-function colour(row) {
-  const dark = state.dark;
-  const light = dark ? (row.pass ? 42 : 32) : row.pass ? 82 : 72;
-  return `hsl(${row.hue} ${dark ? 45 : 70}% ${light}%)`;
-}

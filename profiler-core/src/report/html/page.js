@@ -86,7 +86,8 @@ function setTheme(dark) {
   const style = getComputedStyle(document.documentElement);
   const names = ["page", "card", "text", "muted", "line", "accent", "neutral", "warn"];
   theme = Object.fromEntries(names.map(name => [name, style.getPropertyValue(`--${name}`)]));
-  for (const row of rows) row.fill = colour(row);
+  // For each hue, a function's colour and then that of its passes.
+  theme.tints = HUES.flatMap(hue => (dark ? ["45% 32%", "45% 42%"] : ["70% 72%", "70% 82%"]).map(tone => `hsl(${hue} ${tone})`));
   repaint();
 }
 

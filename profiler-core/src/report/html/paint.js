@@ -55,7 +55,7 @@ function paintSlices(line, y) {
     const lit = line.lit ? line.lit[lowerBound(line.lit, at)] : at;
     const bright = lit < next;
     const row = line.items ? null : spanRow(ids[bright ? lit : at]);
-    const wanted = !bright ? theme.line : row ? row.fill : line.kind === "marks" ? theme.accent : theme.neutral;
+    const wanted = !bright ? theme.line : row ? theme.tints[row.tint] : line.kind === "marks" ? theme.accent : theme.neutral;
     if (wanted !== fill) pen.fillStyle = fill = wanted;
     if (line.kind === "marks") pen.fillRect(left - 1, y + 3, 3, LINE - 7);
     else pen.fillRect(left, y, width > 3 ? width - 1 : Math.max(width, 1), LINE - 1);

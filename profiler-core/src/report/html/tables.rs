@@ -91,34 +91,60 @@ fn device<W: Write>(
             "{{\"start\":{start},\"length\":{length},\"before\":{before},\"after\":{after}}}"
         )
     })?;
-    let mut flat = HashMap::new();
-    for (index, row) in times.flat.iter().enumerate() {
-        flat.insert((row.kind(), row.name(), &row.path.site), index);
-    }
-    for (key, rows) in [("tree", &times.tree), ("flat", &times.flat)] {
-        out.write_all(b",\n")?;
-        list(out, key, rows, |out, this| {
-            row(out, this, flat.get(&(this.kind(), this.name(), &this.path.site)).copied())
-        })?;
-    }
+    out.write_all(b",\n")?;
+    rows(out, times)?;
     out.write_all(b"}")
 }
 
-/// What a row lacks is left out, since a run may have very many rows.
-fn row(out: &mut impl Write, row: &Row, flat: Option<usize>) -> io::Result<()> {
+/// A run may have as many rows as spans, so nothing here is written twice: sites are listed apart,
+/// and a flat row that repeats a row of the tree is just that row's index.
+fn rows<'a, W: Write>(out: &mut W, times: &'a DeviceSummary) -> io::Result<()> {
+    let key = |row: &'a Row| (row.kind(), row.name(), &row.path.site);
+    let flat: HashMap<_, _> = times.flat.iter().map(key).zip(0..).collect();
+    let mut only = vec![None; times.flat.len()];
+    let mut sites = BTreeMap::new();
+    for (index, row) in times.tree.iter().enumerate() {
+        if let Some(&at) = flat.get(&key(row)).filter(|&&at| times.flat[at].calls() == row.calls())
+        {
+            only[at] = Some(index);
+        }
+        sites.extend(row.site().map(|site| (site, 0)));
+    }
+    sites.values_mut().zip(0..).for_each(|(number, index)| *number = index);
+    list(out, "sites", sites.keys(), |out, site| {
+        let (name, category) = (Str(site.name()), Nullable(site.category().map(Str)));
+        let source = Str(&format!("{}:{}", site.file(), site.line()));
+        write!(out, "{{\"name\":{name},\"source\":{source},\"category\":{category}}}")
+    })?;
+    let site = |row: &Row| row.site().and_then(|site| sites.get(site).copied());
+    out.write_all(b",\n")?;
+    list(out, "tree", &times.tree, |out, this| {
+        let whole = flat.get(&key(this)).filter(|&&at| only[at].is_none());
+        row(out, this, site(this), whole.map(|&at| at as u64))
+    })?;
+    out.write_all(b",\n")?;
+    list(out, "flat", times.flat.iter().zip(&only), |out, (this, only)| match only {
+        Some(index) => write!(out, "{index}"),
+        None => row(out, this, site(this), None),
+    })
+}
+
+/// What a row lacks is left out.
+fn row(out: &mut impl Write, row: &Row, site: Option<u64>, flat: Option<u64>) -> io::Result<()> {
     let stats = &row.stats;
     write!(out, "{{\"name\":{},\"depth\":{}", Str(&plain(row.name())), row.depth)?;
     let timed = |time| (stats.timed > 0).then_some(time);
     let several = |time| (stats.samples > 1).then_some(time);
     let counts = [
         ("pass", (row.kind() == SpanKind::Pass).then_some(1)),
-        ("flat", flat.map(|flat| flat as u64)),
+        ("site", site),
+        ("flat", flat),
         ("calls", Some(stats.calls)),
         ("total", timed(row.total)),
         ("self", timed(stats.own)),
         ("mean", stats.mean()),
-        ("median", stats.median()),
-        ("p99", stats.percentile(99.0)),
+        ("median", stats.median().and_then(several)),
+        ("p99", stats.percentile(99.0).and_then(several)),
         ("min", several(stats.min)),
         ("max", several(stats.max)),
         ("invocations", row.invocations()),
@@ -134,11 +160,6 @@ fn row(out: &mut impl Write, row: &Row, flat: Option<usize>) -> io::Result<()> {
     ];
     for (key, rate) in rates {
         rate.map_or(Ok(()), |rate| write!(out, ",\"{key}\":{}", Float(rate)))?;
-    }
-    if let Some(site) = row.site().filter(|_| row.flat) {
-        let source = format!("{}:{}", site.file(), site.line());
-        write!(out, ",\"source\":{},\"owner\":{}", Str(&source), Str(site.name()))?;
-        site.category().map_or(Ok(()), |name| write!(out, ",\"category\":{}", Str(name)))?;
     }
     if !stats.not_measured.is_empty() || !stats.partial.is_empty() {
         let lost = row.not_measured().map(|(reason, count)| (reason, count, "not measured"));

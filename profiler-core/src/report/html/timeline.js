@@ -49,7 +49,7 @@ function goTo(start, end) {
 let hits = [];
 function highlight() {
   const all = !state.query && (!state.row || state.selected);
-  for (const row of rows) row.hit = state.query !== "" && matches(row.name);
+  if (state.query) for (const row of rows) row.hit = matches(row.name);
   hits = [];
   for (const line of lines.filter(line => line.ids)) {
     line.lit = all || (line.items && !state.query) ? null : [];
