@@ -1,1 +1,41 @@
 //! Picks the fastest correct kernel.
+//!
+//! A [`Tuner`] holds a problem: its buffers, and what the outputs should be. It checks each
+//! [`Candidate`] for overruns and wrong results, times those that pass against each other, and
+//! returns a [`Report`].
+//!
+//! ```no_run
+//! use gpu_profile::kernel::{Array, Kernel};
+//! use gpu_profile::tune::{Candidate, Sweep, Tuner};
+//!
+//! # fn tune(profiler: &gpu_profile::Profiler, source: &str) -> Result<(), gpu_profile::kernel::Error> {
+//! let kernel = Kernel::wgsl(source).work([1 << 20]);
+//! let sweep = Sweep::new("scale").over("WIDTH", [32, 64, 128, 256]);
+//! let report = Tuner::new(profiler)
+//!     .input("x", Array::random::<f32>([1 << 20]))
+//!     .output("y", Array::unfilled::<f32>([1 << 20]))
+//!     .reference(Candidate::kernel("default", kernel.clone()))
+//!     .run(&sweep.candidates(|_| kernel.clone()))?;
+//! println!("{report}");
+//! # Ok(()) }
+//! ```
+
+mod arena;
+mod cache;
+mod candidate;
+mod check;
+mod compare;
+mod display;
+mod progress;
+mod race;
+mod report;
+mod run;
+mod sweep;
+mod timing;
+mod tuner;
+
+pub use candidate::Candidate;
+pub use compare::{Difference, Mismatch};
+pub use report::{CacheUse, Outcome, Overrun, Rejection, Report, Timing};
+pub use sweep::{Point, Sweep};
+pub use tuner::Tuner;

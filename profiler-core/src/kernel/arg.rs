@@ -1,0 +1,105 @@
+//! What a shader's variable can be given.
+
+use super::{Data, Element};
+use crate::wgpu;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Named { name: String, any_type: bool },
+    Values(Data),
+    Bytes(Vec<u8>),
+    WorkRange,
+    Buffer(wgpu::Buffer),
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
+
+/// An argument of a [`Kernel`](super::Kernel).
+///
+/// | Made from | Stands for |
+/// |---|---|
+/// | `&str`, `String` | the tuner's or pipeline's buffer of that name |
+/// | `f32`, `f16`, `i32`, `u32`, or an array of one | a scalar or vector, checked against the shader's type |
+/// | `&wgpu::Buffer`, `&wgpu::TextureView`, `&wgpu::Sampler` | that resource, which ties the kernel to its device |
+#[derive(Clone, Debug)]
+pub struct Arg(pub(crate) Source);
+
+impl Arg {
+    /// The bytes of a whole struct, matrix or array, laid out as the shader expects them.
+    pub fn bytes<T: bytemuck::NoUninit>(value: &T) -> Self {
+        Self(Source::Bytes(bytemuck::bytes_of(value).to_vec()))
+    }
+
+    /// A named buffer that the shader may read as another type, such as `f16` pairs as `u32`.
+    pub fn reinterpret(buffer: impl Into<String>) -> Self {
+        Self(Source::Named { name: buffer.into(), any_type: true })
+    }
+
+    /// The invocations that a dispatch is to cover, as `struct { start: vec3u, end: vec3u }`.
+    ///
+    /// A kernel with this argument applies its offset and checks its bounds by itself, and its
+    /// source is left as it is. It is how a ready-made pipeline takes an offset.
+    #[must_use]
+    pub fn work_range() -> Self {
+        Self(Source::WorkRange)
+    }
+
+    pub(crate) fn is_on_a_device(&self) -> bool {
+        matches!(self.0, Source::Buffer(_) | Source::Texture(_) | Source::Sampler(_))
+    }
+
+    /// What a cached choice depends on. A resource counts by its shape.
+    pub(crate) fn fingerprint(&self) -> String {
+        match &self.0 {
+            Source::Values(data) => format!("{data:?} {:?}", data.words()),
+            Source::Buffer(buffer) => format!("buffer {}", buffer.size()),
+            Source::Texture(view) => {
+                format!("texture {:?} {:?}", view.texture().size(), view.texture().format())
+            }
+            Source::Sampler(_) => "sampler".to_owned(),
+            plain => format!("{plain:?}"),
+        }
+    }
+}
+
+impl From<&str> for Arg {
+    fn from(buffer: &str) -> Self {
+        buffer.to_owned().into()
+    }
+}
+
+impl From<String> for Arg {
+    fn from(name: String) -> Self {
+        Self(Source::Named { name, any_type: false })
+    }
+}
+
+impl<T: Element> From<T> for Arg {
+    fn from(value: T) -> Self {
+        [value].into()
+    }
+}
+
+impl<T: Element, const N: usize> From<[T; N]> for Arg {
+    fn from(values: [T; N]) -> Self {
+        Self(Source::Values(Data::new(&values)))
+    }
+}
+
+impl From<&wgpu::Buffer> for Arg {
+    fn from(buffer: &wgpu::Buffer) -> Self {
+        Self(Source::Buffer(buffer.clone()))
+    }
+}
+
+impl From<&wgpu::TextureView> for Arg {
+    fn from(view: &wgpu::TextureView) -> Self {
+        Self(Source::Texture(view.clone()))
+    }
+}
+
+impl From<&wgpu::Sampler> for Arg {
+    fn from(sampler: &wgpu::Sampler) -> Self {
+        Self(Source::Sampler(sampler.clone()))
+    }
+}

@@ -1,0 +1,133 @@
+//! A kernel as the user describes it. Nothing is checked until it is prepared for a device.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Arg;
+use super::arg::Source;
+use super::grid::WorkSize;
+use crate::wgpu;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shader {
+    Wgsl(Arc<str>),
+    Pipeline { pipeline: wgpu::ComputePipeline, workgroup: [u32; 3] },
+}
+
+/// One dispatch: a shader with its constants, arguments and work size. Cheap to clone.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Kernel {
+    pub(crate) shader: Shader,
+    pub(crate) entry: Option<String>,
+    pub(crate) constants: BTreeMap<String, f64>,
+    pub(crate) args: BTreeMap<String, Arg>,
+    pub(crate) slots: BTreeMap<(u32, u32), Arg>,
+    pub(crate) size: Option<WorkSize>,
+    pub(crate) offset: [u32; 3],
+}
+
+fn three<const N: usize>(given: [u32; N], rest: u32) -> [u32; 3] {
+    const { assert!(N >= 1 && N <= 3, "a dispatch has one to three dimensions") };
+    std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(rest))
+}
+
+impl Kernel {
+    fn of(shader: Shader) -> Self {
+        Self {
+            shader,
+            entry: None,
+            constants: BTreeMap::new(),
+            args: BTreeMap::new(),
+            slots: BTreeMap::new(),
+            size: None,
+            offset: [0; 3],
+        }
+    }
+
+    /// A kernel from WGSL source, from which its bindings and workgroup size are read.
+    pub fn wgsl(source: impl AsRef<str>) -> Self {
+        Self::of(Shader::Wgsl(source.as_ref().into()))
+    }
+
+    /// A kernel from a ready-made pipeline. wgpu does not tell what is in one, so it needs its
+    /// workgroup size here and each argument through [`slot`](Self::slot).
+    pub fn pipeline<const N: usize>(pipeline: &wgpu::ComputePipeline, workgroup: [u32; N]) -> Self {
+        Self::of(Shader::Pipeline { pipeline: pipeline.clone(), workgroup: three(workgroup, 1) })
+    }
+
+    /// Names the entry point. A shader with one compute entry point needs none.
+    pub fn entry(mut self, name: impl Into<String>) -> Self {
+        self.entry = Some(name.into());
+        self
+    }
+
+    /// Sets an `override`, or replaces the value of a module-scope `const`. Only the latter can
+    /// size an array inside a function.
+    pub fn constant(mut self, name: impl Into<String>, value: impl Into<f64>) -> Self {
+        self.constants.insert(name.into(), value.into());
+        self
+    }
+
+    /// Gives an argument to the shader's variable of this name, or to one member of a struct, as
+    /// `params.width` or just `width`. A variable with no argument takes the buffer of its own name.
+    pub fn arg(mut self, name: impl Into<String>, arg: impl Into<Arg>) -> Self {
+        self.args.insert(name.into(), arg.into());
+        self
+    }
+
+    /// Gives an argument to `@group(group) @binding(binding)`.
+    pub fn slot(mut self, group: u32, binding: u32, arg: impl Into<Arg>) -> Self {
+        self.slots.insert((group, binding), arg.into());
+        self
+    }
+
+    /// Sets the work size in invocations, in one to three dimensions. As many workgroups are
+    /// dispatched as cover it.
+    pub fn work<const N: usize>(mut self, invocations: [u32; N]) -> Self {
+        self.size = Some(WorkSize::Invocations(three(invocations, 1)));
+        self
+    }
+
+    /// Sets the work size in workgroups.
+    pub fn workgroups<const N: usize>(mut self, workgroups: [u32; N]) -> Self {
+        self.size = Some(WorkSize::Workgroups(three(workgroups, 1)));
+        self
+    }
+
+    /// Makes `global_invocation_id` start here. `workgroup_id` still starts at 0.
+    pub fn offset<const N: usize>(mut self, invocations: [u32; N]) -> Self {
+        self.offset = three(invocations, 0);
+        self
+    }
+
+    fn all_args(&self) -> impl Iterator<Item = &Arg> {
+        self.args.values().chain(self.slots.values())
+    }
+
+    pub(crate) fn takes_work_range(&self) -> bool {
+        self.all_args().any(|arg| matches!(arg.0, Source::WorkRange))
+    }
+
+    pub(crate) fn is_on_a_device(&self) -> bool {
+        matches!(self.shader, Shader::Pipeline { .. }) || self.all_args().any(Arg::is_on_a_device)
+    }
+
+    pub(crate) fn has_source(&self) -> bool {
+        matches!(self.shader, Shader::Wgsl(_))
+    }
+
+    /// All that is known to decide what it does and how fast.
+    pub(crate) fn fingerprint(&self) -> String {
+        let shader = match &self.shader {
+            Shader::Wgsl(source) => format!("{source:?}"),
+            Shader::Pipeline { workgroup, .. } => format!("{workgroup:?}"),
+        };
+        let args: Vec<_> = self.all_args().map(Arg::fingerprint).collect();
+        let names = (self.args.keys(), self.slots.keys());
+        format!(
+            "{shader} {:?}",
+            (&self.entry, &self.constants, names, args, self.size, self.offset)
+        )
+    }
+}

@@ -1,0 +1,265 @@
+//! Catches wgpu's errors, waits for a device and reads buffers, blocking or not.
+//!
+//! The tools are written once, as futures. The blocking forms run the same futures with
+//! [`Wait::Blocking`], under which none is ever left pending for long.
+
+use std::future::{Future, poll_fn};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use std::time::Instant;
+
+#[cfg(target_family = "wasm")]
+pub(crate) use web_time::Instant;
+
+use super::{Error, ErrorKind, fail};
+use crate::host::lock;
+use crate::isolation::Isolation;
+use crate::{Timeline, wgpu};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+trait Check: Future<Output = Option<Error>> + wgpu::WasmNotSend {}
+impl<F: Future<Output = Option<Error>> + wgpu::WasmNotSend> Check for F {}
+
+/// Error scopes that are closed, and whose results are still to be looked at.
+///
+/// A scope belongs to a thread, so none is ever open across an `await`.
+#[derive(Default)]
+pub(crate) struct Checks(Vec<Pin<Box<dyn Check>>>);
+
+impl Checks {
+    /// Runs `work` so that its errors come to us and never to the user's handler.
+    pub fn catch<R>(
+        &mut self,
+        device: &wgpu::Device,
+        kind: ErrorKind,
+        work: impl FnOnce() -> R,
+    ) -> R {
+        // Three variables, so that a panic in `work` closes them in reverse, as wgpu demands.
+        let invalid = device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
+        let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let result = work();
+        let (memory, internal, invalid) = (memory.pop(), internal.pop(), invalid.pop());
+        self.0.push(Box::pin(async move {
+            if memory.await.is_some() {
+                let message = "the device is out of memory; use smaller or fewer buffers";
+                return Some(Error::new(ErrorKind::Limit, message));
+            }
+            if let Some(error) = internal.await {
+                return Some(Error::new(kind, flatten(&error)));
+            }
+            invalid.await.map(|error| Error::new(kind, flatten(&error)))
+        }));
+        result
+    }
+
+    /// Creates a shader module, whose errors wgpu explains apart from the scope.
+    pub fn shader(
+        &mut self,
+        device: &wgpu::Device,
+        descriptor: wgpu::ShaderModuleDescriptor<'_>,
+    ) -> wgpu::ShaderModule {
+        let mut scope = Self::default();
+        let module =
+            scope.catch(device, ErrorKind::Compile, || device.create_shader_module(descriptor));
+        let held = module.clone();
+        self.0.push(Box::pin(async move {
+            let error = scope.verdict().await.err()?;
+            let messages = held.get_compilation_info().await.messages;
+            let mut errors = messages.iter();
+            let first = errors.find(|m| m.message_type == wgpu::CompilationMessageType::Error);
+            Some(first.map_or(error, |first| Error::new(ErrorKind::Compile, first.message.trim())))
+        }));
+        module
+    }
+
+    /// The first error, which the later ones usually follow from.
+    pub async fn verdict(&mut self) -> Result<(), Error> {
+        for check in std::mem::take(&mut self.0) {
+            if let Some(error) = check.await {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// wgpu's chain of causes as one line.
+fn flatten(error: &wgpu::Error) -> String {
+    let text = error.to_string();
+    let noise = |line: &&str| matches!(*line, "" | "Validation Error" | "Caused by:");
+    text.lines().map(str::trim).filter(|line| !noise(line)).collect::<Vec<_>>().join(": ")
+}
+
+/// Runs `work` in error scopes, and returns its result only if wgpu accepted all of it.
+pub(crate) async fn checked<R>(
+    device: &wgpu::Device,
+    work: impl FnOnce() -> R,
+) -> Result<R, Error> {
+    let mut checks = Checks::default();
+    let result = checks.catch(device, ErrorKind::Validation, work);
+    checks.verdict().await.map(|()| result)
+}
+
+/// A buffer that holds `bytes`. Unlike wgpu's own helper it does not panic where creation fails.
+pub(crate) fn buffer_with(
+    device: &wgpu::Device,
+    bytes: &[u8],
+    usage: wgpu::BufferUsages,
+) -> wgpu::Buffer {
+    let size = (bytes.len() as u64).next_multiple_of(4).max(4);
+    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: true };
+    let buffer = device.create_buffer(&descriptor);
+    if let Ok(mut view) = buffer.get_mapped_range_mut(..) {
+        view.slice(..bytes.len()).copy_from_slice(bytes);
+    }
+    buffer.unmap();
+    buffer
+}
+
+/// A buffer to copy into and then [`read`](Wait::read).
+pub(crate) fn readback(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some("readback"),
+        size,
+        usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wait {
+    #[cfg(not(target_family = "wasm"))]
+    Blocking,
+    Yielding,
+}
+
+#[derive(Default)]
+struct Mapping {
+    mapped: Option<bool>,
+    waker: Option<Waker>,
+}
+
+/// wgpu panics where it finds the device lost, which is an error like any other here.
+fn poll_device(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), Error> {
+    // What `poll` returns is at worst a timeout, which the caller's own clock reports.
+    let Err(panic) = catch_unwind(AssertUnwindSafe(|| device.poll(how))) else { return Ok(()) };
+    if panic.downcast_ref::<String>().is_some_and(|text| text.starts_with("Error in Device::poll"))
+    {
+        fail!(Device, "the device was lost; open a new one");
+    }
+    // It came from one of the user's callbacks.
+    resume_unwind(panic)
+}
+
+impl Wait {
+    /// The contents of a [`readback`] buffer, once the submitted copy into it is done.
+    pub async fn read(
+        self,
+        device: &wgpu::Device,
+        buffer: &wgpu::Buffer,
+    ) -> Result<Vec<u32>, Error> {
+        let mapping = Arc::new(Mutex::new(Mapping::default()));
+        let shared = Arc::clone(&mapping);
+        let done = move |result: Result<(), wgpu::BufferAsyncError>| {
+            lock(&shared).mapped = Some(result.is_ok());
+            let waker = lock(&shared).waker.take();
+            waker.into_iter().for_each(Waker::wake);
+        };
+        let mapped =
+            checked(device, || buffer.map_async(wgpu::MapMode::Read, .., done)).await.is_ok()
+                && self.until_mapped(device, &mapping).await?;
+        let Some(view) = mapped.then(|| buffer.get_mapped_range(..).ok()).flatten() else {
+            fail!(Device, "a buffer could not be read back; check whether the device was lost");
+        };
+        let mut words = vec![0; view.len() / 4];
+        bytemuck::cast_slice_mut(&mut words).copy_from_slice(&view);
+        drop(view);
+        buffer.unmap();
+        Ok(words)
+    }
+
+    async fn until_mapped(
+        self,
+        device: &wgpu::Device,
+        mapping: &Arc<Mutex<Mapping>>,
+    ) -> Result<bool, Error> {
+        let began = Instant::now();
+        #[cfg(not(target_family = "wasm"))]
+        let mut ticking = false;
+        poll_fn(|context| {
+            let poll = match self {
+                #[cfg(not(target_family = "wasm"))]
+                Self::Blocking => {
+                    wgpu::PollType::Wait { submission_index: None, timeout: Some(TIMEOUT) }
+                }
+                Self::Yielding => wgpu::PollType::Poll,
+            };
+            poll_device(device, poll)?;
+            let mut state = lock(mapping);
+            if let Some(mapped) = state.mapped {
+                return Poll::Ready(Ok(mapped));
+            }
+            if began.elapsed() >= TIMEOUT {
+                let message =
+                    "the device did not finish within a minute; give it less work at a time";
+                return Poll::Ready(Err(Error::new(ErrorKind::Device, message)));
+            }
+            state.waker = Some(context.waker().clone());
+            drop(state);
+            #[cfg(not(target_family = "wasm"))]
+            if !ticking {
+                ticking = tick(Arc::downgrade(mapping));
+                context.waker().wake_by_ref();
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    pub async fn collect(self, isolation: &Isolation<'_>) -> Result<Timeline, Error> {
+        let timeline = match self {
+            #[cfg(not(target_family = "wasm"))]
+            Self::Blocking => isolation.collect(),
+            Self::Yielding => isolation.collect_async().await,
+        };
+        timeline.map_err(|error| Error::new(ErrorKind::Device, error.to_string()))
+    }
+}
+
+/// Native wgpu makes progress only when it is polled. This thread merely wakes the task to do that,
+/// so that the task need not spin and the user's callbacks still run on the user's threads.
+#[cfg(not(target_family = "wasm"))]
+fn tick(mapping: std::sync::Weak<Mutex<Mapping>>) -> bool {
+    let wake = move || {
+        loop {
+            std::thread::sleep(Duration::from_micros(200));
+            let waiting = mapping.upgrade().and_then(|mapping| lock(&mapping).waker.take());
+            match waiting {
+                Some(waker) => waker.wake(),
+                // With one owner left, either the callback has run or the task is gone.
+                None if mapping.strong_count() < 2 => break,
+                None => {}
+            }
+        }
+    };
+    std::thread::Builder::new().name("gpu-profile-wake".to_owned()).spawn(wake).is_ok()
+}
+
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
+    let mut future = std::pin::pin!(future);
+    let mut context = std::task::Context::from_waker(Waker::noop());
+    loop {
+        match future.as_mut().poll(&mut context) {
+            Poll::Ready(value) => return value,
+            // Only while another thread's `poll` is about to run our callback.
+            Poll::Pending => std::thread::yield_now(),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What can go wrong with a kernel, a tuning run or a pipeline.
+
+use std::fmt;
+
+use super::text::plain_lines;
+use crate::report::text::plain;
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The shader, its entry point or its constants are not valid on this device.
+    Compile,
+    /// A limit of the device is exceeded, or its memory is used up.
+    Limit,
+    /// An argument is missing, unknown or of the wrong type.
+    Binding,
+    /// A buffer, shape or work size does not fit its use.
+    Size,
+    /// The weights of a split are not usable.
+    Weight,
+    /// The work cannot be split between devices.
+    Split,
+    /// wgpu refused what was created or encoded.
+    Validation,
+    /// The device did not finish the work or give its results back.
+    Device,
+    /// The tuner's reference candidate was rejected, so nothing can be compared with it.
+    Reference,
+    /// The tuner or pipeline is not set up in a way that can run.
+    Usage,
+}
+
+/// Why a kernel, a tuning run or a pipeline could not go ahead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    stage: Option<String>,
+    message: String,
+}
+
+impl Error {
+    /// An error for a set-up closure to return.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, stage: None, message: message.into() }
+    }
+
+    /// Its class.
+    #[must_use]
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The stage of a pipeline that it is about, if it is about one.
+    #[must_use]
+    pub fn stage(&self) -> Option<&str> {
+        self.stage.as_deref()
+    }
+
+    pub(crate) fn in_stage(self, stage: &str) -> Self {
+        Self { stage: Some(stage.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(stage) = &self.stage {
+            write!(f, "stage `{}`: ", plain(stage))?;
+        }
+        f.write_str(&plain_lines(&self.message))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Returns an error of the named kind with a formatted message.
+macro_rules! fail {
+    ($kind:ident, $($message:tt)*) => {
+        return Err($crate::kernel::Error::new($crate::kernel::ErrorKind::$kind, format!($($message)*)))
+    };
+}
+pub(crate) use fail;
+
+/// Holds `needed` to the device's limit of this name.
+pub(crate) fn within(
+    what: &str,
+    needed: impl Into<u64>,
+    limit: &str,
+    allowed: impl Into<u64>,
+) -> Result<(), Error> {
+    let (needed, allowed) = (needed.into(), allowed.into());
+    if needed > allowed {
+        fail!(
+            Limit,
+            "{what} is {needed}, over the device's {limit} of {allowed}; \
+             use less, or request a higher limit"
+        );
+    }
+    Ok(())
+}

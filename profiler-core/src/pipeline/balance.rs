@@ -1,0 +1,136 @@
+//! Changes how stages are divided between devices, by given weights or by measured speed.
+
+use std::time::Duration;
+
+use super::run::Step;
+use super::stage::check_weights;
+use super::{Pipeline, Report, Time};
+use crate::kernel::device::{Instant, Wait};
+use crate::kernel::text::list;
+use crate::kernel::{Error, ErrorKind, fail};
+
+/// Outlasts the rise of an idle GPU's clocks, which would make that device look slow.
+const WARM_UP: Duration = Duration::from_millis(500);
+const RUNS: usize = 7;
+
+impl Pipeline<'_> {
+    /// The weights by which a stage is divided, one for each device.
+    #[must_use]
+    pub fn weights(&self, stage: &str) -> Option<&[f64]> {
+        Some(&self.steps.iter().find(|step| step.stage.name == stage)?.weights)
+    }
+
+    /// Divides a stage by other weights, and compiles it again.
+    ///
+    /// # Errors
+    /// When the stage is unknown or cannot be divided in this way. It then stays as it was.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn set_weights(&mut self, stage: &str, weights: &[f64]) -> Result<(), Error> {
+        crate::kernel::device::block_on(self.set_weights_async(stage, weights))
+    }
+
+    /// Like [`set_weights`](Self::set_weights), for browsers, which report errors later.
+    ///
+    /// # Errors
+    /// As for [`set_weights`](Self::set_weights).
+    pub async fn set_weights_async(&mut self, stage: &str, weights: &[f64]) -> Result<(), Error> {
+        let Some(index) = self.steps.iter().position(|step| step.stage.name == stage) else {
+            let names = list(self.steps.iter().map(|step| &step.stage.name));
+            fail!(Usage, "there is no stage `{stage}`; there are {names}");
+        };
+        self.divide(index, weights).await.map_err(|error| error.in_stage(stage))
+    }
+
+    /// Measures each device's speed in each stage that is divided, and makes that its weight. A
+    /// device that has no part in a stage gets none.
+    ///
+    /// It runs the pipeline for half a second and then seven more times, which unfilled buffers that
+    /// carry state from run to run will show.
+    ///
+    /// # Errors
+    /// When a run fails, or gives no times, as with profiling off.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn balance(&mut self) -> Result<(), Error> {
+        crate::kernel::device::block_on(self.measure_weights(Wait::Blocking))
+    }
+
+    /// Like [`balance`](Self::balance), but yields while it waits for the devices.
+    ///
+    /// # Errors
+    /// As for [`balance`](Self::balance).
+    pub async fn balance_async(&mut self) -> Result<(), Error> {
+        self.measure_weights(Wait::Yielding).await
+    }
+
+    async fn divide(&mut self, index: usize, weights: &[f64]) -> Result<(), Error> {
+        let Step { stage, weights: old, tasks } = &mut self.steps[index];
+        if !stage.is_divisible() {
+            fail!(Weight, "it runs on one device; drop `on_device`, or `split` a closure");
+        }
+        check_weights(weights, self.devices.len())?;
+        *tasks = stage.prepare(weights, &self.devices, &self.buffers).await?;
+        *old = weights.to_vec();
+        Ok(())
+    }
+
+    async fn measure_weights(&mut self, wait: Wait) -> Result<(), Error> {
+        let divided: Vec<_> =
+            (0..self.steps.len()).filter(|&i| self.steps[i].tasks.len() > 1).collect();
+        if divided.is_empty() {
+            return Ok(());
+        }
+        let began = Instant::now();
+        let mut runs = Vec::new();
+        while runs.len() < RUNS {
+            let warm = began.elapsed() >= WARM_UP;
+            let report = self.execute(wait).await?;
+            if warm || report.kernel_time() == Time::ProfilingOff {
+                runs.push(speeds(&report));
+            }
+        }
+        for index in divided {
+            let name = self.steps[index].stage.name.clone();
+            let samples: Vec<_> = runs.iter().filter_map(|run| run[index].as_deref()).collect();
+            if samples.len() * 2 < RUNS {
+                let message = "its parts have no GPU times to balance by; give each device a profiler \
+                               that is recording, or call `set_weights`";
+                return Err(Error::new(ErrorKind::Weight, message).in_stage(&name));
+            }
+            self.divide(index, &shares(&samples)).await.map_err(|error| error.in_stage(&name))?;
+        }
+        Ok(())
+    }
+}
+
+/// For each stage that was measured, the items a second of each device.
+fn speeds(report: &Report) -> Vec<Option<Vec<f64>>> {
+    let of_stage = |stage: &super::StageReport| {
+        let mut speeds = vec![0.0; report.devices().len()];
+        for part in &stage.parts {
+            speeds[part.device] =
+                part.range.as_ref()?.len() as f64 / part.time.get()?.as_secs_f64();
+        }
+        Some(speeds)
+    };
+    report.stages().iter().map(of_stage).collect()
+}
+
+/// Each device's median speed, as a share of their sum.
+fn shares(samples: &[&[f64]]) -> Vec<f64> {
+    let median = |device: usize| {
+        let mut speeds: Vec<_> = samples.iter().map(|speeds| speeds[device]).collect();
+        speeds.sort_by(f64::total_cmp);
+        speeds[speeds.len() / 2]
+    };
+    let medians: Vec<_> = (0..samples[0].len()).map(median).collect();
+    medians.iter().map(|speed| speed / medians.iter().sum::<f64>()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn weights_follow_the_median_speed() {
+        let samples: [&[f64]; 3] = [&[30.0, 10.0, 0.0], &[1.0, 10.0, 0.0], &[31.0, 900.0, 0.0]];
+        assert_eq!(super::shares(&samples), [0.75, 0.25, 0.0]);
+    }
+}

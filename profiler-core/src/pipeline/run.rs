@@ -1,0 +1,188 @@
+//! Runs a pipeline: encodes every stage, then submits them in order with the transfers between.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::memory::Memory;
+use super::report::Recorded;
+use super::stage::{Task, needs, written};
+use super::transfer::{Lane, Run};
+use super::{Builder, DeviceRef, Report, Stage};
+use crate::kernel::device::{Instant, Wait, buffer_with};
+use crate::kernel::setup::Buffers;
+use crate::kernel::text::list;
+use crate::kernel::{Data, Element, Error, fail};
+use crate::wgpu;
+
+pub(super) struct Step<'a> {
+    pub stage: Stage<'a>,
+    pub weights: Vec<f64>,
+    pub tasks: Vec<Task<'a>>,
+}
+
+/// Stages that are compiled and bound, and can run any number of times.
+pub struct Pipeline<'a> {
+    pub(super) devices: Vec<DeviceRef<'a>>,
+    /// Each device has a whole copy of every buffer.
+    pub(super) buffers: Vec<Buffers>,
+    pub(super) memory: BTreeMap<String, Memory>,
+    pub(super) steps: Vec<Step<'a>>,
+    pub(super) reads: BTreeSet<String>,
+}
+
+impl<'a> Pipeline<'a> {
+    /// An empty description, to add buffers and stages to.
+    pub fn builder() -> Builder<'a> {
+        Builder::default()
+    }
+
+    /// Gives a buffer new contents. A filled buffer begins every later run with them, and an
+    /// unfilled one the next.
+    ///
+    /// # Errors
+    /// When no buffer has this name, type and length.
+    pub fn write<T: Element>(&mut self, buffer: &str, values: &[T]) -> Result<(), Error> {
+        let Some(memory) = self.memory.get_mut(buffer) else {
+            fail!(Binding, "there is no buffer `{buffer}`; there are {}", list(self.memory.keys()));
+        };
+        let data = Data::new(values);
+        memory.array.accept(buffer, &data)?;
+        memory.set(data);
+        Ok(())
+    }
+
+    /// Runs the stages and the final reads, and waits for them.
+    ///
+    /// # Errors
+    /// When wgpu refuses what a closure encodes, which is found before anything is submitted; when
+    /// two devices write different values to one element; and when a device fails.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn run(&mut self) -> Result<Report, Error> {
+        crate::kernel::device::block_on(self.execute(Wait::Blocking))
+    }
+
+    /// Like [`run`](Self::run), but yields while it waits for the devices.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub async fn run_async(&mut self) -> Result<Report, Error> {
+        self.execute(Wait::Yielding).await
+    }
+
+    /// Encodes the stages alone, for `iter_gpu` or for a frame of your own. Each is a span in the
+    /// profiler's timeline, as if it were an annotated function.
+    ///
+    /// Contents that the device does not have yet are written through its queue. Nothing is read
+    /// back, and buffers stay as the last run left them: see [`encode_rewind`](Self::encode_rewind).
+    ///
+    /// # Panics
+    /// When the pipeline has several devices, since an encoder belongs to one.
+    #[track_caller]
+    pub fn encode(&mut self, encoder: &mut wgpu::CommandEncoder) {
+        let target = self.only_device();
+        for (name, memory) in &mut self.memory {
+            if !std::mem::replace(&mut memory.current[0], true) {
+                let bytes = bytemuck::cast_slice(memory.on_host().words());
+                target.queue.write_buffer(&self.buffers[0][name].buffer, 0, bytes);
+            }
+        }
+        // No `bind` here: it would take the spans away from a benchmark that is recording them.
+        for (index, Step { stage, tasks, .. }) in self.steps.iter_mut().enumerate() {
+            for task in tasks {
+                task.job.encode(&stage.name, encoder);
+                for name in &task.uses.written {
+                    self.memory.get_mut(name).expect("it was bound").mark_written(vec![0], index);
+                }
+            }
+        }
+    }
+
+    /// Encodes the copies that give their first contents back to the filled buffers that stages
+    /// write to. Call it before [`encode`](Self::encode) where a stage works in place.
+    ///
+    /// # Panics
+    /// When the pipeline has several devices.
+    #[track_caller]
+    pub fn encode_rewind(&self, encoder: &mut wgpu::CommandEncoder) {
+        let device = self.only_device().device;
+        let names: BTreeSet<_> = self.steps.iter().flat_map(|step| written(&step.tasks)).collect();
+        for name in names {
+            if let Some(first) = &self.memory[name].first {
+                let staging = buffer_with(device, first.as_bytes(), wgpu::BufferUsages::COPY_SRC);
+                encoder.copy_buffer_to_buffer(&staging, 0, &self.buffers[0][name].buffer, 0, None);
+            }
+        }
+    }
+
+    /// The buffer of this name on one of the devices, to use the results of
+    /// [`encode`](Self::encode) without reading them back.
+    #[must_use]
+    pub fn buffer(&self, device: usize, name: &str) -> Option<&wgpu::Buffer> {
+        Some(&self.buffers.get(device)?.get(name)?.buffer)
+    }
+
+    #[track_caller]
+    fn only_device(&self) -> DeviceRef<'a> {
+        assert!(
+            self.devices.len() == 1,
+            "a pipeline on several devices has no one encoder; call `run`"
+        );
+        self.devices[0]
+    }
+
+    pub(super) async fn execute(&mut self, wait: Wait) -> Result<Report, Error> {
+        let began = Instant::now();
+        let lanes = self.devices.iter().zip(&self.buffers).map(Lane::new).collect();
+        let names: Vec<_> = self.steps.iter().map(|step| step.stage.name.clone()).collect();
+        let mut run =
+            Run { lanes, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
+
+        // All of it first, so that a mistake in the last stage stops the first from being submitted.
+        let mut commands = Vec::new();
+        for Step { stage, tasks, .. } in &mut self.steps {
+            for task in tasks {
+                let encoded =
+                    run.lanes[task.device].encode(|encoder| task.job.encode(&stage.name, encoder));
+                commands.push(encoded.await.map_err(|error| error.in_stage(&stage.name))?);
+            }
+        }
+        run.in_doubt = true;
+        run.memory.values_mut().for_each(Memory::rewind);
+        let mut commands = commands.into_iter();
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            run.supply(needs(&step.tasks)).await?;
+            for (task, commands) in step.tasks.iter().zip(&mut commands) {
+                run.lanes[task.device].waiting.push(commands);
+            }
+            for name in written(&step.tasks) {
+                let writers = step.tasks.iter().filter(|task| task.uses.written.contains(name));
+                run.buffer(name).mark_written(writers.map(|task| task.device).collect(), index);
+            }
+        }
+        run.gather(self.reads.clone()).await?;
+        run.finish().await?;
+        let wall = began.elapsed();
+
+        let outputs = self
+            .reads
+            .iter()
+            .map(|name| (name.clone(), run.buffer(name).on_host().clone()))
+            .collect();
+        let mut recorded = Vec::new();
+        for lane in &run.lanes {
+            let timeline = match &lane.isolation {
+                Some(isolation) => Some(wait.collect(isolation).await?),
+                None => None,
+            };
+            let adapter = lane.target.device.adapter_info().name;
+            recorded.push(Recorded { adapter, timeline, bytes: lane.bytes });
+        }
+        Ok(Report::new(&self.steps, recorded, outputs, wall))
+    }
+}
+
+impl std::fmt::Debug for Pipeline<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let stages: Vec<_> = self.steps.iter().map(|step| &step.stage.name).collect();
+        f.debug_struct("Pipeline").field("stages", &stages).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,173 @@
+//! Moves buffers between the host and the devices during a run, only when and where they are needed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::DeviceRef;
+use super::memory::Memory;
+use crate::isolation::Isolation;
+use crate::kernel::Error;
+use crate::kernel::device::{Wait, buffer_with, checked, readback};
+use crate::kernel::setup::Buffers;
+use crate::{gpu_profile, wgpu};
+
+/// The category of the spans of [`transfer`].
+pub(super) const TRANSFER: &str = "transfer";
+
+#[gpu_profile(name = format!("{verb} {name}"), category = "transfer", bytes = to.size())]
+fn transfer(
+    verb: &str,
+    name: &str,
+    encoder: &mut wgpu::CommandEncoder,
+    from: &wgpu::Buffer,
+    to: &wgpu::Buffer,
+) {
+    encoder.copy_buffer_to_buffer(from, 0, to, 0, None);
+}
+
+/// One device during a run.
+pub(super) struct Lane<'r> {
+    pub target: DeviceRef<'r>,
+    buffers: &'r Buffers,
+    /// `None` with profiling off.
+    pub isolation: Option<Isolation<'r>>,
+    /// Held back until the host needs a result, so that one device gets one submission.
+    pub waiting: Vec<wgpu::CommandBuffer>,
+    /// Whether work was submitted that nothing has waited for.
+    busy: bool,
+    /// Copied to and from it so far.
+    pub bytes: u64,
+}
+
+impl<'r> Lane<'r> {
+    pub fn new((&target, buffers): (&DeviceRef<'r>, &'r Buffers)) -> Self {
+        let isolation = target.profiler.filter(|p| p.is_recording()).map(|p| p.isolate());
+        Self { target, buffers, isolation, waiting: Vec::new(), busy: false, bytes: 0 }
+    }
+
+    pub async fn encode(
+        &self,
+        work: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<wgpu::CommandBuffer, Error> {
+        checked(self.target.device, || {
+            let mut encoder = self.target.device.create_command_encoder(&Default::default());
+            match &self.isolation {
+                Some(isolation) => isolation.record(|| work(&mut encoder)),
+                None => {
+                    let _off = crate::unprofiled();
+                    work(&mut encoder);
+                }
+            }
+            encoder.finish()
+        })
+        .await
+    }
+
+    async fn submit(&mut self) -> Result<(), Error> {
+        if !self.waiting.is_empty() {
+            self.busy = true;
+            checked(self.target.device, || self.target.queue.submit(self.waiting.drain(..)))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Run<'r> {
+    pub lanes: Vec<Lane<'r>>,
+    pub memory: &'r mut BTreeMap<String, Memory>,
+    pub stages: &'r [String],
+    pub wait: Wait,
+    /// Whether `memory` counts on work that may not have been submitted.
+    pub in_doubt: bool,
+}
+
+impl Run<'_> {
+    pub fn buffer(&mut self, name: &str) -> &mut Memory {
+        self.memory.get_mut(name).expect("names were checked when the pipeline was built")
+    }
+
+    /// Gives each of these devices the current contents of the buffer beside it.
+    pub async fn supply(&mut self, needs: Vec<(usize, &String)>) -> Result<(), Error> {
+        let mut stale = needs;
+        stale.retain(|&(device, name)| !self.memory[name].current[device]);
+        // Of several devices at most one is current while the host is not, so a buffer that several
+        // are about to write to is gathered here, and the host has what their changes start from.
+        self.gather(stale.iter().map(|(_, name)| (*name).clone()).collect()).await?;
+        for (device, name) in stale {
+            let data = self.buffer(name).on_host().clone();
+            let lane = &mut self.lanes[device];
+            let (gpu, to) = (lane.target.device, &lane.buffers[name].buffer);
+            let upload = lane.encode(|encoder| {
+                let staging = buffer_with(gpu, data.as_bytes(), wgpu::BufferUsages::COPY_SRC);
+                transfer("upload", name, encoder, &staging, to);
+            });
+            let upload = upload.await?;
+            lane.waiting.push(upload);
+            lane.bytes += to.size();
+            self.buffer(name).current[device] = true;
+        }
+        Ok(())
+    }
+
+    /// Brings the host's copies of these buffers up to date.
+    pub async fn gather(&mut self, names: BTreeSet<String>) -> Result<(), Error> {
+        let mut reads = BTreeMap::<_, Vec<_>>::new();
+        for name in names {
+            for &device in &self.memory[&name].writers {
+                let lane = &mut self.lanes[device];
+                let (gpu, from) = (lane.target.device, &lane.buffers[&name].buffer);
+                let staging = checked(gpu, || readback(gpu, from.size())).await?;
+                let download =
+                    lane.encode(|encoder| transfer("download", &name, encoder, from, &staging));
+                let download = download.await?;
+                lane.waiting.push(download);
+                lane.bytes += from.size();
+                reads.entry(name.clone()).or_default().push((device, staging));
+            }
+        }
+        if reads.is_empty() {
+            return Ok(());
+        }
+        // Every device gets its work before any is waited for.
+        for lane in &mut self.lanes {
+            lane.submit().await?;
+        }
+        for (name, stagings) in reads {
+            let mut copies = Vec::new();
+            for (device, staging) in stagings {
+                copies.push(self.wait.read(self.lanes[device].target.device, &staging).await?);
+                self.lanes[device].busy = false;
+            }
+            let stage = &self.stages[self.memory[&name].written_in];
+            self.buffer(&name).gather(&name, copies).map_err(|error| error.in_stage(stage))?;
+        }
+        Ok(())
+    }
+
+    /// Submits what is left, and waits until every device is done.
+    pub async fn finish(&mut self) -> Result<(), Error> {
+        let mut fences = Vec::new();
+        for lane in self.lanes.iter_mut().filter(|lane| lane.busy || !lane.waiting.is_empty()) {
+            // A buffer maps once the last submission that uses it is done.
+            let device = lane.target.device;
+            let fence = checked(device, || readback(device, 4)).await?;
+            let clear = lane.encode(|encoder| encoder.clear_buffer(&fence, 0, None)).await?;
+            lane.waiting.push(clear);
+            lane.submit().await?;
+            fences.push((device, fence));
+        }
+        self.in_doubt = false;
+        for (device, fence) in fences {
+            self.wait.read(device, &fence).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if self.in_doubt {
+            self.memory.values_mut().for_each(Memory::distrust_devices);
+        }
+    }
+}

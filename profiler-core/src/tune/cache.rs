@@ -1,0 +1,95 @@
+//! Stores a run's choice, in one small file for each key, so that processes never share a write.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::timeline::DeviceInfo;
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Key {
+    format: u32,
+    adapter: String,
+    driver: String,
+    backend: String,
+    wgpu_version: u32,
+    /// A hash of the candidates, the buffers and the settings.
+    problem: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    #[serde(flatten)]
+    key: Key,
+    winner: String,
+}
+
+/// FNV-1a, because the standard library's hash may change between releases.
+fn hash(text: &str) -> String {
+    let step = |hash: u128, byte| (hash ^ u128::from(byte)).wrapping_mul((1 << 88) + 0x13b);
+    format!("{:032x}", text.bytes().fold(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d, step))
+}
+
+impl Key {
+    pub fn new(device: &DeviceInfo, problem: &str) -> Self {
+        Self {
+            format: FORMAT,
+            adapter: device.adapter.clone(),
+            driver: device.driver.clone(),
+            backend: device.backend.clone(),
+            wgpu_version: device.wgpu_version,
+            problem: hash(problem),
+        }
+    }
+
+    fn path(&self, directory: &Path) -> PathBuf {
+        let Self { format, adapter, driver, backend, wgpu_version, problem } = self;
+        let name =
+            hash(&format!("{format} {adapter:?} {driver:?} {backend} {wgpu_version} {problem}"));
+        directory.join(name + ".json")
+    }
+
+    /// A file that is missing or damaged is a miss, which costs no more than tuning again.
+    pub fn load(&self, directory: &Path) -> Option<String> {
+        let text = fs::read_to_string(self.path(directory)).ok()?;
+        let entry: Entry = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        (entry.key == *self).then_some(entry.winner)
+    }
+
+    pub fn store(&self, directory: &Path, winner: &str) -> io::Result<()> {
+        static WRITES: AtomicU64 = AtomicU64::new(0);
+        if cfg!(target_family = "wasm") {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        fs::create_dir_all(directory)?;
+        let path = self.path(directory);
+        let write = WRITES.fetch_add(1, Ordering::Relaxed);
+        let temporary = path.with_extension(format!("{}-{write}.tmp", std::process::id()));
+        let entry = Entry { key: self.clone(), winner: winner.to_owned() };
+        fs::write(&temporary, serde_json::to_string_pretty(&entry)? + "\n")
+            .and_then(|()| fs::rename(&temporary, path))
+            .inspect_err(|_| drop(fs::remove_file(&temporary)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_is_found_only_for_the_same_device_and_problem() {
+        let directory = tempfile::tempdir().unwrap();
+        let device = DeviceInfo { adapter: "A".into(), driver: "1".into(), ..Default::default() };
+        Key::new(&device, "p").store(directory.path(), "\"odd\"\n").unwrap();
+        let load = |device: &DeviceInfo, problem| Key::new(device, problem).load(directory.path());
+        assert_eq!(load(&device, "p").as_deref(), Some("\"odd\"\n"));
+        assert_eq!(load(&device, "q"), None);
+        assert_eq!(load(&DeviceInfo { adapter: "B".into(), ..device.clone() }, "p"), None);
+        assert_eq!(load(&DeviceInfo { driver: "2".into(), ..device.clone() }, "p"), None);
+        assert_eq!(load(&DeviceInfo { wgpu_version: 99, ..device.clone() }, "p"), None);
+    }
+}
