@@ -1,0 +1,101 @@
+//! Devices and small shaders for the tests. wgpu's default handler panics on any error that the code
+//! under test lets through.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use gpu_profile::kernel::{Array, Kernel};
+use gpu_profile::tune::{Candidate, Rejection, Report, Tuner};
+use gpu_profile::{Profiler, wgpu};
+
+pub fn adapter() -> &'static wgpu::Adapter {
+    static ADAPTER: OnceLock<wgpu::Adapter> = OnceLock::new();
+    ADAPTER.get_or_init(|| {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        pollster::block_on(instance.request_adapter(&Default::default()))
+            .expect("an adapter is installed")
+    })
+}
+
+pub fn device(features: wgpu::Features) -> (wgpu::Device, wgpu::Queue) {
+    let max_immediate_size = if features.contains(wgpu::Features::IMMEDIATES) { 64 } else { 0 };
+    let descriptor = wgpu::DeviceDescriptor {
+        required_features: features,
+        required_limits: wgpu::Limits { max_immediate_size, ..Default::default() },
+        ..Default::default()
+    };
+    pollster::block_on(adapter().request_device(&descriptor)).unwrap()
+}
+
+pub fn profiler_with(features: wgpu::Features) -> Profiler {
+    let (device, queue) = device(features);
+    Profiler::attach(&device, &queue).unwrap()
+}
+
+pub fn profiler() -> Profiler {
+    profiler_with(gpu_profile::features(adapter()))
+}
+
+/// No workgroup size divides it.
+pub const N: u32 = 100;
+
+/// A shader over `x` and `y`, arrays of `ty`, in which `i` is the invocation and `n` is [`N`].
+pub fn source(ty: &str, body: &str) -> String {
+    format!(
+        "override WIDTH = 64u;
+         const n = {N}u;
+         @group(0) @binding(0) var<storage, read_write> x: array<{ty}>;
+         @group(0) @binding(1) var<storage, read_write> y: array<{ty}>;
+         @compute @workgroup_size(WIDTH)
+         fn main(@builtin(global_invocation_id) id: vec3u) {{ let i = id.x; {body} }}"
+    )
+}
+
+pub fn kernel(ty: &str, body: &str) -> Kernel {
+    Kernel::wgsl(source(ty, body)).work([N])
+}
+
+pub fn candidate(name: &str, body: &str) -> Candidate<'static> {
+    Candidate::kernel(name, kernel("f32", body))
+}
+
+pub const DOUBLE: &str = "if i < n { y[i] = 2.0 * x[i]; }";
+
+/// A tuner that times no longer than it must.
+pub fn hasty(profiler: &Profiler) -> Tuner<'_> {
+    Tuner::new(profiler).warm_up(Duration::ZERO).budget(Duration::ZERO).progress(false)
+}
+
+/// The problem `y = 2 x`.
+pub fn doubling(profiler: &Profiler) -> Tuner<'_> {
+    let tuner = hasty(profiler)
+        .input("x", Array::random::<f32>([N]))
+        .output("y", Array::unfilled::<f32>([N]));
+    let x = tuner.contents("x").unwrap();
+    tuner.expect("y", &x.as_slice::<f32>().unwrap().iter().map(|x| 2.0 * x).collect::<Vec<_>>())
+}
+
+#[track_caller]
+pub fn rejection<'r>(report: &'r Report, name: &str) -> &'r Rejection {
+    let outcome = report.outcome(name).unwrap();
+    assert_eq!(outcome.timing(), None, "{report}");
+    outcome.rejection().unwrap_or_else(|| panic!("`{name}` passed:\n{report}"))
+}
+
+#[track_caller]
+pub fn assert_all_pass(report: &Report) {
+    assert!(report.outcomes().iter().all(|outcome| outcome.timing().is_some()), "{report}");
+}
+
+pub fn raw_pipeline(device: &wgpu::Device, source: &str) -> wgpu::ComputePipeline {
+    let source = wgpu::ShaderSource::Wgsl(source.into());
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    })
+}
