@@ -7,11 +7,16 @@ use super::stage::check_weights;
 use super::{Pipeline, Report, Time};
 use crate::kernel::device::{Instant, Wait};
 use crate::kernel::text::list;
-use crate::kernel::{Error, ErrorKind, fail};
+use crate::kernel::{Error, fail};
 
 /// Outlasts the rise of an idle GPU's clocks, which would make that device look slow.
 const WARM_UP: Duration = Duration::from_millis(500);
-const RUNS: usize = 7;
+const RUNS: usize = 5;
+/// A dispatch has a fixed cost, which makes the device with the smaller part look slower than it is.
+/// So one measurement goes only part of the way, and is repeated.
+const ROUNDS: usize = 5;
+/// The change in a device's share below which a stage is not compiled again.
+const SETTLED: f64 = 0.01;
 
 impl Pipeline<'_> {
     /// The weights by which a stage is divided, one for each device.
@@ -44,7 +49,7 @@ impl Pipeline<'_> {
     /// Measures each device's speed in each stage that is divided, and makes that its weight. A
     /// device that has no part in a stage gets none.
     ///
-    /// It runs the pipeline for half a second and then seven more times, which unfilled buffers that
+    /// It runs the pipeline for half a second and then 5 to 25 more times, which unfilled buffers that
     /// carry state from run to run will show.
     ///
     /// # Errors
@@ -74,31 +79,51 @@ impl Pipeline<'_> {
     }
 
     async fn measure_weights(&mut self, wait: Wait) -> Result<(), Error> {
-        let divided: Vec<_> =
-            (0..self.steps.len()).filter(|&i| self.steps[i].tasks.len() > 1).collect();
-        if divided.is_empty() {
+        let is_divided = |step: &Step<'_>| step.tasks.len() > 1;
+        if !self.steps.iter().any(is_divided) {
             return Ok(());
         }
         let began = Instant::now();
-        let mut runs = Vec::new();
-        while runs.len() < RUNS {
-            let warm = began.elapsed() >= WARM_UP;
-            let report = self.execute(wait).await?;
-            if warm || report.kernel_time() == Time::ProfilingOff {
-                runs.push(speeds(&report));
+        while self.execute(wait).await?.kernel_time() != Time::ProfilingOff
+            && began.elapsed() < WARM_UP
+        {}
+
+        for _ in 0..ROUNDS {
+            let mut runs = Vec::new();
+            for _ in 0..RUNS {
+                runs.push(speeds(&self.execute(wait).await?));
             }
-        }
-        for index in divided {
-            let name = self.steps[index].stage.name.clone();
-            let samples: Vec<_> = runs.iter().filter_map(|run| run[index].as_deref()).collect();
-            if samples.len() * 2 < RUNS {
-                let message = "its parts have no GPU times to balance by; give each device a profiler \
-                               that is recording, or call `set_weights`";
-                return Err(Error::new(ErrorKind::Weight, message).in_stage(&name));
+            let mut moved = false;
+            for index in 0..self.steps.len() {
+                let samples = runs.iter().filter_map(|run| run[index].as_deref()).collect();
+                if is_divided(&self.steps[index]) {
+                    let name = self.steps[index].stage.name.clone();
+                    moved |=
+                        self.follow(index, samples).await.map_err(|error| error.in_stage(&name))?;
+                }
             }
-            self.divide(index, &shares(&samples)).await.map_err(|error| error.in_stage(&name))?;
+            if !moved {
+                break;
+            }
         }
         Ok(())
+    }
+
+    /// Divides a stage by these speeds, and returns whether that differs from how it was divided.
+    async fn follow(&mut self, index: usize, samples: Vec<&[f64]>) -> Result<bool, Error> {
+        if samples.len() * 2 < RUNS {
+            fail!(
+                Weight,
+                "its parts have no GPU times to balance by; \
+                 give each device a profiler that is recording, or call `set_weights`"
+            );
+        }
+        let (new, old) = (shares(&samples), shares(&[&self.steps[index].weights]));
+        let moves = new.iter().zip(&old).any(|(new, old)| (new - old).abs() > SETTLED);
+        if moves {
+            self.divide(index, &new).await?;
+        }
+        Ok(moves)
     }
 }
 
