@@ -155,8 +155,9 @@ impl Race {
         let mut order: Vec<_> = (results.iter_mut().enumerate())
             .filter_map(|(lane, result)| Some((lane, result.as_mut().ok()?)))
             .collect();
-        order.sort_by(|(_, a), (_, b)| {
-            a.dropped_early.cmp(&b.dropped_early).then(a.ratio.total_cmp(&b.ratio))
+        let follows = |lane: usize| Some(lane) != leader;
+        order.sort_by(|(i, a), (j, b)| {
+            follows(*i).cmp(&follows(*j)).then(a.ratio.total_cmp(&b.ratio))
         });
         // The fastest that has no rank heads a group of all that cannot be told from it. Comparing
         // with the head, and not with a neighbour, keeps a chain of small steps from being one tie.
