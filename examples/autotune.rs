@@ -29,22 +29,29 @@ fn main() -> Result<()> {
     // No tile divides either size, so every variant has edges to get right.
     let n = if profiler.info().software { 100 } else { 1000 };
 
-    let tuner = Tuner::new(&profiler)
-        .input("a", Array::random::<f32>([n, n]))
-        .input("b", Array::random::<f32>([n, n]))
-        .output("c", Array::unfilled::<f32>([n, n]))
-        .tolerance(1e-3);
-    let (a, b) = (tuner.contents("a").unwrap(), tuner.contents("b").unwrap());
-    let tuner =
-        tuner.expect("c", &multiply(a.as_slice().unwrap(), b.as_slice().unwrap(), n as usize));
+    let problem = || {
+        Tuner::new(&profiler)
+            .input("a", Array::random::<f32>([n, n]))
+            .input("b", Array::random::<f32>([n, n]))
+            .output("c", Array::unfilled::<f32>([n, n]))
+    };
+    let (a, b) = (problem().contents("a").unwrap(), problem().contents("b").unwrap());
+    let product = multiply(a.as_slice().unwrap(), b.as_slice().unwrap(), n as usize);
+    let tuner = problem().expect("c", &product).tolerance(1e-3);
 
-    let candidates = candidates(n);
+    let mut candidates = candidates(n);
     if check {
         return check_the_tuner(tuner, &candidates);
     }
     let report = tuner.run(&candidates)?;
     println!("{n} × {n} matrix product\n{report}");
-    check_rejections(&report)
+    check_rejections(&report)?;
+
+    let winner = report.winner().ok_or("no winner")?.name();
+    candidates.retain(|candidate| [winner, "skips terms"].contains(&candidate.name()));
+    println!("The same race with nothing to compare the outputs with:");
+    print!("{}", problem().trust_outputs().run(&candidates)?);
+    Ok(())
 }
 
 fn candidates(n: u32) -> Vec<Candidate<'static>> {
@@ -69,8 +76,11 @@ fn candidates(n: u32) -> Vec<Candidate<'static>> {
     all.extend([
         // Where wgpu drops writes out of bounds, this one even gets the right answer.
         mistake("no row check", "if row < n && column < n", "if column < n"),
-        mistake("half the sum", "base < n;", "base < n / 2u;"),
         mistake("typo", "= sums[i];", "= sum[i];"),
+        Candidate::kernel(
+            "skips terms",
+            Kernel::wgsl(NAIVE.replace("k++", "k += 4u")).arg("n", n).work([n, n]),
+        ),
         Candidate::kernel("huge workgroup", naive.constant("X", 128).constant("Y", 128)),
     ]);
     all
@@ -91,7 +101,7 @@ fn check_rejections(report: &Report) -> Result<()> {
     for outcome in report.outcomes() {
         let as_planned = match (outcome.name(), outcome.rejection()) {
             ("no row check", why) => matches!(why, Some(Rejection::Overrun(o)) if o.buffer == "c"),
-            ("half the sum", why) => matches!(why, Some(Rejection::Wrong(_))),
+            ("skips terms", why) => matches!(why, Some(Rejection::Wrong(_))),
             ("typo", Some(Rejection::Failed(error))) => error.kind() == ErrorKind::Compile,
             ("huge workgroup", Some(Rejection::Failed(error))) => error.kind() == ErrorKind::Limit,
             ("typo" | "huge workgroup", _) => false,
