@@ -1,1 +1,44 @@
-//! Baselines, their comparison and the gate.
+//! Baselines, their comparison and the gate. Nothing here knows of wgpu.
+//!
+//! `cargo bench` and `cargo gpu-profile` do all of this for you. Use it directly to judge saved runs
+//! in a program of your own:
+//!
+//! ```no_run
+//! use gpu_profile::regression::{Baseline, Format, Gate};
+//!
+//! let gate: Gate = "2%, sort/*=5%".parse()?;
+//! let report = gate.judge(&Baseline::load("main.json")?, &Baseline::load("branch.json")?);
+//! for cause in report.causes() {
+//!     println!("{cause}");
+//! }
+//! println!("{}", report.render(Format::Markdown));
+//! # Ok::<(), gpu_profile::regression::Error>(())
+//! ```
+
+// Part of this module serves only the bench harness, and part only the command.
+#![cfg_attr(not(all(gpu, feature = "criterion", feature = "cli")), allow(dead_code))]
+
+pub(crate) mod baseline;
+mod blame;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod compare;
+mod error;
+#[cfg(test)]
+mod error_rates;
+mod estimate;
+pub(crate) mod file;
+mod gate;
+pub(crate) mod protocol;
+mod render;
+mod report;
+pub(crate) mod stats;
+pub(crate) mod store;
+pub(crate) mod tally;
+
+pub use baseline::{Baseline, Location, RowKind};
+pub use error::Error;
+pub use gate::Gate;
+pub use render::Format;
+pub use report::{Cause, Change, Figure, Outcome, Report, Row, Verdict};

@@ -1,0 +1,185 @@
+//! Runs some iterations of a benchmark on the GPU and gets their spans back.
+
+use std::time::{Duration, Instant};
+
+use super::reference::{ClockProbe, Sweep};
+use crate::regression::baseline::Conditions;
+use crate::regression::stats::median;
+use crate::regression::tally::time_of;
+use crate::wgpu::{self, CommandEncoder};
+use crate::{Profiler, Span, Timeline, gpu_profile};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+const ITERATION: &str = "iteration";
+const PROBE: &str = "probe";
+
+#[derive(Clone, Copy)]
+pub(super) enum Style {
+    Whole,
+    PassesOnly,
+}
+
+pub(super) enum Routine<'a> {
+    Encodes(Style, &'a mut dyn FnMut(&mut CommandEncoder)),
+    Submits(&'a mut dyn FnMut()),
+}
+
+/// What a benchmark asked to have timed.
+pub(super) struct Job<'a, 'r> {
+    pub profiler: &'a Profiler,
+    routine: Routine<'r>,
+    setup: Option<&'a mut dyn FnMut(&mut CommandEncoder)>,
+    pub cold: bool,
+}
+
+pub(super) struct Batch {
+    timeline: Timeline,
+    /// The time that its iterations took on the host, without the last wait.
+    pub host_time: Duration,
+}
+
+impl Batch {
+    fn roots(&self, name: &'static str) -> impl Iterator<Item = Span<'_>> {
+        let ours = |span: &Span<'_>| span.site().module() == module_path!();
+        self.timeline.roots().filter(ours).filter(move |span| span.name() == name)
+    }
+
+    pub fn iterations(&self) -> impl Iterator<Item = Span<'_>> {
+        self.roots(ITERATION)
+    }
+
+    /// The times of the probes that ran after the iterations.
+    pub fn probes(&self) -> Vec<f64> {
+        self.roots(PROBE).filter_map(|span| time_of(span).ok()).collect()
+    }
+
+    /// The reference kernel's time after the iterations.
+    pub fn reference(&self) -> Option<f64> {
+        median(&self.probes())
+    }
+}
+
+impl<'a, 'r> Job<'a, 'r> {
+    pub fn new(
+        profiler: &'a Profiler,
+        routine: Routine<'r>,
+        setup: Option<&'a mut dyn FnMut(&mut CommandEncoder)>,
+        cold: bool,
+    ) -> Self {
+        Self { profiler, routine, setup, cold }
+    }
+
+    pub fn conditions(&self) -> Conditions {
+        let device = self.profiler.info();
+        let mut method = String::from(match self.routine {
+            Routine::Encodes(Style::Whole, _) if device.encoder_timestamps => "whole iteration",
+            Routine::Encodes(..) => "passes only",
+            Routine::Submits(_) => "own submissions",
+        });
+        method.extend(self.setup.is_some().then_some(", with set-up"));
+        method.extend(self.cold.then_some(", cold"));
+        Conditions::new(&device, &method)
+    }
+
+    /// Runs `count` iterations, each after `eviction`, and then `clock`.
+    pub fn run(
+        &mut self,
+        count: u64,
+        eviction: Option<&Sweep>,
+        clock: Option<&ClockProbe>,
+    ) -> Batch {
+        let profiler = self.profiler;
+        let isolation = profiler.isolate();
+        let start = Instant::now();
+        let host_time = isolation.record(|| {
+            if self.setup.is_none() && eviction.is_none() {
+                self.iterate(count);
+            } else {
+                for _ in 0..count {
+                    submit(profiler, |encoder| {
+                        self.setup.iter_mut().for_each(|setup| setup(encoder));
+                        eviction.iter().for_each(|sweep| sweep.encode(encoder));
+                    });
+                    // A timestamp may be written while the work before it is still running.
+                    wait(profiler);
+                    self.iterate(1);
+                }
+            }
+            let host_time = start.elapsed();
+            wait(profiler);
+            if let Some(clock) = clock {
+                submit(profiler, |encoder| {
+                    (0..3).for_each(|_| probe(encoder, &|pass| clock.dispatch(pass)))
+                });
+            }
+            host_time
+        });
+        Batch { timeline: isolation.collect().unwrap_or_else(|error| give_up(&error)), host_time }
+    }
+
+    /// Times `sweep` a few times.
+    pub fn time_sweep(&self, sweep: &Sweep) -> Batch {
+        let isolation = self.profiler.isolate();
+        isolation.record(|| {
+            submit(self.profiler, |encoder| {
+                (0..12).for_each(|_| probe(encoder, &|pass| sweep.dispatch(pass)))
+            });
+        });
+        let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
+        Batch { timeline, host_time: Duration::ZERO }
+    }
+
+    fn iterate(&mut self, count: u64) {
+        match &mut self.routine {
+            Routine::Submits(routine) => (0..count).for_each(|_| own_submissions(routine)),
+            Routine::Encodes(style, routine) => submit(self.profiler, |encoder| {
+                for _ in 0..count {
+                    match style {
+                        Style::Whole => whole(encoder, routine),
+                        Style::PassesOnly => passes_only(encoder, routine),
+                    }
+                }
+            }),
+        }
+    }
+}
+
+#[gpu_profile(name = "iteration")]
+fn whole(encoder: &mut CommandEncoder, routine: &mut dyn FnMut(&mut CommandEncoder)) {
+    routine(encoder);
+}
+
+#[gpu_profile(name = "iteration", passes_only)]
+fn passes_only(encoder: &mut CommandEncoder, routine: &mut dyn FnMut(&mut CommandEncoder)) {
+    routine(encoder);
+}
+
+#[gpu_profile(name = "iteration")]
+fn own_submissions(routine: &mut dyn FnMut()) {
+    routine();
+}
+
+#[gpu_profile(passes_only)]
+fn probe(encoder: &mut CommandEncoder, dispatch: &dyn Fn(&mut wgpu::ComputePass<'_>)) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    dispatch(&mut pass);
+}
+
+fn submit(profiler: &Profiler, encode: impl FnOnce(&mut CommandEncoder)) {
+    let descriptor = wgpu::CommandEncoderDescriptor { label: Some("gpu-profile bench") };
+    let mut encoder = profiler.device().create_command_encoder(&descriptor);
+    encode(&mut encoder);
+    profiler.queue().submit([encoder.finish()]);
+}
+
+fn wait(profiler: &Profiler) {
+    let wait = wgpu::PollType::Wait { submission_index: None, timeout: Some(TIMEOUT) };
+    if let Err(error) = profiler.device().poll(wait) {
+        give_up(&error);
+    }
+}
+
+fn give_up(error: &dyn std::error::Error) -> ! {
+    panic!("the benchmark's GPU work did not finish: {error}");
+}

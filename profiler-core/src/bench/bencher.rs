@@ -1,0 +1,128 @@
+//! The timing loops that benchmarks call.
+
+use std::fmt;
+use std::time::Duration;
+
+use criterion::Bencher;
+
+use super::args::ARGS;
+use super::batch::{Job, Routine, Style};
+use super::{GpuTime, session, worker};
+use crate::Profiler;
+use crate::wgpu::CommandEncoder;
+
+/// GPU timing loops for criterion's `Bencher`.
+pub trait GpuBencher<'b> {
+    /// Times the work that `routine` puts on the encoder, and each annotated function and pass in it.
+    ///
+    /// Many iterations share one encoder and one submission. Where the device can write timestamps
+    /// between passes, the benchmark's time covers all of an iteration's work, annotated or not.
+    /// Elsewhere it is that of the annotated functions' passes.
+    ///
+    /// # Panics
+    /// When the GPU does not finish, or the device is lost.
+    fn iter_gpu<R>(&mut self, profiler: &Profiler, routine: impl FnMut(&mut CommandEncoder) -> R) {
+        self.gpu(profiler).iter(routine);
+    }
+
+    /// A timing loop with options: set-up, a cold cache, or code that submits by itself.
+    fn gpu<'a>(&'a mut self, profiler: &'a Profiler) -> GpuLoop<'a, 'b>;
+}
+
+impl<'b> GpuBencher<'b> for Bencher<'b, GpuTime> {
+    fn gpu<'a>(&'a mut self, profiler: &'a Profiler) -> GpuLoop<'a, 'b> {
+        GpuLoop { bencher: self, profiler, setup: None, cold: false, passes_only: false }
+    }
+}
+
+type Setup<'a> = Box<dyn FnMut(&mut CommandEncoder) + 'a>;
+
+/// A timing loop being put together. See [`GpuBencher::gpu`].
+#[must_use = "nothing runs until `iter` or `iter_submitting` is called"]
+pub struct GpuLoop<'a, 'b> {
+    bencher: &'a mut Bencher<'b, GpuTime>,
+    profiler: &'a Profiler,
+    setup: Option<Setup<'a>>,
+    cold: bool,
+    passes_only: bool,
+}
+
+impl<'a> GpuLoop<'a, '_> {
+    /// Runs `setup` before each iteration, untimed, such as to reset the input of an in-place sort.
+    ///
+    /// Each iteration is then submitted by itself once its set-up has finished, so both may also
+    /// write through the queue.
+    pub fn setup(mut self, setup: impl FnMut(&mut CommandEncoder) + 'a) -> Self {
+        self.setup = Some(Box::new(setup));
+        self
+    }
+
+    /// Evicts the GPU's cache before each iteration, after the set-up, by reading 256 MiB of other
+    /// data.
+    pub fn cold(mut self) -> Self {
+        self.cold = true;
+        self
+    }
+
+    /// Makes the benchmark's time that of its annotated functions alone.
+    ///
+    /// This leaves out the gaps between them and the cost of their timestamps, some microseconds for
+    /// each pass, but also any work that the routine does outside them.
+    pub fn passes_only(mut self) -> Self {
+        self.passes_only = true;
+        self
+    }
+
+    /// Times the work that `routine` puts on the encoder, as [`GpuBencher::iter_gpu`] does.
+    ///
+    /// # Panics
+    /// When the GPU does not finish, or the device is lost.
+    pub fn iter<R>(self, mut routine: impl FnMut(&mut CommandEncoder) -> R) {
+        let style = if self.passes_only { Style::PassesOnly } else { Style::Whole };
+        self.run(Routine::Encodes(style, &mut |encoder| drop(routine(encoder))));
+    }
+
+    /// Times a routine that makes its own encoders and submits them, and may wait for them.
+    ///
+    /// The benchmark's time is that of the annotated functions that it calls, with the host's time
+    /// between submissions left out.
+    ///
+    /// # Panics
+    /// When the GPU does not finish, or the device is lost.
+    pub fn iter_submitting<R>(self, mut routine: impl FnMut() -> R) {
+        self.run(Routine::Submits(&mut || drop(routine())));
+    }
+
+    fn run(self, routine: Routine<'_>) {
+        let Self { bencher, profiler, mut setup, cold, .. } = self;
+        let setup = setup.as_mut().map(|setup| &mut **setup as &mut dyn FnMut(&mut CommandEncoder));
+        let mut job = Job::new(profiler, routine, setup, cold);
+        if worker::is_serving() {
+            return bencher.iter_custom(|_| worker::serve(&mut job));
+        }
+
+        let mut iterations = 0;
+        bencher.iter_custom(|wanted| {
+            iterations = wanted;
+            Duration::ZERO
+        });
+        let mut sampler = session::with(|session| session.lend_sampler(iterations));
+        // Outside `iter_custom`, from whose wall time criterion plans its iterations.
+        if !ARGS.testing {
+            sampler.warm_up(&mut job);
+        }
+        let mut batches = Vec::new();
+        bencher.iter_custom(|iterations| sampler.sample(&mut job, iterations, &mut batches));
+        session::with(|session| session.take_back(sampler, batches));
+    }
+}
+
+impl fmt::Debug for GpuLoop<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GpuLoop")
+            .field("setup", &self.setup.is_some())
+            .field("cold", &self.cold)
+            .field("passes_only", &self.passes_only)
+            .finish_non_exhaustive()
+    }
+}

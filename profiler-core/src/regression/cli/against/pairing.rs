@@ -1,0 +1,250 @@
+//! Brings the two sides to the same benchmark, and alternates their batches.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::build::Binary;
+use super::process::Interrupted;
+use super::progress::Progress;
+use super::side::{Side, Stop};
+use super::{Failure, Options};
+use crate::regression::baseline::{Baseline, Benchmark};
+use crate::regression::protocol::{Order, Reply};
+
+const NAMES: [&str; 2] = ["the baseline", "the candidate"];
+
+/// However slow the batches are.
+const MIN_WARM_ROUNDS: usize = 2;
+const MIN_ROUNDS: usize = 11;
+
+pub(super) struct Pairing<'a> {
+    options: &'a Options,
+    pub progress: Progress,
+    /// The baseline's benchmarks, and the candidate's.
+    pub runs: [Baseline; 2],
+    pub failures: Vec<String>,
+}
+
+/// One binary's way through its benchmarks.
+struct Cursor<'a> {
+    binary: Option<&'a Binary>,
+    state: State,
+}
+
+enum State {
+    /// To be started: at first, and again after a crash in a benchmark.
+    Idle,
+    /// On its way to a benchmark.
+    Running(Side),
+    /// Waiting for orders for the benchmark of this name.
+    At(Side, String),
+    Ended,
+    /// It failed outside any benchmark, so a restart would only fail again.
+    Dead,
+}
+
+impl Cursor<'_> {
+    fn name(&self) -> Option<String> {
+        if let State::At(_, name) = &self.state { Some(name.clone()) } else { None }
+    }
+}
+
+impl<'a> Pairing<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        let progress = Progress::new(options.quiet);
+        Self { options, progress, runs: Default::default(), failures: Vec::new() }
+    }
+
+    /// Measures every benchmark of one bench target, which one side may lack.
+    pub fn run(
+        &mut self,
+        target: &str,
+        old: Option<&Binary>,
+        new: Option<&Binary>,
+    ) -> Result<(), Failure> {
+        let filter: Vec<_> = self.options.filter.iter().flat_map(|filter| ["--", filter]).collect();
+        let mut cursors = [old, new].map(|binary| Cursor { binary, state: State::Idle });
+        let mut done = HashSet::new();
+        loop {
+            // Both are started before either is waited for, so that they set up at the same time.
+            for (index, cursor) in cursors.iter_mut().enumerate() {
+                self.start(index, cursor, &filter)?;
+            }
+            for (index, cursor) in cursors.iter_mut().enumerate() {
+                self.advance(index, cursor, &done)?;
+            }
+            let [old, new] = &mut cursors;
+            let name = match (old.name(), new.name()) {
+                (None, None) => return Ok(()),
+                // One side lacks the other's benchmark, or has it later. A second process, told to
+                // run that benchmark alone, finds out which.
+                (Some(was), Some(is)) if was != is => {
+                    let mut other = self.seek(1, new, &was)?;
+                    if other.name().is_some()
+                        && matches!(self.seek(0, old, &is)?.state, State::Ended)
+                    {
+                        self.measure(
+                            target,
+                            &is,
+                            [&mut Cursor { binary: None, state: State::Ended }, new],
+                        )?;
+                        is
+                    } else {
+                        self.measure(target, &was, [old, &mut other])?;
+                        was
+                    }
+                }
+                (Some(name), _) | (_, Some(name)) => {
+                    self.measure(target, &name, [old, new])?;
+                    name
+                }
+            };
+            done.insert(name);
+        }
+    }
+
+    fn start(
+        &mut self,
+        index: usize,
+        cursor: &mut Cursor<'_>,
+        selection: &[&str],
+    ) -> Result<(), Interrupted> {
+        if matches!(cursor.state, State::Idle) {
+            let started =
+                cursor.binary.map(|binary| Side::start(binary, selection, self.options.timeout));
+            cursor.state = match started {
+                None => State::Ended,
+                Some(Ok(side)) => State::Running(side),
+                Some(Err(stop)) => self.bury(index, stop)?,
+            };
+        }
+        Ok(())
+    }
+
+    /// Takes a side to its next benchmark that is not `done`.
+    fn advance(
+        &mut self,
+        index: usize,
+        cursor: &mut Cursor<'_>,
+        done: &HashSet<String>,
+    ) -> Result<(), Interrupted> {
+        loop {
+            cursor.state = match std::mem::replace(&mut cursor.state, State::Dead) {
+                State::Running(mut side) => match side.next_benchmark() {
+                    Ok(Some(name)) => State::At(side, name),
+                    Ok(None) => {
+                        side.await_exit();
+                        State::Ended
+                    }
+                    Err(stop) => self.bury(index, stop)?,
+                },
+                State::At(mut side, name) if done.contains(&name) => {
+                    match side.ask(Order::Finish) {
+                        Ok(_) => State::Running(side),
+                        Err(stop) => self.bury(index, stop)?,
+                    }
+                }
+                state => {
+                    cursor.state = state;
+                    return Ok(());
+                }
+            };
+        }
+    }
+
+    fn seek<'b>(
+        &mut self,
+        index: usize,
+        like: &Cursor<'b>,
+        name: &str,
+    ) -> Result<Cursor<'b>, Interrupted> {
+        let mut cursor = Cursor { binary: like.binary, state: State::Idle };
+        self.start(index, &mut cursor, &["--exact", "--", name])?;
+        self.advance(index, &mut cursor, &HashSet::new())?;
+        Ok(cursor)
+    }
+
+    fn bury(&mut self, index: usize, stop: Stop) -> Result<State, Interrupted> {
+        let Stop::Failed(what) = stop else { return Err(Interrupted) };
+        let failure = format!("outside any benchmark, {} {what}", NAMES[index]);
+        if !self.failures.contains(&failure) {
+            self.failures.push(failure);
+        }
+        Ok(State::Dead)
+    }
+
+    fn measure(
+        &mut self,
+        target: &str,
+        name: &str,
+        mut cursors: [&mut Cursor<'_>; 2],
+    ) -> Result<(), Interrupted> {
+        let mut results = [None, None];
+        let mut sides = [None, None];
+        for (index, cursor) in cursors.iter_mut().enumerate() {
+            match std::mem::replace(&mut cursor.state, State::Idle) {
+                State::At(side, _) => sides[index] = Some(side),
+                State::Dead => {
+                    let why = format!("{} failed before it reached this benchmark", NAMES[index]);
+                    results[index] = Some(Benchmark::not_measured(name, why));
+                    cursor.state = State::Dead;
+                }
+                state => cursor.state = state,
+            }
+        }
+        let alone = match &sides {
+            [Some(_), None] => " (baseline only)",
+            [None, Some(_)] => " (candidate only)",
+            _ => "",
+        };
+        self.progress.say(&format!("Measuring {name}{alone}"));
+
+        // Gives an order to each side in turn. Returns whether any is still there.
+        let failures = &mut self.failures;
+        let mut round = |order: Order| {
+            for (index, slot) in sides.iter_mut().enumerate() {
+                let what = match slot.as_mut().map(|side| side.ask(order)) {
+                    None | Some(Ok(Reply::Ran)) => continue,
+                    Some(Ok(Reply::Finished(benchmark))) if benchmark.validate().is_ok() => {
+                        results[index] = Some(*benchmark);
+                        continue;
+                    }
+                    Some(Ok(_)) => "answered out of turn".to_owned(),
+                    Some(Err(Stop::Failed(what))) => what,
+                    Some(Err(Stop::Interrupted)) => return Err(Interrupted),
+                };
+                failures.push(format!("{name}: {} {what}", NAMES[index]));
+                let why = format!("{} did not finish it", NAMES[index]);
+                results[index] = Some(Benchmark::not_measured(name, why));
+                *slot = None;
+            }
+            Ok(sides.iter().any(Option::is_some))
+        };
+
+        // The first batch compiles pipelines, and comes after the benchmark's own set-up.
+        round(Order::Warm)?;
+        let time = self.options.time;
+        let warm_up = time.mul_f64(0.4).min(Duration::from_secs(1));
+        let start = Instant::now();
+        for (order, until, least) in
+            [(Order::Warm, warm_up, MIN_WARM_ROUNDS), (Order::Sample, time, MIN_ROUNDS)]
+        {
+            let mut rounds = 0;
+            while (rounds < least || start.elapsed() < until) && round(order)? {
+                rounds += 1;
+                self.progress.advance(start.elapsed().div_duration_f64(time));
+            }
+        }
+        round(Order::Finish)?;
+        self.progress.clear();
+
+        for (index, (side, result)) in sides.into_iter().zip(results).enumerate() {
+            if let Some(side) = side {
+                cursors[index].state = State::Running(side);
+            }
+            let named = |b| Benchmark { target: target.to_owned(), name: name.to_owned(), ..b };
+            self.runs[index].benchmarks.extend(result.map(named));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Child processes that cannot outlive the command, and waits that a signal ends.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use signal_hook::consts::signal;
+
+static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// The user pressed Ctrl-C, or the command was told to end.
+#[derive(Debug)]
+pub(crate) struct Interrupted;
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub(super) fn catch_signals() -> io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal::SIGHUP, SIGNALLED.clone())?;
+    signal_hook::flag::register(signal::SIGINT, SIGNALLED.clone())?;
+    signal_hook::flag::register(signal::SIGTERM, SIGNALLED.clone()).map(drop)
+}
+
+pub(super) fn check_signals() -> Result<(), Interrupted> {
+    if SIGNALLED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
+}
+
+/// A child that is ended when this is dropped, on Unix with all that it started.
+pub(super) struct Process(pub Child);
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+        command.spawn().map(Self)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Once the child has been waited for, its id may belong to someone else.
+        if matches!(self.0.try_wait(), Ok(None)) {
+            #[cfg(unix)]
+            {
+                use rustix::process::{Pid, Signal, kill_process_group};
+                let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+            }
+            let _ = self.0.kill();
+            let _ = self.0.wait();
+        }
+    }
+}
+
+/// Calls `each` with every line of a pipe, on a thread of its own.
+pub(super) fn drain(
+    pipe: impl Read + Send + 'static,
+    mut each: impl FnMut(String) + Send + 'static,
+) -> thread::JoinHandle<()> {
+    thread::spawn(move || {
+        for line in BufReader::new(pipe).split(b'\n').map_while(Result::ok) {
+            each(String::from_utf8_lossy(&line).trim_end().to_owned());
+        }
+    })
+}
+
+/// The lines of a pipe, to be waited for with a time limit.
+pub(super) struct Lines(Receiver<String>);
+
+pub(super) enum Heard {
+    Line(String),
+    Closed,
+    Silence,
+}
+
+impl Lines {
+    pub fn new(pipe: impl Read + Send + 'static) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        drain(pipe, move |line| drop(sender.send(line)));
+        Self(receiver)
+    }
+
+    pub fn next(&self, deadline: Option<Instant>) -> Result<Heard, Interrupted> {
+        loop {
+            check_signals()?;
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return Ok(Heard::Silence);
+            }
+            match self.0.recv_timeout(Duration::from_millis(50)) {
+                Ok(line) => return Ok(Heard::Line(line)),
+                Err(RecvTimeoutError::Disconnected) => return Ok(Heard::Closed),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! `report` and `diff`, which work on saved runs.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::Command;
+
+use super::{Failure, Options, emit};
+use crate::Timeline;
+use crate::regression::store::{Store, Workspace};
+use crate::regression::{Baseline, Error, Gate, Report};
+
+/// No text file starts so, in any encoding that a baseline may have.
+const CAPTURE_START: &[u8] = b"\x89";
+
+enum Input {
+    Capture(Box<Timeline>),
+    Baseline(Baseline),
+}
+
+impl Input {
+    fn open(path: &Path) -> Result<Self, Failure> {
+        if !path.is_file() {
+            let store = Store::locate(Workspace::ask(cargo()).as_ref());
+            let stored = store.baseline_path(&path.to_string_lossy());
+            return match Baseline::load_if_present(&stored)? {
+                Some(baseline) => Ok(Self::Baseline(baseline)),
+                None => Err(format!(
+                    "{} is neither a file nor a saved baseline (looked for {})",
+                    path.display(),
+                    stored.display()
+                )
+                .into()),
+            };
+        }
+        let mut start = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(CAPTURE_START.len() as u64).read_to_end(&mut start))
+            .map_err(Error::io(path))?;
+        if start != CAPTURE_START {
+            return Ok(Self::Baseline(Baseline::load(path)?));
+        }
+        let timeline =
+            Timeline::load(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        if timeline.is_cut_short() {
+            eprintln!("warning: {} is cut short; what came before the cut is used", path.display());
+        }
+        Ok(Self::Capture(Box::new(timeline)))
+    }
+}
+
+pub(super) fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+pub(super) fn report(options: &Options) -> Result<(), Failure> {
+    let input = &options.inputs[0];
+    let output = options.output.as_deref();
+    refuse_to_overwrite(options)?;
+    let timeline = match Input::open(input)? {
+        Input::Capture(timeline) => timeline,
+        Input::Baseline(baseline) => {
+            let report = Gate::default().judge(&Baseline::default(), &baseline).without_gate(false);
+            return emit(&report.render(options.report_format()?), output);
+        }
+    };
+    let mut out = Vec::new();
+    match options.format().as_str() {
+        "text" | "table" => writeln!(out, "{}", timeline.summary())?,
+        "html" | "htm" => timeline.write_html_to(&mut out)?,
+        "trace" | "json" => timeline.write_chrome_trace_to(&mut out)?,
+        "csv" => timeline.write_csv_to(&mut out)?,
+        "folded" => timeline.write_folded_stacks_to(&mut out)?,
+        other => {
+            let known = "text, html, trace, csv or folded";
+            return Err(format!("{other:?} is no format for a capture; use {known}").into());
+        }
+    }
+    emit(&String::from_utf8(out)?, output)
+}
+
+pub(super) fn diff(options: &Options, gate: &Gate) -> Result<Report, Failure> {
+    refuse_to_overwrite(options)?;
+    match (Input::open(&options.inputs[0])?, Input::open(&options.inputs[1])?) {
+        (Input::Baseline(old), Input::Baseline(new)) => Ok(gate.judge(&old, &new)),
+        (Input::Capture(old), Input::Capture(new)) => {
+            Ok(gate.judge(&(&*old).into(), &(&*new).into()))
+        }
+        _ => Err("one is a capture and the other a baseline; give two of a kind".into()),
+    }
+}
+
+fn refuse_to_overwrite(options: &Options) -> Result<(), Error> {
+    let Some(output) = options.output.as_ref().and_then(|path| path.canonicalize().ok()) else {
+        return Ok(());
+    };
+    if options.inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output)) {
+        let problem = "that is an input; name another file".into();
+        return Err(Error::Setting {
+            name: "--output",
+            value: output.display().to_string(),
+            problem,
+        });
+    }
+    Ok(())
+}

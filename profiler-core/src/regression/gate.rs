@@ -1,0 +1,159 @@
+//! The gate's setting: how large a change may be, for which rows.
+
+use std::env;
+use std::str::FromStr;
+
+use super::Error;
+
+const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, `PATTERN=off` and \
+                      `strict`, with commas between";
+
+/// The thresholds by which changes are judged. The default is 1% for every row.
+///
+/// ```
+/// let gate: gpu_profile::regression::Gate = "2%, sort/*=5%, upload=off, strict".parse()?;
+/// # Ok::<(), gpu_profile::regression::Error>(())
+/// ```
+///
+/// In a pattern `*` stands for any text and `?` for any one character. A pattern applies to a row
+/// if it matches the row's benchmark, a function or pass on the way down to it, or the start of that
+/// way written with slashes (`frame/blur`). The last pattern that applies wins.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gate {
+    pub(super) threshold: f64,
+    /// `None` takes the rows out of the gate.
+    pub(super) overrides: Vec<(String, Option<f64>)>,
+    pub(super) strict: bool,
+    pub(super) allow_mismatch: bool,
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { threshold: 1.0, overrides: Vec::new(), strict: false, allow_mismatch: false }
+    }
+}
+
+impl Gate {
+    /// The gate that `GPU_PROFILE_GATE` sets. `None` where that is unset, empty or `off`.
+    ///
+    /// # Errors
+    /// When the setting cannot be understood.
+    pub fn from_env() -> Result<Option<Self>, Error> {
+        const NAME: &str = "GPU_PROFILE_GATE";
+        let value = variable(NAME).filter(|value| !value.eq_ignore_ascii_case("off"));
+        value.map(|value| Self::parse(NAME, &value)).transpose()
+    }
+
+    /// Whether an inconclusive row fails the gate. Otherwise it is a warning.
+    #[must_use]
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.strict = strict;
+        self
+    }
+
+    /// Whether to compare with a baseline from another adapter, backend, wgpu version or timing
+    /// method. Otherwise it is refused.
+    #[must_use]
+    pub fn allow_mismatch(mut self, allow: bool) -> Self {
+        self.allow_mismatch = allow;
+        self
+    }
+
+    pub(crate) fn mismatch_allowed_by_env() -> Result<bool, Error> {
+        const NAME: &str = "GPU_PROFILE_ALLOW_MISMATCH";
+        let Some(value) = variable(NAME) else { return Ok(false) };
+        match value.to_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(true),
+            "0" | "false" | "no" | "off" => Ok(false),
+            _ => Err(Error::Setting { name: NAME, value, problem: "write 1 or 0".into() }),
+        }
+    }
+
+    pub(crate) fn parse(name: &'static str, value: &str) -> Result<Self, Error> {
+        let error = |problem: String| Error::Setting {
+            name,
+            value: value.to_owned(),
+            problem: format!("{problem}; {SYNTAX}"),
+        };
+        let mut items = value.split(',').map(str::trim).filter(|item| !item.is_empty()).peekable();
+        if items.peek().is_none() {
+            return Err(error("it is empty".into()));
+        }
+        let (mut gate, mut general) = (Self::default(), None);
+        for item in items {
+            if item.eq_ignore_ascii_case("strict") {
+                gate.strict = true;
+            } else if let Some((pattern, limit)) = item.rsplit_once('=') {
+                let (pattern, limit) = (pattern.trim(), limit.trim());
+                if pattern.is_empty() {
+                    return Err(error(format!("{item:?} has no pattern")));
+                }
+                let gated = !limit.eq_ignore_ascii_case("off");
+                let limit = gated.then(|| percentage(limit)).transpose().map_err(error)?;
+                gate.overrides.push((pattern.to_owned(), limit));
+            } else {
+                let threshold = percentage(item).map_err(error)?;
+                // Otherwise `blur=2,5%` would quietly mean 2% for `blur` and 5% for the rest.
+                if general.replace(threshold).is_some() || !gate.overrides.is_empty() {
+                    let hint = "only the first threshold goes without a pattern, and decimals take a point";
+                    return Err(error(format!("{item:?} has no pattern: {hint}")));
+                }
+            }
+        }
+        gate.threshold = general.unwrap_or(gate.threshold);
+        Ok(gate)
+    }
+
+    /// The threshold in percent, or `None` for a row that is not gated.
+    pub(super) fn threshold_for(&self, benchmark: &str, path: &[String]) -> Option<f64> {
+        let found = self.overrides.iter().rfind(|(pattern, _)| applies(pattern, benchmark, path));
+        found.map_or(Some(self.threshold), |(_, limit)| *limit)
+    }
+}
+
+impl FromStr for Gate {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::parse("the gate", text)
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn percentage(text: &str) -> Result<f64, String> {
+    let number = text.strip_suffix('%').unwrap_or(text).trim().parse::<f64>().ok();
+    number
+        .filter(|number| number.is_finite() && number.is_sign_positive())
+        .ok_or_else(|| format!("{text:?} is not a percentage of 0 or more"))
+}
+
+pub(super) fn applies(pattern: &str, benchmark: &str, path: &[String]) -> bool {
+    let mut way = benchmark.to_owned();
+    glob(pattern, benchmark)
+        || path.iter().any(|name| {
+            way.push('/');
+            way.push_str(name);
+            glob(pattern, name) || glob(pattern, &way)
+        })
+}
+
+fn glob(pattern: &str, text: &str) -> bool {
+    let text: Vec<char> = text.chars().collect();
+    // `reached[n]`: the pattern so far can match the first `n` characters.
+    let mut reached = vec![false; text.len() + 1];
+    reached[0] = true;
+    for symbol in pattern.chars() {
+        if symbol == '*' {
+            (1..reached.len()).for_each(|n| reached[n] |= reached[n - 1]);
+        } else {
+            for n in (1..reached.len()).rev() {
+                reached[n] = reached[n - 1] && (symbol == '?' || symbol == text[n - 1]);
+            }
+            reached[0] = false;
+        }
+    }
+    reached[text.len()]
+}

@@ -1,0 +1,100 @@
+//! The report as one HTML page, with plots in inline SVG and no script.
+
+use super::{HEADINGS, Table, findings, headline, percent, time};
+use crate::regression::{Report, Row, Verdict};
+use crate::report::text::plain;
+
+const STYLE: &str = include_str!("report.css");
+
+pub(super) fn render(report: &Report) -> String {
+    let table = Table::new(report);
+    let title = escape(&headline(report));
+    let mut out = format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>gpu-profile: {title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n\
+         <p class=\"context\">{}</p>\n<ul>\n",
+        escape(&report.context.join("; "))
+    );
+    out.extend(findings(report).map(|line| format!("<li>{}</li>\n", escape(&line))));
+    out += "</ul>\n<table>\n<tr>";
+    out.extend(HEADINGS.map(|heading| format!("<th>{heading}</th>")));
+    out += "<th>interval and threshold</th><th>samples in order: <span class=\"was\">baseline</span>, \
+            <span class=\"is\">now</span></th></tr>\n";
+    for line in &table.lines {
+        let row = line.row;
+        let class = match row.verdict {
+            Verdict::Regressed => "regressed",
+            Verdict::Improved => "improved",
+            Verdict::Inconclusive | Verdict::NotMeasured => "open",
+            _ => "plain",
+        };
+        let whole = if row.path.is_empty() { " whole" } else { "" };
+        let location = row.location.as_ref().map(ToString::to_string).unwrap_or_default();
+        out += &format!(
+            "<tr class=\"{class}{whole}\"><td style=\"padding-left:{}.5em\" title=\"{}\">{}</td>",
+            row.path.len(),
+            escape(&location),
+            escape(&line.cells[0]),
+        );
+        out.extend(line.cells[1..].iter().map(|cell| format!("<td>{}</td>", escape(cell))));
+        let plots = [interval_plot(row), sample_plot(row)];
+        out.extend(plots.map(|plot| format!("<td>{}</td>", plot.unwrap_or_default())));
+        out += "</tr>\n";
+    }
+    out += "</table>\n<ol>\n";
+    out.extend(table.notes.iter().map(|note| format!("<li>{}</li>\n", escape(note))));
+    out + "</ol>\n</html>\n"
+}
+
+/// The change and its interval, over the band that the threshold allows.
+fn interval_plot(row: &Row) -> Option<String> {
+    let change = row.change?;
+    let (low, high) = change.interval;
+    let threshold = row.threshold.unwrap_or(0.0);
+    let reach = low.abs().max(high.abs()).max(2.0 * threshold).max(1e-6);
+    let x = |value: f64| 80.0 + 75.0 * value / reach;
+    Some(format!(
+        "<svg width=\"160\" height=\"36\" role=\"img\"><title>{} to {}, threshold {threshold}%</title>\
+         <rect class=\"band\" x=\"{:.1}\" y=\"4\" width=\"{:.1}\" height=\"28\"/>\
+         <path class=\"axis\" d=\"M80 2V34\"/><path class=\"range\" d=\"M{:.1} 18H{:.1}\"/>\
+         <circle cx=\"{:.1}\" cy=\"18\" r=\"3\"/></svg>",
+        percent(low),
+        percent(high),
+        x(-threshold),
+        x(threshold) - x(-threshold),
+        x(low),
+        x(high),
+        x(change.percent),
+    ))
+}
+
+/// Both runs' samples against time, on one scale.
+fn sample_plot(row: &Row) -> Option<String> {
+    let sides = [("was", &row.baseline), ("is", &row.now)];
+    let sides = sides.map(|(class, side)| (class, side.as_ref().map_or(&[][..], |f| &f.samples)));
+    let mut all: Vec<f64> = sides.iter().flat_map(|side| side.1).copied().collect();
+    all.sort_by(f64::total_cmp);
+    // A few outliers would flatten the rest, so they are drawn at the edge.
+    let cut = all.len() / 50;
+    let (least, most) = (*all.get(cut)?, all[all.len() - 1 - cut]);
+    let mut out = String::from("<svg width=\"320\" height=\"36\" role=\"img\">");
+    for (class, samples) in sides {
+        out += &format!("<path class=\"dots {class}\" d=\"");
+        for (index, sample) in samples.iter().enumerate() {
+            let x = 2.0 + 250.0 * (index as f64 + 0.5) / samples.len() as f64;
+            let share = if most > least { (sample - least) / (most - least) } else { 0.5 };
+            out += &format!("M{x:.1} {:.1}h0", 33.0 - 30.0 * share.clamp(0.0, 1.0));
+        }
+        out += "\"/>";
+    }
+    let (least, most) = (time(least), time(most));
+    Some(format!(
+        "{out}<text x=\"260\" y=\"10\">{most}</text><text x=\"260\" y=\"34\">{least}</text></svg>"
+    ))
+}
+
+fn escape(text: &str) -> String {
+    let text = plain(text).replace('&', "&amp;");
+    text.replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -1,0 +1,259 @@
+//! The result of a comparison, as a value.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::render::{self, Format};
+use super::{Location, RowKind};
+
+/// Every benchmark, function and pass of a run against a baseline. It displays as a table.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub(super) outcome: Outcome,
+    /// The devices and commits, a line each.
+    pub(super) context: Vec<String>,
+    pub(super) obstacles: Vec<String>,
+    pub(super) warnings: Vec<String>,
+    pub(super) causes: Vec<Cause>,
+    pub(super) rows: Vec<Row>,
+    /// Whether the outcome decides an exit code, and so is worth a line of its own.
+    #[serde(skip)]
+    pub(super) gated: bool,
+}
+
+impl Report {
+    /// What the gate makes of it.
+    #[must_use]
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    /// Each benchmark, followed by the functions and passes beneath it, depth first.
+    #[must_use]
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The functions that account for the regressions and improvements.
+    #[must_use]
+    pub fn causes(&self) -> &[Cause] {
+        &self.causes
+    }
+
+    /// What kept the gate from judging.
+    #[must_use]
+    pub fn obstacles(&self) -> &[String] {
+        &self.obstacles
+    }
+
+    /// What a reader should know, though it does not fail the gate.
+    #[must_use]
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The report as a document.
+    #[must_use]
+    pub fn render(&self, format: Format) -> String {
+        render::render(self, format)
+    }
+
+    /// Adds something that kept the gate from judging. A regression that was found still stands.
+    pub(crate) fn obstruct(&mut self, obstacle: String) {
+        self.obstacles.push(obstacle);
+        if self.outcome == Outcome::Clean {
+            self.outcome = Outcome::CouldNotJudge;
+        }
+    }
+
+    /// The report as one that decides no exit code. With no baseline it is only a table of times.
+    pub(crate) fn without_gate(mut self, has_baseline: bool) -> Self {
+        self.gated = false;
+        if !has_baseline {
+            self.obstacles.clear();
+        }
+        self
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(Format::Text))
+    }
+}
+
+/// What the gate makes of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// No gated row regressed.
+    Clean,
+    /// A gated row regressed.
+    Regressed,
+    /// None was seen to regress, but something could not be compared: see [`Report::obstacles`].
+    CouldNotJudge,
+}
+
+impl Outcome {
+    /// 0 when clean, 1 on a regression, 2 when the gate could not judge.
+    #[must_use]
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Clean => 0,
+            Self::Regressed => 1,
+            Self::CouldNotJudge => 2,
+        }
+    }
+}
+
+/// What became of one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The whole interval is slower than the threshold.
+    Regressed,
+    /// The whole interval is faster than the threshold.
+    Improved,
+    /// The whole interval is within the threshold.
+    Unchanged,
+    /// The interval reaches across the threshold, or the two times cannot be compared.
+    Inconclusive,
+    /// The baseline does not have it.
+    New,
+    /// Only the baseline has it.
+    Removed,
+    /// It has no time on one side or on both.
+    NotMeasured,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Regressed => "regressed",
+            Self::Improved => "improved",
+            Self::Unchanged => "unchanged",
+            Self::Inconclusive => "inconclusive",
+            Self::New => "new",
+            Self::Removed => "removed",
+            Self::NotMeasured => "not measured",
+        })
+    }
+}
+
+/// A benchmark, or a function or pass beneath one.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The bench target, as `package/bench`. Empty where there is none, as in a capture.
+    pub target: String,
+    /// The benchmark's name.
+    pub benchmark: String,
+    /// The names from the benchmark down to this row. Empty for the whole benchmark.
+    pub path: Vec<String>,
+    /// What it stands for.
+    pub kind: RowKind,
+    /// Where the function stands; for a pass, the function that opened it.
+    pub location: Option<Location>,
+    /// Its time in the baseline.
+    pub baseline: Option<Figure>,
+    /// Its time now.
+    pub now: Option<Figure>,
+    /// How its time changed.
+    pub change: Option<Change>,
+    /// The threshold in percent. `None` for a row that the gate leaves out.
+    pub threshold: Option<f64>,
+    /// What became of it.
+    pub verdict: Verdict,
+    /// Why it has no time or no verdict, and what may make its time less exact.
+    pub notes: Vec<String>,
+}
+
+impl Row {
+    /// The function's name, the pass's label, or the benchmark's name.
+    #[must_use]
+    pub fn name(&self) -> &str {
+        self.path.last().unwrap_or(&self.benchmark)
+    }
+
+    /// The calls for each iteration in the baseline and now, if they differ.
+    #[must_use]
+    pub fn changed_calls(&self) -> Option<(f64, f64)> {
+        let (was, is) = (self.baseline.as_ref()?.calls, self.now.as_ref()?.calls);
+        // Where only some iterations make the call, the count depends on where the run stopped.
+        let slack = if was.fract() == 0.0 && is.fract() == 0.0 { 0.0 } else { 0.05 * was };
+        ((is - was).abs() > slack).then_some((was, is))
+    }
+}
+
+/// A row's time in one run.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Figure {
+    /// The typical GPU time of all its calls in one iteration.
+    pub nanoseconds: f64,
+    /// The 95% confidence interval of that time, where there were enough samples.
+    pub interval: Option<(f64, f64)>,
+    /// Calls for each iteration.
+    pub calls: f64,
+    #[serde(skip)]
+    pub(super) samples: Vec<f64>,
+}
+
+/// How a time changed. Positive is slower.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The change as measured.
+    pub percent: f64,
+    /// The interval, in percent, of the change that is due to the code. All the intervals of a
+    /// report hold together with 95% confidence.
+    pub interval: (f64, f64),
+}
+
+/// A function that accounts for a regression or an improvement. It displays as a sentence.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// The benchmark's name.
+    pub benchmark: String,
+    /// The function's name. `None` where the change lies in no annotated function.
+    pub function: Option<String>,
+    /// Where the function stands.
+    pub location: Option<Location>,
+    /// [`Verdict::Regressed`] or [`Verdict::Improved`].
+    pub verdict: Verdict,
+    /// How much longer it takes in each iteration.
+    pub nanoseconds: f64,
+    /// How much longer each iteration of the whole benchmark takes.
+    pub benchmark_nanoseconds: Option<f64>,
+    /// The index of its row in [`Report::rows`]: that of a pass, where only the pass changed.
+    pub row: usize,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} in {}: ", self.verdict, self.benchmark)?;
+        f.write_str(self.function.as_deref().unwrap_or("the benchmark as a whole"))?;
+        if let Some(location) = &self.location {
+            write!(f, " ({location})")?;
+        }
+        let own = render::signed_time(self.nanoseconds);
+        match self.benchmark_nanoseconds.filter(|_| self.function.is_some()) {
+            Some(all) => {
+                write!(
+                    f,
+                    " accounts for {own}; the benchmark moved by {}",
+                    render::signed_time(all)
+                )
+            }
+            None => write!(f, ", by {own}"),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A folder in which to run bench binaries and the command.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Plans in which `varied` differs a hundredfold, and a gate far beyond a software driver's noise.
+pub const FAST: &str = "job 100 job";
+pub const SLOW: &str = "job 10000 job";
+pub const GATE: &str = "400%";
+
+pub struct Sandbox(TempDir);
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no {text:?} in {}{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let this = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        fs::create_dir(this.path("tmp")).unwrap();
+        this
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command
+            .current_dir(&self.0)
+            .env("CRITERION_HOME", self.path("home"))
+            .env("TMPDIR", self.path("tmp"));
+        let inherited = env::vars_os().map(|variable| variable.0);
+        for name in inherited.filter(|name| name.to_string_lossy().starts_with("GPU_PROFILE")) {
+            command.env_remove(name);
+        }
+        command.env_remove("GITHUB_STEP_SUMMARY").env_remove("CARGO_TARGET_DIR");
+        command
+    }
+
+    /// A bench binary that runs `plan`.
+    pub fn binary(&self, name: &str, plan: &str) -> PathBuf {
+        let path = self.path(name).with_extension(env::consts::EXE_EXTENSION);
+        if !path.exists() {
+            fs::hard_link(env::current_exe().unwrap(), &path).unwrap();
+        }
+        fs::write(path.with_extension("plan"), plan).unwrap();
+        path
+    }
+
+    /// What `cargo bench -- ARGS` would run, less the slow plots.
+    pub fn bench(&self, plan: &str, args: &str) -> Command {
+        let mut command = self.command(self.binary("bench", plan));
+        command.args(args.split_whitespace()).args(["--noplot", "--bench"]).env_remove("CARGO");
+        command
+    }
+
+    pub fn run(&self, plan: &str, args: &str) -> Run {
+        Run::of(&mut self.bench(plan, args))
+    }
+
+    pub fn gated(&self, plan: &str, args: &str) -> Run {
+        Run::of(self.bench(plan, args).env("GPU_PROFILE_GATE", GATE))
+    }
+
+    pub fn cli(&self, args: &str) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_cargo-gpu-profile"));
+        command.args(args.split_whitespace());
+        command
+    }
+
+    pub fn json(&self, path: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(path)).unwrap()).unwrap()
+    }
+
+    /// The last run's report.
+    pub fn report(&self) -> Value {
+        self.json("home/gpu-profile-reports/gpu-profile/bench/report.json")
+    }
+}
+
+/// The row of a report at `benchmark > function > ..`.
+#[track_caller]
+pub fn row<'a>(report: &'a Value, way: &str) -> &'a Value {
+    let names: Vec<_> = way.split(" > ").collect();
+    let is_it =
+        |row: &&Value| row["benchmark"] == names[0] && row["path"] == Value::from(&names[1..]);
+    report["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(is_it)
+        .unwrap_or_else(|| panic!("no {way} in {report:#}"))
+}
+
+#[track_caller]
+pub fn time(report: &Value, way: &str) -> f64 {
+    row(report, way)["now"]["nanoseconds"]
+        .as_f64()
+        .unwrap_or_else(|| panic!("no time for {way} in {report:#}"))
+}

@@ -1,0 +1,188 @@
+//! The bench binary under test. Each line of its plan is `KIND ROUNDS NAME`, for one benchmark.
+
+use std::cell::Cell;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use criterion::{Bencher, Criterion};
+use gpu_profile::bench::{GpuBencher, GpuTime};
+use gpu_profile::{Profiler, gpu_profile, wgpu};
+
+const SOURCE: &str = "
+    override ROUNDS: u32;
+    @group(0) @binding(0) var<storage, read_write> data: array<u32>;
+    @compute @workgroup_size(64)
+    fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+        var x = data[id.x];
+        for (var round = 0u; round < ROUNDS; round++) {
+            x = (x ^ (x >> 15u)) * 2654435761u + round;
+        }
+        data[id.x] = x;
+    }";
+
+pub fn plan() -> Option<String> {
+    fs::read_to_string(env::current_exe().ok()?.with_extension("plan")).ok()
+}
+
+pub fn run() -> ExitCode {
+    main()
+}
+
+gpu_profile::bench_main! {
+    config = Criterion::default()
+        .warm_up_time(Duration::from_millis(30))
+        .measurement_time(Duration::from_millis(400))
+        .sample_size(20)
+        .nresamples(1001);
+    targets = benches
+}
+
+pub fn attach(features: wgpu::Features) -> Profiler {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter =
+        pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
+    let required_features = gpu_profile::features(&adapter) & features;
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    Profiler::attach(&device, &queue).unwrap()
+}
+
+pub struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
+
+impl Kernel {
+    pub fn new(device: &wgpu::Device, rounds: u32) -> Self {
+        let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
+        let module =
+            device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        let constants = &[("ROUNDS", f64::from(rounds))];
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &module,
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        let data = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 4096,
+            usage: wgpu::BufferUsages::STORAGE,
+            mapped_at_creation: false,
+        });
+        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &[wgpu::BindGroupEntry { binding: 0, resource: data.as_entire_binding() }],
+        });
+        Self(pipeline, bindings)
+    }
+
+    fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>) {
+        pass.set_pipeline(&self.0);
+        pass.set_bind_group(0, &self.1, &[]);
+        pass.dispatch_workgroups(16, 1, 1);
+    }
+}
+
+#[gpu_profile]
+fn steady(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    kernel.dispatch(&mut pass);
+}
+
+#[gpu_profile]
+fn varied(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    kernel.dispatch(&mut pass);
+}
+
+fn unannotated(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
+    kernel.dispatch(&mut encoder.begin_compute_pass(&Default::default()));
+}
+
+#[gpu_profile]
+pub fn submits(profiler: &Profiler, kernel: &Kernel) {
+    let mut encoder = profiler.device().create_command_encoder(&Default::default());
+    varied(&mut encoder, kernel);
+    profiler.queue().submit([encoder.finish()]);
+}
+
+mod other {
+    use super::{Kernel, gpu_profile, wgpu};
+
+    #[gpu_profile]
+    pub fn steady(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        kernel.dispatch(&mut pass);
+    }
+}
+
+fn benches(c: &mut Criterion<GpuTime>) {
+    let plan = plan().expect("a plan");
+    let basic = plan.starts_with("pass-timestamps");
+    let profiler =
+        attach(if basic { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::all() });
+    let light = Kernel::new(profiler.device(), 100);
+    fs::write(env::current_exe().unwrap().with_extension("pid"), std::process::id().to_string())
+        .unwrap();
+
+    for line in plan.lines().skip(basic.into()) {
+        let words: Vec<_> = line.splitn(3, ' ').collect();
+        let &[kind, rounds, name] = &words[..] else { panic!("the set-up failed") };
+        let kernel = Kernel::new(profiler.device(), rounds.parse().unwrap());
+        c.bench_function(name, |b| benchmark(b, kind, &profiler, &light, &kernel));
+    }
+    assert!(profiler.collect().unwrap().is_empty(), "the benchmarks' spans reached the user");
+}
+
+fn benchmark(
+    b: &mut Bencher<'_, GpuTime>,
+    kind: &str,
+    profiler: &Profiler,
+    light: &Kernel,
+    kernel: &Kernel,
+) {
+    match kind {
+        "job" => b.iter_gpu(profiler, |encoder| (steady(encoder, light), varied(encoder, kernel))),
+        "thrice" => b.iter_gpu(profiler, |encoder| (0..3).for_each(|_| varied(encoder, kernel))),
+        "namesakes" => {
+            b.iter_gpu(profiler, |encoder| (steady(encoder, light), other::steady(encoder, light)))
+        }
+        "unannotated" => b.iter_gpu(profiler, |encoder| unannotated(encoder, kernel)),
+        "passes-only" => {
+            b.gpu(profiler)
+                .passes_only()
+                .iter(|encoder| (steady(encoder, light), unannotated(encoder, kernel)));
+        }
+        "setup" => {
+            let ready = Cell::new(false);
+            let setup = |encoder: &mut _| {
+                assert!(!ready.replace(true));
+                varied(encoder, kernel);
+            };
+            b.gpu(profiler).setup(setup).iter(|encoder| {
+                assert!(ready.replace(false));
+                steady(encoder, light);
+            });
+        }
+        "cold" => b.gpu(profiler).cold().iter(|encoder| steady(encoder, light)),
+        "submits" => b.gpu(profiler).iter_submitting(|| {
+            submits(profiler, kernel);
+            thread::sleep(Duration::from_millis(20));
+            submits(profiler, kernel);
+        }),
+        "abandons" => b.gpu(profiler).iter_submitting(|| {
+            submits(profiler, kernel);
+            steady(&mut profiler.device().create_command_encoder(&Default::default()), light);
+        }),
+        "host" => b.iter(|| ()),
+        "crash" => b.iter_gpu(profiler, |_| panic!("out of cheese")),
+        "hang" => b.iter_gpu(profiler, |_| thread::sleep(Duration::from_secs(600))),
+        _ => panic!("no benchmark is of the kind {kind}"),
+    }
+}

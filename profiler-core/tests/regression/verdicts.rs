@@ -1,0 +1,204 @@
+//! Verdicts, the functions that are named, and the gate's outcome.
+
+use gpu_profile::regression::{Gate, Outcome, Report, Verdict};
+use serde_json::{Value, json};
+
+use crate::{benchmark, job, judge, judge_with, row};
+
+fn named(report: &Report) -> Vec<&str> {
+    report.causes().iter().map(|cause| cause.function.as_deref().unwrap_or("(whole)")).collect()
+}
+
+fn unmeasured(mut benchmark: Value, series: usize) -> Value {
+    benchmark["series"][series]["samples_ns"] = json!(vec![Value::Null; 40]);
+    benchmark["series"][series]["not_measured"] = json!("the stamps were zero");
+    benchmark
+}
+
+#[test]
+fn a_slower_stage_fails_the_gate_though_the_whole_is_within_it() {
+    let report = judge("1%", &[job(70.0)], &[job(71.4)]);
+    assert_eq!(report.outcome().exit_code(), 1);
+    assert_eq!(row(&report, "job").verdict, Verdict::Unchanged);
+    assert_eq!(row(&report, "seed").verdict, Verdict::Unchanged);
+    let change = row(&report, "mix").change.unwrap();
+    assert!((change.percent - 2.0).abs() < 1e-6);
+    assert!(1.9 < change.interval.0 && change.interval.0 < 2.0 && change.interval.1 < 2.1);
+    assert_eq!(named(&report), ["mix"]);
+    assert_eq!(
+        report.causes()[0].to_string(),
+        "regressed in job: mix (src/job.rs:30) accounts for +1.400 µs; the benchmark moved by +1.400 µs"
+    );
+}
+
+#[test]
+fn an_improvement_is_named_and_passes() {
+    let report = judge("1%", &[job(70.0)], &[job(35.0)]);
+    assert_eq!((report.outcome(), named(&report)), (Outcome::Clean, vec!["mix"]));
+    assert_eq!(report.causes()[0].verdict, Verdict::Improved);
+}
+
+#[test]
+fn the_deepest_function_that_holds_the_change_is_named() {
+    let run = |inner: f64, own: f64, outside: f64| {
+        let outer = inner + own;
+        [benchmark(
+            "b",
+            outer + outside,
+            &[("outer", outer), ("outer > inner", inner), ("outer > pass p", own)],
+        )]
+    };
+    let was = run(50.0, 50.0, 10.0);
+    assert_eq!(named(&judge("1", &was, &run(60.0, 50.0, 10.0))), ["inner"]);
+    assert_eq!(named(&judge("1", &was, &run(50.0, 60.0, 10.0))), ["outer"]);
+    assert_eq!(named(&judge("1", &was, &run(60.0, 60.0, 10.0))), ["outer", "inner"]);
+    assert_eq!(named(&judge("1", &was, &run(50.0, 50.0, 20.0))), ["(whole)"]);
+    assert_eq!(named(&judge("1, inner=50%", &was, &run(60.0, 50.0, 10.0))), ["inner"]);
+}
+
+#[test]
+fn new_and_removed_rows_are_shown_and_can_account_for_a_change() {
+    let was = [benchmark("b", 60.0, &[("kept", 50.0), ("gone", 10.0)]), benchmark("old", 5.0, &[])];
+    let is =
+        [benchmark("b", 90.0, &[("added", 40.0), ("kept", 50.0)]), benchmark("fresh", 5.0, &[])];
+    let report = judge("1", &was, &is);
+    let verdicts: Vec<_> =
+        report.rows().iter().map(|r| format!("{} {}", r.name(), r.verdict)).collect();
+    assert_eq!(
+        verdicts,
+        ["b regressed", "added new", "kept unchanged", "gone removed", "fresh new", "old removed"]
+    );
+    assert_eq!(named(&report), ["added"]);
+}
+
+#[test]
+fn changed_call_counts_are_shown() {
+    let mut is = job(140.0);
+    is["series"][3]["calls"] = json!(2);
+    let report = judge("1", &[job(70.0)], &[is]);
+    assert_eq!(row(&report, "mix").changed_calls(), Some((1.0, 2.0)));
+    assert_eq!(row(&report, "seed").changed_calls(), None);
+    let text = report.to_string();
+    assert!(text.contains("1 → 2") && text.contains("its calls went from 1 to 2"), "{text}");
+}
+
+#[test]
+fn an_interval_across_the_threshold_warns_and_fails_only_a_strict_gate() {
+    let report = judge("2%", &[job(70.0)], &[job(71.4)]);
+    assert_eq!(
+        (row(&report, "mix").verdict, report.outcome()),
+        (Verdict::Inconclusive, Outcome::Clean)
+    );
+    assert!(report.warnings()[0].contains("2 rows are inconclusive"));
+    assert_eq!(judge("2%, strict", &[job(70.0)], &[job(71.4)]).outcome().exit_code(), 2);
+}
+
+#[test]
+fn patterns_override_the_threshold_and_the_last_wins() {
+    let outcome = |gate| judge(gate, &[job(70.0)], &[job(71.4)]).outcome().exit_code();
+    for gate in
+        ["3", "3%", " 3 % ", "1%,mix=5%", "1, j*=5", "1, job/m?x = 5 %", "1, mix=off", "mix=5"]
+    {
+        assert_eq!(outcome(gate), 0, "{gate}");
+    }
+    for gate in ["1", "1.5 %", "5, mix=1", "1, mix=5, *=1", "1, mi=5", "5, job/mix/p=1"] {
+        assert_eq!(outcome(gate), 1, "{gate}");
+    }
+    let typo = judge("1, mxi=5", &[job(70.0)], &[job(70.0)]);
+    assert_eq!(typo.warnings(), ["the gate's pattern `mxi` matches no row"]);
+}
+
+#[test]
+fn a_bad_setting_is_an_error_that_shows_the_syntax() {
+    for gate in
+        ["", "two", "-1%", "NaN", "inf", "2%%", "2,5%", "mix=2,5%", "=5", "mix=", "2, strcit"]
+    {
+        let error = gate.parse::<Gate>().expect_err(gate).to_string();
+        assert!(error.contains("such as `2%`"), "{error}");
+    }
+}
+
+#[test]
+fn other_conditions_are_refused_by_name_unless_allowed() {
+    let changes = [
+        ("adapter", json!("Card B"), "the adapter was `Card A` and is now `Card B`"),
+        ("backend", json!("dx12"), "the backend was `vulkan` and is now `dx12`"),
+        ("wgpu_version", json!(30), "the wgpu version was `31` and is now `30`"),
+        ("method", json!("cold"), "the timing method was `whole iteration` and is now `cold`"),
+    ];
+    for (key, value, message) in changes {
+        let mut is = [job(140.0)];
+        is[0]["conditions"][key] = value;
+        let report = judge("1", &[job(70.0)], &is);
+        assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+        assert!(report.obstacles()[0].contains(message), "{report}");
+        assert!(report.rows().iter().all(|row| row.change.is_none()));
+        let allowed = judge_with(&Gate::default().allow_mismatch(true), &[job(70.0)], &is);
+        assert_eq!(allowed.outcome(), Outcome::Regressed);
+    }
+}
+
+#[test]
+fn another_driver_only_warns() {
+    let mut is = job(70.0);
+    is["conditions"]["driver"] = json!("2.0");
+    let report = judge("1", &[job(70.0)], &[is]);
+    assert_eq!(report.outcome(), Outcome::Clean);
+    assert_eq!(report.warnings(), ["job: the driver was `1.0` and is now `2.0`"]);
+}
+
+#[test]
+fn a_slower_memory_clock_is_no_regression() {
+    let with = |mut benchmark: Value, sweep: f64| {
+        benchmark["memory_reference_ns"] = json!(sweep);
+        [benchmark]
+    };
+    let was = with(job(70.0), 100e3);
+    assert_eq!(judge("1", &was, &with(job(84.0), 120e3)).outcome(), Outcome::Clean);
+    assert_eq!(judge("1", &was, &with(job(84.0), 101e3)).outcome(), Outcome::Regressed);
+}
+
+#[test]
+fn with_nothing_compared_the_gate_cannot_judge() {
+    let (job, other) = ([job(70.0)], [benchmark("other", 5.0, &[])]);
+    for report in [
+        judge("1", &[], &job),
+        judge("1", &job, &[]),
+        judge("1", &job, &other),
+        judge("*=off", &job, &job),
+    ] {
+        assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+        assert!(report.obstacles()[0].starts_with("nothing was compared"), "{report}");
+    }
+}
+
+#[test]
+fn what_was_not_measured_has_a_reason_and_no_time() {
+    let report = judge("1", &[job(70.0)], &[unmeasured(job(70.0), 3)]);
+    let mix = row(&report, "mix");
+    assert_eq!((mix.verdict, report.outcome()), (Verdict::NotMeasured, Outcome::Clean));
+    assert!(mix.now.is_none() && mix.change.is_none());
+    assert_eq!(mix.notes, ["the stamps were zero"]);
+    assert_eq!(
+        judge("1, strict", &[job(70.0)], &[unmeasured(job(70.0), 3)]).outcome().exit_code(),
+        2
+    );
+    assert_eq!(judge("1", &[job(70.0)], &[unmeasured(job(70.0), 0)]).outcome().exit_code(), 2);
+}
+
+#[test]
+fn a_short_pass_must_change_by_more_than_its_launch_can() {
+    let run = |time: f64| [benchmark("b", 2.0 * time, &[("pass a", time), ("pass c", time)])];
+    let report = judge("1", &run(7.3), &run(7.6));
+    assert!(report.rows().iter().all(|row| row.verdict == Verdict::Inconclusive), "{report}");
+    assert!(row(&report, "a").notes[0].contains("two processes"));
+    assert_eq!(judge("1", &run(7.3), &run(7.9)).outcome(), Outcome::Regressed);
+    assert_eq!(judge("0.2", &run(70.0), &run(70.3)).outcome(), Outcome::Regressed);
+}
+
+#[test]
+fn one_step_of_the_timer_is_no_regression() {
+    let report = judge("1", &[benchmark("tiny", 0.32, &[])], &[benchmark("tiny", 0.336, &[])]);
+    assert_eq!(row(&report, "tiny").verdict, Verdict::Inconclusive);
+    assert!(row(&report, "tiny").notes[0].contains("resolution"));
+}
