@@ -72,7 +72,7 @@ impl<'a> Pipeline<'a> {
     /// profiler's timeline, as if it were an annotated function.
     ///
     /// Contents that the device does not have yet are written through its queue. Nothing is read
-    /// back, and buffers stay as the last run left them: see [`encode_rewind`](Self::encode_rewind).
+    /// back, and buffers stay as the last run left them: see [`rewinder`](Self::rewinder).
     ///
     /// # Panics
     /// When the pipeline has several devices, since an encoder belongs to one.
@@ -96,19 +96,25 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    /// Encodes the copies that give their first contents back to the filled buffers that stages
-    /// write to. Call it before [`encode`](Self::encode) where a stage works in place.
+    /// A closure that encodes the copies which give the filled buffers that stages write to their
+    /// first contents, as those are now. Call it before [`encode`](Self::encode) where a stage works
+    /// in place. It does not borrow the pipeline, so it can be a benchmark's set-up.
     ///
     /// # Panics
     /// When the pipeline has several devices.
     #[track_caller]
-    pub fn encode_rewind(&self, encoder: &mut wgpu::CommandEncoder) {
+    pub fn rewinder(&self) -> impl Fn(&mut wgpu::CommandEncoder) + use<> {
         let device = self.only_device().device;
         let names: BTreeSet<_> = self.steps.iter().flat_map(|step| written(&step.tasks)).collect();
-        for name in names {
-            if let Some(first) = &self.memory[name].first {
-                let staging = buffer_with(device, first.as_bytes(), wgpu::BufferUsages::COPY_SRC);
-                encoder.copy_buffer_to_buffer(&staging, 0, &self.buffers[0][name].buffer, 0, None);
+        let copy = |name: &String| {
+            let first = self.memory[name].first.as_ref()?;
+            let staging = buffer_with(device, first.as_bytes(), wgpu::BufferUsages::COPY_SRC);
+            Some((staging, self.buffers[0][name].buffer.clone()))
+        };
+        let copies: Vec<_> = names.into_iter().filter_map(copy).collect();
+        move |encoder| {
+            for (from, to) in &copies {
+                encoder.copy_buffer_to_buffer(from, 0, to, 0, None);
             }
         }
     }

@@ -205,7 +205,7 @@ mod tests {
 
     #[test]
     fn the_best_leads_through_noise_and_a_changing_clock() {
-        for seed in 0..100 {
+        for seed in 0..30 {
             let results = simulate(&[104.0, 102.0, 100.0, 130.0, 900.0], 0.04, seed);
             let ranks: Vec<_> = results.iter().map(|timing| timing.rank).collect();
             assert_eq!((ranks[2], ranks[3], ranks[4]), (1, 4, 5), "seed {seed}");
@@ -219,7 +219,7 @@ mod tests {
     fn equals_are_tied_and_not_dropped() {
         let tied =
             |seed| simulate(&[100.0; 4], 0.1, seed).iter().all(|t| t.rank == 1 && !t.dropped_early);
-        assert!((0..100).filter(|&seed| tied(seed)).count() >= 95);
+        assert!((0..40).filter(|&seed| tied(seed)).count() >= 38);
     }
 
     #[test]

@@ -110,7 +110,7 @@ fn encoded_stages_are_spans_of_the_profiler_and_share_state_with_runs() {
     let mut encoder = profiler.device().create_command_encoder(&Default::default());
     pipeline.encode(&mut encoder);
     pipeline.encode(&mut encoder);
-    pipeline.encode_rewind(&mut encoder);
+    pipeline.rewinder()(&mut encoder);
     pipeline.encode(&mut encoder);
     profiler.queue().submit([encoder.finish()]);
     let timeline = profiler.collect().unwrap();
@@ -181,4 +181,33 @@ fn a_destroyed_device_is_an_error() {
     // wgpu 30 reports it through the buffers that went with it.
     let kind = if cfg!(feature = "wgpu-30") { ErrorKind::Validation } else { ErrorKind::Device };
     assert_eq!(pipeline.run().unwrap_err().kind(), kind);
+}
+
+#[cfg(feature = "criterion")]
+#[test]
+fn a_benchmark_gets_the_stages_and_can_rewind_between_iterations() {
+    use gpu_profile::bench::{GpuBencher, GpuTime};
+
+    let (profiler, directory) = (profiler(), tempfile::tempdir().unwrap());
+    let mut pipeline = Pipeline::builder()
+        .buffer("x", Array::data([N], &[1u32; 100]))
+        .buffer("y", Array::unfilled::<u32>([N]))
+        .stage(Stage::kernel("grow", kernel("u32", "x[i] *= 10u;")))
+        .stage(Stage::kernel("tally", kernel("u32", "y[i] += x[i];")))
+        .read("y")
+        .build([&profiler])
+        .unwrap();
+    let mut iterations = 0u32;
+    criterion::Criterion::default()
+        .with_measurement(GpuTime)
+        .output_directory(directory.path())
+        .profile_time(Some(std::time::Duration::from_secs(1)))
+        .bench_function("pipeline", |b| {
+            b.gpu(&profiler).passes_only().setup(pipeline.rewinder()).iter(|encoder| {
+                iterations += 1;
+                pipeline.encode(encoder);
+            });
+        });
+    assert!(iterations > 0 && profiler.collect().unwrap().is_empty());
+    assert_eq!(pipeline.run().unwrap().output("y"), Some(&[10 * (iterations + 1); 100][..]));
 }
