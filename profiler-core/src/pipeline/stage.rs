@@ -49,7 +49,8 @@ impl<'a> Stage<'a> {
     /// A kernel. On several devices its workgroups are divided between them.
     ///
     /// Invocations past its work size return at once, unless the shader has barriers or subgroup
-    /// operations: then whole workgroups run, and the shader checks its own bounds.
+    /// operations, takes [`Arg::work_range`](crate::kernel::Arg::work_range) or is a ready-made
+    /// pipeline. Then whole workgroups run, and the shader checks its own bounds.
     pub fn kernel(name: impl Into<String>, kernel: Kernel) -> Self {
         let recipe = Recipe::Kernels(vec![kernel]);
         Self { name: name.into(), recipe, weights: None, pinned: None, items: None }
