@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use crate::wgpu;
 
-pub(crate) use imp::{EncoderPin, EncoderView, device_key, same_device};
+pub(crate) use imp::{EncoderPin, EncoderView, device_key, queue_device, same_device};
 
 /// wgpu's major version.
 pub(crate) const WGPU_VERSION: u32 = if cfg!(wgpu_31) { 31 } else { 30 };
@@ -94,6 +94,10 @@ mod imp {
         }
     }
 
+    pub(crate) fn queue_device(queue: &wgpu::Queue) -> Option<DeviceKey> {
+        DeviceKey::new(Arc::as_ptr(queue.as_core()?.device()).addr())
+    }
+
     pub(crate) fn device_key(device: &wgpu::Device) -> Option<DeviceKey> {
         DeviceKey::new(Arc::as_ptr(&device.as_core()?).addr())
     }
@@ -138,6 +142,10 @@ mod imp {
         pub fn pin(&self) -> EncoderPin {
             EncoderPin {}
         }
+    }
+
+    pub(crate) fn queue_device(_: &wgpu::Queue) -> Option<DeviceKey> {
+        None
     }
 
     pub(crate) fn device_key(_: &wgpu::Device) -> Option<DeviceKey> {

@@ -11,9 +11,9 @@ pub enum AttachError {
     NoTimestamps,
     /// The device has a profiler already.
     AlreadyAttached,
-    /// A setting or environment variable has a value that cannot be used.
+    /// One of the [`Settings`](crate::Settings) has a value that cannot be used.
     BadSetting {
-        /// The setting or variable.
+        /// The setting.
         name: &'static str,
         /// What is wrong with it, and what would be right.
         problem: String,
@@ -30,7 +30,7 @@ impl fmt::Display for AttachError {
             Self::AlreadyAttached => {
                 f.write_str("the device has a profiler already; share that one, or drop it first")
             }
-            Self::BadSetting { name, problem } => write!(f, "{name}: {problem}"),
+            Self::BadSetting { name, problem } => write!(f, "the setting `{name}`: {problem}"),
         }
     }
 }

@@ -11,6 +11,8 @@ pub mod bench;
 #[cfg(gpu)]
 mod compat;
 #[cfg(gpu)]
+mod environment;
+#[cfg(gpu)]
 mod error;
 #[cfg(gpu)]
 mod glob;
@@ -22,6 +24,10 @@ mod host;
 mod isolation;
 #[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
 pub mod kernel;
+#[cfg(gpu)]
+mod live;
+#[cfg(gpu)]
+mod marks;
 #[cfg(all(gpu, feature = "pipeline"))]
 pub mod pipeline;
 #[cfg(gpu)]
@@ -34,6 +40,8 @@ pub mod regression;
 pub mod report;
 #[cfg(gpu)]
 mod resolve;
+#[cfg(gpu)]
+mod resources;
 #[cfg(gpu)]
 mod scope;
 #[cfg(gpu)]
@@ -54,6 +62,8 @@ pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
 #[cfg(gpu)]
 pub use {
     error::{AttachError, CollectError},
+    live::{Level, Output, Topic},
+    marks::{OpenSession, add_to_counter, event, set_counter},
     profiler::{Profiler, features},
     record::routing::{Binding, unprofiled},
     record::target::Target,

@@ -2,13 +2,22 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::compat::Local;
+use crate::live::{self, Level, Live, Topic};
 use crate::record::routing::{self, Binding, Bound};
 use crate::resolve::Collection;
+use crate::resources::Sampler;
 use crate::shared::{Gpu, Shared};
 use crate::timeline::DeviceInfo;
-use crate::{AttachError, CollectError, Settings, Timeline, wgpu};
+use crate::{AttachError, CollectError, Settings, Timeline, environment, wgpu};
+
+/// How often GPU memory is sampled where only the log asks for it.
+const MEMORY_LOG_INTERVAL: Duration = Duration::from_millis(20);
+
+/// How long a profiler with a live output waits for the GPU when it is dropped.
+const LAST_WAIT: Duration = Duration::from_secs(10);
 
 /// The timestamp features that `adapter` has. Add them to the device's `required_features`.
 ///
@@ -36,14 +45,15 @@ pub fn features(adapter: &wgpu::Adapter) -> wgpu::Features {
 pub struct Profiler {
     pub(crate) shared: Arc<Shared>,
     pub(crate) gpu: Arc<Local<Gpu>>,
+    sampler: Option<Sampler>,
 }
 
 impl Profiler {
     /// Starts recording, with the default [`Settings`].
     ///
     /// # Errors
-    /// If the device lacks `TIMESTAMP_QUERY` or has a profiler already, or if one of the
-    /// `GPU_PROFILE` environment variables has a wrong value.
+    /// If the device lacks `TIMESTAMP_QUERY` or has a profiler already. A wrong value of one of
+    /// the `GPU_PROFILE` environment variables is no error: it is reported on standard error.
     pub fn attach(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self, AttachError> {
         Self::attach_with(device, queue, Settings::new())
     }
@@ -51,23 +61,32 @@ impl Profiler {
     /// Starts recording.
     ///
     /// # Errors
-    /// As for [`attach`](Self::attach).
+    /// As for [`attach`](Self::attach), and if a file that the settings name cannot be written.
     pub fn attach_with(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
-        settings: Settings,
+        mut settings: Settings,
     ) -> Result<Self, AttachError> {
         if !device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
             return Err(AttachError::NoTimestamps);
         }
         let gpu = Arc::new(Local::new(Gpu { device: device.clone(), queue: queue.clone() }));
-        let shared = Arc::new(Shared::new(gpu.clone(), settings));
+        for problem in environment::apply(&mut settings, |name| std::env::var_os(name)) {
+            live::complain(&problem);
+        }
+        let live = Live::start(&settings.log)?;
+        let shared = Arc::new(Shared::new(gpu.clone(), settings, live));
         routing::attach(&shared)?;
         if shared.counts_invocations {
             crate::record::invocations::want();
         }
         routing::count_recorder(true);
-        Ok(Self { shared, gpu })
+        let settings = &shared.settings;
+        shared.set_paused(settings.log.level == Some(Level::Off));
+        let for_log = settings.log.topics.contains(&Topic::Memory).then_some(MEMORY_LOG_INTERVAL);
+        let interval = settings.resources.or(for_log).filter(|_| !shared.is_paused());
+        let sampler = interval.map(|interval| Sampler::start(&shared, interval));
+        Ok(Self { shared, gpu, sampler })
     }
 
     /// Waits for the work that has been submitted, and returns what is new since the last
@@ -115,9 +134,32 @@ impl Profiler {
         self.shared.set_paused(true);
     }
 
-    /// Records again after a [`pause`](Self::pause).
+    /// Records again after a [`pause`](Self::pause), unless the level is [`Level::Off`].
     pub fn resume(&self) {
-        self.shared.set_paused(false);
+        self.shared.set_paused(self.shared.settings.log.level == Some(Level::Off));
+    }
+
+    /// At [`Level::Basic`] and above, waits for the submitted work, logs a summary of all since the
+    /// last one, and starts the next from nothing. It takes nothing away from `collect`.
+    pub fn log_summary(&self) {
+        if let Some(live) = &self.shared.live {
+            self.flush(self.shared.settings.timeout);
+            live.summarise();
+        }
+    }
+
+    /// Brings what it can to the live outputs.
+    fn flush(&self, timeout: Duration) {
+        // While a panic unwinds, a second one from a callback of the user's would abort.
+        #[cfg(not(target_family = "wasm"))]
+        if !std::thread::panicking()
+            && let Err(error) = Collection::flush(&self.shared, &self.gpu, timeout)
+        {
+            live::complain(&format!("the live output lacks the work in flight: {error}"));
+        }
+        #[cfg(target_family = "wasm")]
+        let _ = timeout;
+        self.shared.hand_on_all();
     }
 
     /// Whether it is recording, as opposed to paused.
@@ -147,6 +189,12 @@ impl Profiler {
 
 impl Drop for Profiler {
     fn drop(&mut self) {
+        self.sampler = None;
+        if let Some(live) = &self.shared.live {
+            let timeout = self.shared.settings.timeout;
+            self.flush(timeout.min(LAST_WAIT));
+            live.end(timeout.max(LAST_WAIT));
+        }
         self.shared.detach();
     }
 }

@@ -1,10 +1,14 @@
 //! How a profiler records.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::live::{Level, LogSettings, Output, Topic};
 use crate::record::filter::Filter;
 
 /// The settings of a [`Profiler`](crate::Profiler), for [`attach_with`](crate::Profiler::attach_with).
+///
+/// Where one of the `GPU_PROFILE` environment variables is set, it overrides its setting.
 ///
 /// ```
 /// let settings = gpu_profile::Settings::new().filter("blur*, cat:post").sample_one_in(64);
@@ -20,6 +24,8 @@ pub struct Settings {
     pub(crate) max_spans: usize,
     pub(crate) max_query_sets: Option<usize>,
     pub(crate) timeout: Duration,
+    pub(crate) resources: Option<Duration>,
+    pub(crate) log: LogSettings,
 }
 
 impl Default for Settings {
@@ -33,6 +39,8 @@ impl Default for Settings {
             max_spans: 1 << 20,
             max_query_sets: None,
             timeout: Duration::from_secs(60),
+            resources: None,
+            log: LogSettings::default(),
         }
     }
 }
@@ -104,6 +112,44 @@ impl Settings {
     /// How long a collection waits for the GPU: 60 seconds by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// Samples GPU memory, the process's memory and processor use, and with the cargo feature `nvml`
+    /// the GPU's sensors, at this interval or every millisecond if it is shorter.
+    pub fn sample_resources(mut self, interval: Duration) -> Self {
+        self.resources = Some(interval);
+        self
+    }
+
+    /// Turns the live log on, or with [`Level::Off`] all recording off.
+    pub fn level(mut self, level: Level) -> Self {
+        self.log.level = Some(level);
+        self
+    }
+
+    /// Logs one more topic.
+    pub fn log(mut self, topic: Topic) -> Self {
+        self.log.topics.push(topic);
+        self
+    }
+
+    /// Where the log goes: standard error by default.
+    pub fn output(mut self, output: Output) -> Self {
+        self.log.output = output;
+        self
+    }
+
+    /// Writes a Chrome trace of the whole run to this file, as the results come in.
+    pub fn stream_trace(mut self, path: impl Into<PathBuf>) -> Self {
+        self.log.trace = Some(path.into());
+        self
+    }
+
+    /// Writes a capture of the whole run to this file, as the results come in.
+    /// [`Timeline::load`](crate::Timeline::load) opens it, even after a crash.
+    pub fn stream_capture(mut self, path: impl Into<PathBuf>) -> Self {
+        self.log.capture = Some(path.into());
         self
     }
 }

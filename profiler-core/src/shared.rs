@@ -4,12 +4,15 @@
 //! stream. None is held while wgpu submits or polls, since that runs
 //! the user's callbacks.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use crate::compat::{self, DeviceKey, Local};
 use crate::host::{self, lock};
+use crate::live::{Level, Live};
+use crate::marks::Marks;
 use crate::record::lane::Lane;
 use crate::record::routing;
 use crate::record::slots::Pool;
@@ -29,7 +32,7 @@ pub(crate) struct Gpu {
 }
 
 pub(crate) struct Shared {
-    id: u64,
+    pub id: u64,
     pub settings: Settings,
     pub device_key: Option<DeviceKey>,
     pub writes_timestamps: bool,
@@ -49,6 +52,16 @@ pub(crate) struct Shared {
     lanes: Mutex<Vec<Arc<Lane>>>,
     /// The stream that the user collects from.
     pub stream: Arc<Stream>,
+    /// What ended before this host time is not wanted.
+    reset_at: AtomicU64,
+    pub marks: Marks,
+    pub live: Option<Live>,
+}
+
+/// Differs from every other in this process, and almost surely from those of other processes.
+pub(crate) fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    host::epoch().wrapping_add(NEXT.fetch_add(1, Relaxed))
 }
 
 /// Finished spans that wait to be collected.
@@ -80,24 +93,25 @@ impl Stream {
 }
 
 impl Shared {
-    pub fn new(gpu: Arc<Local<Gpu>>, settings: Settings) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+    pub fn new(gpu: Arc<Local<Gpu>>, settings: Settings, live: Option<Live>) -> Self {
         let info = describe(&gpu, &settings);
         let has = |feature| gpu.device.features().contains(feature);
         Self {
-            // Captures of two processes must not pass for one device when they are merged.
-            id: host::epoch().wrapping_add(NEXT_ID.fetch_add(1, Relaxed)),
+            id: unique_id(),
             device_key: compat::device_key(&gpu.device),
-            writes_timestamps: true,
+            writes_timestamps: settings.log.level != Some(Level::Minimal),
             counts_invocations: settings.shader_invocations
                 && has(wgpu::Features::PIPELINE_STATISTICS_QUERY),
             multiview: has(wgpu::Features::MULTIVIEW),
             home: Local::new(()),
             has_company: AtomicBool::new(settings.require_binding),
             resumed_at: AtomicU64::new(0),
+            reset_at: AtomicU64::new(0),
+            marks: Marks::default(),
             next_span_id: AtomicU64::new(1),
             pool: Pool::new(query_set_cap(&info.backend, settings.max_query_sets)),
-            resolver: Resolver::new(info.timestamp_period),
+            resolver: Resolver::new(info.timestamp_period, live.is_some()),
+            live,
             lanes: Mutex::default(),
             stream: Arc::default(),
             gpu: Mutex::new(Some(gpu)),
@@ -197,6 +211,10 @@ impl Shared {
         self.hand_on_with(lane, Vec::new());
     }
 
+    pub fn hand_on_all(&self) {
+        self.lanes().iter().for_each(|lane| self.hand_on(lane));
+    }
+
     pub fn hand_on_with(&self, lane: &Lane, clock: Vec<ClockSync>) {
         let mut state = lane.lock();
         if state.ledger.spans.is_empty()
@@ -216,7 +234,29 @@ impl Shared {
         self.deliver(&lane.stream, chunk);
     }
 
-    pub fn deliver(&self, stream: &Stream, chunk: Timeline) {
+    /// Hands results to the live outputs, and keeps them for the next collection.
+    pub fn deliver(&self, stream: &Stream, mut chunk: Timeline) {
+        if !stream.isolated {
+            forget_before(&mut chunk, self.reset_at.load(Relaxed));
+            self.live.iter().for_each(|live| live.offer(&chunk, false));
+        }
+        self.keep(stream, chunk);
+    }
+
+    /// The same for the event of a log topic.
+    pub fn deliver_activity(&self, chunk: Timeline) {
+        self.live.iter().for_each(|live| live.offer(&chunk, true));
+        self.keep(&self.stream, chunk);
+    }
+
+    pub fn reset(&self) {
+        self.reset_at.store(host::now(), Relaxed);
+        self.lanes().iter().for_each(|lane| lane.lock().skipped.clear());
+        self.stream.take();
+        self.live.iter().for_each(Live::reset);
+    }
+
+    fn keep(&self, stream: &Stream, chunk: Timeline) {
         let mut timeline = lock(&stream.timeline);
         if !stream.is_closed() {
             timeline.merge(chunk);
@@ -238,6 +278,18 @@ impl Shared {
         self.pool.close();
         self.resolver.close();
         let _gpu = lock(&self.gpu).take();
+    }
+}
+
+/// Drops the spans that were encoded before a reset.
+fn forget_before(chunk: &mut Timeline, reset_at: u64) {
+    if reset_at > 0 {
+        let old: HashSet<u64> = chunk
+            .spans
+            .extract_if(.., |span| span.host_end < reset_at)
+            .map(|span| span.id)
+            .collect();
+        chunk.brackets.retain(|bracket| !old.contains(&bracket.span));
     }
 }
 

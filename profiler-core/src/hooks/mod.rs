@@ -4,6 +4,7 @@
 //! `&&&&probe(&value)` finds the first of several traits whose bounds hold for the value's type. For
 //! every type but wgpu's own, the hook that it finds does nothing.
 
+mod activity;
 mod callee;
 mod dispatch;
 mod lend;
@@ -22,6 +23,7 @@ pub use pass::{Shadow, finish};
 
 /// The traits among which the compiler chooses.
 pub mod prelude {
+    pub use super::activity::{WatchHandle as _, WatchOther as _};
     pub use super::callee::{ComputeCallee as _, OtherCallee as _, RenderCallee as _};
     pub use super::dispatch::{CountedPass as _, OtherPass as _};
     pub use super::lend::{

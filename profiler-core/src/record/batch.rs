@@ -8,7 +8,7 @@ use crate::compat::EncoderPin;
 /// A pair of timestamps, which holds its node until they are read.
 pub(crate) struct Mark {
     pub node: NodeId,
-    /// The host time at which its call began.
+    /// A host time before it was encoded: when its call or its batch began.
     pub encoded_after: u64,
     pub begin: Slot,
     /// `None` while a bracket is open.

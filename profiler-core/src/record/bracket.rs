@@ -159,13 +159,19 @@ impl Thread {
         let Some(since) = state.ledger.call(node).map(|call| call.host_start) else {
             return Ok(false);
         };
-        if let Some(ticket) = lane.watch(&mut state, key, &view, since) {
+        if let Some(ticket) = lane.watch(&mut state, key, &view) {
             target.carry(ticket);
         }
         let (batch, set, begin) =
             state.take_slots(key, SlotKind::Timestamp, 1).ok_or(Reason::OutOfQueries)?;
         batch.open_brackets.push((target.key(), batch.marks.len()));
-        batch.marks.push(Mark { node, encoded_after: since, begin, end: None, pass: None });
+        batch.marks.push(Mark {
+            node,
+            encoded_after: since.max(batch.opened_at),
+            begin,
+            end: None,
+            pass: None,
+        });
         let set = set.clone();
         state.ledger.hold(node);
         drop(state);

@@ -14,7 +14,7 @@ use super::paths::Paths;
 use super::slots::{Page, Run, SetHandle, Slot, SlotKind};
 use crate::Reason;
 use crate::compat::EncoderView;
-use crate::host::lock;
+use crate::host::{self, lock};
 use crate::resolve::Ticket;
 use crate::shared::{Shared, Stream};
 
@@ -106,10 +106,9 @@ impl Lane {
         state: &mut LaneState,
         key: u64,
         encoder: &EncoderView,
-        since: u64,
     ) -> Option<Ticket> {
         state.batches.get(key).is_none().then(|| {
-            state.batches.start(key, encoder.pin(), since);
+            state.batches.start(key, encoder.pin(), host::now());
             Ticket::new(self.clone(), key)
         })
     }

@@ -76,6 +76,8 @@ pub(crate) struct PassRecord {
     pub id: u64,
     pub path: Arc<Path>,
     pub thread: u32,
+    /// A host time shortly before it was encoded.
+    pub host: u64,
     pub invocations: Option<u64>,
 }
 
@@ -153,7 +155,7 @@ impl Ledger {
     pub fn add_pass(&mut self, id: NodeId, pass: PassRecord, reading: Reading) {
         let Some(node) = self.node(id) else { return };
         node.call.tentative = false;
-        let (parent, host) = (node.call.id, node.call.host_start);
+        let (parent, host) = (node.call.id, pass.host);
         self.spans.push(SpanData {
             id: pass.id,
             parent,

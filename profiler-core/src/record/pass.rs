@@ -104,6 +104,7 @@ impl Upcoming {
             id,
             path: path.path.clone(),
             thread: thread.stack.thread,
+            host: since,
             invocations: None,
         };
 
@@ -112,7 +113,7 @@ impl Upcoming {
         } else if !lane.writes_timestamps() {
             Reason::TimestampsOff
         } else {
-            let ticket = lane.watch(state, self.encoder, &self.view, since);
+            let ticket = lane.watch(state, self.encoder, &self.view);
             if ticket.is_some() {
                 // A ticket is left here only where wgpu panicked, and it must not be dropped under
                 // the lane's lock.
@@ -125,6 +126,7 @@ impl Upcoming {
                 state.take_slots(self.encoder, SlotKind::Timestamp, count)
             {
                 let end = first + count - 1;
+                pass.host = since.max(batch.opened_at);
                 if self.countable && shared.counts_invocations {
                     pass.invocations = thread
                         .stack
@@ -133,7 +135,7 @@ impl Upcoming {
                 }
                 batch.marks.push(Mark {
                     node,
-                    encoded_after: since,
+                    encoded_after: pass.host,
                     begin: chained.unwrap_or(first),
                     end: Some(end),
                     pass: Some(pass),
@@ -148,6 +150,7 @@ impl Upcoming {
         };
 
         state.batches.get(self.encoder).into_iter().for_each(|batch| batch.last_end = None);
+        pass.host = crate::host::now();
         state.ledger.add_pass(node, pass, Err(untimed));
         if thread.stack.top().is_some_and(|frame| frame.open_brackets == 0) {
             state.ledger.add_gap(node, untimed);

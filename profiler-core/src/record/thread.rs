@@ -167,9 +167,7 @@ impl Thread {
         } else if frame.worked_elsewhere {
             callers.last_mut().into_iter().for_each(|caller| caller.worked_elsewhere = true);
         } else if matches!(frame.origin, Origin::Call | Origin::Woken) {
-            let inherited = callers.iter().rev().find_map(|caller| caller.places.first());
-            let Some(index) =
-                inherited.map(|place| place.lane).or_else(|| self.router.likely_lane())
+            let Some(index) = self.stack.callers_lane().or_else(|| self.router.likely_lane())
             else {
                 return;
             };
@@ -182,8 +180,7 @@ impl Thread {
 
     /// Ties a call that is being suspended to its caller, who may be gone when it ends.
     pub fn place_under_caller(&mut self) {
-        let inherited = self.stack.running().iter().rev().find_map(|frame| frame.places.first());
-        if let Some(&Place { lane: index, .. }) = inherited {
+        if let Some(index) = self.stack.callers_lane() {
             let lane = &self.router.lanes[index].lane;
             self.stack.place(index, lane, &mut lane.lock(), false);
         }
@@ -248,6 +245,11 @@ impl Stack {
     #[inline]
     pub fn top(&mut self) -> Option<&mut Frame> {
         self.running().last_mut()
+    }
+
+    /// The lane of the innermost running call that has one.
+    pub fn callers_lane(&mut self) -> Option<LaneIx> {
+        self.running().iter().rev().find_map(|frame| Some(frame.places.first()?.lane))
     }
 
     /// The innermost running call of `site`.
@@ -377,8 +379,11 @@ fn enter_lane(
 #[cold]
 fn note_thread(state: &mut LaneState, thread: u32) {
     if state.threads.iter().all(|(known, _)| *known != thread) {
-        let name =
-            std::thread::current().name().map_or_else(|| format!("thread {thread}"), Into::into);
-        state.threads.push((thread, name));
+        state.threads.push((thread, name(thread)));
     }
+}
+
+/// The name of this thread, whose number is `thread`.
+pub(crate) fn name(thread: u32) -> String {
+    std::thread::current().name().map_or_else(|| format!("thread {thread}"), Into::into)
 }

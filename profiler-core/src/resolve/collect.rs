@@ -21,6 +21,7 @@ const BRIEF_GRACE: u64 = 1_000_000;
 pub(crate) struct Collection<'a> {
     shared: &'a Arc<Shared>,
     began: u64,
+    timeout: Duration,
     stage: Stage,
 }
 
@@ -46,7 +47,7 @@ impl<'a> Collection<'a> {
             drop(waiting);
             wakers.into_iter().for_each(Waker::wake);
         });
-        Self { shared, began, stage: Stage::Work(done) }
+        Self { shared, began, timeout: shared.settings.timeout, stage: Stage::Work(done) }
     }
 
     /// Returns what is ready, and starts reading back what has completed since.
@@ -63,7 +64,25 @@ impl<'a> Collection<'a> {
         gpu: &'a Gpu,
         stream: &'a Stream,
     ) -> Result<Timeline, CollectError> {
-        let mut collection = Self::new(shared, gpu);
+        Self::new(shared, gpu).wait(gpu, stream)?;
+        Ok(gather(shared, stream))
+    }
+
+    /// Like `blocking`, but leaves the spans to be collected, and waits at most for `timeout`.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn flush(
+        shared: &'a Arc<Shared>,
+        gpu: &Gpu,
+        timeout: Duration,
+    ) -> Result<(), CollectError> {
+        let result = Self { timeout, ..Self::new(shared, gpu) }.wait(gpu, &shared.stream);
+        shared.hand_on_all();
+        result
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn wait(self, gpu: &Gpu, stream: &Stream) -> Result<(), CollectError> {
+        let (shared, mut collection) = (self.shared, self);
         let mut idle_rounds = 0;
         loop {
             let idle = wait(&gpu.device, collection.time_left()?)?;
@@ -75,7 +94,7 @@ impl<'a> Collection<'a> {
                 super::probe::probe_if_due(shared, gpu);
             }
             if collection.advance() {
-                return Ok(gather(shared, stream));
+                return Ok(());
             }
             // One round for the work and one for the readback are usual. More mean that another
             // thread has our callbacks, and needs the processor.
@@ -113,7 +132,7 @@ impl<'a> Collection<'a> {
     }
 
     fn time_left(&self) -> Result<Duration, CollectError> {
-        let timeout = self.shared.settings.timeout;
+        let timeout = self.timeout;
         timeout
             .checked_sub(Duration::from_nanos(host::now() - self.began))
             .ok_or(CollectError::Timeout(timeout))
@@ -165,11 +184,11 @@ impl<'a> Collection<'a> {
 }
 
 fn gather(shared: &Shared, stream: &Stream) -> Timeline {
-    for lane in shared.lanes() {
-        shared.hand_on(&lane);
-    }
+    shared.hand_on_all();
+    let mut latest = shared.blank_timeline();
+    latest.sessions = lock(&shared.marks.open_sessions).clone();
     let mut timeline = stream.take();
-    timeline.merge(shared.blank_timeline());
+    timeline.merge(latest);
     timeline
 }
 

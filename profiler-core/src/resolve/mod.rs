@@ -29,6 +29,9 @@ const READBACK_SLOTS: usize = 8192;
 /// Or once there are this many encoders, each of which keeps some memory until then.
 const READBACK_BATCHES: usize = 1024;
 
+/// Or, for a live output, once so many nanoseconds have passed since the last readback.
+const LIVE_INTERVAL: u64 = 50_000_000;
+
 /// A batch whose work has run.
 struct Done {
     lane: Arc<Lane>,
@@ -62,19 +65,19 @@ pub(crate) struct Resolver {
     polled_widely: AtomicBool,
     /// The batches that have left their lanes and are not yet among those waiting.
     completing: AtomicUsize,
-    /// The longest time, in nanoseconds, for which completed work may wait for company.
-    pub max_delay: AtomicU64,
+    /// A live output waits for the results.
+    is_watched: bool,
 }
 
 impl Resolver {
-    pub fn new(period: f64) -> Self {
+    pub fn new(period: f64, is_watched: bool) -> Self {
         Self {
             waiting: Mutex::default(),
             decoder: Mutex::new(Decoder::new(period)),
             resolution: AtomicU64::new(0),
             polled_widely: AtomicBool::new(false),
             completing: AtomicUsize::new(0),
-            max_delay: AtomicU64::new(u64::MAX),
+            is_watched,
         }
     }
 
@@ -125,7 +128,7 @@ impl Ticket {
         waiting.done.push(Done { lane: lane.clone(), batch, at });
         let due = waiting.slots >= READBACK_SLOTS.min(shared.pool.capacity() / 4)
             || waiting.done.len() >= READBACK_BATCHES
-            || at.saturating_sub(waiting.started_at) > resolver.max_delay.load(Relaxed);
+            || (resolver.is_watched && at.saturating_sub(waiting.started_at) > LIVE_INTERVAL);
         drop(waiting);
         if due {
             readback::start(shared);

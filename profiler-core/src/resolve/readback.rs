@@ -229,3 +229,35 @@ thread_local! {
     /// No public call makes just one map fail.
     pub(super) static FAIL_NEXT_MAP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
+
+#[cfg(all(test, not(feature = "off")))]
+mod tests {
+    use crate::{Profiler, Reason, gpu_profile, wgpu};
+
+    #[gpu_profile]
+    fn work(encoder: &mut wgpu::CommandEncoder) {
+        encoder.begin_compute_pass(&Default::default());
+    }
+
+    #[test]
+    fn a_failed_map_loses_only_its_own_spans() {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: crate::features(&adapter),
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        let profiler = Profiler::attach(&device, &queue).unwrap();
+        let _binding = profiler.bind();
+        let outcomes = [false, true, false].map(|fail| {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            work(&mut encoder);
+            queue.submit([encoder.finish()]);
+            super::FAIL_NEXT_MAP.set(fail);
+            profiler.collect().unwrap().spans().map(|span| span.not_measured()).collect::<Vec<_>>()
+        });
+        assert_eq!(outcomes, [[None; 2], [Some(Reason::ReadFailed); 2], [None; 2]]);
+    }
+}

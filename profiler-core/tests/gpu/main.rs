@@ -2,6 +2,14 @@
 
 #![cfg(all(any(feature = "wgpu-30", feature = "wgpu-31"), not(feature = "off")))]
 
+mod allocations;
 mod collecting;
+mod controls;
+mod devices;
+mod faults;
+mod live;
+mod marks;
+mod model;
 mod rig;
 mod shapes;
+mod stress;

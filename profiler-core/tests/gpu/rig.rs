@@ -129,6 +129,29 @@ impl Gpu {
         result
     }
 
+    /// The same, in a submission that wgpu rejects, since it uses a destroyed buffer.
+    pub fn rejected(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
+        let usage = wgpu::BufferUsages::COPY_DST;
+        let doomed = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 4,
+            usage,
+            mapped_at_creation: false,
+        });
+        let mut encoder = self.encoder();
+        encode(&mut encoder);
+        encoder.clear_buffer(&doomed, 0, None);
+        let commands = encoder.finish();
+        doomed.destroy();
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        self.queue.submit([commands]);
+        assert!(pollster::block_on(scope.pop()).is_some());
+    }
+
+    pub fn kernel(&self) -> (&wgpu::ComputePipeline, &wgpu::BindGroup) {
+        (&self.pipeline, &self.bindings)
+    }
+
     pub fn bind(&self, pass: &mut wgpu::ComputePass<'_>) {
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, &self.bindings, &[]);
@@ -252,4 +275,10 @@ pub fn check(dispatches: u32, expected: &str, work: impl Fn(&Gpu)) {
 #[track_caller]
 pub fn check_bracketed(dispatches: u32, name: &str, work: impl Fn(&Gpu)) {
     check_tiers(dispatches, name, &format!("{name}!needs-encoder-timestamps"), work);
+}
+
+/// How many spans were not measured, and how many calls and passes left none, for this reason.
+pub fn lost(timeline: &Timeline, reason: gpu_profile::Reason) -> (u64, u64) {
+    let loss = timeline.losses().into_iter().find(|loss| loss.reason == reason);
+    loss.map_or((0, 0), |loss| (loss.not_measured, loss.skipped))
 }

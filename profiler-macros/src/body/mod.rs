@@ -3,6 +3,7 @@
 //! Syntax only chooses where a hook is worth trying and is sure to compile. Whether it does anything
 //! is left to the types.
 
+mod activity;
 mod brackets;
 mod hints;
 mod macros;

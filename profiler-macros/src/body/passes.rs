@@ -11,7 +11,10 @@ use crate::syntax::{any_word, base_mut, has_pure_indices, is_pure_place, peel};
 
 /// Makes `receiver` run `look` on its place, without evaluating any of it twice. Returns what has to
 /// come before the call for that.
-fn look_at(receiver: &mut Expr, look: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
+pub(super) fn look_at(
+    receiver: &mut Expr,
+    look: impl FnOnce(&TokenStream) -> TokenStream,
+) -> TokenStream {
     if is_pure_place(receiver) {
         return look(&receiver.to_token_stream());
     }

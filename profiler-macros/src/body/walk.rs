@@ -72,7 +72,10 @@ impl Rewriter<'_> {
             Expr::MethodCall(call) if hints::opens_pass(&call.method) && call.args.len() == 1 => {
                 self.pass(expr, false)
             }
-            Expr::MethodCall(_) => self.method_call(expr, position),
+            Expr::MethodCall(_) => {
+                self.method_call(expr, position);
+                self.activity(expr);
+            }
             Expr::Call(_) => self.call(expr, position),
             Expr::Path(_) | Expr::Reference(_) => self.value(expr, ""),
             Expr::Try(inner) => self.expr(&mut inner.expr, position.unwrapped()),

@@ -1,1 +1,68 @@
+//! The arithmetic of spans, on fixtures.
 
+use super::*;
+use crate::timeline::fixture;
+
+fn open(ledger: &mut Ledger, id: u64, parent: Option<NodeId>) -> NodeId {
+    let (path, work) = (fixture::path("f"), Work::default());
+    ledger.open(Opening { id, parent, path, thread: 1, host_start: 0, work, tentative: false })
+}
+
+fn pass(ledger: &mut Ledger, node: NodeId, id: u64, reading: Reading) {
+    ledger.hold(node);
+    let record = PassRecord { id, path: fixture::path("p"), thread: 1, host: 0, invocations: None };
+    ledger.settle(node, Some(record), reading);
+}
+
+fn times(ledger: &Ledger, id: u64) -> (Result<[u64; 4], Reason>, Option<Reason>) {
+    let span = ledger.spans.iter().find(|span| span.id == id).unwrap();
+    (span.gpu.map(|times| [times.start, times.end, times.busy, times.own]), span.partial)
+}
+
+#[test]
+fn busy_time_leaves_gaps_out_and_counts_overlap_once() {
+    let mut ledger = Ledger::default();
+    let outer = open(&mut ledger, 1, None);
+    let inner = open(&mut ledger, 2, Some(outer));
+    pass(&mut ledger, outer, 3, Ok((100, 200)));
+    pass(&mut ledger, inner, 4, Ok((180, 260)));
+    pass(&mut ledger, inner, 5, Ok((500, 540)));
+    // Another encoder, which ran first and is read last.
+    pass(&mut ledger, outer, 6, Ok((10, 40)));
+    ledger.close(inner, 0, false);
+    ledger.close(outer, 0, false);
+    assert_eq!(times(&ledger, 2), (Ok([180, 540, 120, 120]), None));
+    assert_eq!(times(&ledger, 1), (Ok([10, 540, 230, 110]), None));
+}
+
+#[test]
+fn a_bracket_counts_as_the_functions_own_time_around_its_callees() {
+    let mut ledger = Ledger::default();
+    let outer = open(&mut ledger, 1, None);
+    let inner = open(&mut ledger, 2, Some(outer));
+    ledger.hold(outer);
+    ledger.close(outer, 0, false);
+    ledger.settle(outer, None, Ok((100, 300)));
+    pass(&mut ledger, inner, 3, Ok((120, 270)));
+    assert_eq!(ledger.spans.len(), 1, "a function waits for its callee");
+    ledger.close(inner, 0, true);
+    assert_eq!(times(&ledger, 1), (Ok([100, 300, 200, 50]), None));
+    assert_eq!((ledger.brackets.len(), ledger.free.len()), (1, 2));
+}
+
+#[test]
+fn a_lost_pass_makes_every_caller_partial_even_under_a_bracket() {
+    for (reason, inherited) in
+        [(Reason::ZeroTimestamp, Some(Reason::ZeroTimestamp)), (Reason::OwnTimestamps, None)]
+    {
+        let mut ledger = Ledger::default();
+        let outer = open(&mut ledger, 1, None);
+        let inner = open(&mut ledger, 2, Some(outer));
+        pass(&mut ledger, outer, 3, Ok((5, 9)));
+        pass(&mut ledger, inner, 4, Err(reason));
+        ledger.close(inner, 0, true);
+        ledger.close(outer, 0, false);
+        assert_eq!(times(&ledger, 2), (Err(reason), None));
+        assert_eq!(times(&ledger, 1), (Ok([5, 9, 4, 4]), inherited));
+    }
+}

@@ -1,0 +1,65 @@
+//! What the live log shows, and where.
+
+use std::path::PathBuf;
+
+/// How much is recorded and logged. The variable `GPU_PROFILE` sets it too.
+///
+/// With no level set, everything is recorded and nothing is printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Level {
+    /// Nothing is recorded or logged.
+    Off,
+    /// The name of each function that runs. No timestamps are written.
+    Minimal,
+    /// A summary when the profiler is dropped, and at each `Profiler::log_summary`.
+    Basic,
+    /// Also a line for each function, event and counter, as its results come in.
+    Medium,
+    /// Also a line for each pass, and the details of each line.
+    Full,
+}
+
+/// Something beside GPU time that the log can show, whatever its [`Level`]. The variable
+/// `GPU_PROFILE_LOG` sets these too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Topic {
+    /// Each `create_shader_module` in an annotated function, with the time that it took.
+    Shaders,
+    /// Each `create_compute_pipeline` and `create_render_pipeline` there, likewise.
+    Pipelines,
+    /// The allocations and frees that the sampling of GPU memory finds.
+    Memory,
+    /// Each `submit` in an annotated function, with the time that it took.
+    Submissions,
+}
+
+/// Where the log goes. The variable `GPU_PROFILE_OUTPUT` sets it too.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// Standard error.
+    #[default]
+    Stderr,
+    /// The end of this file.
+    File(PathBuf),
+    /// `tracing` events at the level `INFO`, with the target `gpu_profile`.
+    #[cfg(feature = "tracing")]
+    Tracing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LogSettings {
+    pub level: Option<Level>,
+    pub topics: Vec<Topic>,
+    pub output: Output,
+    pub trace: Option<PathBuf>,
+    pub capture: Option<PathBuf>,
+}
+
+impl LogSettings {
+    pub fn prints(&self) -> bool {
+        self.level.is_some() || !self.topics.is_empty()
+    }
+}

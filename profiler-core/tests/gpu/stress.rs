@@ -1,0 +1,133 @@
+//! Many passes, threads and labels. `GPU_PROFILE_STRESS=1` runs the long ones at full size.
+
+use std::time::Duration;
+
+use gpu_profile::wgpu::CommandEncoder;
+use gpu_profile::{Settings, Timeline, gpu_profile};
+
+use crate::allocations;
+use crate::rig::{Gpu, Tier, labelled, leaf, turn};
+
+fn size(quick: u64, full: u64) -> u64 {
+    if std::env::var_os("GPU_PROFILE_STRESS").is_some() { full } else { quick }
+}
+
+#[test]
+fn forty_thousand_passes_in_one_encoder_fit_metals_cap() {
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::PassesOnly);
+    let profiler = gpu.attach_with(Settings::new().max_query_sets(24));
+    gpu.run(|encoder| (0..40_000).for_each(|_| leaf(encoder, &gpu)));
+    let timeline = profiler.collect().unwrap();
+    assert_eq!((timeline.len(), timeline.losses().len(), gpu.dispatches()), (80_000, 0, 40_000));
+}
+
+#[test]
+fn an_application_that_never_polls_or_collects_still_has_its_totals() {
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let profiler = gpu.attach_with(Settings::new().max_spans(100).max_query_sets(4));
+    let frames = size(200, 5000);
+    for _ in 0..frames {
+        let (sender, done) = std::sync::mpsc::channel();
+        gpu.run(|encoder| {
+            (0..100).for_each(|_| leaf(encoder, &gpu));
+            encoder.on_submitted_work_done(move || sender.send(()).unwrap());
+        });
+        // A swap chain would hold the application back like this.
+        while done.recv_timeout(Duration::from_micros(200)).is_err() {
+            gpu.queue.submit([]);
+        }
+    }
+    let timeline = profiler.collect().unwrap();
+    let summary = timeline.summary();
+    let row = summary.function("leaf").unwrap();
+    assert_eq!((row.calls(), timeline.losses().len()), (100 * frames, 0));
+    assert!(timeline.len() <= 100 && timeline.evicted() + timeline.len() as u64 == 200 * frames);
+    assert!(
+        row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.total()
+    );
+}
+
+#[test]
+fn memory_is_flat_when_every_label_is_new() {
+    #[gpu_profile(name = format_args!("call {number}"))]
+    fn fresh(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
+        if number.is_multiple_of(50) {
+            gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(&format!("pass {number}"))));
+        }
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::PassesOnly);
+    let profiler = gpu.attach_with(Settings::new().max_spans(1000));
+    let (calls, start) = (size(900_000, 10_000_000), allocations::live_bytes());
+    let held: Vec<i64> = (0..calls / 2000)
+        .map(|batch| {
+            gpu.run(|encoder| (0..2000).for_each(|call| fresh(encoder, &gpu, 2000 * batch + call)));
+            gpu.wait();
+            allocations::live_bytes() - start
+        })
+        .collect();
+    let (early, late) = held.split_at(held.len() / 2);
+    let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
+    println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
+    // One byte kept for each call would show.
+    assert!(late < early + (calls / 2) as i64, "{early} then {late}");
+    let timeline = profiler.collect().unwrap();
+    assert_eq!(timeline.evicted() + timeline.len() as u64, calls + calls / 50);
+}
+
+#[test]
+fn a_call_allocates_nothing_in_steady_state() {
+    #[gpu_profile(name = format_args!("kernel {}", number % 4), bytes = number)]
+    fn annotated(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let recording = || {
+        let mut encoder = gpu.encoder();
+        annotated(&mut encoder, &gpu, 0);
+        let before = allocations::count();
+        (0..1000).for_each(|number| annotated(&mut encoder, &gpu, number));
+        let made = allocations::count() - before;
+        gpu.submit(encoder);
+        made
+    };
+    let of_wgpu = recording();
+    let profiler = gpu.attach();
+    let rounds = [(); 4].map(|()| (recording(), profiler.collect().unwrap().len()));
+    assert_eq!(rounds[2..], [(of_wgpu, 2002); 2]);
+}
+
+#[test]
+fn threads_may_come_go_and_panic_while_others_collect() {
+    #[gpu_profile]
+    fn worker(gpu: &Gpu, panics: bool) {
+        for _ in 0..3 {
+            gpu.run(|encoder| (0..5).for_each(|_| leaf(encoder, gpu)));
+        }
+        if panics {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    // 32 pages of slots, so a thread that kept its own when it ended would soon starve the rest.
+    let profiler = gpu.attach_with(Settings::new().max_query_sets(2));
+    let (waves, mut timeline) = (size(20, 500), Timeline::default());
+    for _ in 0..waves {
+        std::thread::scope(|threads| {
+            let gpu = &gpu;
+            let workers: Vec<_> =
+                (0..8).map(|index| threads.spawn(move || worker(gpu, index == 0))).collect();
+            timeline.merge(profiler.try_collect());
+            timeline.merge(profiler.collect().unwrap());
+            assert_eq!(workers.into_iter().filter_map(|worker| worker.join().err()).count(), 1);
+        });
+        timeline.merge(profiler.collect().unwrap());
+    }
+    assert_eq!((timeline.roots().len() as u64, timeline.losses()), (8 * waves, vec![]));
+    assert!(timeline.roots().all(|root| root.children().len() == 15));
+    assert_eq!(u64::from(gpu.dispatches()), 120 * waves);
+}
