@@ -4,6 +4,34 @@ use std::time::{Duration, Instant};
 
 use gpu_profile::wgpu::{self, util::DeviceExt};
 
+/// The fastest adapter that has these features, among those that `WGPU_ADAPTER_NAME` allows.
+#[must_use]
+pub fn adapter_with(features: wgpu::Features) -> Option<wgpu::Adapter> {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+        .into_iter()
+        .filter(|adapter| adapter.features().contains(features))
+        .filter(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted))
+        .min_by_key(|adapter| match adapter.get_info().device_type {
+            wgpu::DeviceType::DiscreteGpu => 0,
+            wgpu::DeviceType::Cpu => 2,
+            _ => 1,
+        })
+}
+
+/// The adapter, for a heading.
+#[must_use]
+pub fn describe(adapter: &wgpu::Adapter) -> String {
+    let info = adapter.get_info();
+    let version = if cfg!(feature = "wgpu-30") { 30 } else { 31 };
+    let software = info.device_type == wgpu::DeviceType::Cpu;
+    let caveat =
+        if software { ": a software driver, whose times say little about a GPU" } else { "" };
+    format!("{} ({}, {}, wgpu {version}){caveat}", info.name, info.backend, info.driver_info)
+}
+
 /// A device with every timestamp feature and limit that its adapter offers.
 pub struct Gpu {
     /// The adapter that the device is on.
@@ -22,7 +50,7 @@ impl Gpu {
     pub fn open() -> Self {
         Self::try_open().unwrap_or_else(|error| {
             eprintln!(
-                "{error}\n`./run` installs a software Vulkan driver, or names the one to install."
+                "{error}\n`./run example` installs a software Vulkan driver, or names the one to install."
             );
             std::process::exit(1)
         })
@@ -33,18 +61,7 @@ impl Gpu {
     /// # Errors
     /// When no adapter has timestamps, or the device cannot be created.
     pub fn try_open() -> Result<Self, String> {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-        let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
-        let adapter = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
-            .into_iter()
-            .filter(|adapter| adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY))
-            .filter(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted))
-            .min_by_key(|adapter| match adapter.get_info().device_type {
-                wgpu::DeviceType::DiscreteGpu => 0,
-                wgpu::DeviceType::Cpu => 2,
-                _ => 1,
-            })
+        let adapter = adapter_with(wgpu::Features::TIMESTAMP_QUERY)
             .ok_or("No wgpu adapter with timestamp queries was found.")?;
         Self::on(adapter)
     }
@@ -76,14 +93,7 @@ impl Gpu {
     /// The adapter, for a heading.
     #[must_use]
     pub fn describe(&self) -> String {
-        let info = self.adapter.get_info();
-        let version = if cfg!(feature = "wgpu-30") { 30 } else { 31 };
-        let caveat = if self.is_software() {
-            ": a software driver, whose times say little about a GPU"
-        } else {
-            ""
-        };
-        format!("{} ({}, {}, wgpu {version}){caveat}", info.name, info.backend, info.driver_info)
+        describe(&self.adapter)
     }
 
     /// Repeats `submit` until an idle GPU has raised its clock, which takes some hundred milliseconds.

@@ -4,4 +4,4 @@ mod gpu;
 pub mod image;
 pub mod measure;
 
-pub use gpu::{Gpu, Kernel};
+pub use gpu::{Gpu, Kernel, adapter_with, describe};

@@ -7,7 +7,7 @@ use gpu_profile::{Profiler, Settings};
 use support::Gpu;
 use support::measure::{Spin, Stamps, median};
 
-use crate::methods::{Method, PASSES, annotated, plain};
+use crate::methods::{Method, annotated, passes, plain};
 
 /// Submits what `encode` makes between two marker passes, and returns the nanoseconds between those.
 /// `after` adds commands that are not timed.
@@ -42,13 +42,13 @@ fn between_markers(
 fn one_round(gpu: &Gpu, spin: &Spin, method: &mut Method<'_>) -> f64 {
     let shared = std::cell::RefCell::new(&mut *method);
     let encode = |encoder: &mut CommandEncoder| {
-        (0..PASSES).for_each(|number| shared.borrow().pass(encoder, spin, number))
+        (0..passes()).for_each(|number| shared.borrow().pass(encoder, spin, number))
     };
     let time =
         between_markers(gpu, spin, encode, |encoder| shared.borrow_mut().end_encoding(encoder));
     method.after_submit();
-    method.drain(gpu, PASSES as usize);
-    time / f64::from(PASSES)
+    method.drain(gpu, passes() as usize);
+    time / f64::from(passes())
 }
 
 pub fn per_pass(gpu: &Gpu, spin: &Spin, rounds: usize) {
@@ -87,6 +87,7 @@ pub fn sampled(gpu: &Gpu, rounds: usize) {
     const GROUPS: u32 = 256;
     let (spin, marker) = (Spin::new(gpu), Spin::new(gpu));
     gpu.warm_up(|| spin.aim(gpu, GROUPS, 30e3));
+    let calls = passes().next_multiple_of(64);
     let settings = Settings::new().sample_one_in(64);
     let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)
         .expect("the device has timestamps");
@@ -96,7 +97,7 @@ pub fn sampled(gpu: &Gpu, rounds: usize) {
         let on_gpu = between_markers(
             gpu,
             &marker,
-            |encoder| (0..1024).for_each(|_| encode(encoder, &spin, GROUPS)),
+            |encoder| (0..calls).for_each(|_| encode(encoder, &spin, GROUPS)),
             |_| {},
         );
         if profiled {
@@ -108,7 +109,7 @@ pub fn sampled(gpu: &Gpu, rounds: usize) {
     let slower = |of: usize| {
         median(samples.iter().map(|[a, b, c, d]| ((a[of] + d[of]) / (b[of] + c[of]) - 1.0) * 100.0))
     };
-    let pass = median(samples.iter().map(|frames| frames[1][0])) / 1024e3;
+    let pass = median(samples.iter().map(|frames| frames[1][0])) / f64::from(calls) / 1e3;
     println!(
         "\nSampling 1 in 64 slows a loop of {pass:.0} µs passes by {:.2}% on the GPU,",
         slower(0)

@@ -8,7 +8,7 @@ use support::Gpu;
 use support::measure::{Spin, median};
 
 use crate::allocations;
-use crate::methods::{Method, PASSES};
+use crate::methods::{Method, passes};
 
 const PHASES: [&str; 4] = ["record", "finish", "submit", "results"];
 
@@ -44,13 +44,13 @@ fn round(
     let mut timed = |phase: usize, work: &mut dyn FnMut()| {
         let start = Instant::now();
         work();
-        phases[phase] += start.elapsed().as_nanos() as f64 / f64::from(PASSES);
+        phases[phase] += start.elapsed().as_nanos() as f64 / f64::from(passes());
     };
-    let mut encoders: Vec<_> = (0..PASSES / per_encoder).map(|_| gpu.encoder()).collect();
+    let mut encoders: Vec<_> = (0..passes() / per_encoder).map(|_| gpu.encoder()).collect();
     let mut commands = Vec::with_capacity(encoders.len());
     let before = allocations::count();
     timed(0, &mut || {
-        for number in 0..PASSES {
+        for number in 0..passes() {
             method.pass(&mut encoders[(number / per_encoder) as usize], spin, number);
         }
         encoders.last_mut().into_iter().for_each(|last| method.end_encoding(last));
@@ -61,16 +61,16 @@ fn round(
         method.after_submit();
     });
     let (mut seen, mut pause) = (0, gpu_time);
-    while seen < PASSES as usize {
+    while seen < passes() as usize {
         spin_for(std::mem::replace(&mut pause, gpu_time / 8));
         timed(3, &mut || seen += method.results(gpu));
     }
-    Round { phases, allocations: (allocations::count() - before) as f64 / f64::from(PASSES) }
+    Round { phases, allocations: (allocations::count() - before) as f64 / f64::from(passes()) }
 }
 
 /// How long the GPU may take over a round.
 fn gpu_time(gpu: &Gpu, spin: &Spin, method: &mut Method<'_>, per_encoder: u32) -> Duration {
-    let commands = (0..PASSES / per_encoder).map(|index| {
+    let commands = (0..passes() / per_encoder).map(|index| {
         let mut encoder = gpu.encoder();
         (0..per_encoder)
             .for_each(|number| method.pass(&mut encoder, spin, index * per_encoder + number));
@@ -86,14 +86,18 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, rounds: usize) {
     let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
     let mut methods = Method::all(gpu, &profiler);
     println!(
-        "\nHost time above hand-written timestamps, in ns for each pass ({rounds} rounds of {PASSES})\n"
+        "\nHost time above hand-written timestamps, in ns for each pass (up to {rounds} rounds of {})\n",
+        passes()
     );
     let [record, finish, submit, results] = PHASES;
     println!(
         "{:<12}{:<15}{record:>8}{finish:>8}{submit:>8}{results:>8}{:>8}{:>8}{:>13}",
         "per encoder", "", "total", "±", "allocations"
     );
-    for per_encoder in [1000, 20, 1] {
+    // The rounds of small encoders take longer, and their differences are larger.
+    for (per_encoder, rounds) in
+        [(passes(), rounds), (20, rounds.div_ceil(2)), (1, rounds.div_ceil(4))]
+    {
         let wait = (0..3)
             .map(|_| gpu_time(gpu, spin, &mut methods[1], per_encoder))
             .last()
@@ -182,8 +186,8 @@ fn record_together(
                     barrier.wait();
                     let methods = methods.read().expect("no thread panics");
                     let start = Instant::now();
-                    (0..PASSES).for_each(|number| methods[kind].pass(&mut encoder, spin, number));
-                    let time = start.elapsed().as_nanos() as f64 / f64::from(PASSES);
+                    (0..passes()).for_each(|number| methods[kind].pass(&mut encoder, spin, number));
+                    let time = start.elapsed().as_nanos() as f64 / f64::from(passes());
                     drop(methods);
                     sender.send((encoder, time)).expect("the main thread listens");
                 }
@@ -197,8 +201,10 @@ fn record_together(
             method.end_encoding(&mut encoders[count - 1]);
             gpu.queue.submit(encoders.into_iter().map(|encoder| encoder.finish()));
             method.after_submit();
-            method
-                .drain(gpu, if let Method::Ours(_) = method { count } else { 1 } * PASSES as usize);
+            method.drain(
+                gpu,
+                if let Method::Ours(_) = method { count } else { 1 } * passes() as usize,
+            );
         }
     });
     samples.into_iter().map(median).collect()

@@ -8,7 +8,7 @@ use gpu_profile::{Profiler, gpu_profile};
 use support::Gpu;
 use support::measure::{Spin, median};
 
-use crate::methods::{PASSES, annotated, plain};
+use crate::methods::{annotated, passes, plain};
 
 type Encode = fn(&mut CommandEncoder, &Spin, u32);
 
@@ -49,8 +49,8 @@ pub fn report(gpu: &Gpu, spin: &Spin, rounds: usize) {
     println!("\nHost time that the attribute adds while nothing records, in ns for each call\n");
     println!("{:<15}{:>16}{:>16}", "", "the call alone", "with its pass");
     let row = |name: &str| {
-        let alone = added(gpu, spin, [annotated_call, plain_call], 0, 100 * PASSES, rounds);
-        let with_pass = added(gpu, spin, [annotated, plain], 1, PASSES / 10, 20 * rounds);
+        let alone = added(gpu, spin, [annotated_call, plain_call], 0, 100 * passes(), rounds);
+        let with_pass = added(gpu, spin, [annotated, plain], 1, passes() / 10, 20 * rounds);
         println!("{name:<15}{alone:>16.2}{with_pass:>16.2}");
     };
     row("no profiler");

@@ -15,15 +15,30 @@ mod scaling;
 use support::Gpu;
 use support::measure::{Effort, Spin};
 
+type Part = fn(&Gpu, &Spin, Effort);
+
+const PARTS: [(&str, Part); 6] = [
+    ("overhead/host", |gpu, spin, effort| {
+        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 160))
+    }),
+    ("overhead/threads", |gpu, spin, effort| host_time::threads(gpu, spin, effort.rounds(gpu, 12))),
+    ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),
+    ("overhead/gpu", |gpu, spin, effort| gpu_time::per_pass(gpu, spin, effort.rounds(gpu, 15))),
+    ("overhead/sampling", |gpu, _, effort| gpu_time::sampled(gpu, effort.rounds(gpu, 30))),
+    ("overhead/scaling", scaling::report),
+];
+
 fn main() {
-    let Some(effort) = Effort::from_arguments("overhead") else { return };
+    let chosen: Vec<_> = PARTS
+        .into_iter()
+        .filter_map(|(name, part)| Some((part, Effort::from_arguments(name)?)))
+        .collect();
+    if chosen.is_empty() {
+        return;
+    }
     let gpu = Gpu::open();
+    methods::SHORT_ROUNDS.store(gpu.is_software(), std::sync::atomic::Ordering::Relaxed);
     let spin = Spin::new(&gpu);
     println!("\nOverhead on {}", gpu.describe());
-    host_time::bookkeeping(&gpu, &spin, effort.rounds(&gpu, 200));
-    host_time::threads(&gpu, &spin, effort.rounds(&gpu, 60));
-    idle::report(&gpu, &spin, effort.rounds(&gpu, 100));
-    gpu_time::per_pass(&gpu, &spin, effort.rounds(&gpu, 40));
-    gpu_time::sampled(&gpu, effort.rounds(&gpu, 100));
-    scaling::report(&gpu, &spin, effort);
+    chosen.into_iter().for_each(|(part, effort)| part(&gpu, &spin, effort));
 }

@@ -1,14 +1,20 @@
 //! The ways to time a pass.
 
 use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{Profiler, gpu_profile};
 use support::Gpu;
 use support::measure::{Spin, Stamps};
 
+/// A software driver takes so long over a pass that its rounds are kept short.
+pub static SHORT_ROUNDS: AtomicBool = AtomicBool::new(false);
+
 /// The passes of one round, on one thread.
-pub const PASSES: u32 = 1000;
+pub fn passes() -> u32 {
+    if SHORT_ROUNDS.load(Relaxed) { 40 } else { 1000 }
+}
 
 /// The function that is annotated or not.
 #[gpu_profile]
@@ -43,7 +49,7 @@ impl<'a> Method<'a> {
     pub fn all(gpu: &Gpu, profiler: &'a Profiler) -> Vec<Self> {
         vec![
             Self::Bare,
-            Self::ByHand(Stamps::new(gpu, PASSES)),
+            Self::ByHand(Stamps::new(gpu, passes())),
             #[cfg(feature = "wgpu-30")]
             Self::Theirs(Box::new(
                 wgpu_profiler::GpuProfiler::new(&gpu.device, Default::default())
@@ -89,7 +95,7 @@ impl<'a> Method<'a> {
     /// What the method adds to the round's last encoder.
     pub fn end_encoding(&mut self, encoder: &mut CommandEncoder) {
         match self {
-            Self::ByHand(stamps) => stamps.resolve(encoder, PASSES),
+            Self::ByHand(stamps) => stamps.resolve(encoder, passes()),
             #[cfg(feature = "wgpu-30")]
             Self::Theirs(profiler) => profiler.resolve_queries(encoder),
             _ => {}
@@ -112,20 +118,20 @@ impl<'a> Method<'a> {
         let idle =
             gpu.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
         match self {
-            Self::ByHand(stamps) if idle => black_box(stamps.read(gpu, PASSES)).len(),
+            Self::ByHand(stamps) if idle => black_box(stamps.read(gpu, passes())).len(),
             #[cfg(feature = "wgpu-30")]
             Self::Theirs(profiler) => {
                 black_box(profiler.process_finished_frame(gpu.queue.get_timestamp_period()))
                     .map_or(0, |frame| frame.len())
             }
-            _ => usize::from(idle) * PASSES as usize,
+            _ => usize::from(idle) * passes() as usize,
         }
     }
 
-    /// The same, for as long as it takes to get those of `passes` passes.
-    pub fn drain(&mut self, gpu: &Gpu, passes: usize) {
+    /// The same, for as long as it takes to get those of `wanted` passes.
+    pub fn drain(&mut self, gpu: &Gpu, wanted: usize) {
         let mut seen = 0;
-        while seen < passes {
+        while seen < wanted {
             gpu.wait();
             seen += self.results(gpu);
         }

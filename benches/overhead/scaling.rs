@@ -6,19 +6,19 @@ use gpu_profile::Profiler;
 use support::Gpu;
 use support::measure::{Effort, Spin, median};
 
-use crate::methods::{PASSES, annotated};
+use crate::methods::{annotated, passes};
 
 /// Milliseconds to record and collect so many encoders, to summarise them, and to write their trace.
 fn run(gpu: &Gpu, spin: &Spin, profiler: &Profiler, encoders: u32) -> [f64; 3] {
     let start = Instant::now();
     for _ in 0..encoders {
         let mut encoder = gpu.encoder();
-        (0..PASSES).for_each(|_| annotated(&mut encoder, spin, 1));
+        (0..passes()).for_each(|_| annotated(&mut encoder, spin, 1));
         gpu.queue.submit([encoder.finish()]);
         gpu.wait();
     }
     let timeline = profiler.collect().expect("the work is done");
-    assert_eq!(timeline.len(), (2 * encoders * PASSES) as usize);
+    assert_eq!(timeline.len(), (2 * encoders * passes()) as usize);
     let collected = Instant::now();
     std::hint::black_box(timeline.summary().to_string());
     let summarised = Instant::now();
@@ -29,11 +29,11 @@ fn run(gpu: &Gpu, spin: &Spin, profiler: &Profiler, encoders: u32) -> [f64; 3] {
 
 pub fn report(gpu: &Gpu, spin: &Spin, effort: Effort) {
     let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
-    let encoders = effort.rounds(gpu, 20) as u32;
+    let encoders = effort.rounds(gpu, 5) as u32;
     let samples: Vec<_> = (0..effort.rounds(gpu, 3))
         .map(|_| [encoders, 10 * encoders].map(|count| run(gpu, spin, &profiler, count)))
         .collect();
-    println!("\nTime in ms for {} spans and for ten times as many\n", 2 * encoders * PASSES);
+    println!("\nTime in ms for {} spans and for ten times as many\n", 2 * encoders * passes());
     for (step, name) in ["run and collect", "summary", "trace"].into_iter().enumerate() {
         let [few, many] =
             [0, 1].map(|size| median(samples.iter().map(|sample| sample[size][step])));

@@ -6,6 +6,7 @@ mod allocations;
 mod collecting;
 mod controls;
 mod devices;
+mod diagnostics;
 mod faults;
 mod live;
 mod marks;
