@@ -20,10 +20,10 @@ const COLUMNS = [
   ["mean", "mean", row => time(row.mean)],
   ["median", "median", row => time(row.median)],
   ["p99", "p99", row => time(row.p99)],
-  ...RATES.filter(([, key]) => rows.some(row => known(row[key])))
-    .map(([title, key, show]) => [title, key, row => (known(row[key]) ? show(row[key]) : "–")]),
   ["share", "total", shareCell],
   ["distribution", null, row => (row.bins ? binsChart(row) : "")],
+  ...RATES.filter(([, key]) => rows.some(row => known(row[key])))
+    .map(([title, key, show]) => [title, key, row => (known(row[key]) ? show(row[key]) : "–")]),
 ];
 
 function nameCell(row) {

@@ -3,10 +3,11 @@
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 
-// Strings become text nodes, never markup.
+// Strings become text nodes, never markup, and cannot reorder the line that they stand in.
+const plain = text => text.replace(/[\x00-\x1f\u202a-\u202e\u2066-\u2069]/g, c => `\\u{${c.charCodeAt(0).toString(16)}}`);
 function el(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.filter(child => child !== null && child !== undefined));
+  node.append(...children.filter(known).map(child => (typeof child === "string" ? plain(child) : child)));
   return node;
 }
 const muted = text => el("span", { className: "muted" }, text);
@@ -27,6 +28,7 @@ const si = (value, unit) => scaled(value, 1000, ["", "k", "M", "G", "T", "P"]) +
 const bytes = value => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 const thousands = new Intl.NumberFormat("en-US");
 const count = value => thousands.format(value);
+const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 const percent = part => (part > 0 && part < 0.0005 ? "<0.1%" : `${(part * 100).toFixed(1)}%`);
 function amount(value, unit) {
   if (unit === "B") return bytes(value);

@@ -4,7 +4,7 @@ const wallTime = nanos => new Date(data.wall + nanos / 1e6).toISOString().replac
 
 function showHeading() {
   const names = data.devices.map(device => `${device.name} (${device.details})`);
-  const parts = [...names, `${count(spanCount)} spans`, known(data.wall) ? wallTime(0) : null];
+  const parts = [...names, counted(spanCount, "span"), known(data.wall) ? wallTime(0) : null];
   byId("subtitle").textContent = parts.filter(known).join(" · ");
   document.title = ["GPU profile", ...data.devices.map(device => device.name)].join(" · ");
 
@@ -45,14 +45,14 @@ function showPanels() {
   for (const { name, gaps } of data.devices.filter(device => device.gaps.length)) {
     const lines = gaps.map(({ start, length, before, after }) =>
       [[before, after, time(length)], () => goTo(start - length / 2, start + length * 1.5)]);
-    panel("Longest idle gaps", `${name} ran no measured work`, table(["last to run", "next to run", "idle for"], [1], lines));
+    panel("Longest idle gaps", `between measured work on ${name}`, table(["last to run", "next to run", "idle for"], [1], lines));
   }
   if (frames.length) {
     const spread = (name, times) => [[name, ...(times ? times.map(time) : ["not measured", "", "", "", ""])]];
     const worst = (title, list, key) => table([title, "most self time", "duration", "GPU time"], [1], largest(list, 5, key).map(frame =>
       [[frame.name, frame.heaviest ?? "–", time(frame.end - frame.start), frame.gpuText], () => goTo(frame.start, frame.end)]));
     panel("Frames", "with the work encoded in each",
-      table([`${count(frames.length)} frames`, "min", "mean", "median", "p99", "max"], [],
+      table([counted(frames.length, "frame"), "min", "mean", "median", "p99", "max"], [],
         [spread("duration", data.frameDurations), spread("GPU time", data.frameGpuTimes)]),
       worst("slowest", frames, frame => frame.end - frame.start),
       data.frameGpuTimes && worst("most GPU", frames.filter(frame => known(frame.gpu)), frame => frame.gpu));
@@ -68,7 +68,7 @@ function showPanels() {
   if (data.series.length) {
     const lines = data.series.slice(0, 100).map(({ name, unit, unavailable, values, min, max }) => {
       const figures = [min, max, values.at(-1)].map(value => (values.length ? amount(value, unit) : "–"));
-      return [[name, known(unavailable) ? `unavailable: ${unavailable}` : `${count(values.length)} samples`, ...figures]];
+      return [[name, known(unavailable) ? `unavailable: ${unavailable}` : counted(values.length, "sample"), ...figures]];
     });
     panel("Resources and counters", outOf(100, data.series.length, "first"), table(["name", "", "min", "max", "last"], [1], lines));
   }

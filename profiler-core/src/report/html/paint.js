@@ -13,7 +13,7 @@ for (const line of lines) {
   line.height = line.kind === "series" && line.series.times.length ? PLOT : LINE;
   linesHeight = line.top + line.height;
 }
-linesHeight = Math.max(linesHeight + GAP / 2, 64);
+linesHeight = Math.max(linesHeight + 4, 64);
 const lineTops = lines.map(line => line.top);
 
 const perPixel = () => (state.to - state.from) / (size.width - size.gutter);
@@ -44,14 +44,14 @@ const highlighted = row =>
 
 function paintSlices(line, y) {
   const { starts, ends, ids } = line;
-  const step = perPixel();
   const labels = [];
   let fill = null;
   for (let at = lowerBound(ends, state.from); at < starts.length && starts[at] <= state.to; ) {
-    const left = Math.max(size.gutter, xOf(starts[at]));
-    const width = Math.min(size.width, xOf(ends[at])) - left;
+    // Whole pixels, since many blurred edges side by side show as stripes.
+    const left = Math.floor(Math.max(size.gutter, xOf(starts[at])));
+    const width = Math.floor(Math.min(size.width, xOf(ends[at]))) - left;
     // Of the slices that end in one pixel a single one is drawn: a highlighted one if there is one.
-    const next = width >= 1 ? at + 1 : lowerBound(ends, starts[at] + step, at + 1);
+    const next = width >= 1 ? at + 1 : lowerBound(ends, timeOf(left + 1), at + 1);
     const lit = line.lit ? line.lit[lowerBound(line.lit, at)] : at;
     const bright = lit < next;
     const row = line.items ? null : spanRow(ids[bright ? lit : at]);
