@@ -270,6 +270,8 @@ impl Judge<'_> {
                 "no benchmark ran; check the filter, and name the target with `--bench`"
             } else if baseline.benchmarks.is_empty() {
                 "there is no baseline for these benchmarks; save one with `--save-baseline`"
+            } else if now.benchmarks.iter().all(|benchmark| baseline.find(benchmark).is_none()) {
+                "the two runs have no benchmark of the same bench target and name"
             } else {
                 "no gated row has enough samples in both runs"
             };
