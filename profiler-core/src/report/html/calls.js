@@ -1,6 +1,6 @@
 // The sortable table of calls, as a tree or flat.
 
-const PAGE_ROWS = 200;
+const PAGE_ROWS = 100;
 const calls = { flat: false, sort: null, descending: true, limit: PAGE_ROWS, lines: new Map() };
 
 function shareCell(row) {
