@@ -258,7 +258,7 @@ fn closures_on_worker_threads_belong_to_the_call() {
             threads
                 .spawn(|| {
                     gpu.run(|encoder| {
-                        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a")))
+                        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a")));
                     });
                 })
                 .join()
