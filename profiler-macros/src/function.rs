@@ -40,7 +40,7 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
     let emitter = Emitter::new(&options.crate_path());
     let Emitter { private, site } = &emitter;
     let (details, guard) = (local("details"), local("call"));
-    let evaluate = evaluate_options(options, private);
+    let mut evaluate = evaluate_options(options, private);
 
     // An `async fn`, or a function that only builds a future, as `async_trait` makes of one.
     let drive = |capture: TokenStream,
@@ -78,7 +78,13 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
         let output = return_type(signature).cloned();
         let rewritten = body::rewrite(&emitter, options, signature, output.as_ref(), block);
         let (guards, body) = (&rewritten.guards, enclose(block));
-        let rest = quote!(let #guard = #private::Call::enter(#site, #details); #guards #body);
+        let enter = if options.are_computed() {
+            quote!(enter_with(#site, #details))
+        } else {
+            evaluate = TokenStream::new();
+            quote!(enter(#site))
+        };
+        let rest = quote!(let #guard = #private::Call::#enter; #guards #body);
         (rewritten, rest)
     };
     let declare = declare_site(options, private, signature, &rewritten);
@@ -126,7 +132,7 @@ fn evaluate_options(options: &Options, private: &TokenStream) -> TokenStream {
         quote!(#wanted.name(#reference (#name));)
     });
     let work = options.work.iter().map(|(key, amount)| quote!(#wanted.#key(#amount);));
-    if name.is_none() && options.work.is_empty() {
+    if !options.are_computed() {
         return quote!(let #details = #private::Details::wanted(););
     }
     quote! {

@@ -111,6 +111,11 @@ impl Options {
         self.name.as_ref().filter(|name| literal(name).is_none())
     }
 
+    /// Whether any option is evaluated for each call.
+    pub fn are_computed(&self) -> bool {
+        self.computed_name().is_some() || !self.work.is_empty()
+    }
+
     pub fn crate_path(&self) -> TokenStream {
         self.krate.as_ref().map_or_else(|| quote!(::gpu_profile), |path| quote!(#path))
     }

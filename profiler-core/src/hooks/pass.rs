@@ -199,6 +199,12 @@ impl<A> Method<Own, A> {
 impl<A> Untouched<A> {
     /// Never.
     #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        false
+    }
+
+    /// Never.
+    #[inline(always)]
     pub fn has_own_timestamps(&self) -> bool {
         false
     }
@@ -218,6 +224,20 @@ pub struct Described<'a, D> {
     descriptor: &'a D,
     pass: Option<Upcoming>,
     queries: Option<PassQueries>,
+}
+
+impl<'a, D> Described<'a, D> {
+    /// Whether the pass is to be recorded.
+    #[inline(always)]
+    pub fn is_recorded(&self) -> bool {
+        self.pass.is_some()
+    }
+
+    /// The user's descriptor.
+    #[inline(always)]
+    pub fn get(&self) -> &'a D {
+        self.descriptor
+    }
 }
 
 /// The descriptor that goes to wgpu.
@@ -274,7 +294,7 @@ macro_rules! pass_kind {
             }
 
             /// Records the pass.
-            #[inline(always)]
+            #[inline]
             pub fn describe(&mut self) -> Descriptor<'_, wgpu::$Descriptor<'_>> {
                 let descriptor = self.descriptor;
                 let Some(pass) = self.pass.take() else { return Descriptor::Same(descriptor) };

@@ -61,18 +61,24 @@ impl Batches {
     /// Spare vectors are kept only up to this many marks, so that one huge encoder is forgotten.
     const MAX_SPARE_MARKS: usize = 4096;
 
-    #[inline]
+    #[inline(always)]
     pub fn is_current(&self, key: u64) -> bool {
         self.current.as_ref().is_some_and(|batch| batch.key == key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, key: u64) -> Option<&mut Batch> {
         if !self.is_current(key) {
-            let batch = self.others.remove(&key)?;
-            self.make_current(batch);
+            self.switch_to(key)?;
         }
         self.current.as_mut()
+    }
+
+    #[inline(never)]
+    fn switch_to(&mut self, key: u64) -> Option<()> {
+        let batch = self.others.remove(&key)?;
+        self.make_current(batch);
+        Some(())
     }
 
     pub fn start(&mut self, key: u64, pin: EncoderPin, opened_at: u64) {

@@ -94,51 +94,71 @@ impl Details {
 }
 
 /// The guard at the top of an annotated function.
+///
+/// It holds one word, so that it stays in a register: the token of the call's frame, or for a call
+/// that began while nothing was recording, the token that its frame gets if it is woken.
 #[derive(Debug)]
-pub struct Call(CallState);
-
-#[derive(Debug)]
-enum CallState {
-    Dormant(usize),
-    Running(u64),
-    Unrecorded,
-}
+pub struct Call(u64);
 
 impl Call {
-    /// Begins the call. `details` is `None` when nothing is recording.
-    #[inline]
+    /// No frame has this token.
+    const UNRECORDED: u64 = u64::MAX;
+
+    /// Begins a call that has no computed options.
+    #[inline(always)]
     #[must_use]
-    pub fn enter(site: &'static Callsite, details: Option<Details>) -> Self {
-        Self(match details {
-            None => CallState::Dormant(dormant::push(site)),
-            Some(details) => details.begin(site).map_or(CallState::Unrecorded, CallState::Running),
-        })
+    pub fn enter(site: &'static Callsite) -> Self {
+        if is_recording() { Self::begin_plain(site) } else { Self::dormant(site) }
+    }
+
+    /// Begins a call. `details` is `None` when nothing is recording.
+    #[inline(always)]
+    #[must_use]
+    pub fn enter_with(site: &'static Callsite, details: Option<Details>) -> Self {
+        match details {
+            None => Self::dormant(site),
+            Some(details) => Self(details.begin(site).unwrap_or(Self::UNRECORDED)),
+        }
+    }
+
+    #[inline(always)]
+    fn dormant(site: &'static Callsite) -> Self {
+        Self(thread::woken_token(dormant::push(site)))
+    }
+
+    #[cold]
+    fn begin_plain(site: &'static Callsite) -> Self {
+        let begin = |thread: &mut thread::Thread| {
+            let token = thread.enter(site, Origin::Call).token;
+            workers::publish(thread);
+            token
+        };
+        Self(thread::with(begin).unwrap_or(Self::UNRECORDED))
     }
 
     /// The guard at the top of a closure that may run away from its function.
     #[inline]
     #[must_use]
-    pub fn join(site: &'static Callsite) -> Self {
+    pub fn join(site: &'static Callsite) -> Option<Self> {
         let join = |thread: &mut thread::Thread| {
             thread.wake();
             workers::join(thread, site)
         };
-        let token = is_recording().then(|| thread::with(join)).flatten().flatten();
-        Self(token.map_or(CallState::Unrecorded, CallState::Running))
+        is_recording().then(|| thread::with(join))??.map(Self)
     }
 }
 
 impl Drop for Call {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        match self.0 {
-            CallState::Dormant(depth) if dormant::pop(depth) => exit(thread::woken_token(depth)),
-            CallState::Running(token) => exit(token),
-            _ => {}
+        if thread::woken_depth(self.0).is_none_or(dormant::pop) {
+            exit(self.0);
         }
     }
 }
 
+// Cold for the sake of programs that are not recording, whose code should not make room for it.
+#[cold]
 pub(crate) fn exit(token: u64) {
     thread::with(|thread| thread.exit(token));
 }

@@ -24,7 +24,7 @@ thread_local! {
 }
 
 /// Returns the depth, for [`pop`].
-#[inline]
+#[inline(always)]
 pub(crate) fn push(site: &'static Callsite) -> usize {
     DORMANT.with(|dormant| {
         let depth = dormant.depth.get();
@@ -37,7 +37,7 @@ pub(crate) fn push(site: &'static Callsite) -> usize {
 }
 
 /// Returns whether the call was woken meanwhile.
-#[inline]
+#[inline(always)]
 pub(crate) fn pop(depth: usize) -> bool {
     DORMANT.with(|dormant| {
         dormant.depth.set(depth);
@@ -49,8 +49,12 @@ pub(crate) fn pop(depth: usize) -> bool {
     })
 }
 
+#[inline(always)]
+pub(crate) fn any_unwoken() -> bool {
+    DORMANT.with(|dormant| dormant.woken.get() < dormant.depth.get())
+}
+
 /// Hands over each call that has no frame yet, outermost first, with its depth.
-#[inline]
 pub(crate) fn wake(mut give_frame: impl FnMut(&'static Callsite, usize)) {
     DORMANT.with(|dormant| {
         let (from, to) = (dormant.woken.get(), dormant.depth.get());

@@ -77,7 +77,7 @@ impl Frame {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reset(&mut self, site: &'static Callsite, token: u64, origin: Origin, now: u64) {
         (self.site, self.token, self.origin, self.host_start) = (site, token, origin, now);
         self.name.clear();
@@ -88,12 +88,7 @@ impl Frame {
         (self.worked_elsewhere, self.published) = (false, None);
     }
 
-    #[inline]
-    pub fn name(&self) -> &str {
-        if self.name.is_empty() { self.site.site().name() } else { &self.name }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn standing(&self, lane: LaneIx) -> Option<Standing> {
         self.places.iter().find(|place| place.lane == lane).map(|place| place.standing)
     }
@@ -103,7 +98,7 @@ impl Frame {
     }
 
     /// Counts the last unbracketed hand-off as a gap, since no annotated callee has explained it.
-    #[inline]
+    #[inline(always)]
     pub fn settle_hand_off(&mut self) {
         if let Some((_, reason)) = self.handed_to.take() {
             self.add_gap(reason);

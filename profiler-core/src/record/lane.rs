@@ -58,23 +58,23 @@ impl Lane {
         Self { shared, stream, state: Mutex::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, LaneState> {
         lock(&self.state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_paused(&self) -> bool {
         !self.stream.isolated && self.shared.is_paused()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn writes_timestamps(&self) -> bool {
         self.stream.isolated || self.shared.writes_timestamps
     }
 
     /// Locks the lane with two neighbouring slots of this kind at hand, if the pool has any.
-    #[inline]
+    #[inline(always)]
     pub fn lock_with_slots(&self, kind: SlotKind) -> MutexGuard<'_, LaneState> {
         let state = self.lock();
         if state.has_slots(kind) { state } else { self.turn_page(state, kind) }
@@ -100,7 +100,7 @@ impl Lane {
     }
 
     /// Makes sure that `key` has a batch. A new one comes with a ticket, for the encoder to carry.
-    #[inline]
+    #[inline(always)]
     pub fn watch(
         self: &Arc<Self>,
         state: &mut LaneState,
@@ -115,18 +115,18 @@ impl Lane {
 }
 
 impl LaneState {
-    #[inline]
+    #[inline(always)]
     pub fn has_many_spans(&self) -> bool {
         self.ledger.spans.len() >= MAX_WAITING_SPANS
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_slots(&self, kind: SlotKind) -> bool {
         self.pages[kind as usize].as_ref().is_some_and(|page| page.rest.count >= 2)
     }
 
     /// Gives `count` neighbouring slots to the batch of `key`, and returns the first.
-    #[inline]
+    #[inline(always)]
     pub fn take_slots(
         &mut self,
         key: u64,
@@ -143,7 +143,7 @@ impl LaneState {
         Some((batch, &page.set, first))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_id(&mut self, shared: &Shared) -> u64 {
         self.ids.next().unwrap_or_else(|| {
             let first = shared.next_span_id.fetch_add(ID_BLOCK, Relaxed);

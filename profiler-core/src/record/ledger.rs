@@ -24,7 +24,7 @@ struct Union {
 }
 
 impl Union {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, start: u64, end: u64) {
         if start >= self.to || end <= self.from {
             *self = Self { length: self.length + (end - start), from: start, to: end };
@@ -91,12 +91,13 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     /// Adds a node that is held once, for the running call.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, call: Opening) -> NodeId {
         if let Some(parent) = call.parent {
             self.hold(parent);
         }
-        let node = Some(Node {
+        let id = self.free.pop().unwrap_or_else(|| self.grow());
+        self.nodes[id as usize] = Some(Node {
             host_end: call.host_start,
             call,
             holds: 1,
@@ -107,27 +108,27 @@ impl Ledger {
             in_callees: Union::default(),
             gap: None,
         });
-        if let Some(id) = self.free.pop() {
-            self.nodes[id as usize] = node;
-            id
-        } else {
-            self.nodes.push(node);
-            (self.nodes.len() - 1) as NodeId
-        }
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) -> NodeId {
+        self.nodes.push(None);
+        (self.nodes.len() - 1) as NodeId
     }
 
     /// `None` once the profiler is detached, when running calls still know their nodes' ids.
-    #[inline]
+    #[inline(always)]
     fn node(&mut self, id: NodeId) -> Option<&mut Node> {
         self.nodes.get_mut(id as usize)?.as_mut()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn call(&self, id: NodeId) -> Option<&Opening> {
         Some(&self.nodes.get(id as usize)?.as_ref()?.call)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hold(&mut self, id: NodeId) {
         if let Some(node) = self.node(id) {
             node.holds += 1;
@@ -142,16 +143,20 @@ impl Ledger {
     }
 
     /// The call has returned.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, id: NodeId, host_end: u64, covered: bool) {
         if let Some(node) = self.node(id) {
             (node.host_end, node.covered) = (host_end, covered);
+            if node.holds > 1 {
+                node.holds -= 1;
+            } else {
+                self.release(id);
+            }
         }
-        self.release(id);
     }
 
     /// Makes the span of a pass of `id`. What a missing time means for `id` is left to the caller.
-    #[inline]
+    #[inline(always)]
     pub fn add_pass(&mut self, id: NodeId, pass: PassRecord, reading: Reading) {
         let Some(node) = self.node(id) else { return };
         node.call.tentative = false;
@@ -177,7 +182,7 @@ impl Ledger {
     }
 
     /// Enters the timestamps of a pass, or with `None` of a bracket, and releases their hold.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, id: NodeId, pass: Option<PassRecord>, reading: Reading) {
         match (pass, reading, self.call(id)) {
             (Some(pass), ..) => self.add_pass(id, pass, reading),
@@ -195,7 +200,7 @@ impl Ledger {
         self.release(id);
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_interval(&mut self, id: NodeId, start: u64, end: u64) {
         let mut next = Some(id);
         while let Some(node) = next.and_then(|id| self.node(id)) {
@@ -211,7 +216,6 @@ impl Ledger {
     }
 
     /// Drops one hold. A node that nothing holds becomes a span, and lets go of its parent.
-    #[inline]
     pub fn release(&mut self, mut id: NodeId) {
         loop {
             let Some(slot) = self.nodes.get_mut(id as usize) else { return };

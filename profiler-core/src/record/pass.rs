@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::batch::Mark;
 use super::frame::Standing;
 use super::ledger::PassRecord;
+use super::paths::Key;
 use super::routing::Route;
 use super::slots::{SET_SLOTS, SetHandle, SlotKind};
 use super::target::Target;
@@ -42,7 +43,6 @@ pub(crate) struct OpenedPass {
 }
 
 impl Upcoming {
-    #[inline]
     pub fn new(site: &'static Callsite, encoder: &wgpu::CommandEncoder, countable: bool) -> Self {
         Self { site, encoder: encoder.key(), view: EncoderView::new(encoder), countable }
     }
@@ -54,7 +54,7 @@ impl Upcoming {
         })?
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(
         &self,
         thread: &mut Thread,
@@ -93,10 +93,7 @@ impl Upcoming {
         let id = state.next_id(shared);
         let call = state.ledger.call(node)?;
         let path = state.paths.get(
-            Some(&call.path),
-            SpanKind::Pass,
-            self.site,
-            label,
+            Key { parent: Some(&call.path), kind: SpanKind::Pass, site: self.site, name: label },
             &shared.settings.filter,
         );
         let since = call.host_start;
@@ -119,8 +116,11 @@ impl Upcoming {
                 // the lane's lock.
                 std::mem::forget(std::mem::replace(&mut thread.ticket, ticket));
             }
-            let chained =
-                state.batches.get(self.encoder)?.last_end.filter(|_| shared.settings.light_mode);
+            let chained = if shared.settings.light_mode {
+                state.batches.get(self.encoder)?.last_end
+            } else {
+                None
+            };
             let count = if chained.is_some() { 1 } else { 2 };
             if let Some((batch, set, first)) =
                 state.take_slots(self.encoder, SlotKind::Timestamp, count)
@@ -169,7 +169,7 @@ pub(crate) fn began(pass: &impl Target) {
 }
 
 impl Thread {
-    #[inline]
+    #[inline(always)]
     fn pass_began(&mut self, key: u64) -> Option<crate::resolve::Ticket> {
         let pass = self.last_pass.as_mut()?;
         pass.key = pass.key.or(Some(key));

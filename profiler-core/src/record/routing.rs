@@ -21,7 +21,7 @@ static GENERATION: AtomicU64 = AtomicU64::new(1);
 static RECORDERS: AtomicUsize = AtomicUsize::new(0);
 
 /// Whether any profiler may want to hear of a call. This load is all that a hook costs when not.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_recording() -> bool {
     RECORDERS.load(Relaxed) != 0
 }
@@ -99,7 +99,7 @@ pub(crate) struct LaneRef {
 }
 
 impl Router {
-    #[inline]
+    #[inline(always)]
     fn refresh(&mut self) {
         let generation = GENERATION.load(Acquire);
         if generation != self.generation {
@@ -112,9 +112,21 @@ impl Router {
         }
     }
 
-    pub fn bind(&mut self, bound: Bound) -> Bound {
+    pub fn bind(&mut self, mut bound: Bound) -> Bound {
+        // A binding of the user's must not take spans out of one of our tools' recordings.
+        if let (Bound::To(shared, stream), Bound::To(known, outer)) = (&mut bound, &self.bound)
+            && Arc::ptr_eq(shared, known)
+            && !stream.isolated
+        {
+            *stream = outer.clone();
+        }
         (self.last, self.untidy) = (None, true);
         std::mem::replace(&mut self.bound, bound)
+    }
+
+    /// Puts back what [`bind`](Self::bind) returned.
+    pub fn restore(&mut self, bound: Bound) {
+        (self.last, self.untidy, self.bound) = (None, true, bound);
     }
 
     pub fn is_bound_to(&self, shared: &Arc<Shared>) -> bool {
@@ -122,7 +134,7 @@ impl Router {
     }
 
     /// This thread's own lane for work on `device`, which is `None` where wgpu does not say.
-    #[inline]
+    #[inline(always)]
     pub fn route(&mut self, device: Option<DeviceKey>) -> Route {
         self.refresh();
         match self.last {
@@ -136,7 +148,7 @@ impl Router {
     }
 
     /// Whether work on an unknown device can go to this lane.
-    #[inline]
+    #[inline(always)]
     fn may_assume(&self, lane: LaneIx) -> bool {
         matches!(self.bound, Bound::To(..))
             || !self.lanes[lane].lane.shared.has_company.load(Relaxed)
@@ -266,7 +278,7 @@ impl Binding {
 
 impl Drop for Binding {
     fn drop(&mut self) {
-        thread::with(|thread| thread.router.bind(std::mem::take(&mut self.previous)));
+        thread::with(|thread| thread.router.restore(std::mem::take(&mut self.previous)));
     }
 }
 

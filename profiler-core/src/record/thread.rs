@@ -9,6 +9,7 @@ use super::frame::{Frame, Origin, Place, Standing};
 use super::lane::{Lane, LaneState};
 use super::ledger::Opening;
 use super::pass::OpenedPass;
+use super::paths::Key;
 use super::routing::{LaneIx, Route, Router};
 use super::{dormant, workers};
 use crate::compat::DeviceKey;
@@ -22,7 +23,7 @@ thread_local! {
 
 /// Runs `use_it` on this thread's state, unless that is in use or the thread is ending. No code of
 /// the user's may run inside.
-#[inline]
+#[inline(always)]
 pub(crate) fn with<R>(use_it: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     THREAD.try_with(|thread| Some(use_it(&mut *thread.try_borrow_mut().ok()?))).ok().flatten()
 }
@@ -53,8 +54,14 @@ pub(crate) struct Stack {
 }
 
 /// The token of a frame that was woken at this depth. Other tokens carry a thread's number.
+#[inline(always)]
 pub(crate) fn woken_token(depth: usize) -> u64 {
     depth as u64
+}
+
+#[inline(always)]
+pub(crate) fn woken_depth(token: u64) -> Option<usize> {
+    u32::try_from(token).ok().map(|depth| depth as usize)
 }
 
 impl Thread {
@@ -74,21 +81,28 @@ impl Thread {
     }
 
     /// Gives frames to the calls that began before recording did.
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self) {
+        if dormant::any_unwoken() {
+            self.wake_all();
+        }
+    }
+
+    #[cold]
+    fn wake_all(&mut self) {
         dormant::wake(|site, depth| {
             self.stack.push(site, woken_token(depth), Origin::Woken);
             workers::publish(self);
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new_token(&mut self) -> u64 {
         self.next_token += 1;
         self.next_token
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, site: &'static Callsite, origin: Origin) -> &mut Frame {
         self.wake();
         if self.stack.depth == 0 && self.router.tidy() {
@@ -102,7 +116,6 @@ impl Thread {
     }
 
     /// Ends the call with this token, and any scope that was left open inside it.
-    #[inline]
     pub fn exit(&mut self, token: u64) {
         if let Some(at) = self.stack.position(token) {
             while self.stack.depth > at {
@@ -111,7 +124,7 @@ impl Thread {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_top(&mut self) {
         let at = self.stack.depth - 1;
         let frame = &mut self.stack.frames[at];
@@ -132,7 +145,7 @@ impl Thread {
                 Standing::Recorded(node) => {
                     let since = if frame.origin == Origin::Woken { 0 } else { frame.host_start };
                     let paused = !lane.stream.isolated && lane.shared.was_paused_since(since);
-                    for reason in frame.gap.into_iter().chain(paused.then_some(Reason::Paused)) {
+                    if let Some(reason) = frame.gap.or(paused.then_some(Reason::Paused)) {
                         state.ledger.add_gap(node, reason);
                     }
                     if frame.origin == Origin::Worker {
@@ -188,7 +201,7 @@ impl Thread {
 
     /// Runs `hook` with a frame of `site` on the stack. There is none yet in a closure or async
     /// block that runs away from its function.
-    #[inline]
+    #[inline(always)]
     pub fn in_call<R>(&mut self, site: &'static Callsite, hook: impl FnOnce(&mut Self) -> R) -> R {
         self.wake();
         let joined = workers::join(self, site);
@@ -201,13 +214,13 @@ impl Thread {
 
     /// The lane in which the running call records work on `device`. Where there is none, the
     /// call's frame notes why.
-    #[inline]
+    #[inline(always)]
     pub fn lane_for(&mut self, device: Option<DeviceKey>) -> Result<LaneIx, Route> {
         let route = self.router.route(device);
         self.lane_on(route)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lane_on(&mut self, route: Route) -> Result<LaneIx, Route> {
         match route {
             Route::To(own) if !self.router.lanes[own].lane.is_paused() => {
@@ -225,9 +238,12 @@ impl Thread {
 
     /// The lane that holds the running call's tree, which differs from the thread's `own` where a
     /// call came from another thread.
-    #[inline]
+    #[inline(always)]
     pub fn lane_of_tree(&mut self, own: LaneIx) -> LaneIx {
         let lanes = &self.router.lanes;
+        if lanes.len() == 1 {
+            return own;
+        }
         let same_profiler = |index: &LaneIx| {
             *index == own || Arc::ptr_eq(&lanes[*index].lane.shared, &lanes[own].lane.shared)
         };
@@ -237,12 +253,12 @@ impl Thread {
 }
 
 impl Stack {
-    #[inline]
+    #[inline(always)]
     pub fn running(&mut self) -> &mut [Frame] {
         &mut self.frames[self.floor.min(self.depth)..self.depth]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn top(&mut self) -> Option<&mut Frame> {
         self.running().last_mut()
     }
@@ -257,12 +273,12 @@ impl Stack {
         self.running().iter_mut().rev().find(|frame| std::ptr::eq(frame.site, site))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, token: u64) -> Option<usize> {
         self.frames[..self.depth].iter().rposition(|frame| frame.token == token)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, site: &'static Callsite, token: u64, origin: Origin) -> &mut Frame {
         if self.depth == self.frames.len() {
             self.frames.push(Frame::new(site));
@@ -274,7 +290,7 @@ impl Stack {
     }
 
     /// How the running call stands in a lane. It is entered there now if need be, after its callers.
-    #[inline]
+    #[inline(always)]
     pub fn place(
         &mut self,
         index: LaneIx,
@@ -284,39 +300,39 @@ impl Stack {
     ) -> Standing {
         let thread = self.thread;
         let running = self.running();
-        let known = running
-            .iter()
-            .enumerate()
-            .rev()
-            .find_map(|(at, frame)| Some((at, frame.standing(index)?)));
-        let (from, mut standing) =
-            known.map_or((0, Standing::Outside), |(at, standing)| (at + 1, standing));
-        let covered = in_bracket(running);
-        for frame in &mut running[from..] {
-            standing = enter_lane(frame, standing, lane, state, thread, covered, tentative);
-            frame.places.push(Place { lane: index, standing });
+        let (mut from, mut standing) = (running.len(), Standing::Outside);
+        while from > 0 {
+            if let Some(known) = running[from - 1].standing(index) {
+                standing = known;
+                break;
+            }
+            from -= 1;
+        }
+        for at in from..running.len() {
+            standing = enter_lane(&running[..=at], standing, lane, state, thread, tentative);
+            running[at].places.push(Place { lane: index, standing });
         }
         standing
     }
 }
 
 /// Whether one of these calls times all that is encoded now.
-#[inline]
+#[inline(always)]
 pub(crate) fn in_bracket(frames: &[Frame]) -> bool {
     frames.iter().any(|frame| frame.open_brackets > 0)
 }
 
-/// Applies the filter and sampling to a call, and gives it a node if it passes.
-#[inline]
+/// Applies the filter and sampling to the last of these calls, and gives it a node if it passes.
+#[inline(always)]
 fn enter_lane(
-    frame: &Frame,
+    calls: &[Frame],
     caller: Standing,
     lane: &Lane,
     state: &mut LaneState,
     thread: u32,
-    covered: bool,
     tentative: bool,
 ) -> Standing {
+    let frame = &calls[calls.len() - 1];
     let parent = match caller {
         Standing::Recorded(node) => Some(node),
         Standing::Outside => None,
@@ -328,17 +344,14 @@ fn enter_lane(
     let settings = &lane.shared.settings;
     let parent_path = parent.and_then(|node| state.ledger.call(node)).map(|call| &call.path);
     let known = state.paths.get(
-        parent_path,
-        SpanKind::Function,
-        frame.site,
-        frame.name(),
+        Key { parent: parent_path, kind: SpanKind::Function, site: frame.site, name: &frame.name },
         &settings.filter,
     );
     if !lane.stream.isolated {
         match (known.verdict, parent) {
             (Verdict::Unwanted, _) => {
                 parent
-                    .filter(|_| !covered)
+                    .filter(|_| !in_bracket(calls))
                     .into_iter()
                     .for_each(|node| state.ledger.add_gap(node, Reason::Filtered));
                 return Standing::Skipped(Reason::Filtered);

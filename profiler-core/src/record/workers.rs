@@ -21,7 +21,7 @@ struct Published {
 static CALLS: Mutex<Vec<Published>> = Mutex::new(Vec::new());
 
 /// Lists the running call, if its function needs that.
-#[inline]
+#[inline(always)]
 pub(crate) fn publish(thread: &mut Thread) {
     if thread.stack.top().is_some_and(|frame| frame.site.source.spawns) {
         publish_top(thread);
@@ -53,7 +53,7 @@ pub(crate) fn withdraw(key: u64) {
 }
 
 /// Puts a frame of `site` on the stack if there is none, and returns its token.
-#[inline]
+#[inline(always)]
 pub(crate) fn join(thread: &mut Thread, site: &'static Callsite) -> Option<u64> {
     let present = thread.stack.running().iter().rev().any(|frame| std::ptr::eq(frame.site, site));
     (!present).then(|| join_from_outside(thread, site))

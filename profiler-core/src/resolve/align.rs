@@ -70,6 +70,7 @@ impl Aligner {
         }
     }
 
+    #[cfg(not(target_family = "wasm"))]
     pub fn observe_probe(&mut self, start: u64, end: u64, window: Window) {
         self.probed = Some(Bounds::of(start, end, window).narrowed_by(self.probed));
     }

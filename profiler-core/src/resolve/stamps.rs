@@ -20,6 +20,7 @@ pub(super) struct Decoder {
     pub clock: Clock,
     pub aligner: Aligner,
     /// When the clocks were last compared on purpose.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub probed_at: Option<u64>,
     spare: Vec<Decoded>,
 }

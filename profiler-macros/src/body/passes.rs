@@ -73,15 +73,23 @@ impl Rewriter<'_> {
         let take = if method == "begin_compute_pass" { quote!(compute) } else { quote!(render) };
         let given = &call.args[0];
         let taken = quote!(#pass.#take(#given));
-        let finished = if let Some(open) = own_timestamps {
-            call.args[0] = Expr::Verbatim(quote!(#descriptor.describe().get()));
-            quote!(match #taken { ref mut #descriptor => {
-                if #descriptor.has_own_timestamps() { #open; }
-                #private::finish(#call, #rest)
-            } })
-        } else {
+        let finished = if before.is_empty() {
             call.args[0] = Expr::Verbatim(quote!(#taken.describe().get()));
             quote!(#private::finish(#call, #rest))
+        } else {
+            // A plain place can be named twice. A pass is large, and the branch that is not
+            // recorded then returns it without a copy.
+            let mut with = |argument| {
+                call.args[0] = Expr::Verbatim(argument);
+                call.to_token_stream()
+            };
+            let (recorded, plain) =
+                (with(quote!(#descriptor.describe().get())), with(quote!(#descriptor.get())));
+            let open =
+                own_timestamps.map(|open| quote!(if #descriptor.has_own_timestamps() { #open; }));
+            quote!(match #taken { ref mut #descriptor => {
+                if #descriptor.is_recorded() { #open #private::finish(#recorded, #rest) } else { #plain }
+            } })
         };
         *expr = Expr::Verbatim(quote!(#(#attributes)* ({ let (#pass, #rest); #before #finished })));
         self.hooks += 1;
