@@ -17,6 +17,9 @@
 //! of every benchmark, annotated function and pass against the baseline, and `GPU_PROFILE_GATE=2%`
 //! makes a regression in it fail the run.
 
+// Its timing loops wait for the GPU, which a browser cannot.
+#![cfg(not(target_family = "wasm"))]
+
 mod args;
 mod batch;
 mod bencher;
