@@ -1,8 +1,9 @@
 //! Every difference between the wgpu versions, and between native and browser builds.
 
 use std::hash::{Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use crate::wgpu;
+use crate::{CollectError, wgpu};
 
 pub(crate) use imp::{EncoderPin, EncoderView, device_key, queue_device, same_device};
 
@@ -211,4 +212,17 @@ pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> 
         matches!(error.poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(Some(_)))
     });
     (!failures.contains(&true)).then_some(value)
+}
+
+/// Polls, and returns whether a wait got through in time.
+///
+/// wgpu panics where it finds the device lost, which must not come out of a call to us.
+pub(crate) fn poll(device: &wgpu::Device, how: wgpu::PollType) -> Result<bool, CollectError> {
+    catch_unwind(AssertUnwindSafe(|| device.poll(how).is_ok())).map_err(|panic| {
+        let lost = panic
+            .downcast_ref::<String>()
+            .is_some_and(|text| text.starts_with("Error in Device::poll"));
+        // Any other panic is that of one of the user's callbacks, and theirs to see.
+        if lost { CollectError::DeviceLost } else { resume_unwind(panic) }
+    })
 }

@@ -54,7 +54,7 @@ impl Settings {
     /// Records only the functions that match, with all that they call.
     ///
     /// `patterns` is a list with commas between. A pattern is a function's name, or `cat:` and a
-    /// category; `*` stands for any text. A pattern that begins with `-` leaves its functions out,
+    /// category; `*` stands for any text and `?` for one character. A pattern that begins with `-` leaves its functions out,
     /// with all that they call.
     pub fn filter(mut self, patterns: &str) -> Self {
         self.filter = Filter::parse(patterns);

@@ -7,7 +7,7 @@ use crate::regression::baseline::Conditions;
 use crate::regression::stats::median;
 use crate::regression::tally::time_of;
 use crate::wgpu::{self, CommandEncoder};
-use crate::{Profiler, Span, Timeline, gpu_profile};
+use crate::{Profiler, Span, Timeline, always_profiled};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -145,22 +145,22 @@ impl<'a, 'r> Job<'a, 'r> {
     }
 }
 
-#[gpu_profile(name = "iteration")]
+#[always_profiled(name = "iteration")]
 fn whole(encoder: &mut CommandEncoder, routine: &mut dyn FnMut(&mut CommandEncoder)) {
     routine(encoder);
 }
 
-#[gpu_profile(name = "iteration", passes_only)]
+#[always_profiled(name = "iteration", passes_only)]
 fn passes_only(encoder: &mut CommandEncoder, routine: &mut dyn FnMut(&mut CommandEncoder)) {
     routine(encoder);
 }
 
-#[gpu_profile(name = "iteration")]
+#[always_profiled(name = "iteration")]
 fn own_submissions(routine: &mut dyn FnMut()) {
     routine();
 }
 
-#[gpu_profile(passes_only)]
+#[always_profiled(passes_only)]
 fn probe(encoder: &mut CommandEncoder, dispatch: &dyn Fn(&mut wgpu::ComputePass<'_>)) {
     let mut pass = encoder.begin_compute_pass(&Default::default());
     dispatch(&mut pass);

@@ -4,7 +4,6 @@
 //! [`Wait::Blocking`], under which none is ever left pending for long.
 
 use std::future::{Future, poll_fn};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
@@ -145,16 +144,12 @@ struct Mapping {
     waker: Option<Waker>,
 }
 
-/// wgpu panics where it finds the device lost, which is an error like any other here.
 fn poll_device(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), Error> {
     // What `poll` returns is at worst a timeout, which the caller's own clock reports.
-    let Err(panic) = catch_unwind(AssertUnwindSafe(|| device.poll(how))) else { return Ok(()) };
-    if panic.downcast_ref::<String>().is_some_and(|text| text.starts_with("Error in Device::poll"))
-    {
+    if crate::compat::poll(device, how).is_err() {
         fail!(Device, "the device was lost; open a new one");
     }
-    // It came from one of the user's callbacks.
-    resume_unwind(panic)
+    Ok(())
 }
 
 impl Wait {

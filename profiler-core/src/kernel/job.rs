@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::device::Checks;
 use super::grid::Grid;
 use super::{Error, ErrorKind, Kernel, Setup};
-use crate::gpu_profile;
+use crate::always_profiled;
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
 
 /// A kernel that is compiled and bound, from [`Setup::prepare`].
@@ -37,7 +37,7 @@ impl Dispatch {
     }
 }
 
-#[gpu_profile(name = name, category = "kernel", passes_only)]
+#[always_profiled(name = name, category = "kernel", passes_only)]
 fn passes(name: &str, encoder: &mut wgpu::CommandEncoder, dispatches: &[Dispatch]) {
     for dispatch in dispatches.iter().filter(|dispatch| !dispatch.grid.is_empty()) {
         let label = Some(dispatch.name.as_str());
@@ -47,7 +47,7 @@ fn passes(name: &str, encoder: &mut wgpu::CommandEncoder, dispatches: &[Dispatch
     }
 }
 
-#[gpu_profile(name = name, category = "kernel")]
+#[always_profiled(name = name, category = "kernel")]
 fn bracketed(
     name: &str,
     encoder: &mut wgpu::CommandEncoder,

@@ -8,12 +8,12 @@ use crate::isolation::Isolation;
 use crate::kernel::Error;
 use crate::kernel::device::{Wait, buffer_with, checked, readback};
 use crate::kernel::setup::Buffers;
-use crate::{gpu_profile, wgpu};
+use crate::{always_profiled, wgpu};
 
 /// The category of the spans of [`transfer`].
 pub(super) const TRANSFER: &str = "transfer";
 
-#[gpu_profile(name = format!("{verb} {name}"), category = "transfer", bytes = to.size())]
+#[always_profiled(name = format!("{verb} {name}"), category = "transfer", bytes = to.size())]
 fn transfer(
     verb: &str,
     name: &str,

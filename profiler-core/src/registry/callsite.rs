@@ -63,6 +63,12 @@ impl Callsite {
     }
 }
 
+/// What a site hands to `inventory`.
+#[derive(Debug)]
+pub struct Registration(pub &'static Callsite);
+
+inventory::collect!(Registration);
+
 /// The type or trait whose method `function` is, from the path of an item inside it.
 fn owner<'a>(inner_item: &'a str, function: &str) -> Option<&'a str> {
     let segments = segments(inner_item);

@@ -1,12 +1,14 @@
 //! The places in the source that carry the attribute.
 
+#[cfg(gpu)]
 mod callsite;
 
 use std::borrow::Cow;
 
-pub use callsite::{Callsite, Source};
+#[cfg(gpu)]
+pub use callsite::{Callsite, Registration, Source};
 
-/// A place in the source that records spans: an annotated function or a [`scope!`](crate::scope).
+/// A place in the source that records spans: an annotated function or a scope.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Site {
     // The order of the fields is the order in which sites sort.
@@ -49,18 +51,19 @@ impl Site {
     }
 }
 
-/// What a site hands to `inventory`.
-#[derive(Debug)]
-pub struct Registration(pub &'static Callsite);
-
-inventory::collect!(Registration);
-
 /// Every site in the program, those of its dependencies too, sorted by module, file and line.
 ///
 /// Recording does not use this list, so it works where the linker leaves the list empty.
 #[must_use]
 pub fn sites() -> Vec<&'static Site> {
-    let mut sites: Vec<_> = inventory::iter::<Registration>().map(|entry| entry.0.site()).collect();
+    #[cfg(gpu)]
+    let all = inventory::iter::<Registration>().map(|entry| entry.0.site());
+    #[cfg(not(gpu))]
+    let all = std::iter::empty::<&Site>();
+    // Those of our own tools are not the user's.
+    let mut sites: Vec<_> = all
+        .filter(|site| site.module().split("::").next() != Some(env!("CARGO_CRATE_NAME")))
+        .collect();
     sites.sort_unstable();
     sites
 }

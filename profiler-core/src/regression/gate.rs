@@ -132,28 +132,10 @@ fn percentage(text: &str) -> Result<f64, String> {
 
 pub(super) fn applies(pattern: &str, benchmark: &str, path: &[String]) -> bool {
     let mut way = benchmark.to_owned();
-    glob(pattern, benchmark)
+    crate::glob::matches(pattern, benchmark)
         || path.iter().any(|name| {
             way.push('/');
             way.push_str(name);
-            glob(pattern, name) || glob(pattern, &way)
+            crate::glob::matches(pattern, name) || crate::glob::matches(pattern, &way)
         })
-}
-
-fn glob(pattern: &str, text: &str) -> bool {
-    let text: Vec<char> = text.chars().collect();
-    // `reached[n]`: the pattern so far can match the first `n` characters.
-    let mut reached = vec![false; text.len() + 1];
-    reached[0] = true;
-    for symbol in pattern.chars() {
-        if symbol == '*' {
-            (1..reached.len()).for_each(|n| reached[n] |= reached[n - 1]);
-        } else {
-            for n in (1..reached.len()).rev() {
-                reached[n] = reached[n - 1] && (symbol == '?' || symbol == text[n - 1]);
-            }
-            reached[0] = false;
-        }
-    }
-    reached[text.len()]
 }

@@ -113,12 +113,10 @@ impl Summary {
         self.devices.iter().filter_map(DeviceSummary::total).reduce(Duration::saturating_add)
     }
 
-    /// The [sites](crate::sites) of this program that left no span, other than this crate's own.
+    /// The [sites](crate::sites) of this program that left no span.
     #[must_use]
     pub fn never_ran(&self) -> Vec<&'static Site> {
-        let mut sites = crate::sites();
-        sites.retain(|site| site.module().split("::").next() != Some(env!("CARGO_CRATE_NAME")));
-        self.without_a_span(sites)
+        self.without_a_span(crate::sites())
     }
 
     pub(crate) fn without_a_span<'a>(&self, sites: Vec<&'a Site>) -> Vec<&'a Site> {

@@ -1,12 +1,12 @@
 //! Waits until all submitted work has become spans.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::readback;
+use crate::compat::poll;
 use crate::host::{self, lock};
 use crate::shared::{Gpu, Shared, Stream};
 use crate::{CollectError, Timeline, wgpu};
@@ -196,15 +196,4 @@ fn gather(shared: &Shared, stream: &Stream) -> Timeline {
 #[cfg(not(target_family = "wasm"))]
 pub(super) fn wait(device: &wgpu::Device, timeout: Duration) -> Result<bool, CollectError> {
     poll(device, wgpu::PollType::Wait { submission_index: None, timeout: Some(timeout) })
-}
-
-/// wgpu panics where it finds the device lost, which must not come out of a call to us.
-fn poll(device: &wgpu::Device, how: wgpu::PollType) -> Result<bool, CollectError> {
-    catch_unwind(AssertUnwindSafe(|| device.poll(how).is_ok())).map_err(|panic| {
-        let lost = panic
-            .downcast_ref::<String>()
-            .is_some_and(|text| text.starts_with("Error in Device::poll"));
-        // Any other panic is that of one of the user's callbacks, and theirs to see.
-        if lost { CollectError::DeviceLost } else { resume_unwind(panic) }
-    })
 }

@@ -230,11 +230,11 @@ thread_local! {
     pub(super) static FAIL_NEXT_MAP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
 }
 
-#[cfg(all(test, not(feature = "off")))]
+#[cfg(test)]
 mod tests {
-    use crate::{Profiler, Reason, gpu_profile, wgpu};
+    use crate::{Profiler, Reason, always_profiled, wgpu};
 
-    #[gpu_profile]
+    #[always_profiled]
     fn work(encoder: &mut wgpu::CommandEncoder) {
         encoder.begin_compute_pass(&Default::default());
     }
