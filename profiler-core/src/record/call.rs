@@ -31,16 +31,16 @@ macro_rules! amounts {
                 if self > 0 as $number { self as u64 } else { 0 }
             }
         }
+
+        impl Amount for &$number {
+            #[inline]
+            fn amount(self) -> u64 {
+                (*self).amount()
+            }
+        }
     )*};
 }
 amounts!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
-
-impl<T: Amount + Copy> Amount for &T {
-    #[inline]
-    fn amount(self) -> u64 {
-        (*self).amount()
-    }
-}
 
 impl Details {
     /// `None` when nothing is recording, so that the options are not evaluated.

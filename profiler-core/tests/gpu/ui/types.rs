@@ -13,7 +13,7 @@ async fn wrong_result() -> u32 {
     "three"
 }
 
-#[gpu_profile(bytes = "many")]
+#[gpu_profile(bytes = missing)]
 fn wrong_amount() {}
 
 fn main() {}
