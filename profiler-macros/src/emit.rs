@@ -60,9 +60,37 @@ impl Emitter {
         self.lend_value("close", reference, &quote!(::core::option::Option::None))
     }
 
-    /// Notes a copy or clear on `place` that cannot be bracketed.
+    /// Opens a bracket on `place`, which is borrowed as mutable only if it leads to an encoder.
+    pub fn open_place(&self, place: &impl ToTokens, usage: &TokenStream) -> TokenStream {
+        self.gated(place, &self.open(&quote!(&mut #place), usage))
+    }
+
+    /// Closes its bracket in the same way.
+    pub fn close_place(&self, place: &impl ToTokens) -> TokenStream {
+        self.gated(place, &self.close(&quote!(&mut #place)))
+    }
+
+    /// Makes `hook` dead code, which the borrow checker skips, where `place` has an unrelated type.
+    fn gated(&self, place: &impl ToTokens, hook: &TokenStream) -> TokenStream {
+        let (probe, gate) = (self.probe(place), local("gate"));
+        quote! {
+            if let ::core::option::Option::Some(#gate) = #probe.__gpu_profile_gate().ajar() {
+                #gate.enter();
+                #[allow(unreachable_code)]
+                { #hook; }
+            }
+        }
+    }
+
+    /// Notes a method call on `place` that cannot be bracketed.
+    pub fn note_method(&self, place: &impl ToTokens, usage: &TokenStream) -> TokenStream {
+        let (probe, site) = (self.probe(place), &self.site);
+        quote!(#probe.__gpu_profile_gate().note(&#place, #site, #usage))
+    }
+
+    /// The same for a copy or clear.
     pub fn note_command(&self, place: &impl ToTokens) -> TokenStream {
-        self.note(place, &self.other_use("Command"))
+        self.note_method(place, &self.other_use("Command"))
     }
 
     /// Notes a use of `place` that cannot be bracketed.

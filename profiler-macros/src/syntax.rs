@@ -122,6 +122,18 @@ pub fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
     matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
 }
 
+/// The `cfg` attributes of a statement.
+pub fn conditions(statement: &syn::Stmt) -> Vec<syn::Attribute> {
+    let leading = |input: syn::parse::ParseStream| {
+        let attributes = input.call(syn::Attribute::parse_outer)?;
+        input.parse::<TokenStream>().map(|_| attributes)
+    };
+    let mut attributes =
+        syn::parse::Parser::parse2(leading, statement.to_token_stream()).unwrap_or_default();
+    attributes.retain(|attribute| attribute.path().is_ident("cfg"));
+    attributes
+}
+
 /// The variables that a pattern binds.
 pub fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
     struct Collect<'a>(Vec<&'a PatIdent>);

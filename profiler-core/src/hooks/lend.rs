@@ -84,7 +84,7 @@ fn close<T: Reach<I> + ?Sized, I>(value: &mut T, site: &'static Callsite, opened
     }
 }
 
-fn note<T: Reach<I> + ?Sized, I>(value: &T, site: &'static Callsite, usage: Use) {
+pub(super) fn note<T: Reach<I> + ?Sized, I>(value: &T, site: &'static Callsite, usage: Use) {
     let view = if T::is_plain() { value.inner().view().0 } else { EncoderView::default() };
     bracket::note(site, &view, usage);
 }
@@ -195,13 +195,9 @@ impl<I: 'static> Borrowed<I> {
 pub struct Owned<I>(PhantomData<I>);
 
 impl<I> Owned<I> {
-    /// Notes a command that cannot be bracketed.
+    /// Does nothing.
     #[inline(always)]
-    pub fn note<T: Reach<I>>(self, value: &T, site: &'static Callsite, usage: Use) {
-        if usage == Use::Command && is_recording() {
-            note(value, site, usage);
-        }
-    }
+    pub fn note<T>(self, _: &T, _: &'static Callsite, _: Use) {}
 
     /// Passes the argument on.
     #[inline(always)]

@@ -14,7 +14,7 @@ use super::variables::{Access, Role};
 use super::{hints, Position, Rewriter};
 use crate::emit::local;
 use crate::syntax::{
-    any_token, base, is_punct, is_pure_place, peel, place_name, projected, variable,
+    any_token, base, conditions, is_punct, is_pure_place, peel, place_name, projected, variable,
 };
 
 impl Rewriter<'_> {
@@ -60,15 +60,20 @@ impl Rewriter<'_> {
         });
     }
 
-    /// The statements that open brackets on the local encoders that the last one hid.
-    pub(super) fn open_hidden_uses(&mut self) -> Vec<Stmt> {
+    /// The statements that open brackets on the local encoders that `statement` hid. One that a
+    /// closure captures is left to a statement outside, since a hook would change the capture.
+    pub(super) fn open_hidden_uses(&mut self, statement: &Stmt) -> Vec<Stmt> {
         let mut names = std::mem::take(&mut self.hidden_uses);
         names.dedup();
-        let open = |name| self.emit.open(&quote!(&mut #name), &self.emit.call_use(""));
-        names
-            .into_iter()
-            .map(|name| Stmt::Expr(Expr::Verbatim(open(name)), Some(Default::default())))
-            .collect()
+        let (captured, names): (Vec<_>, _) =
+            names.into_iter().partition(|name| self.is_captured(name));
+        self.hidden_uses = captured;
+        let open = |name| {
+            let conditions = conditions(statement);
+            let open = self.emit.open_place(&name, &self.emit.call_use(""));
+            Stmt::Expr(Expr::Verbatim(quote!(#(#conditions)* { #open })), None)
+        };
+        names.into_iter().map(open).collect()
     }
 
     /// Hooks a variable, or a `&mut` of one, whose value goes to `callee`.
@@ -97,15 +102,12 @@ impl Rewriter<'_> {
                 known.bracketed = true;
                 self.precede(
                     expr,
-                    &self.emit.open(&quote!(&mut *#name), &self.emit.call_use(callee)),
+                    &self.emit.open_place(&quote!(*#name), &self.emit.call_use(callee)),
                 );
             }
             Role::Guarded { typed: false } => self.mention(&whole),
             Role::Owned { is_pass: false } if borrowed => {
-                self.precede(
-                    expr,
-                    &self.emit.open(&quote!(&mut #name), &self.emit.call_use(callee)),
-                );
+                self.precede(expr, &self.emit.open_place(&name, &self.emit.call_use(callee)));
             }
             Role::Owned { is_pass } if !borrowed => {
                 self.give_away(expr, &name, (is_pass && callee != "drop").then_some(callee))
@@ -118,7 +120,7 @@ impl Rewriter<'_> {
 
     /// Closes the bracket of an owned encoder or pass. A pass may get more work from `callee`.
     fn give_away(&mut self, expr: &mut Expr, name: &syn::Ident, callee: Option<&str>) {
-        let close = self.emit.close(&quote!(&mut #name));
+        let close = self.emit.close_place(name);
         let note =
             callee.map(|callee| self.emit.note(&quote!(&mut #name), &self.emit.call_use(callee)));
         self.precede(expr, &quote!(#close; #note));
@@ -167,7 +169,7 @@ impl Rewriter<'_> {
             _ if hints::is_bookkeeping(&call.method) => {}
             (Role::Guarded { typed: true }, Some(name)) => {
                 self.lookup(whole).into_iter().for_each(|known| known.bracketed = true);
-                self.precede(expr, &self.emit.open(&quote!(&mut *#name), &usage));
+                self.precede(expr, &self.emit.open_place(&quote!(*#name), &usage));
             }
             (Role::Guarded { typed: false }, _) => self.mention(whole),
             (Role::Owned { .. }, Some(name)) if method == "finish" => {
@@ -176,11 +178,26 @@ impl Rewriter<'_> {
             (Role::Owned { .. }, Some(name)) if method == "forget_lifetime" => {
                 self.give_away(expr, name, Some(""))
             }
+            // The method may take `&self`, and the closure must then capture no more than that.
+            (Role::Owned { is_pass: false }, Some(name))
+                if !is_command && self.is_captured(name) =>
+            {
+                self.hidden_uses.push(name.clone())
+            }
             (Role::Owned { is_pass: false }, Some(name)) => {
-                self.precede(expr, &self.emit.open(&quote!(&mut #name), &usage))
+                self.precede(expr, &self.emit.open_place(name, &usage))
             }
             (Role::Owned { .. } | Role::KeptPass, _) => {}
             _ if is_command => self.command(expr, &receiver, position),
+            // An extension trait's method may encode anything.
+            _ if self.brackets
+                && self.macro_depth == 0
+                && hints::may_encode(&method)
+                && is_pure_place(&receiver)
+                && hints::names_encoder(&receiver) =>
+            {
+                self.precede(expr, &self.emit.note_method(&receiver, &usage))
+            }
             _ => {}
         }
     }

@@ -60,6 +60,12 @@ pub fn is_bookkeeping(method: &Ident) -> bool {
     BOOKKEEPING.iter().any(|name| method == name)
 }
 
+/// Whether a method that is not wgpu's could add work to the encoder that it is called on.
+pub fn may_encode(method: &str) -> bool {
+    let harmless = ["finish", "as_hal", "as_ref", "borrow", "deref", "fmt", "eq", "hash"];
+    !ADAPTERS.contains(&method) && !harmless.contains(&method)
+}
+
 pub fn is_pass_type(name: &str) -> bool {
     name == "ComputePass" || name == "RenderPass"
 }
@@ -118,7 +124,8 @@ pub fn has_inferred_type(expr: &Expr) -> bool {
         }
         Expr::MethodCall(call) => INFERRED.iter().any(|name| call.method == name),
         Expr::Call(call) => {
-            ["default", "from_str", "zeroed"].contains(&callee_name(&call.func).as_str())
+            ["default", "from_str", "from_slice", "from_reader", "transmute", "zeroed"]
+                .contains(&callee_name(&call.func).as_str())
         }
         Expr::Try(inner) => has_inferred_type(&inner.expr),
         Expr::Macro(_) => true,

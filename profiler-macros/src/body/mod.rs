@@ -36,7 +36,7 @@ enum Position {
     Discarded,
     /// It is unwrapped or awaited, and what comes out is discarded.
     Statement,
-    /// It is the function's result, and borrows nothing.
+    /// It ends a block or an arm, or is returned, and borrows nothing.
     PlainResult,
     Value,
 }
@@ -51,6 +51,15 @@ impl Position {
         }
     }
 
+    /// The position of the branches of an `if`, a `match` or a block.
+    fn branch(self) -> Self {
+        if self == Self::PlainResult {
+            self
+        } else {
+            Self::Value
+        }
+    }
+
     fn is_statement(self) -> bool {
         matches!(self, Self::Discarded | Self::Statement)
     }
@@ -62,6 +71,10 @@ struct Rewriter<'a> {
     brackets: bool,
     /// The variables in scope, the innermost last.
     variables: Vec<Variable>,
+    /// How many of them are declared outside the closure or async block that the walk is in.
+    captured: usize,
+    /// The position of what `return` gives.
+    returned: Position,
     /// Whether one parameter could be made to keep a borrow of another.
     names_lifetimes: bool,
     /// Whether the function may run closures on other threads.
@@ -85,10 +98,17 @@ pub fn rewrite(
     body: &mut Block,
 ) -> Rewritten {
     let keeps_passes = hints::may_keep_passes(signature, body);
+    let result = if signature::is_plain(signature, output) {
+        Position::PlainResult
+    } else {
+        Position::Value
+    };
     let mut rewriter = Rewriter {
         emit,
         brackets: !options.passes_only && !hints::encodes_raw(body),
         variables: Vec::new(),
+        captured: 0,
+        returned: result,
         names_lifetimes: signature::names_lifetimes(signature),
         threaded: hints::starts_threads(body),
         joins: false,
@@ -97,11 +117,6 @@ pub fn rewrite(
         hooks: 0,
     };
     rewriter.declare_parameters(signature, output, body);
-    let result = if signature::is_plain(signature, output) {
-        Position::PlainResult
-    } else {
-        Position::Value
-    };
     rewriter.block(body, result);
     let spawns = rewriter.threaded && rewriter.joins;
     Rewritten { guards: rewriter.guard_parameters(signature), keeps_passes, spawns }

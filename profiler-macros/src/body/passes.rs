@@ -106,9 +106,9 @@ impl Rewriter<'_> {
         }
         let known = self.lookup(receiver)?;
         let name = known.name.clone();
-        let reference = match known.role {
-            Role::Guarded { typed: true } => quote!(&mut *#name),
-            Role::Owned { is_pass: false } => quote!(&mut #name),
+        let place = match known.role {
+            Role::Guarded { typed: true } => quote!(*#name),
+            Role::Owned { is_pass: false } => quote!(#name),
             Role::Guarded { .. } if matches!(peel(descriptor), Expr::Reference(inner) if matches!(peel(&inner.expr), Expr::Struct(_))) =>
             {
                 self.mention(receiver);
@@ -117,7 +117,7 @@ impl Rewriter<'_> {
             _ => return None,
         };
         known.bracketed = true;
-        Some(self.emit.open(&reference, &self.emit.other_use("OwnTimestamps")))
+        Some(self.emit.open_place(&place, &self.emit.other_use("OwnTimestamps")))
     }
 
     /// Hooks `CommandEncoder::begin_compute_pass(encoder, descriptor)`, if `call` looks like that.

@@ -88,6 +88,14 @@ impl Rewriter<'_> {
         self.variables.iter_mut().rev().find(|known| known.name == *name)
     }
 
+    /// Whether a variable is declared outside the closure or async block that the walk is in.
+    pub(super) fn is_captured(&self, name: &Ident) -> bool {
+        self.variables
+            .iter()
+            .rposition(|known| known.name == *name)
+            .is_some_and(|at| at < self.captured)
+    }
+
     pub(super) fn role(&mut self, expr: &Expr) -> Role {
         self.lookup(expr).map_or(Role::Other, |known| known.role)
     }
@@ -108,7 +116,11 @@ impl Rewriter<'_> {
             match input {
                 FnArg::Receiver(receiver) => self.variables.push(Variable {
                     name: Ident::new("self", receiver.self_token.span),
-                    role: Role::Other,
+                    // In an extension trait it is the encoder.
+                    role: match receiver.kind {
+                        ReceiverKind::Reference(_, _, Some(_)) if self.brackets => Role::Candidate,
+                        _ => Role::Other,
+                    },
                     access: match (&receiver.kind, receiver.mutability) {
                         (ReceiverKind::Reference(_, _, Some(_)), _) => Access::Unique,
                         (ReceiverKind::Reference(..), _) => Access::Shared,

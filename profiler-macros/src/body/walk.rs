@@ -16,19 +16,28 @@ impl Rewriter<'_> {
         self.variables.truncate(outer);
     }
 
+    /// Walks a closure or an async block, which captures variables and has a result of its own.
+    fn capturing(&mut self, walk: impl FnOnce(&mut Self)) {
+        let outer = (self.captured, self.returned);
+        (self.captured, self.returned) = (self.variables.len(), Position::Value);
+        self.scoped(walk);
+        (self.captured, self.returned) = outer;
+    }
+
     pub(super) fn block(&mut self, block: &mut Block, result: Position) {
         self.scoped(|this| this.statements(&mut block.stmts, result));
     }
 
     pub(super) fn statements(&mut self, statements: &mut Vec<Stmt>, result: Position) {
-        let outer_uses = std::mem::take(&mut self.hidden_uses);
+        let mut outer_uses = std::mem::take(&mut self.hidden_uses);
         let mut at = 0;
         while let Some((statement, rest)) = statements[at..].split_first_mut() {
             match statement {
                 Stmt::Local(binding) => self.binding(binding, rest),
                 Stmt::Expr(expr, Some(_)) => self.expr(expr, Position::Discarded),
                 Stmt::Expr(expr, None) => {
-                    self.expr(expr, if rest.is_empty() { result } else { Position::Value })
+                    // Before the end of a block, it can only be of type `()`.
+                    self.expr(expr, if rest.is_empty() { result } else { Position::PlainResult })
                 }
                 Stmt::Macro(call) => self.macro_call(&mut call.mac),
                 Stmt::Item(syn::Item::Macro(definition)) => {
@@ -36,7 +45,8 @@ impl Rewriter<'_> {
                 }
                 Stmt::Item(_) => {}
             }
-            let opens = self.open_hidden_uses();
+            let opens = self.open_hidden_uses(statement);
+            outer_uses.append(&mut self.hidden_uses);
             let added = opens.len();
             statements.splice(at..at, opens);
             at += added + 1;
@@ -106,18 +116,28 @@ impl Rewriter<'_> {
             Expr::If(branch) => {
                 self.scoped(|this| {
                     this.expr(&mut branch.cond, Position::Value);
-                    this.block(&mut branch.then_branch, Position::Value);
+                    this.block(&mut branch.then_branch, position.branch());
                 });
                 branch
                     .else_branch
                     .iter_mut()
-                    .for_each(|(_, otherwise)| self.expr(otherwise, Position::Value));
+                    .for_each(|(_, otherwise)| self.expr(otherwise, position.branch()));
             }
-            Expr::While(_) => self.scoped(|this| visit_mut::visit_expr_mut(this, expr)),
+            Expr::Block(inner) => self.block(&mut inner.block, position.branch()),
+            Expr::Unsafe(inner) => self.block(&mut inner.block, position.branch()),
+            Expr::Return(exit) => {
+                let returned = if self.macro_depth == 0 { self.returned } else { Position::Value };
+                exit.expr.iter_mut().for_each(|result| self.expr(result, returned));
+            }
+            Expr::Loop(repeat) => self.block(&mut repeat.body, Position::PlainResult),
+            Expr::While(repeat) => self.scoped(|this| {
+                this.expr(&mut repeat.cond, Position::Value);
+                this.block(&mut repeat.body, Position::PlainResult);
+            }),
             Expr::ForLoop(each) => self.scoped(|this| {
                 this.expr(&mut each.expr, Position::Value);
                 this.declare(&each.pat, None, true);
-                this.block(&mut each.body, Position::Value);
+                this.block(&mut each.body, Position::PlainResult);
             }),
             Expr::Match(choice) => {
                 let source = (*choice.expr).clone();
@@ -125,14 +145,14 @@ impl Rewriter<'_> {
                 for arm in &mut choice.arms {
                     self.scoped(|this| {
                         this.declare(&arm.pat, Some(&source), true);
-                        this.expr(&mut arm.body, Position::Value);
+                        this.expr(&mut arm.body, position.branch());
                     });
                 }
             }
             Expr::Closure(closure) => self.closure(closure, None),
             Expr::Async(future) => {
                 let hooks = self.hooks;
-                self.block(&mut future.block, Position::Value);
+                self.capturing(|this| this.block(&mut future.block, Position::Value));
                 self.joins |= self.hooks > hooks;
             }
             Expr::Struct(literal) => {
@@ -174,7 +194,7 @@ impl Rewriter<'_> {
     pub(super) fn closure(&mut self, closure: &mut ExprClosure, callee: Option<&str>) {
         let hooks = self.hooks;
         let names_encoder = any_word(closure, hints::is_encoder_name);
-        self.scoped(|this| {
+        self.capturing(|this| {
             closure.inputs.iter().for_each(|input| this.declare(input, None, callee.is_some()));
             this.expr(&mut closure.body, Position::Value);
         });

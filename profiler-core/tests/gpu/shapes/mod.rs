@@ -6,10 +6,12 @@
 #![allow(clippy::default_trait_access)]
 
 mod blocks;
+mod branches;
 mod encoders;
 mod functions;
 mod futures;
 mod handed_on;
 mod look_alikes;
+mod other_encoders;
 mod passes;
 mod scopes;
