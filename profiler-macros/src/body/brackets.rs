@@ -134,7 +134,8 @@ impl Rewriter<'_> {
             let keeps =
                 callee.starts_with(char::is_uppercase) || self.could_keep_a_borrow(&call.func);
             self.place(&mut call.func);
-            self.arguments(&mut call.args, &callee, if keeps { Position::Value } else { position });
+            let position = if keeps { Position::Value } else { position };
+            self.scoped(|this| this.arguments(&mut call.args, &callee, position));
         }
     }
 
@@ -158,7 +159,10 @@ impl Rewriter<'_> {
             self.place(&mut call.receiver);
         }
         let keeps = self.could_keep_a_borrow(&receiver);
-        self.arguments(&mut call.args, &method, if keeps { Position::Value } else { position });
+        self.scoped(|this| {
+            this.reserve(&receiver);
+            this.arguments(&mut call.args, &method, if keeps { Position::Value } else { position });
+        });
 
         let usage =
             if is_command { self.emit.other_use("Command") } else { self.emit.call_use(&method) };
@@ -187,7 +191,7 @@ impl Rewriter<'_> {
             (Role::Owned { is_pass: false }, Some(name)) => {
                 self.precede(expr, &self.emit.open_place(name, &usage))
             }
-            (Role::Owned { .. } | Role::KeptPass, _) => {}
+            (Role::Owned { .. } | Role::KeptPass | Role::Reserved, _) => {}
             _ if is_command => self.command(expr, &receiver, position),
             // An extension trait's method may encode anything.
             _ if self.brackets
@@ -282,6 +286,19 @@ impl Rewriter<'_> {
         })
     }
 
+    /// The same for an argument, which has to be a `&mut` for that.
+    fn is_store(&mut self, argument: &Expr) -> bool {
+        match peel(argument) {
+            Expr::Reference(reference) => {
+                reference.mutability.is_some() && self.could_keep_a_borrow(&reference.expr)
+            }
+            other => {
+                self.lookup(other).is_some_and(|known| known.access == Access::Unique)
+                    && self.could_keep_a_borrow(other)
+            }
+        }
+    }
+
     fn arguments(
         &mut self,
         arguments: &mut Punctuated<Expr, Token![,]>,
@@ -303,28 +320,33 @@ impl Rewriter<'_> {
         let candidates: Vec<bool> =
             written.iter().map(|argument| self.is_candidate(argument)).collect();
         for at in 0..arguments.len() {
-            let later = candidates[at].then(|| {
+            let is_guarded = self.role(&written[at]) == Role::Guarded { typed: true };
+            let later = (candidates[at] || is_guarded).then(|| {
                 arguments
                     .iter()
                     .skip(at + 1)
                     .map(ToTokens::to_token_stream)
                     .collect::<TokenStream>()
             });
+            // A bare `&mut` is borrowed only once all arguments are evaluated, which a hook would change.
+            let is_place = is_pure_place(&written[at]);
+            let read_later = is_place && later.is_some_and(|later| overlaps(&written[at], later));
             let argument = &mut arguments[at];
             match argument {
+                _ if is_guarded && read_later => self.mention(argument),
                 Expr::Closure(closure) => self.closure(closure, Some(callee)),
                 Expr::Path(_) | Expr::Reference(_) => self.value(argument, callee),
                 _ => self.expr(argument, Position::Value),
             }
-            let Some(later) = later else { continue };
-            let is_place = is_pure_place(&written[at]);
-            // A bare `&mut` is borrowed only once all arguments are evaluated, which a hook would change.
-            if is_place && overlaps(&written[at], later) {
+            self.reserve(&written[at]);
+            if !candidates[at] || read_later {
                 continue;
             }
-            let kept = written.iter().enumerate().any(|(other, operand)| {
-                matches!(peel(operand), Expr::Reference(reference) if other != at && reference.mutability.is_some() && self.could_keep_a_borrow(&reference.expr))
-            });
+            let kept = hints::stores(callee)
+                || written
+                    .iter()
+                    .enumerate()
+                    .any(|(other, operand)| other != at && self.is_store(operand));
             let usage = self.emit.call_use(callee);
             *argument = Expr::Verbatim(
                 match (!kept && self.ends_with_statement(&written[at], position), is_place) {

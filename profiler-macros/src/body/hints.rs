@@ -66,6 +66,23 @@ pub fn may_encode(method: &str) -> bool {
     !ADAPTERS.contains(&method) && !harmless.contains(&method)
 }
 
+/// Whether a function is named as if it stored its argument.
+pub fn stores(callee: &str) -> bool {
+    const STORING: &[&str] = &[
+        "push",
+        "push_back",
+        "push_front",
+        "insert",
+        "get_or_insert",
+        "replace",
+        "set",
+        "store",
+        "send",
+        "try_send",
+    ];
+    STORING.contains(&callee) || (callee.starts_with("set_") && is_encoder_name(callee))
+}
+
 pub fn is_pass_type(name: &str) -> bool {
     name == "ComputePass" || name == "RenderPass"
 }
@@ -181,13 +198,22 @@ pub fn may_keep_passes(signature: &Signature, body: &Block) -> bool {
             || matches!(after.get(1), Some(proc_macro2::TokenTree::Ident(method)) if ["take", "insert", "replace", "get_or_insert_with", "is_some", "is_none"].iter().any(|name| method == name));
         ident == "forget_lifetime" || (is_field && is_pass && stored)
     };
-    let typed_as_pass = |ty: &Type| any_word(ty, is_pass_type);
-    return_type(signature).is_some_and(typed_as_pass)
+    return_type(signature).is_some_and(holds_pass)
         || signature
             .inputs
             .iter()
-            .any(|input| matches!(input, FnArg::Typed(parameter) if typed_as_pass(&parameter.ty)))
+            .any(|input| matches!(input, FnArg::Typed(parameter) if holds_pass(&parameter.ty)))
         || any_token(body.to_token_stream(), &mut keeps)
+}
+
+/// Whether a type has a pass in it, other than one that a callback is only lent.
+fn holds_pass(ty: &Type) -> bool {
+    let is_callback = any_word(ty, |word| ["Fn", "FnMut", "FnOnce", "fn"].contains(&word));
+    any_token(ty.to_token_stream(), &mut |before, ident, _| {
+        let mut argument = before.iter().rev().take_while(|token| !is_punct(Some(token), ','));
+        let lent = is_callback && argument.any(|token| is_punct(Some(token), '&'));
+        is_pass_type(&ident.to_string()) && !lent
+    })
 }
 
 /// wgpu panics if one encoder gets both its own commands and raw ones.

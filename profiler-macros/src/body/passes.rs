@@ -53,7 +53,10 @@ impl Rewriter<'_> {
             let (place, probe) = (&call.args[0], self.emit.probe(&call.args[0]));
             call.args[0] = Expr::Verbatim(quote!(#probe.__gpu_profile_pass_on(#place)));
         } else {
-            self.expr(&mut call.args[0], Position::Value);
+            self.scoped(|this| {
+                this.reserve(&call.receiver);
+                this.expr(&mut call.args[0], Position::Value);
+            });
         }
 
         let (private, site) = (&self.emit.private, &self.emit.site);

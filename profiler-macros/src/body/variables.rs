@@ -28,6 +28,8 @@ pub enum Role {
     KeptPass,
     /// A pass that is opened here, and all of whose dispatches are in sight.
     CountedPass,
+    /// An earlier operand of the call has borrowed it, so that it can only be read.
+    Reserved,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -98,6 +100,20 @@ impl Rewriter<'_> {
 
     pub(super) fn role(&mut self, expr: &Expr) -> Role {
         self.lookup(expr).map_or(Role::Other, |known| known.role)
+    }
+
+    /// Keeps hooks off the variable in `operand` until the scope ends. An operand holds its borrow
+    /// while the later ones are evaluated, so those can only read it.
+    pub(super) fn reserve(&mut self, operand: &Expr) {
+        let place = match peel(operand) {
+            Expr::Reference(reference) => &reference.expr,
+            other => other,
+        };
+        let hooked = |known: &Variable| {
+            matches!(known.role, Role::Guarded { typed: true } | Role::Owned { .. })
+        };
+        let known = self.root(place).filter(hooked);
+        self.variables.extend(known.map(|known| Variable { role: Role::Reserved, ..known }));
     }
 
     /// The variable that a place is part of.

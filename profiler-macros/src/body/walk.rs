@@ -10,7 +10,7 @@ use crate::emit::{enclose, local};
 use crate::syntax::{any_word, projected_mut};
 
 impl Rewriter<'_> {
-    fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+    pub(super) fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
         let outer = self.variables.len();
         walk(self);
         self.variables.truncate(outer);
@@ -193,9 +193,12 @@ impl Rewriter<'_> {
     /// `callee` is the function that the closure is an argument of, which then settles its types.
     pub(super) fn closure(&mut self, closure: &mut ExprClosure, callee: Option<&str>) {
         let hooks = self.hooks;
+        // `Some` and `Box::new` take anything.
+        let typed =
+            callee.is_some_and(|name| name != "new" && !name.starts_with(char::is_uppercase));
         let names_encoder = any_word(closure, hints::is_encoder_name);
         self.capturing(|this| {
-            closure.inputs.iter().for_each(|input| this.declare(input, None, callee.is_some()));
+            closure.inputs.iter().for_each(|input| this.declare(input, None, typed));
             this.expr(&mut closure.body, Position::Value);
         });
         let may_encode_elsewhere = self.threaded

@@ -6,6 +6,7 @@
 #![allow(clippy::default_trait_access)]
 
 mod blocks;
+mod borrows;
 mod branches;
 mod encoders;
 mod functions;

@@ -29,6 +29,10 @@ impl CommandEncoder {
     }
 }
 
+fn append(encoder: &mut CommandEncoder, word: usize) {
+    encoder.push(word);
+}
+
 fn count(encoder: &CommandEncoder) -> usize {
     encoder.count()
 }
@@ -38,6 +42,7 @@ fn shared_borrows_stay_shared() {
     #[gpu_profile]
     fn given(encoder: &mut CommandEncoder, other: &mut CommandEncoder) {
         encoder.push(encoder.count());
+        append(encoder, count(encoder));
         let words = encoder.words();
         other.push(count(encoder) + words.len());
         encoder.submit(other);
@@ -55,10 +60,20 @@ fn shared_borrows_stay_shared() {
         };
         checked();
         let all = encoder.finish();
-        assert_eq!((words.len(), size()), (4, 4));
+        assert_eq!((words.len(), size()), (5, 5));
         all
     }
-    check(0, "local!no-gpu-work(given!no-gpu-work)", |_| assert_eq!(local(), [7, 1, 2, 6]));
+    check(0, "local!no-gpu-work(given!no-gpu-work)", |_| assert_eq!(local(), [7, 1, 2, 3, 8]));
+}
+
+#[test]
+fn a_closure_may_get_its_types_from_a_later_use() {
+    #[gpu_profile]
+    fn doubled() -> u32 {
+        let doubles = [Some(|encoder| u32::pow(encoder, 1) * 2)];
+        doubles.iter().flatten().map(|double| double(4)).sum()
+    }
+    check(0, "doubled!no-gpu-work", |_| assert_eq!(doubled(), 8));
 }
 
 #[test]
