@@ -71,15 +71,10 @@ impl Emitter {
     }
 
     /// Makes `hook` dead code, which the borrow checker skips, where `place` has an unrelated type.
+    /// Behind `&&` it draws no lint, which a crate that forbids that lint could not allow.
     fn gated(&self, place: &impl ToTokens, hook: &TokenStream) -> TokenStream {
-        let (probe, gate) = (self.probe(place), local("gate"));
-        quote! {
-            if let ::core::option::Option::Some(#gate) = #probe.__gpu_profile_gate().ajar() {
-                #gate.enter();
-                #[allow(unreachable_code)]
-                { #hook; }
-            }
-        }
+        let probe = self.probe(place);
+        quote!(if #probe.__gpu_profile_gate().is_open() && #probe.__gpu_profile_gate().enter() { #hook; })
     }
 
     /// Notes a method call on `place` that cannot be bracketed.

@@ -38,13 +38,15 @@ pub struct Open<I>(PhantomData<I>);
 impl<I> Open<I> {
     /// Always.
     #[inline(always)]
-    pub fn ajar(self) -> Option<Self> {
-        Some(self)
+    pub fn is_open(&self) -> bool {
+        true
     }
 
-    /// Returns.
+    /// Always.
     #[inline(always)]
-    pub fn enter(self) {}
+    pub fn enter(self) -> bool {
+        true
+    }
 
     /// Notes a method call that cannot be bracketed. A wrapper's own methods are not the encoder's.
     #[inline(always)]
@@ -61,13 +63,13 @@ pub struct Shut;
 impl Shut {
     /// Never.
     #[inline(always)]
-    pub fn ajar(self) -> Option<Self> {
-        None
+    pub fn is_open(&self) -> bool {
+        false
     }
 
     /// Never called.
     pub fn enter(self) -> ! {
-        unreachable!("this gate is never ajar")
+        unreachable!("this gate is never open")
     }
 
     /// Does nothing.

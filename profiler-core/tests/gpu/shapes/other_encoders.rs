@@ -1,5 +1,7 @@
 //! Encoders that are not wgpu's, of text or images, whose borrows the hooks must not disturb.
 
+#![forbid(unreachable_code)]
+
 use gpu_profile::gpu_profile;
 
 use crate::rig::check;
