@@ -6,9 +6,11 @@
 mod lines;
 mod settings;
 mod sinks;
+#[cfg(not(target_family = "wasm"))]
+mod thread;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(crate) use settings::LogSettings;
@@ -40,20 +42,23 @@ enum Message {
     End,
 }
 
-#[derive(Default)]
-struct Load {
+struct Writer {
+    sinks: Mutex<Sinks>,
     queued: AtomicUsize,
     dropped: AtomicU64,
 }
 
-enum Writer {
-    Thread(mpsc::Sender<(Message, usize)>, Mutex<mpsc::Receiver<()>>),
-    Inline(Arc<Mutex<Sinks>>),
+impl Writer {
+    fn write(&self, message: Message, weight: usize) {
+        lock(&self.sinks).handle(message, self.dropped.swap(0, Relaxed));
+        self.queued.fetch_sub(weight, Relaxed);
+    }
 }
 
 pub(crate) struct Live {
-    writer: Writer,
-    load: Arc<Load>,
+    writer: Arc<Writer>,
+    #[cfg(not(target_family = "wasm"))]
+    thread: Option<thread::WriterThread>,
 }
 
 impl Live {
@@ -68,37 +73,21 @@ impl Live {
     }
 
     fn with(sinks: Sinks) -> Self {
-        let (sinks, load) = (Arc::new(Mutex::new(sinks)), Arc::<Load>::default());
-        let (sender, messages) = mpsc::channel::<(Message, usize)>();
-        let (running, ended) = mpsc::channel::<()>();
-        let (own_sinks, own_load) = (sinks.clone(), load.clone());
-        let work = move || {
-            let _running = running;
-            for (message, weight) in messages {
-                let last = matches!(message, Message::End);
-                lock(&own_sinks).handle(message, own_load.dropped.swap(0, Relaxed));
-                own_load.queued.fetch_sub(weight, Relaxed);
-                if last {
-                    break;
-                }
-            }
-        };
-        let spawned = cfg!(not(target_family = "wasm"))
-            && std::thread::Builder::new().name("gpu-profile log".into()).spawn(work).is_ok();
         let writer =
-            if spawned { Writer::Thread(sender, Mutex::new(ended)) } else { Writer::Inline(sinks) };
-        Self { writer, load }
+            Arc::new(Writer { sinks: Mutex::new(sinks), queued: 0.into(), dropped: 0.into() });
+        Self {
+            #[cfg(not(target_family = "wasm"))]
+            thread: thread::WriterThread::start(writer.clone()),
+            writer,
+        }
     }
 
     fn send(&self, message: Message, weight: usize) {
-        match &self.writer {
-            // After the end nobody listens, and nothing more is due.
-            Writer::Thread(sender, _) => drop(sender.send((message, weight))),
-            Writer::Inline(sinks) => {
-                lock(sinks).handle(message, self.load.dropped.swap(0, Relaxed));
-                self.load.queued.fetch_sub(weight, Relaxed);
-            }
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(thread) = &self.thread {
+            return thread.send(message, weight);
         }
+        self.writer.write(message, weight);
     }
 
     /// Never waits for the writer. `is_activity` says that `results` hold one event of a [`Topic`].
@@ -112,14 +101,14 @@ impl Live {
         // An empty queue takes a message of any size.
         let admit =
             |queued: usize| (queued == 0 || queued + weight <= CAPACITY).then_some(queued + weight);
-        if self.load.queued.fetch_update(Relaxed, Relaxed, admit).is_ok() {
+        if self.writer.queued.fetch_update(Relaxed, Relaxed, admit).is_ok() {
             let results = Box::new(results.clone());
             self.send(
                 if is_activity { Message::Activity(results) } else { Message::Results(results) },
                 weight,
             );
         } else {
-            self.load.dropped.fetch_add(records.max(1) as u64, Relaxed);
+            self.writer.dropped.fetch_add(records.max(1) as u64, Relaxed);
         }
     }
 
@@ -134,9 +123,10 @@ impl Live {
     /// Writes what is queued and closes the files. It gives up on a writer that is stuck.
     pub fn end(&self, timeout: Duration) {
         self.send(Message::End, 0);
-        if let Writer::Thread(_, ended) = &self.writer {
-            let _ = lock(ended).recv_timeout(timeout);
-        }
+        #[cfg(not(target_family = "wasm"))]
+        self.thread.iter().for_each(|thread| thread.wait(timeout));
+        #[cfg(target_family = "wasm")]
+        let _ = timeout;
     }
 }
 
@@ -150,6 +140,7 @@ pub(crate) fn complain(message: &str) {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
+    use std::sync::mpsc;
 
     use super::*;
     use crate::timeline::fixture;
