@@ -49,6 +49,7 @@ impl Isolation<'_> {
         Collection::blocking(&self.profiler.shared, &self.profiler.gpu, &self.stream)
     }
 
+    #[cfg(any(feature = "tune", feature = "pipeline"))]
     pub async fn collect_async(&self) -> Result<Timeline, CollectError> {
         Collection::asynchronous(&self.profiler.shared, &self.profiler.gpu, &self.stream).await
     }
