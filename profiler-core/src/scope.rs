@@ -38,6 +38,7 @@ macro_rules! scope {
             file: ::core::file!(),
             line: ::core::line!(),
             keeps_passes: false,
+            returns_pass: false,
             spawns: false,
         });
         $crate::__register_scope!(SITE);

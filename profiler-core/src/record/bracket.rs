@@ -8,7 +8,7 @@ use super::frame::Standing;
 use super::routing::{LaneIx, Route};
 use super::slots::{SET_SLOTS, SlotKind};
 use super::target::{Target, TargetKind};
-use super::thread::{self, Thread};
+use super::thread::{self, Stack, Thread};
 use crate::Reason;
 use crate::compat::EncoderView;
 use crate::registry::Callsite;
@@ -72,6 +72,24 @@ pub(crate) fn close<T: Target + ?Sized>(site: &'static Callsite, target: &mut T)
     thread::with(|thread| thread.close_bracket(site, target));
 }
 
+impl Stack {
+    /// Whether a pass that `site` opens now may outlive the borrow of its encoder.
+    #[inline(always)]
+    pub fn may_keep_a_pass(&mut self, site: &'static Callsite) -> bool {
+        site.source.keeps_passes || (site.source.returns_pass && !self.caller_ends_the_pass(site))
+    }
+
+    /// Whether the running call returns its pass straight to an annotated function that keeps none.
+    #[cold]
+    fn caller_ends_the_pass(&mut self, site: &'static Callsite) -> bool {
+        let [.., caller, call] = self.running() else { return false };
+        let source = &caller.site.source;
+        std::ptr::eq(call.site, site)
+            && caller.last_callee == site.source.ident
+            && !(source.keeps_passes || source.returns_pass)
+    }
+}
+
 impl Thread {
     /// Remembers whether the pass last opened on `encoder` may outlive its borrow.
     #[inline]
@@ -123,8 +141,9 @@ impl Thread {
         usage: Use,
     ) -> Result<bool, Reason> {
         let view = target.view().0;
-        if T::KIND == TargetKind::Encoder && matches!(usage, Use::Call(_)) {
-            if site.source.keeps_passes {
+        if let (TargetKind::Encoder, Use::Call(callee)) = (T::KIND, usage) {
+            self.stack.top().into_iter().for_each(|frame| frame.last_callee = callee);
+            if site.source.keeps_passes || site.source.returns_pass {
                 self.note_pass_lifetime(target.key(), true);
             }
         } else {

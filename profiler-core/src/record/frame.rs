@@ -52,6 +52,8 @@ pub(crate) struct Frame {
     /// The function to which an encoder just went unbracketed. If that turns out to be annotated,
     /// nothing is missing.
     pub handed_to: Option<(&'static str, Reason)>,
+    /// The function to which it last handed an encoder, bracketed or not.
+    pub last_callee: &'static str,
     /// It worked for a device that has no profiler, or a paused one.
     pub worked_elsewhere: bool,
     /// The key under which workers can find it.
@@ -72,6 +74,7 @@ impl Frame {
             counted: Vec::new(),
             gap: None,
             handed_to: None,
+            last_callee: "",
             worked_elsewhere: false,
             published: None,
         }
@@ -85,7 +88,7 @@ impl Frame {
         self.counted.clear();
         (self.work, self.open_brackets, self.gap, self.handed_to) =
             (Work::default(), 0, None, None);
-        (self.worked_elsewhere, self.published) = (false, None);
+        (self.worked_elsewhere, self.published, self.last_callee) = (false, None, "");
     }
 
     #[inline(always)]

@@ -61,7 +61,8 @@ impl Upcoming {
         label: &str,
         has_own_timestamps: bool,
     ) -> Option<PassQueries> {
-        thread.note_pass_lifetime(self.encoder, self.site.source.keeps_passes);
+        let may_outlive = thread.stack.may_keep_a_pass(self.site);
+        thread.note_pass_lifetime(self.encoder, may_outlive);
         let lane = thread.lane_for(self.view.device());
         let route = match lane {
             Ok(index) => Route::To(index),

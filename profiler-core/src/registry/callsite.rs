@@ -24,6 +24,8 @@ pub struct Source {
     pub line: u32,
     /// Whether a pass may outlive the borrow of its encoder in this function.
     pub keeps_passes: bool,
+    /// Whether it returns a pass.
+    pub returns_pass: bool,
     /// Whether it has closures that may encode on other threads.
     pub spawns: bool,
 }

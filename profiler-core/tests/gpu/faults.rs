@@ -200,10 +200,12 @@ fn a_call_from_a_thread_that_is_ending_is_harmless() {
     let profiler = gpu.attach();
     let on_thread = gpu.clone();
     let work = move || {
+        // Thread-locals end in reverse order, so wgpu's own must exist first, and ours not yet.
+        on_thread.run(|encoder| on_thread.library(encoder));
         AT_EXIT.with(|cell| drop(cell.set(AtExit(on_thread.clone()))));
         on_thread.run(|encoder| named(encoder, &on_thread, "alive"));
     };
     std::thread::spawn(work).join().unwrap();
     assert!(shape(&profiler.collect().unwrap()).starts_with("alive([p])"));
-    assert_eq!(gpu.dispatches(), 2);
+    assert_eq!(gpu.dispatches(), 3);
 }

@@ -198,12 +198,17 @@ pub fn may_keep_passes(signature: &Signature, body: &Block) -> bool {
             || matches!(after.get(1), Some(proc_macro2::TokenTree::Ident(method)) if ["take", "insert", "replace", "get_or_insert_with", "is_some", "is_none"].iter().any(|name| method == name));
         ident == "forget_lifetime" || (is_field && is_pass && stored)
     };
-    return_type(signature).is_some_and(holds_pass)
+    return_type(signature).is_some_and(|ty| holds_pass(ty) && any_word(ty, |word| word == "static"))
         || signature
             .inputs
             .iter()
             .any(|input| matches!(input, FnArg::Typed(parameter) if holds_pass(&parameter.ty)))
         || any_token(body.to_token_stream(), &mut keeps)
+}
+
+/// Whether it is up to the caller how long a pass stays open.
+pub fn returns_pass(signature: &Signature) -> bool {
+    return_type(signature).is_some_and(holds_pass)
 }
 
 /// Whether a type has a pass in it, other than one that a callback is only lent.

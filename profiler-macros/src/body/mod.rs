@@ -26,6 +26,7 @@ pub struct Rewritten {
     /// The statements that go before the body, to close brackets on its parameters.
     pub guards: TokenStream,
     pub keeps_passes: bool,
+    pub returns_pass: bool,
     pub spawns: bool,
 }
 
@@ -98,6 +99,7 @@ pub fn rewrite(
     body: &mut Block,
 ) -> Rewritten {
     let keeps_passes = hints::may_keep_passes(signature, body);
+    let returns_pass = hints::returns_pass(signature);
     let result = if signature::is_plain(signature, output) {
         Position::PlainResult
     } else {
@@ -119,5 +121,5 @@ pub fn rewrite(
     rewriter.declare_parameters(signature, output, body);
     rewriter.block(body, result);
     let spawns = rewriter.threaded && rewriter.joins;
-    Rewritten { guards: rewriter.guard_parameters(signature), keeps_passes, spawns }
+    Rewritten { guards: rewriter.guard_parameters(signature), keeps_passes, returns_pass, spawns }
 }

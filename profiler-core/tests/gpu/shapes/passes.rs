@@ -281,3 +281,22 @@ fn a_closure_that_outlives_the_call_still_captures_nothing() {
     }
     check(1, "makes!no-gpu-work makes([p])", |gpu| gpu.run(|encoder| makes()(encoder, gpu)));
 }
+
+#[test]
+fn a_returned_pass_costs_its_caller_the_bracket_only_if_it_may_be_kept() {
+    fn keep(encoder: &mut CommandEncoder, held: &mut Vec<Box<dyn Send>>) {
+        held.push(Box::new(open(encoder, Some("kept")).forget_lifetime()));
+    }
+    #[gpu_profile]
+    fn ends_it(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        gpu.dispatch(&mut open(encoder, Some("a")));
+    }
+    #[gpu_profile]
+    fn has_it_kept(encoder: &mut CommandEncoder, held: &mut Vec<Box<dyn Send>>) {
+        keep(encoder, held);
+    }
+    check(1, "ends_it(open([a]))", |gpu| gpu.run(|e| ends_it(e, gpu)));
+    let [full, passes_only] = ["pass-may-be-open", "needs-encoder-timestamps"]
+        .map(|why| format!("has_it_kept~{why}(open([kept]))"));
+    check_tiers(0, &full, &passes_only, |gpu| gpu.run(|e| has_it_kept(e, &mut Vec::new())));
+}
