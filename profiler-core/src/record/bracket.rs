@@ -213,15 +213,19 @@ impl Thread {
         let encoder =
             self.last_pass.filter(|pass| pass.key == Some(target.key())).map(|pass| pass.encoder);
         let frame = self.stack.call_of(site)?;
-        for place in &frame.places {
-            let lane = &self.router.lanes[place.lane].lane;
+        let lanes = &self.router.lanes;
+        let attached =
+            || frame.places.iter().filter(|place| !lanes[place.lane].lane.shared.is_detached());
+        let on_one_device = attached().count() == 1;
+        for place in attached() {
+            let lane = &lanes[place.lane].lane;
             let Standing::Recorded(node) = place.standing else { continue };
             // Where encoders of two devices can have one key, only the binding tells them apart.
             let mine = match view.device() {
                 Some(device) => lane.shared.device_key == Some(device),
                 None => {
                     T::KIND != TargetKind::Encoder
-                        || frame.places.len() == 1
+                        || on_one_device
                         || self.router.is_bound_to(&lane.shared)
                 }
             };
