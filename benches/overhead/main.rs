@@ -37,7 +37,7 @@ fn main() {
         return;
     }
     let gpu = Gpu::open();
-    methods::SHORT_ROUNDS.store(gpu.is_software(), std::sync::atomic::Ordering::Relaxed);
+    methods::SHORT_ROUNDS.store(chosen[0].1 == Effort::Check, std::sync::atomic::Ordering::Relaxed);
     let spin = Spin::new(&gpu);
     println!("\nOverhead on {}", gpu.describe());
     chosen.into_iter().for_each(|(part, effort)| part(&gpu, &spin, effort));

@@ -8,7 +8,7 @@ use gpu_profile::{Profiler, gpu_profile};
 use support::Gpu;
 use support::measure::{Spin, Stamps};
 
-/// A software driver takes so long over a pass that its rounds are kept short.
+/// Set where the benchmark runs only to see that it works.
 pub static SHORT_ROUNDS: AtomicBool = AtomicBool::new(false);
 
 /// The passes of one round, on one thread.
