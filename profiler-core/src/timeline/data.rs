@@ -109,7 +109,8 @@ pub(crate) struct SpanData {
     pub device: u16,
     /// A key of the timeline's threads.
     pub thread: u32,
-    /// When the call began and ended on the host's clock. A pass has its function's start in both.
+    /// When the call began and ended on the host's clock. A pass has one time in both: its
+    /// function's start, or its encoder's first use by a profiled function if that is later.
     pub host_start: u64,
     pub host_end: u64,
     pub work: Work,
