@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let gpu = Gpu::open();
     let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
     // No tile divides either size, so every variant has edges to get right.
-    let n = if profiler.info().software { 100 } else { 1000 };
+    let n = if profiler.device_info().software { 100 } else { 1000 };
 
     let problem = || {
         Tuner::new(&profiler)
@@ -50,14 +50,14 @@ fn main() -> Result<()> {
     let winner = report.winner().ok_or("no winner")?.name();
     candidates.retain(|candidate| [winner, "skips terms"].contains(&candidate.name()));
     println!("The same race with nothing to compare the outputs with:");
-    print!("{}", problem().trust_outputs().run(&candidates)?);
+    print!("{}", problem().trust_outputs(true).run(&candidates)?);
     Ok(())
 }
 
 fn candidates(n: u32) -> Vec<Candidate<'static>> {
-    let naive = Kernel::wgsl(NAIVE).arg("n", n).work([n, n]);
+    let naive = Kernel::wgsl(NAIVE).arg("n", n).work_size([n, n]);
     let tiled = |source: &str, rows, columns| {
-        Kernel::wgsl(source).arg("n", n).work([n.div_ceil(columns), n.div_ceil(rows)])
+        Kernel::wgsl(source).arg("n", n).work_size([n.div_ceil(columns), n.div_ceil(rows)])
     };
 
     let mut all =
@@ -79,7 +79,7 @@ fn candidates(n: u32) -> Vec<Candidate<'static>> {
         mistake("typo", "= sums[i];", "= sum[i];"),
         Candidate::kernel(
             "skips terms",
-            Kernel::wgsl(NAIVE.replace("k++", "k += 4u")).arg("n", n).work([n, n]),
+            Kernel::wgsl(NAIVE.replace("k++", "k += 4u")).arg("n", n).work_size([n, n]),
         ),
         Candidate::kernel("huge workgroup", naive.constant("X", 128).constant("Y", 128)),
     ]);
@@ -127,7 +127,7 @@ fn check_the_tuner(mut tuner: Tuner<'_>, candidates: &[Candidate<'_>]) -> Result
         check_rejections(&report)?;
         quick.push((report.winner().ok_or("no winner")?.name().to_owned(), report.timed_for()));
     }
-    tuner = tuner.exhaustive().warm_up(Duration::from_secs(1)).budget(Duration::from_secs(15));
+    tuner = tuner.exhaustive(true).warm_up(Duration::from_secs(1)).budget(Duration::from_secs(15));
     let long = tuner.run(candidates)?;
     println!("{long}");
 

@@ -50,7 +50,7 @@ fn describe(image: &[i32]) -> Builder<'static> {
     let shader = Kernel::wgsl(include_str!("shaders/edges.wgsl"))
         .arg("width", WIDTH)
         .arg("height", HEIGHT)
-        .work([width, height]);
+        .work_size([width, height]);
     let step = |entry, source, result| {
         shader.clone().entry(entry).arg("source", source).arg("result", result)
     };

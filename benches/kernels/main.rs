@@ -66,11 +66,11 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::Elements(2 * u64::from(side).pow(3)));
         group.bench_function(BenchmarkId::new("naive", side), |b| {
             let product = &*product;
-            b.gpu(&bench.profiler).passes_only().iter(|encoder| product.naive(encoder));
+            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| product.naive(encoder));
         });
         group.bench_function(BenchmarkId::new("tiled", side), |b| {
             let product = &*product;
-            b.gpu(&bench.profiler).passes_only().iter(|encoder| product.tiled(encoder));
+            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| product.tiled(encoder));
         });
     }
     group.finish();
@@ -81,7 +81,7 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::BytesDecimal(4 * u64::from(length)));
         group.bench_function(BenchmarkId::from_parameter(length), |b| {
             let reduction = &*reduction;
-            b.gpu(&bench.profiler).passes_only().iter(|encoder| reduction.sum(encoder));
+            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| reduction.sum(encoder));
         });
     }
     group.finish();
@@ -92,7 +92,7 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::BytesDecimal(8 * u64::from(length)));
         group.bench_function(BenchmarkId::from_parameter(length), |b| {
             let scan = &*scan;
-            b.gpu(&bench.profiler).passes_only().iter(|encoder| scan.prefix_sum(encoder));
+            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| scan.prefix_sum(encoder));
         });
     }
     group.finish();

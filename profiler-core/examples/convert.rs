@@ -1,10 +1,9 @@
-//! Turns a capture into reports, each chosen by its file's extension:
+//! Writes a capture's reports through the library, each chosen by its file's extension, and says how
+//! long each took. The scripts in `.ci/browser` test and measure the reports with it.
 //!
 //! ```sh
 //! cargo run --release --example convert -- run.gpuprof report.html trace.json
 //! ```
-//!
-//! With no file to write, it prints the tables.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -13,7 +12,7 @@ use std::time::Instant;
 
 use gpu_profile::Timeline;
 
-const USAGE: &str = "usage: convert CAPTURE [FILE.html|.json|.csv|.folded|.gpuprof]...";
+const USAGE: &str = "usage: convert CAPTURE FILE.html|.json|.csv|.folded|.gpuprof...";
 
 fn main() -> ExitCode {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
@@ -27,16 +26,11 @@ fn main() -> ExitCode {
 }
 
 fn convert(paths: &[PathBuf]) -> Result<(), Box<dyn Error>> {
-    let (capture, outputs) = paths.split_first().ok_or(USAGE)?;
+    let (capture, outputs) =
+        paths.split_first().filter(|(_, outputs)| !outputs.is_empty()).ok_or(USAGE)?;
     let start = Instant::now();
     let timeline = Timeline::load(capture)?;
     eprintln!("loaded {} spans in {:.2?}", timeline.len(), start.elapsed());
-    if outputs.is_empty() {
-        print!("{}\n{}", timeline.summary(), timeline.activity());
-        if timeline.frame_marks().len() > 1 {
-            print!("\n{}", timeline.frames());
-        }
-    }
     for path in outputs {
         let start = Instant::now();
         write(&timeline, path)?;

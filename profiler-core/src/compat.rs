@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::task::{Context, Poll, Waker};
 
 use crate::{CollectError, wgpu};
 
@@ -195,23 +196,44 @@ impl<T> std::ops::Deref for Local<T> {
     }
 }
 
-/// Runs our own wgpu calls so that no error of theirs reaches the user's handlers. `None` if one
-/// failed; the browser does not say in time, and there the failure shows when results are read.
+/// Keeps the errors of this thread's wgpu calls from the user's handlers while it is open.
 ///
-/// `calls` must not submit or poll, since the user's callbacks would run inside the error scopes.
-pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Option<T> {
-    use std::task::{Context, Poll, Waker};
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+/// Nothing may submit or poll meanwhile, since the user's callbacks would run inside the scopes.
+pub(crate) struct ErrorScopes {
+    /// Innermost first, so that a panic closes them in the order that wgpu demands.
+    scopes: [wgpu::ErrorScopeGuard; 3],
+}
 
-    let outer = device.push_error_scope(Internal);
-    let middle = device.push_error_scope(OutOfMemory);
-    let inner = device.push_error_scope(Validation);
+impl ErrorScopes {
+    pub fn open(device: &wgpu::Device) -> Self {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let mut scopes =
+            [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+        scopes.reverse();
+        Self { scopes }
+    }
+
+    /// The gravest error: a lack of memory, then an internal one, then one of validation.
+    pub fn close(self) -> impl Future<Output = Option<wgpu::Error>> + use<> {
+        let errors = self.scopes.map(wgpu::ErrorScopeGuard::pop);
+        async {
+            for error in errors {
+                if let Some(error) = error.await {
+                    return Some(error);
+                }
+            }
+            None
+        }
+    }
+}
+
+/// Runs our own wgpu calls inside [`ErrorScopes`]. `None` if one failed; the browser does not say in
+/// time, and there the failure shows when results are read.
+pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Option<T> {
+    let scopes = ErrorScopes::open(device);
     let value = calls();
-    let failures = [inner, middle, outer].map(|scope| {
-        let error = std::pin::pin!(scope.pop());
-        matches!(error.poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(Some(_)))
-    });
-    (!failures.contains(&true)).then_some(value)
+    let error = std::pin::pin!(scopes.close()).poll(&mut Context::from_waker(Waker::noop()));
+    (!matches!(error, Poll::Ready(Some(_)))).then_some(value)
 }
 
 /// Polls, and returns whether a wait got through in time.

@@ -4,11 +4,10 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use crate::Settings;
-use crate::live::{Level, Output, Topic};
+use crate::live::{Level, LogOutput, Topic};
 use crate::report::text::plain;
+use crate::{Settings, words};
 
 const LEVELS: &[(&str, Level)] = &[
     ("off", Level::Off),
@@ -26,9 +25,6 @@ const TOPICS: &[(&str, &[Topic])] = &[
     ("all", &[Topic::Shaders, Topic::Pipelines, Topic::Memory, Topic::Submissions]),
 ];
 
-const SWITCH: &[(&str, bool)] =
-    &[("on", true), ("off", false), ("1", true), ("0", false), ("true", true), ("false", false)];
-
 type Apply = fn(&mut Settings, &OsString) -> Result<(), String>;
 
 const VARIABLES: &[(&str, Apply)] = &[
@@ -44,11 +40,11 @@ const VARIABLES: &[(&str, Apply)] = &[
             .collect();
         topics.map(|topics| settings.log.topics = topics.concat())
     }),
-    ("GPU_PROFILE_OUTPUT", |settings, value| {
+    ("GPU_PROFILE_LOG_OUTPUT", |settings, value| {
         settings.log.output = match word(value).as_str() {
-            "stderr" => Output::Stderr,
+            "stderr" => LogOutput::Stderr,
             #[cfg(feature = "tracing")]
-            "tracing" => Output::Tracing,
+            "tracing" => LogOutput::Tracing,
             #[cfg(not(feature = "tracing"))]
             "tracing" => {
                 return Err(
@@ -56,33 +52,38 @@ const VARIABLES: &[(&str, Apply)] = &[
                         .into(),
                 );
             }
-            _ => Output::File(writable(value)?),
+            _ => LogOutput::File(path(settings, "log_output", value)),
         };
         Ok(())
     }),
     ("GPU_PROFILE_TRACE", |settings, value| {
-        writable(value).map(|path| settings.log.trace = Some(path))
+        settings.log.trace = Some(path(settings, "stream_trace", value));
+        Ok(())
     }),
     ("GPU_PROFILE_CAPTURE", |settings, value| {
-        writable(value).map(|path| settings.log.capture = Some(path))
+        settings.log.capture = Some(path(settings, "stream_capture", value));
+        Ok(())
     }),
     ("GPU_PROFILE_FILTER", |settings, value| {
         *settings = std::mem::take(settings).filter(&value.to_string_lossy());
         Ok(())
     }),
-    ("GPU_PROFILE_SAMPLE", |settings, value| {
+    ("GPU_PROFILE_SAMPLE_ONE_IN", |settings, value| {
         let calls = word(value).parse().ok().filter(|&calls| calls > 0);
         calls
             .map(|calls| settings.sample_one_in = calls)
             .ok_or("use a whole number from 1 up, such as 64 for one call in 64".into())
     }),
     ("GPU_PROFILE_LIGHT", |settings, value| {
-        choose(SWITCH, &word(value)).map(|on| settings.light_mode = on)
+        settings.light_mode = words::switch(&word(value)).ok_or(words::SWITCH_WORDS)?;
+        Ok(())
     }),
     ("GPU_PROFILE_RESOURCES", |settings, value| {
         settings.resources = match word(value).as_str() {
             "off" => None,
-            text => Some(interval(text).ok_or("use off, or an interval such as 10ms or 1s")?),
+            text => {
+                Some(words::duration(text).ok_or("use off, or an interval such as 10ms or 1s")?)
+            }
         };
         Ok(())
     }),
@@ -116,27 +117,16 @@ fn choose<T: Copy>(choices: &[(&str, T)], word: &str) -> Result<T, String> {
     })
 }
 
-fn interval(text: &str) -> Option<Duration> {
-    let (number, scale) = text
-        .strip_suffix("ms")
-        .map(|number| (number, 1e-3))
-        .or_else(|| Some((text.strip_suffix('s')?, 1.0)))?;
-    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * scale)
-        .ok()
-        .filter(|interval| !interval.is_zero())
-}
-
-/// A path keeps its case and inner spaces. Opening it to append loses nothing that is there.
-fn writable(value: &OsString) -> Result<PathBuf, String> {
-    let path = value.to_str().map_or_else(|| value.into(), |text| PathBuf::from(text.trim()));
-    match std::fs::File::options().append(true).create(true).open(&path) {
-        Ok(_) => Ok(path),
-        Err(error) => Err(format!("the file cannot be written: {error}")),
-    }
+/// A path keeps its case and inner spaces. That it cannot be written will be no error of `attach`.
+fn path(settings: &mut Settings, setting: &'static str, value: &OsString) -> PathBuf {
+    settings.log.from_environment.push(setting);
+    value.to_str().map_or_else(|| value.into(), |text| PathBuf::from(text.trim()))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
@@ -153,8 +143,8 @@ mod tests {
         let (settings, problems) = read(&[
             ("GPU_PROFILE", " FuLL\r\n"),
             ("GPU_PROFILE_LOG", "Shaders, memory,"),
-            ("GPU_PROFILE_OUTPUT", " StdErr"),
-            ("GPU_PROFILE_SAMPLE", " 64 "),
+            ("GPU_PROFILE_LOG_OUTPUT", " StdErr"),
+            ("GPU_PROFILE_SAMPLE_ONE_IN", " 64 "),
             ("GPU_PROFILE_LIGHT", "On"),
             ("GPU_PROFILE_RESOURCES", "2.5 MS"),
             ("GPU_PROFILE_TRACE", "  "),
@@ -164,7 +154,7 @@ mod tests {
             (settings.log.level, settings.log.topics),
             (Some(Level::Full), vec![Topic::Shaders, Topic::Memory])
         );
-        assert_eq!((settings.log.output, settings.log.trace), (Output::Stderr, None));
+        assert_eq!((settings.log.output, settings.log.trace), (LogOutput::Stderr, None));
         assert_eq!((settings.sample_one_in, settings.light_mode), (64, true));
         assert_eq!(settings.resources, Some(Duration::from_micros(2500)));
     }
@@ -174,8 +164,8 @@ mod tests {
         let (settings, problems) = read(&[
             ("GPU_PROFILE", "verbose"),
             ("GPU_PROFILE_LOG", "shaders,shader"),
-            ("GPU_PROFILE_TRACE", "no/such/folder/trace.json"),
-            ("GPU_PROFILE_SAMPLE", "0"),
+            ("GPU_PROFILE_LIGHT", "dim"),
+            ("GPU_PROFILE_SAMPLE_ONE_IN", "0"),
             ("GPU_PROFILE_RESOURCES", "-1s"),
         ]);
         assert_eq!(problems.len(), 5);

@@ -12,6 +12,7 @@ pub enum AttachError {
     /// The device has a profiler already.
     AlreadyAttached,
     /// One of the [`Settings`](crate::Settings) has a value that cannot be used.
+    #[non_exhaustive]
     BadSetting {
         /// The setting.
         name: &'static str,

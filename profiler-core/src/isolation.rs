@@ -1,7 +1,7 @@
 //! A private stream of spans, for the benchmarks, the tuner and pipelines.
 //!
 //! They must not swallow the spans that the user has yet to collect, nor lose their own to a pause,
-//! a filter or sampling.
+//! a filter or sampling. Light mode would put their set-up into their times, so it is off here too.
 
 use std::sync::Arc;
 
@@ -46,13 +46,23 @@ impl Isolation<'_> {
 
     #[cfg(not(target_family = "wasm"))]
     pub fn collect(&self) -> Result<Timeline, CollectError> {
-        Collection::blocking(&self.profiler.shared, &self.profiler.gpu, &self.stream)
+        Collection::blocking(&self.profiler.shared, &self.profiler.gpu, &self.stream).map(unthinned)
     }
 
     #[cfg(any(feature = "tune", feature = "pipeline"))]
     pub async fn collect_async(&self) -> Result<Timeline, CollectError> {
-        Collection::asynchronous(&self.profiler.shared, &self.profiler.gpu, &self.stream).await
+        Collection::asynchronous(&self.profiler.shared, &self.profiler.gpu, &self.stream)
+            .await
+            .map(unthinned)
     }
+}
+
+/// Takes the settings that do not apply here out of the description of the device.
+fn unthinned(mut timeline: Timeline) -> Timeline {
+    for device in &mut timeline.devices {
+        (device.info.light_mode, device.info.sample_one_in) = (false, 1);
+    }
+    timeline
 }
 
 impl Drop for Isolation<'_> {

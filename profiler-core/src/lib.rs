@@ -80,6 +80,7 @@ mod scope;
 mod settings;
 #[cfg(gpu)]
 mod shared;
+mod words;
 
 #[cfg(all(gpu, feature = "criterion"))]
 pub mod bench;
@@ -116,7 +117,7 @@ pub use timeline::{Reason, Span, SpanKind, Timeline};
 #[cfg(gpu)]
 pub use {
     error::{AttachError, CollectError},
-    live::{Level, Output, Topic},
+    live::{Level, LogOutput, Topic},
     marks::{OpenSession, add_to_counter, event, set_counter},
     profiler::{Profiler, features},
     record::routing::{Binding, unprofiled},

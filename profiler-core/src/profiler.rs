@@ -182,7 +182,7 @@ impl Profiler {
 
     /// The adapter, and how it is timed.
     #[must_use]
-    pub fn info(&self) -> DeviceInfo {
+    pub fn device_info(&self) -> DeviceInfo {
         self.shared.info()
     }
 }
@@ -201,6 +201,6 @@ impl Drop for Profiler {
 
 impl fmt::Debug for Profiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Profiler").field("device", &self.info()).finish_non_exhaustive()
+        f.debug_struct("Profiler").field("device", &self.device_info()).finish_non_exhaustive()
     }
 }

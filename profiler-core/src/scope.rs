@@ -40,6 +40,7 @@ macro_rules! scope {
             keeps_passes: false,
             returns_pass: false,
             spawns: false,
+            encodes_raw: false,
         });
         $crate::__register_scope!(SITE);
         let mut details = $crate::__private::scope_details();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::live::{Level, LogSettings, Output, Topic};
+use crate::live::{Level, LogOutput, LogSettings, Topic};
 use crate::record::filter::Filter;
 
 /// The settings of a [`Profiler`](crate::Profiler), for [`attach_with`](crate::Profiler::attach_with).
@@ -135,7 +135,7 @@ impl Settings {
     }
 
     /// Where the log goes: standard error by default.
-    pub fn output(mut self, output: Output) -> Self {
+    pub fn log_output(mut self, output: LogOutput) -> Self {
         self.log.output = output;
         self
     }

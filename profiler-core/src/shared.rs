@@ -67,7 +67,7 @@ pub(crate) fn unique_id() -> u64 {
 /// Finished spans that wait to be collected.
 #[derive(Default)]
 pub(crate) struct Stream {
-    /// It belongs to one of our own tools: pause, filter and sampling do not apply.
+    /// It belongs to one of our own tools: pause, filter, sampling and light mode do not apply.
     pub isolated: bool,
     closed: AtomicBool,
     pub timeline: Mutex<Timeline>,
@@ -162,7 +162,7 @@ impl Shared {
                 Err(Reason::NeedsEncoderTimestamps)
             }
             TargetKind::Encoder => Ok(()),
-            _ if !self.info.in_pass_timestamps => Err(Reason::NeedsPassTimestamps),
+            _ if !self.info.in_pass_timestamps => Err(Reason::NeedsInPassTimestamps),
             // In a multiview pass a timestamp writes one query for each view, over its neighbours.
             TargetKind::RenderPass if self.multiview => Err(Reason::Unbracketed),
             _ => Ok(()),

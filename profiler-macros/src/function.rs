@@ -104,7 +104,7 @@ fn declare_site(
     let (name, category) = (optional(options.fixed_name()), optional(options.category.as_ref()));
     let ident = signature.ident.unraw().to_string();
     let line = quote_spanned!(signature.ident.span()=> line!());
-    let Rewritten { keeps_passes, returns_pass, spawns, .. } = body;
+    let Rewritten { keeps_passes, returns_pass, spawns, encodes_raw, .. } = body;
     quote! {
         use #private::prelude::*;
         fn __gpu_profile_item() -> &'static ::core::primitive::str {
@@ -121,6 +121,7 @@ fn declare_site(
             keeps_passes: #keeps_passes,
             returns_pass: #returns_pass,
             spawns: #spawns,
+            encodes_raw: #encodes_raw,
         });
         #private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }
     }

@@ -17,7 +17,7 @@ const PROBE: &str = "probe";
 #[derive(Clone, Copy)]
 pub(super) enum Style {
     Whole,
-    PassesOnly,
+    AnnotatedOnly,
 }
 
 pub(super) enum Routine<'a> {
@@ -71,7 +71,7 @@ impl<'a, 'r> Job<'a, 'r> {
     }
 
     pub fn conditions(&self) -> Conditions {
-        let device = self.profiler.info();
+        let device = self.profiler.device_info();
         let mut method = String::from(match self.routine {
             Routine::Encodes(Style::Whole, _) if device.encoder_timestamps => "whole iteration",
             Routine::Encodes(..) => "passes only",
@@ -137,7 +137,7 @@ impl<'a, 'r> Job<'a, 'r> {
                 for _ in 0..count {
                     match style {
                         Style::Whole => whole(encoder, routine),
-                        Style::PassesOnly => passes_only(encoder, routine),
+                        Style::AnnotatedOnly => passes_only(encoder, routine),
                     }
                 }
             }),

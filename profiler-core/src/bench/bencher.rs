@@ -12,7 +12,7 @@ use crate::Profiler;
 use crate::wgpu::CommandEncoder;
 
 /// GPU timing loops for criterion's `Bencher`.
-pub trait GpuBencher<'b> {
+pub trait GpuBencher<'b>: sealed::Sealed {
     /// Times the work that `routine` puts on the encoder, and each annotated function and pass in it.
     ///
     /// Many iterations share one encoder and one submission. Where the device can write timestamps
@@ -31,8 +31,14 @@ pub trait GpuBencher<'b> {
 
 impl<'b> GpuBencher<'b> for Bencher<'b, GpuTime> {
     fn gpu<'a>(&'a mut self, profiler: &'a Profiler) -> GpuLoop<'a, 'b> {
-        GpuLoop { bencher: self, profiler, setup: None, cold: false, passes_only: false }
+        GpuLoop { bencher: self, profiler, setup: None, cold: false, annotated_only: false }
     }
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for criterion::Bencher<'_, crate::bench::GpuTime> {}
 }
 
 type Setup<'a> = Box<dyn FnMut(&mut CommandEncoder) + 'a>;
@@ -44,7 +50,7 @@ pub struct GpuLoop<'a, 'b> {
     profiler: &'a Profiler,
     setup: Option<Setup<'a>>,
     cold: bool,
-    passes_only: bool,
+    annotated_only: bool,
 }
 
 impl<'a> GpuLoop<'a, '_> {
@@ -59,8 +65,8 @@ impl<'a> GpuLoop<'a, '_> {
 
     /// Evicts the GPU's cache before each iteration, after the set-up, by reading 256 MiB of other
     /// data.
-    pub fn cold(mut self) -> Self {
-        self.cold = true;
+    pub fn cold(mut self, on: bool) -> Self {
+        self.cold = on;
         self
     }
 
@@ -68,8 +74,8 @@ impl<'a> GpuLoop<'a, '_> {
     ///
     /// This leaves out the gaps between them and the cost of their timestamps, some microseconds for
     /// each pass, but also any work that the routine does outside them.
-    pub fn passes_only(mut self) -> Self {
-        self.passes_only = true;
+    pub fn annotated_only(mut self, on: bool) -> Self {
+        self.annotated_only = on;
         self
     }
 
@@ -78,7 +84,7 @@ impl<'a> GpuLoop<'a, '_> {
     /// # Panics
     /// When the GPU does not finish, or the device is lost.
     pub fn iter<R>(self, mut routine: impl FnMut(&mut CommandEncoder) -> R) {
-        let style = if self.passes_only { Style::PassesOnly } else { Style::Whole };
+        let style = if self.annotated_only { Style::AnnotatedOnly } else { Style::Whole };
         self.run(Routine::Encodes(style, &mut |encoder| drop(routine(encoder))));
     }
 
@@ -122,7 +128,7 @@ impl fmt::Debug for GpuLoop<'_, '_> {
         f.debug_struct("GpuLoop")
             .field("setup", &self.setup.is_some())
             .field("cold", &self.cold)
-            .field("passes_only", &self.passes_only)
+            .field("annotated_only", &self.annotated_only)
             .finish_non_exhaustive()
     }
 }

@@ -1,8 +1,6 @@
 //! Our own kernels: a fixed one that shows the GPU's clock speed, and one that sweeps its cache.
 
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
-
+use crate::compat::contained;
 use crate::wgpu;
 
 /// Twice the largest last-level cache of today's consumer GPUs.
@@ -56,20 +54,6 @@ fn buffer(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
     })
 }
 
-/// Runs `make`, and gives `None` in place of an error that would have reached the user's handler.
-fn attempt<T>(device: &wgpu::Device, make: impl FnOnce() -> T) -> Option<T> {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-    let scopes = [OutOfMemory, Validation, Internal].map(|filter| device.push_error_scope(filter));
-    let made = make();
-    let mut sound = true;
-    for scope in scopes.into_iter().rev() {
-        // On native backends the answer is there at once.
-        let answer = pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop()));
-        sound &= matches!(answer, Poll::Ready(None));
-    }
-    sound.then_some(made)
-}
-
 pub(super) struct ClockProbe {
     kernel: Kernel,
     bindings: wgpu::BindGroup,
@@ -78,7 +62,7 @@ pub(super) struct ClockProbe {
 impl ClockProbe {
     /// `None` on a device whose limits rule compute work out.
     pub fn new(device: &wgpu::Device) -> Option<Self> {
-        attempt(device, || {
+        contained(device, || {
             let kernel = Kernel::new(device, "clock");
             Self { bindings: kernel.bind(device, None), kernel }
         })
@@ -102,7 +86,7 @@ impl Sweep {
         let limits = device.limits();
         let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size);
         let size = 1 << largest.clamp(1 << 20, SWEEP_BYTES / 2).ilog2();
-        attempt(device, || {
+        contained(device, || {
             let kernel = Kernel::new(device, "sweep");
             let part = |_| kernel.bind(device, Some(&buffer(device, size)));
             Self { parts: (0..SWEEP_BYTES / size).map(part).collect(), kernel }

@@ -86,7 +86,7 @@ impl Sampler {
         // The first batch compiles pipelines, during which the GPU idles.
         let first = self.last_batch.is_none();
         self.batch(job, u64::MAX, true);
-        if job.profiler.info().software {
+        if job.profiler.device_info().software {
             return;
         }
         let sweep = first.then(|| Sweep::new(job.profiler.device())).flatten();

@@ -33,7 +33,7 @@ impl<T: Reach<I> + ?Sized, I> GateTarget<I> for &Probe<T> {}
 impl<T: ?Sized> GateOther for Probe<T> {}
 
 /// The gate before hooks that have work to do.
-pub struct Open<I>(PhantomData<I>);
+pub struct Open<I>(pub(super) PhantomData<I>);
 
 impl<I> Open<I> {
     /// Always.
@@ -48,6 +48,15 @@ impl<I> Open<I> {
         true
     }
 
+    /// Goes to the encoder as the user's call is about to. A wrapper may make it only then, and
+    /// have nothing to show to a shared borrow before.
+    #[inline(always)]
+    pub fn wake<T: Reach<J> + ?Sized, J>(self, receiver: &mut T) {
+        if is_recording() {
+            receiver.inner_mut();
+        }
+    }
+
     /// Notes a method call that cannot be bracketed. A wrapper's own methods are not the encoder's.
     #[inline(always)]
     pub fn note<T: Reach<I> + ?Sized>(self, receiver: &T, site: &'static Callsite, usage: Use) {
@@ -56,6 +65,17 @@ impl<I> Open<I> {
         }
     }
 }
+
+/// Reborrows a variable that is a `&mut`, and borrows any other as mutable.
+pub trait Unique {
+    /// The borrow.
+    #[inline(always)]
+    fn __gpu_profile_unique(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Unique for T {}
 
 /// The gate before hooks that have none.
 pub struct Shut;
@@ -71,6 +91,9 @@ impl Shut {
     pub fn enter(self) -> ! {
         unreachable!("this gate is never open")
     }
+
+    /// Never called.
+    pub fn wake<T: ?Sized>(self, _: &mut T) {}
 
     /// Does nothing.
     #[inline(always)]

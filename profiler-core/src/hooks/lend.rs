@@ -7,7 +7,7 @@ use super::{Behind, Here, Probe, Untouched};
 use crate::compat::EncoderView;
 use crate::record::bracket::{self, Use};
 use crate::record::routing::is_recording;
-use crate::record::target::Target;
+use crate::record::target::{Stamped, Target};
 use crate::registry::Callsite;
 use crate::wgpu;
 

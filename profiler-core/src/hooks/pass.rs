@@ -6,6 +6,7 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use super::gate::{Open, Shut};
 use super::{Behind, Here, Probe, Untouched};
 use crate::record::pass::{self, PassQueries, Upcoming};
 use crate::record::routing::is_recording;
@@ -83,8 +84,9 @@ pub trait OwnVerdict {
 impl WgpuVerdict for &Probe<Wgpu> {}
 impl<T: ?Sized> OwnVerdict for Probe<T> {}
 
-/// A receiver that leads to an encoder. `W` is the type on which to try the lookup.
-pub struct MaybeOurs<W>(PhantomData<fn(W)>);
+/// A receiver that leads to an encoder. `W` is the type on which to try the lookup, and `G` the gate
+/// before the hook that only a wrapper needs.
+pub struct MaybeOurs<W, G>(PhantomData<fn(W) -> G>);
 /// A receiver that does not.
 pub struct Unrelated;
 
@@ -92,7 +94,7 @@ pub struct Unrelated;
 pub trait DirectReceiver<I> {
     /// The kind of receiver.
     #[inline(always)]
-    fn __gpu_profile_receiver(&self) -> MaybeOurs<Wgpu> {
+    fn __gpu_profile_receiver(&self) -> MaybeOurs<Wgpu, Shut> {
         MaybeOurs(PhantomData)
     }
 }
@@ -101,7 +103,7 @@ pub trait DirectReceiver<I> {
 pub trait WrappedReceiver<W, I> {
     /// The kind of receiver.
     #[inline(always)]
-    fn __gpu_profile_receiver(&self) -> MaybeOurs<W> {
+    fn __gpu_profile_receiver(&self) -> MaybeOurs<W, Open<I>> {
         MaybeOurs(PhantomData)
     }
 }
@@ -141,12 +143,12 @@ impl<T: ?Sized> PassOnMut for &Probe<&mut T> {}
 impl<T> PassOnOther for Probe<T> {}
 
 /// Whose method it is, and for the user's own the type of its argument.
-pub struct Method<V, A>(PhantomData<fn(A) -> V>);
+pub struct Method<V, A, G>(PhantomData<fn(A, G) -> V>);
 
-impl<W> MaybeOurs<W> {
+impl<W, G> MaybeOurs<W, G> {
     /// `lookup` is never called: its type is the answer.
     #[inline(always)]
-    pub fn look_up<A, V>(self, _lookup: fn(W, A) -> V) -> Method<V, A> {
+    pub fn look_up<A, V>(self, _lookup: fn(W, A) -> V) -> Method<V, A, G> {
         Method(PhantomData)
     }
 }
@@ -154,12 +156,28 @@ impl<W> MaybeOurs<W> {
 impl Unrelated {
     /// There is nothing to look up.
     #[inline(always)]
-    pub fn look_up<A>(self, _lookup: fn(Wgpu, ()) -> Wgpu) -> Method<Own, A> {
+    pub fn look_up<A>(self, _lookup: fn(Wgpu, ()) -> Wgpu) -> Method<Own, A, Shut> {
         Method(PhantomData)
     }
 }
 
-impl Method<Wgpu, ()> {
+impl<I> Method<Wgpu, (), Open<I>> {
+    /// The gate before [`Open::wake`].
+    #[inline(always)]
+    pub fn gate(&self) -> Open<I> {
+        Open(PhantomData)
+    }
+}
+
+impl Method<Wgpu, (), Shut> {
+    /// A reference needs no waking.
+    #[inline(always)]
+    pub fn gate(&self) -> Shut {
+        Shut
+    }
+}
+
+impl<G> Method<Wgpu, (), G> {
     /// Looks at the encoder, before the user's call borrows it.
     #[inline(always)]
     pub fn prepare<T: HoldsEncoder<I> + ?Sized, I>(
@@ -176,7 +194,12 @@ impl Method<Wgpu, ()> {
     }
 }
 
-impl<A> Method<Own, A> {
+impl<A, G> Method<Own, A, G> {
+    /// The user's own method may not dereference its receiver at all.
+    #[inline(always)]
+    pub fn gate(&self) -> Shut {
+        Shut
+    }
     /// Does nothing.
     #[inline(always)]
     pub fn prepare<T: ?Sized>(self, _: &T, _: &'static Callsite, _: bool) -> (Self, Own) {

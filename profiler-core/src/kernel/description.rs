@@ -84,7 +84,7 @@ impl Kernel {
 
     /// Sets the work size in invocations, in one to three dimensions. As many workgroups are
     /// dispatched as cover it.
-    pub fn work<const N: usize>(mut self, invocations: [u32; N]) -> Self {
+    pub fn work_size<const N: usize>(mut self, invocations: [u32; N]) -> Self {
         self.size = Some(WorkSize::Invocations(three(invocations, 1)));
         self
     }

@@ -15,6 +15,7 @@ pub(crate) use std::time::Instant;
 pub(crate) use web_time::Instant;
 
 use super::{Error, ErrorKind, fail};
+use crate::compat::ErrorScopes;
 use crate::host::lock;
 use crate::isolation::Isolation;
 use crate::{Timeline, wgpu};
@@ -38,21 +39,17 @@ impl Checks {
         kind: ErrorKind,
         work: impl FnOnce() -> R,
     ) -> R {
-        // Three variables, so that a panic in `work` closes them in reverse, as wgpu demands.
-        let invalid = device.push_error_scope(wgpu::ErrorFilter::Validation);
-        let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
-        let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let scopes = ErrorScopes::open(device);
         let result = work();
-        let (memory, internal, invalid) = (memory.pop(), internal.pop(), invalid.pop());
+        let error = scopes.close();
         self.0.push(Box::pin(async move {
-            if memory.await.is_some() {
-                let message = "the device is out of memory; use smaller or fewer buffers";
-                return Some(Error::new(ErrorKind::Limit, message));
-            }
-            if let Some(error) = internal.await {
-                return Some(Error::new(kind, flatten(&error)));
-            }
-            invalid.await.map(|error| Error::new(kind, flatten(&error)))
+            Some(match error.await? {
+                wgpu::Error::OutOfMemory { .. } => Error::new(
+                    ErrorKind::Limit,
+                    "the device is out of memory; use smaller or fewer buffers",
+                ),
+                error => Error::new(kind, flatten(&error)),
+            })
         }));
         result
     }

@@ -64,7 +64,7 @@ impl Grid {
         let size: [u64; 3] = match size {
             Some(WorkSize::Invocations(size)) => size.map(u64::from),
             Some(WorkSize::Workgroups(groups)) => [0, 1, 2].map(|i| u64::from(groups[i]) * side(i)),
-            None => fail!(Size, "the kernel has no work size; call `work` or `workgroups`"),
+            None => fail!(Size, "the kernel has no work size; call `work_size` or `workgroups`"),
         };
         let reach = |i: usize| u64::from(offset[i]) + size[i].next_multiple_of(side(i));
         if (0..3).any(|axis| reach(axis) > u32::MAX.into()) {

@@ -19,7 +19,7 @@
 //! .constant("WIDTH", 128)
 //! .arg("values", "samples")
 //! .arg("factor", 0.5f32)
-//! .work([10_000]);
+//! .work_size([10_000]);
 //! ```
 
 // Each of the two tools uses a part of what is here.

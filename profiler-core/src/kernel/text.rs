@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::report::text::{plain, scaled};
+use crate::report::text::{fine_time, plain, scaled};
 
 /// Like [`plain`], but keeps the lines of a compiler's message.
 pub(crate) fn plain_lines(text: &str) -> String {
@@ -16,17 +16,8 @@ pub(crate) fn list(names: impl IntoIterator<Item: fmt::Display>) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }
 
-/// Four significant digits, since the tuner tells apart times that differ by under a percent.
 pub(crate) fn time(duration: Duration) -> String {
-    let nanos = duration.as_nanos() as f64;
-    let (value, unit) = match nanos {
-        ..1e3 => return format!("{nanos} ns"),
-        ..1e6 => (nanos / 1e3, "µs"),
-        ..1e9 => (nanos / 1e6, "ms"),
-        _ => (nanos / 1e9, "s"),
-    };
-    let decimals = 1 + usize::from(value < 100.0) + usize::from(value < 10.0);
-    format!("{value:.decimals$} {unit}")
+    fine_time(duration.as_nanos() as f64)
 }
 
 pub(crate) fn bytes(count: u64) -> String {

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(crate) use settings::LogSettings;
-pub use settings::{Level, Output, Topic};
+pub use settings::{Level, LogOutput, Topic};
 
 use crate::host::lock;
 use crate::{AttachError, Timeline};

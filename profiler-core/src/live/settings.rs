@@ -35,10 +35,10 @@ pub enum Topic {
     Submissions,
 }
 
-/// Where the log goes. The variable `GPU_PROFILE_OUTPUT` sets it too.
+/// Where the log goes. The variable `GPU_PROFILE_LOG_OUTPUT` sets it too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Output {
+pub enum LogOutput {
     /// Standard error.
     #[default]
     Stderr,
@@ -53,9 +53,11 @@ pub enum Output {
 pub(crate) struct LogSettings {
     pub level: Option<Level>,
     pub topics: Vec<Topic>,
-    pub output: Output,
+    pub output: LogOutput,
     pub trace: Option<PathBuf>,
     pub capture: Option<PathBuf>,
+    /// The settings whose paths came from variables, and so may not fail the user's program.
+    pub from_environment: Vec<&'static str>,
 }
 
 impl LogSettings {

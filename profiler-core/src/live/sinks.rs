@@ -1,13 +1,13 @@
 //! The log, trace and capture that results are written to.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{Level, LogSettings, Message, Output, Topic, lines};
+use super::{Level, LogOutput, LogSettings, Message, Topic, lines};
 use crate::host::lock;
-use crate::report::text::counted;
+use crate::report::text::{counted, plain};
 use crate::report::trace::TraceWriter;
 use crate::timeline::capture::CaptureWriter;
 use crate::{AttachError, Timeline};
@@ -19,6 +19,25 @@ enum Log {
     Tracing(tracing::Dispatch),
 }
 
+struct Trace {
+    writer: TraceWriter<File>,
+    /// A pipe cannot take an ending back, so there the trace is valid only at the end.
+    can_seek: bool,
+}
+
+impl Trace {
+    fn create(path: &Path) -> io::Result<Self> {
+        let mut file = create(path)?;
+        let can_seek = file.stream_position().is_ok();
+        let mut trace = Self { writer: TraceWriter::new(file)?, can_seek };
+        trace.seal().map(|()| trace)
+    }
+
+    fn seal(&mut self) -> io::Result<()> {
+        if self.can_seek { self.writer.seal() } else { Ok(()) }
+    }
+}
+
 pub(super) struct Sinks {
     log: Option<Log>,
     level: Option<Level>,
@@ -26,7 +45,7 @@ pub(super) struct Sinks {
     /// The totals since the last summary.
     totals: Timeline,
     has_news: bool,
-    trace: Option<TraceWriter<File>>,
+    trace: Option<Trace>,
     capture: Option<CaptureWriter<BufWriter<File>>>,
     /// All that the queue has dropped.
     dropped: u64,
@@ -34,45 +53,26 @@ pub(super) struct Sinks {
 
 impl Sinks {
     pub fn open(settings: &LogSettings) -> Result<Self, AttachError> {
-        fn cannot<T>(
-            name: &'static str,
-            path: &Path,
-            result: io::Result<T>,
-        ) -> Result<T, AttachError> {
-            result.map_err(|error| AttachError::BadSetting {
-                name,
-                problem: format!("{} cannot be written: {error}", path.display()),
-            })
-        }
         let log = match &settings.output {
             _ if !settings.prints() => None,
-            Output::Stderr => Some(Log::Stderr),
-            Output::File(path) => {
-                let file = File::options().append(true).create(true).open(path);
-                Some(Log::Writer(Box::new(cannot("output", path, file)?)))
+            LogOutput::Stderr => Some(Log::Stderr),
+            LogOutput::File(path) => {
+                let append = |path: &Path| File::options().append(true).create(true).open(path);
+                let file = open(settings, "log_output", Some(path), append)?;
+                Some(file.map_or(Log::Stderr, |file| Log::Writer(Box::new(file))))
             }
             // A subscriber that was set for the attaching thread alone would miss the writer's.
             #[cfg(feature = "tracing")]
-            Output::Tracing => Some(Log::Tracing(tracing::dispatcher::get_default(Clone::clone))),
+            LogOutput::Tracing => {
+                Some(Log::Tracing(tracing::dispatcher::get_default(Clone::clone)))
+            }
         };
-        let trace = settings.trace.as_deref().map(|path| {
-            let sealed =
-                |file| TraceWriter::new(file).and_then(|mut trace| trace.seal().map(|()| trace));
-            cannot("stream_trace", path, create(path).and_then(sealed))
-        });
-        let capture = settings.capture.as_deref().map(|path| {
-            cannot(
-                "stream_capture",
-                path,
-                create(path).and_then(|file| CaptureWriter::new(BufWriter::new(file))),
-            )
-        });
-        Ok(Self {
-            logs_memory: settings.topics.contains(&Topic::Memory),
-            trace: trace.transpose()?,
-            capture: capture.transpose()?,
-            ..Self::new(settings.level, log)
-        })
+        let trace = open(settings, "stream_trace", settings.trace.as_deref(), Trace::create)?;
+        let capture = open(settings, "stream_capture", settings.capture.as_deref(), |path| {
+            CaptureWriter::new(BufWriter::new(create(path)?))
+        })?;
+        let logs_memory = settings.topics.contains(&Topic::Memory);
+        Ok(Self { logs_memory, trace, capture, ..Self::new(settings.level, log) })
     }
 
     fn new(level: Option<Level>, log: Option<Log>) -> Self {
@@ -138,8 +138,10 @@ impl Sinks {
     }
 
     fn write_files(&mut self, results: &Timeline) {
-        let trace =
-            self.trace.as_mut().map(|trace| trace.write(results).and_then(|()| trace.seal()));
+        let trace = self
+            .trace
+            .as_mut()
+            .map(|trace| trace.writer.write(results).and_then(|()| trace.seal()));
         if failed("trace", trace) {
             self.trace = None;
         }
@@ -173,7 +175,7 @@ impl Sinks {
             last.notes.insert(note);
             self.write_files(&last);
         }
-        failed("trace", self.trace.take().map(TraceWriter::finish));
+        failed("trace", self.trace.take().map(|trace| trace.writer.finish()));
         failed("capture", self.capture.take().map(CaptureWriter::finish));
         self.log = None;
     }
@@ -204,6 +206,24 @@ impl Sinks {
             self.log = None;
         }
     }
+}
+
+/// Opens the path of a setting. One from the environment that cannot be written is left out.
+fn open<T>(
+    settings: &LogSettings,
+    name: &'static str,
+    path: Option<&Path>,
+    open: impl FnOnce(&Path) -> io::Result<T>,
+) -> Result<Option<T>, AttachError> {
+    let Some(path) = path else { return Ok(None) };
+    open(path).map(Some).or_else(|error| {
+        let problem = format!("{} cannot be written: {error}", path.display());
+        if !settings.from_environment.contains(&name) {
+            return Err(AttachError::BadSetting { name, problem });
+        }
+        super::complain(&format!("the variable for `{name}` is ignored: {}", plain(&problem)));
+        Ok(None)
+    })
 }
 
 /// Says once that an output has failed, and returns whether it has.

@@ -6,6 +6,7 @@ use std::fmt;
 use super::{DeviceReport, Part, Report, Time};
 use crate::kernel::text::{bytes, time};
 use crate::report::text::{columns, percent, plain, wrap};
+use crate::report::warnings::SOFTWARE;
 
 fn cell(part: &Part) -> String {
     match &part.range {
@@ -74,7 +75,8 @@ impl fmt::Display for Report {
             ),
             _ => None,
         };
-        let notes: BTreeSet<_> = times.filter_map(note).collect();
+        let software = self.devices().iter().any(|device| device.software).then(|| SOFTWARE.into());
+        let notes: BTreeSet<_> = times.filter_map(note).chain(software).collect();
         notes.iter().try_for_each(|note| wrap(f, "note: ", note))
     }
 }

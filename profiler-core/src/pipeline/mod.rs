@@ -5,7 +5,7 @@
 //! use gpu_profile::pipeline::{Pipeline, Stage};
 //!
 //! # fn run(profiler: &gpu_profile::Profiler, source: &str, samples: &[f32; 4096]) -> Result<(), gpu_profile::kernel::Error> {
-//! let shader = Kernel::wgsl(source).work([4096]);
+//! let shader = Kernel::wgsl(source).work_size([4096]);
 //! let mut pipeline = Pipeline::builder()
 //!     .buffer("samples", Array::data([4096], samples))
 //!     .buffer("smooth", Array::unfilled::<f32>([4096]))

@@ -44,6 +44,8 @@ pub struct StageReport {
 pub struct DeviceReport {
     /// Its adapter's name.
     pub adapter: String,
+    /// Whether that is a software driver, whose times say little about a GPU.
+    pub software: bool,
     /// The GPU time of its parts of the stages.
     pub kernel_time: Time,
     /// The GPU time of its copies from and to host memory.
@@ -67,6 +69,7 @@ pub struct Report {
 /// What a run left of one device.
 pub(super) struct Recorded {
     pub adapter: String,
+    pub software: bool,
     pub timeline: Option<Timeline>,
     pub bytes: u64,
 }
@@ -93,7 +96,14 @@ impl Recorded {
                 (None, missing) => missing,
             };
         let (adapter, transfer_bytes) = (self.adapter.clone(), self.bytes);
-        DeviceReport { adapter, kernel_time, transfer_time, transfer_bytes, span }
+        DeviceReport {
+            adapter,
+            software: self.software,
+            kernel_time,
+            transfer_time,
+            transfer_bytes,
+            span,
+        }
     }
 }
 

@@ -179,8 +179,14 @@ impl<'a> Pipeline<'a> {
                 Some(isolation) => Some(wait.collect(isolation).await?),
                 None => None,
             };
-            let adapter = lane.target.device.adapter_info().name;
-            recorded.push(Recorded { adapter, timeline, bytes: lane.bytes });
+            let adapter = lane.target.device.adapter_info();
+            let software = adapter.device_type == crate::wgpu::DeviceType::Cpu;
+            recorded.push(Recorded {
+                adapter: adapter.name,
+                software,
+                timeline,
+                bytes: lane.bytes,
+            });
         }
         Ok(Report::new(&self.steps, recorded, outputs, wall))
     }

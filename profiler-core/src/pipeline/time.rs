@@ -36,7 +36,7 @@ impl Time {
         match (span.busy(), span.partial().or(span.not_measured())) {
             (Some(busy), None) => Self::Measured(busy),
             (Some(busy), Some(reason)) if !reason.is_fault() => Self::Partial(busy, reason),
-            (_, reason) => Self::NotMeasured(reason.unwrap_or(Reason::NeverRan)),
+            (_, reason) => Self::NotMeasured(reason.unwrap_or(Reason::NeverWritten)),
         }
     }
 

@@ -11,7 +11,7 @@ use super::target::{Target, TargetKind};
 use super::thread::{self, Stack, Thread};
 use crate::Reason;
 use crate::compat::EncoderView;
-use crate::registry::Callsite;
+use crate::registry::{self, Callsite};
 
 /// How many encoders with a pass that may be open a thread remembers.
 const MAX_HELD_OPEN: usize = 64;
@@ -113,7 +113,7 @@ impl Thread {
         frame.settle_hand_off();
         match usage {
             // A callee that takes the pass is no better off.
-            Use::Call(callee) if reason != Reason::NeedsPassTimestamps => {
+            Use::Call(callee) if reason != Reason::NeedsInPassTimestamps => {
                 frame.handed_to = Some((callee, reason))
             }
             Use::Call(_) | Use::Command => frame.add_gap(reason),
@@ -148,6 +148,9 @@ impl Thread {
             }
         } else {
             self.note_pass_lifetime(target.key(), false);
+        }
+        if matches!(usage, Use::Call(callee) if registry::encodes_raw(callee)) {
+            return Err(Reason::Unbracketed);
         }
         let held = usage != Use::OwnTimestamps && self.may_have_open_pass(target, &view);
         let (Ok(index), mut key) = self.batch_for(target, &view) else { return Ok(false) };

@@ -86,8 +86,8 @@ impl Frame {
         self.name.clear();
         self.places.clear();
         self.counted.clear();
-        (self.work, self.open_brackets, self.gap, self.handed_to) =
-            (Work::default(), 0, None, None);
+        (self.work, self.open_brackets, self.handed_to) = (Work::default(), 0, None);
+        self.gap = site.source.encodes_raw.then_some(Reason::Unbracketed);
         (self.worked_elsewhere, self.published, self.last_callee) = (false, None, "");
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::frame::{Frame, Origin};
 use super::routing::LaneIx;
 use super::slots::{SET_SLOTS, SlotKind};
-use super::target::Target;
+use super::target::Stamped;
 use super::thread;
 use crate::wgpu;
 

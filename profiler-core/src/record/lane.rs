@@ -167,7 +167,7 @@ impl LaneState {
     /// Ends every mark of a batch for which there are no timestamps.
     pub fn give_up(&mut self, batch: &mut Batch, reason: Reason) {
         for mark in batch.marks.drain(..) {
-            self.ledger.settle(mark.node, mark.pass, Err(reason));
+            self.ledger.settle(mark.node, mark.encoded_after, mark.pass, Err(reason));
         }
         batch.dispatches.clear();
     }

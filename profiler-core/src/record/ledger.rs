@@ -76,8 +76,6 @@ pub(crate) struct PassRecord {
     pub id: u64,
     pub path: Arc<Path>,
     pub thread: u32,
-    /// A host time shortly before it was encoded.
-    pub host: u64,
     pub invocations: Option<u64>,
 }
 
@@ -157,10 +155,10 @@ impl Ledger {
 
     /// Makes the span of a pass of `id`. What a missing time means for `id` is left to the caller.
     #[inline(always)]
-    pub fn add_pass(&mut self, id: NodeId, pass: PassRecord, reading: Reading) {
+    pub fn add_pass(&mut self, id: NodeId, host: u64, pass: PassRecord, reading: Reading) {
         let Some(node) = self.node(id) else { return };
         node.call.tentative = false;
-        let (parent, host) = (node.call.id, pass.host);
+        let parent = node.call.id;
         self.spans.push(SpanData {
             id: pass.id,
             parent,
@@ -182,13 +180,14 @@ impl Ledger {
     }
 
     /// Enters the timestamps of a pass, or with `None` of a bracket, and releases their hold.
+    /// `host` is a host time shortly before they were encoded.
     #[inline(always)]
-    pub fn settle(&mut self, id: NodeId, pass: Option<PassRecord>, reading: Reading) {
+    pub fn settle(&mut self, id: NodeId, host: u64, pass: Option<PassRecord>, reading: Reading) {
         match (pass, reading, self.call(id)) {
-            (Some(pass), ..) => self.add_pass(id, pass, reading),
+            (Some(pass), ..) => self.add_pass(id, host, pass, reading),
             (None, Ok((start, end)), Some(call)) => {
                 let bracket =
-                    Bracket { span: call.id, path: call.path.clone(), device: 0, start, end };
+                    Bracket { span: call.id, path: call.path.clone(), device: 0, host, start, end };
                 self.brackets.push(bracket);
             }
             _ => {}
@@ -244,7 +243,7 @@ impl Ledger {
             parent.call.tentative = false;
             // Whoever opened the pass times all of it, also the part that a callee could not.
             let inherited = gap.filter(|&reason| {
-                reason.is_fault() || !(node.covered || reason == Reason::NeedsPassTimestamps)
+                reason.is_fault() || !(node.covered || reason == Reason::NeedsInPassTimestamps)
             });
             if let Some(reason) = inherited {
                 parent.add_gap(reason);

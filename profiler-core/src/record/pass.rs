@@ -8,7 +8,7 @@ use super::ledger::PassRecord;
 use super::paths::Key;
 use super::routing::Route;
 use super::slots::{SET_SLOTS, SetHandle, SlotKind};
-use super::target::Target;
+use super::target::{Stamped, Target};
 use super::thread::{self, Thread};
 use crate::compat::EncoderView;
 use crate::registry::Callsite;
@@ -102,7 +102,6 @@ impl Upcoming {
             id,
             path: path.path.clone(),
             thread: thread.stack.thread,
-            host: since,
             invocations: None,
         };
 
@@ -117,7 +116,7 @@ impl Upcoming {
                 // the lane's lock.
                 std::mem::forget(std::mem::replace(&mut thread.ticket, ticket));
             }
-            let chained = if shared.settings.light_mode {
+            let chained = if shared.settings.light_mode && !lane.stream.isolated {
                 state.batches.get(self.encoder)?.last_end
             } else {
                 None
@@ -127,7 +126,6 @@ impl Upcoming {
                 state.take_slots(self.encoder, SlotKind::Timestamp, count)
             {
                 let end = first + count - 1;
-                pass.host = since.max(batch.opened_at);
                 if self.countable && shared.counts_invocations {
                     pass.invocations = thread
                         .stack
@@ -136,7 +134,7 @@ impl Upcoming {
                 }
                 batch.marks.push(Mark {
                     node,
-                    encoded_after: pass.host,
+                    encoded_after: since.max(batch.opened_at),
                     begin: chained.unwrap_or(first),
                     end: Some(end),
                     pass: Some(pass),
@@ -151,8 +149,7 @@ impl Upcoming {
         };
 
         state.batches.get(self.encoder).into_iter().for_each(|batch| batch.last_end = None);
-        pass.host = crate::host::now();
-        state.ledger.add_pass(node, pass, Err(untimed));
+        state.ledger.add_pass(node, crate::host::now(), pass, Err(untimed));
         if thread.stack.top().is_some_and(|frame| frame.open_brackets == 0) {
             state.ledger.add_gap(node, untimed);
         }

@@ -16,21 +16,19 @@ pub enum TargetKind {
 }
 
 /// A `CommandEncoder`, `ComputePass` or `RenderPass`. It cannot be implemented for other types.
-pub trait Target {
-    #[doc(hidden)]
+pub trait Target: Stamped {}
+
+/// What the recorder does with a [`Target`]. Users cannot name it, which seals that trait.
+pub trait Stamped {
     const KIND: TargetKind;
 
     /// Unique among the encoders and passes of a device.
-    #[doc(hidden)]
     fn key(&self) -> u64;
 
-    #[doc(hidden)]
     fn view(&self) -> View;
 
-    #[doc(hidden)]
     fn carry(&self, ticket: Ticket);
 
-    #[doc(hidden)]
     fn stamp(&mut self, set: &wgpu::QuerySet, index: u32);
 }
 
@@ -40,7 +38,9 @@ pub struct View(pub(crate) EncoderView);
 
 macro_rules! target {
     ($ty:ty, $kind:ident, |$this:ident| $key:expr, $view:expr) => {
-        impl Target for $ty {
+        impl Target for $ty {}
+
+        impl Stamped for $ty {
             const KIND: TargetKind = TargetKind::$kind;
 
             #[inline]

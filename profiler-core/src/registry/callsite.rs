@@ -28,6 +28,8 @@ pub struct Source {
     pub returns_pass: bool,
     /// Whether it has closures that may encode on other threads.
     pub spawns: bool,
+    /// Whether it encodes raw commands, beside which wgpu allows none of its own.
+    pub encodes_raw: bool,
 }
 
 /// A site, as the recorder refers to it.

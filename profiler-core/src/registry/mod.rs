@@ -67,3 +67,13 @@ pub fn sites() -> Vec<&'static Site> {
     sites.sort_unstable();
     sites
 }
+
+/// Whether an annotated function of this name encodes raw commands.
+#[cfg(gpu)]
+pub(crate) fn encodes_raw(function: &str) -> bool {
+    static NAMES: std::sync::LazyLock<Vec<&str>> = std::sync::LazyLock::new(|| {
+        let sources = inventory::iter::<Registration>().map(|entry| &entry.0.source);
+        sources.filter(|source| source.encodes_raw).map(|source| source.ident).collect()
+    });
+    NAMES.contains(&function)
+}

@@ -59,8 +59,8 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
             function: function.location.as_ref().map(|_| function.name().to_owned()),
             location: function.location.clone(),
             verdict,
-            nanoseconds: growth(&rows[row])?,
-            benchmark_nanoseconds: growth(&rows[whole]),
+            added_nanoseconds: growth(&rows[row])?,
+            benchmark_added_nanoseconds: growth(&rows[whole]),
             row,
         })
     };

@@ -133,7 +133,7 @@ impl Judge<'_> {
             let mut row = Row {
                 target: target.clone(),
                 benchmark: name.clone(),
-                threshold: self.gate.threshold_for(name, &path),
+                threshold_percent: self.gate.threshold_for(name, &path),
                 path,
                 kind: series.kind,
                 location: series.location.clone(),
@@ -174,7 +174,8 @@ impl Judge<'_> {
                 row.change = pair.change(was, is, self.risk);
                 match row.change {
                     Some(change) => {
-                        row.verdict = verdict(change, row.threshold.unwrap_or(self.gate.threshold));
+                        row.verdict =
+                            verdict(change, row.threshold_percent.unwrap_or(self.gate.threshold));
                     }
                     None => row
                         .notes
@@ -230,7 +231,7 @@ impl Judge<'_> {
 
     fn conclude(self, baseline: &Baseline, now: &Baseline) -> Report {
         let Self { gate, rows, .. } = self;
-        let gated = || rows.iter().filter(|row| row.threshold.is_some());
+        let gated = || rows.iter().filter(|row| row.threshold_percent.is_some());
         let regressed = gated().any(|row| row.verdict == Verdict::Regressed);
         let open = gated()
             .filter(|row| row.verdict == Verdict::Inconclusive || has_half_a_comparison(row))
@@ -301,7 +302,12 @@ fn doubt_short_passes(rows: &mut [Row]) {
         };
         let beneath =
             rows[index + 1..].iter().take_while(|other| other.path.len() > row.path.len());
-        let passes = beneath.filter(|other| other.kind == RowKind::Pass);
+        let tree = &rows[index..=index + beneath.count()];
+        // Where other calls are made, and that is most of the change, the code has changed.
+        if change_from_calls(tree) / (was.nanoseconds * change.percent / 100.0) > 0.5 {
+            continue;
+        }
+        let passes = tree[1..].iter().filter(|other| other.kind == RowKind::Pass);
         let passes = passes
             .filter_map(|pass| Some(pass.baseline.as_ref()?.calls))
             .sum::<f64>()
@@ -317,10 +323,32 @@ fn doubt_short_passes(rows: &mut [Row]) {
     }
 }
 
+/// The nanoseconds that calls which came or went add to the first of these rows. The rest are those
+/// beneath it, depth first.
+fn change_from_calls(tree: &[Row]) -> f64 {
+    let (mut sum, mut counted_at) = (0.0, usize::MAX);
+    for row in tree {
+        if row.path.len() > counted_at {
+            continue;
+        }
+        let added = match (row.verdict, &row.baseline, &row.now) {
+            (Verdict::New, _, Some(now)) => Some(now.nanoseconds),
+            (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds),
+            (_, Some(was), _) => {
+                row.changed_calls().map(|(old, new)| was.nanoseconds * (new / old - 1.0))
+            }
+            _ => None,
+        };
+        sum += added.unwrap_or(0.0);
+        counted_at = if added.is_some() { row.path.len() } else { usize::MAX };
+    }
+    sum
+}
+
 /// A gated row with a time on one side only, where a regression could hide.
 fn has_half_a_comparison(row: &Row) -> bool {
     row.verdict == Verdict::NotMeasured
-        && row.threshold.is_some()
+        && row.threshold_percent.is_some()
         && row.baseline.is_some() != row.now.is_some()
 }
 

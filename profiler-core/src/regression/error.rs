@@ -17,7 +17,7 @@ pub enum Error {
     },
     /// A file is cut short, damaged, or no baseline at all.
     #[non_exhaustive]
-    Damaged {
+    Corrupt {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
@@ -25,7 +25,7 @@ pub enum Error {
     },
     /// A file was written in a format that this release does not know.
     #[non_exhaustive]
-    NewerFormat {
+    UnknownVersion {
         /// The file.
         path: PathBuf,
         /// Its format version.
@@ -41,7 +41,7 @@ pub enum Error {
     },
     /// A setting, such as the gate's, cannot be understood.
     #[non_exhaustive]
-    Setting {
+    BadSetting {
         /// Which setting.
         name: &'static str,
         /// Its text.
@@ -61,14 +61,14 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
-            Self::Damaged { path, problem } => write!(
+            Self::Corrupt { path, problem } => write!(
                 f,
                 "{} cannot be read as a baseline: {}. It was left as it is; restore it, or delete \
                  it and save the baseline again",
                 path.display(),
                 crate::report::text::plain(problem),
             ),
-            Self::NewerFormat { path, version } => write!(
+            Self::UnknownVersion { path, version } => write!(
                 f,
                 "{} has baseline format {version}, and this gpu-profile reads up to {}. It was \
                  left as it is; upgrade gpu-profile",
@@ -81,7 +81,9 @@ impl fmt::Display for Error {
                  --save-baseline {name}`",
                 path.display(),
             ),
-            Self::Setting { name, value, problem } => write!(f, "{name} is {value:?}: {problem}"),
+            Self::BadSetting { name, value, problem } => {
+                write!(f, "{name} is {value:?}: {problem}")
+            }
         }
     }
 }

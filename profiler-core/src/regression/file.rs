@@ -1,10 +1,9 @@
 //! The baseline file: versioned JSON, written atomically.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +34,7 @@ impl Baseline {
     /// When the file cannot be read, is damaged, or has a newer format.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let damaged = |problem| Error::Damaged { path: path.to_owned(), problem };
+        let damaged = |problem| Error::Corrupt { path: path.to_owned(), problem };
         let bytes = fs::read(path).map_err(Error::io(path))?;
         let text = decode(&bytes).map_err(damaged)?;
         let header: Header =
@@ -46,7 +45,7 @@ impl Baseline {
         match header.version {
             Some(VERSION) => {}
             None | Some(0) => return Err(damaged("it has no format version".into())),
-            Some(version) => return Err(Error::NewerFormat { path: path.to_owned(), version }),
+            Some(version) => return Err(Error::UnknownVersion { path: path.to_owned(), version }),
         }
         let contents: Contents<'_> =
             serde_json::from_str(&text).map_err(|error| damaged(error.to_string()))?;
@@ -99,28 +98,7 @@ fn to_json(value: &impl Serialize) -> String {
 }
 
 pub(crate) fn write_atomically(path: &Path, text: &str) -> Result<(), Error> {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    // Renaming would replace a link, a pipe or a device instead of writing to what it stands for.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if fs::metadata(&target).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(path, text).map_err(Error::io(path));
-    }
-    let unique = COUNT.fetch_add(1, Ordering::Relaxed);
-    let temporary = target.with_file_name(format!(".{}-{unique}.tmp", std::process::id()));
-    let write = || {
-        if let Some(folder) = target.parent() {
-            fs::create_dir_all(folder)?;
-        }
-        let mut file = File::create(&temporary)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&temporary, &target)
-    };
-    write().map_err(|error| {
-        let _ = fs::remove_file(&temporary);
-        Error::io(path)(error)
-    })
+    crate::report::file::replace(path, text).map_err(Error::io(path))
 }
 
 /// The text of a file. Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.

@@ -4,6 +4,7 @@ use std::env;
 use std::str::FromStr;
 
 use super::Error;
+use crate::words;
 
 const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, `PATTERN=off` and \
                       `strict`, with commas between";
@@ -34,14 +35,16 @@ impl Default for Gate {
 }
 
 impl Gate {
-    /// The gate that `GPU_PROFILE_GATE` sets. `None` where that is unset, empty or `off`.
+    /// The gate that `GPU_PROFILE_GATE` and `GPU_PROFILE_ALLOW_MISMATCH` set. `None` where the first
+    /// is unset, empty or `off`.
     ///
     /// # Errors
-    /// When the setting cannot be understood.
+    /// When a setting cannot be understood.
     pub fn from_env() -> Result<Option<Self>, Error> {
         const NAME: &str = "GPU_PROFILE_GATE";
         let value = variable(NAME).filter(|value| !value.eq_ignore_ascii_case("off"));
-        value.map(|value| Self::parse(NAME, &value)).transpose()
+        let allow = Self::mismatch_allowed_by_env()?;
+        value.map(|value| Ok(Self::parse(NAME, &value)?.allow_mismatch(allow))).transpose()
     }
 
     /// Whether an inconclusive row fails the gate. Otherwise it is a warning.
@@ -62,15 +65,12 @@ impl Gate {
     pub(crate) fn mismatch_allowed_by_env() -> Result<bool, Error> {
         const NAME: &str = "GPU_PROFILE_ALLOW_MISMATCH";
         let Some(value) = variable(NAME) else { return Ok(false) };
-        match value.to_lowercase().as_str() {
-            "1" | "true" | "yes" | "on" => Ok(true),
-            "0" | "false" | "no" | "off" => Ok(false),
-            _ => Err(Error::Setting { name: NAME, value, problem: "write 1 or 0".into() }),
-        }
+        let problem = words::SWITCH_WORDS.into();
+        words::switch(&value).ok_or(Error::BadSetting { name: NAME, value, problem })
     }
 
     pub(crate) fn parse(name: &'static str, value: &str) -> Result<Self, Error> {
-        let error = |problem: String| Error::Setting {
+        let error = |problem: String| Error::BadSetting {
             name,
             value: value.to_owned(),
             problem: format!("{problem}; {SYNTAX}"),

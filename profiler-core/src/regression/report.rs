@@ -168,7 +168,7 @@ pub struct Row {
     /// How its time changed.
     pub change: Option<Change>,
     /// The threshold in percent. `None` for a row that the gate leaves out.
-    pub threshold: Option<f64>,
+    pub threshold_percent: Option<f64>,
     /// What became of it.
     pub verdict: Verdict,
     /// Why it has no time or no verdict, and what may make its time less exact.
@@ -230,9 +230,9 @@ pub struct Cause {
     /// [`Verdict::Regressed`] or [`Verdict::Improved`].
     pub verdict: Verdict,
     /// How much longer it takes in each iteration.
-    pub nanoseconds: f64,
+    pub added_nanoseconds: f64,
     /// How much longer each iteration of the whole benchmark takes.
-    pub benchmark_nanoseconds: Option<f64>,
+    pub benchmark_added_nanoseconds: Option<f64>,
     /// The index of its row in [`Report::rows`]: that of a pass, where only the pass changed.
     pub row: usize,
 }
@@ -244,8 +244,8 @@ impl fmt::Display for Cause {
         if let Some(location) = &self.location {
             write!(f, " ({location})")?;
         }
-        let own = render::signed_time(self.nanoseconds);
-        match self.benchmark_nanoseconds.filter(|_| self.function.is_some()) {
+        let own = render::signed_time(self.added_nanoseconds);
+        match self.benchmark_added_nanoseconds.filter(|_| self.function.is_some()) {
             Some(all) => {
                 write!(
                     f,

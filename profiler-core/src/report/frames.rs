@@ -53,7 +53,7 @@ impl Frame {
     /// The GPU time of its work, with overlap counted once. `None` if the timeline holds no
     /// measured work of it, or if some may have been evicted.
     #[must_use]
-    pub fn gpu_time(&self) -> Option<Duration> {
+    pub fn busy(&self) -> Option<Duration> {
         self.gpu.map(Duration::from_nanos)
     }
 
@@ -97,10 +97,10 @@ impl Frames {
         Spread::of(self.frames.iter().map(Frame::duration))
     }
 
-    /// The [GPU times](Frame::gpu_time) of the frames that have one.
+    /// The [GPU times](Frame::busy) of the frames that have one.
     #[must_use]
-    pub fn gpu_times(&self) -> Option<Spread> {
-        Spread::of(self.frames.iter().filter_map(Frame::gpu_time))
+    pub fn busy_times(&self) -> Option<Spread> {
+        Spread::of(self.frames.iter().filter_map(Frame::busy))
     }
 
     /// The `count` frames of the longest duration, the slowest first.
@@ -112,7 +112,7 @@ impl Frames {
     /// The `count` frames with the most GPU time, the slowest first.
     #[must_use]
     pub fn slowest_on_gpu(&self, count: usize) -> Vec<&Frame> {
-        self.top(count, Frame::gpu_time)
+        self.top(count, Frame::busy)
     }
 
     fn top(&self, count: usize, key: impl Fn(&Frame) -> Option<Duration>) -> Vec<&Frame> {
@@ -161,7 +161,7 @@ impl Timeline {
             }
         }
         work.extend(self.brackets.iter().filter_map(|bracket| {
-            Some((frame_at(self.encoded_at(bracket))?, bracket.device, bracket.start, bracket.end))
+            Some((frame_at(bracket.host)?, bracket.device, bracket.start, bracket.end))
         }));
         work.sort_unstable();
         for work in work.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
@@ -181,7 +181,7 @@ impl Display for Frames {
             return writeln!(f, "No frames: a frame runs from one frame mark to the next.");
         };
         let row = |name: &str, cells: &[String]| [&[name.to_owned()], cells].concat();
-        let gpu = self.gpu_times().map_or(vec!["not measured".into()], |gpu| gpu.cells().into());
+        let gpu = self.busy_times().map_or(vec!["not measured".into()], |gpu| gpu.cells().into());
         let rows = [
             row(&counted(durations.count as u64, "frame"), &Spread::HEADS.map(String::from)),
             row("duration", &durations.cells()),

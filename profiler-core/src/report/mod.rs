@@ -16,7 +16,7 @@ mod table;
 pub(crate) mod tests;
 pub(crate) mod text;
 pub(crate) mod trace;
-mod warnings;
+pub(crate) mod warnings;
 
 pub use activity::{Activity, DeviceActivity, Gap};
 pub use frames::{Frame, Frames};

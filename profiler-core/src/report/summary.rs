@@ -54,14 +54,14 @@ pub struct DeviceSummary {
 impl DeviceSummary {
     /// The device.
     #[must_use]
-    pub fn info(&self) -> &DeviceInfo {
+    pub fn device(&self) -> &DeviceInfo {
         &self.info
     }
 
     /// The time for which it was busy with measured work, overlap counted once. `None` if nothing
     /// was measured.
     #[must_use]
-    pub fn total(&self) -> Option<Duration> {
+    pub fn busy(&self) -> Option<Duration> {
         (self.busy > 0).then(|| Duration::from_nanos(self.busy))
     }
 
@@ -107,10 +107,10 @@ impl Summary {
         self.flat().find(|row| row.kind() == SpanKind::Pass && row.name() == label)
     }
 
-    /// The sum of the devices' [totals](DeviceSummary::total). `None` if nothing was measured.
+    /// The sum of the devices' [busy times](DeviceSummary::busy). `None` if nothing was measured.
     #[must_use]
-    pub fn total(&self) -> Option<Duration> {
-        self.devices.iter().filter_map(DeviceSummary::total).reduce(Duration::saturating_add)
+    pub fn busy(&self) -> Option<Duration> {
+        self.devices.iter().filter_map(DeviceSummary::busy).reduce(Duration::saturating_add)
     }
 
     /// The [sites](crate::sites) of this program that left no span.
@@ -136,10 +136,10 @@ impl Summary {
         Self { max_rows, ..self }
     }
 
-    /// Also displays the sites that [never ran](Self::never_ran).
+    /// Whether to display the sites that [never ran](Self::never_ran).
     #[must_use]
-    pub fn with_never_ran(self) -> Self {
-        Self { list_never_ran: true, ..self }
+    pub fn list_never_ran(self, list_never_ran: bool) -> Self {
+        Self { list_never_ran, ..self }
     }
 }
 

@@ -23,6 +23,30 @@ impl Display for Nanos {
     }
 }
 
+/// Four figures, for the gate and the tuner, to which a tenth of a percent matters.
+#[allow(dead_code, reason = "only some features use it")]
+pub(crate) fn fine_time(nanoseconds: f64) -> String {
+    let (value, unit) = match nanoseconds.abs() {
+        ..999.95 => return format!("{nanoseconds:.1} ns"),
+        ..999.95e3 => (nanoseconds / 1e3, "µs"),
+        ..999.95e6 => (nanoseconds / 1e6, "ms"),
+        _ => (nanoseconds / 1e9, "s"),
+    };
+    let decimals = match value.abs() {
+        ..9.9995 => 3,
+        ..99.995 => 2,
+        _ => 1,
+    };
+    format!("{value:.decimals$} {unit}")
+}
+
+/// Whether standard error can show a line that is drawn over and over.
+#[allow(dead_code, reason = "only some features use it")]
+pub(crate) fn can_redraw() -> bool {
+    use std::io::IsTerminal;
+    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
 /// A whole number with its thousands marked.
 #[derive(Clone, Copy)]
 pub(crate) struct Count(pub u64);

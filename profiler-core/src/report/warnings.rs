@@ -66,6 +66,9 @@ impl Timeline {
     }
 }
 
+pub(crate) const SOFTWARE: &str =
+    "This is a software driver. It runs on the CPU, so its times say little about a GPU.";
+
 /// Such as `vulkan, NVIDIA 580.95, wgpu 31`.
 pub(crate) fn details(device: &DeviceInfo) -> String {
     let wgpu = format!("wgpu {}", device.wgpu_version);
@@ -76,10 +79,7 @@ pub(crate) fn details(device: &DeviceInfo) -> String {
 fn of_device(device: &DeviceInfo) -> Vec<String> {
     let mut warnings = Vec::new();
     if device.software {
-        warnings.push(
-            "This is a software driver. It runs on the CPU, so its times say little about a GPU."
-                .into(),
-        );
+        warnings.push(SOFTWARE.into());
     }
     if device.light_mode {
         warnings.push(

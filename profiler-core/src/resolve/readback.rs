@@ -187,7 +187,7 @@ impl Readback {
             state.ledger.spans.reserve(count * 2);
             for reading in &rest[..count] {
                 let mark = &mut done[reading.batch as usize].batch.marks[reading.mark as usize];
-                state.ledger.settle(mark.node, mark.pass.take(), reading.times);
+                state.ledger.settle(mark.node, mark.encoded_after, mark.pass.take(), reading.times);
             }
             drop(state);
             shared.hand_on_with(&lane, clock.clone());

@@ -64,7 +64,7 @@ impl Decoder {
             let stamp = |slot| match fresh(slot) {
                 Some(value) => Ok(Ticks(value)),
                 None if ran && value(slot) == 0 => Err(Reason::ZeroTimestamp),
-                None => Err(Reason::NeverRan),
+                None => Err(Reason::NeverWritten),
             };
             let window = Window { from: batch.opened_at, to: *at };
             for (index, mark) in (0..).zip(&batch.marks) {

@@ -128,6 +128,8 @@ pub(crate) struct Bracket {
     pub span: u64,
     pub path: Arc<Path>,
     pub device: u16,
+    /// A host time shortly before it was encoded, as for a pass.
+    pub host: u64,
     pub start: u64,
     pub end: u64,
 }

@@ -84,7 +84,14 @@ impl SpanData {
 }
 
 pub fn bracket(span: &SpanData, start: u64, end: u64) -> Bracket {
-    Bracket { span: span.id, path: span.path.clone(), device: span.device, start, end }
+    Bracket {
+        span: span.id,
+        path: span.path.clone(),
+        device: span.device,
+        host: span.host_start,
+        start,
+        end,
+    }
 }
 
 pub fn session(id: u64, name: &str, start: u64, end: Option<u64>) -> (u64, SessionData) {

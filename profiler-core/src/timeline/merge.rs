@@ -78,6 +78,7 @@ impl Timeline {
             time(&mut span.host_start);
             time(&mut span.host_end);
         }
+        self.brackets.iter_mut().for_each(|bracket| time(&mut bracket.host));
         for event in &mut self.events {
             event.thread = thread(event.thread);
             time(&mut event.time);

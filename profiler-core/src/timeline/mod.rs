@@ -170,14 +170,6 @@ impl Timeline {
         self.devices.iter().position(|device| device.id == id)
     }
 
-    /// When a bracket's function began on the host or, without its span, when the bracket ran.
-    pub(crate) fn encoded_at(&self, bracket: &Bracket) -> u64 {
-        match self.span_by_id(bracket.device, bracket.span) {
-            Some(span) => span.data().host_start,
-            None => self.axes()[usize::from(bracket.device)].place(bracket.start),
-        }
-    }
-
     pub(crate) fn find(&self, owner: Owner) -> Option<Span<'_>> {
         self.span_by_id(self.device_index(owner.device)? as u16, owner.span)
     }

@@ -13,7 +13,7 @@ macro_rules! reasons {
 
         impl Reason {
             /// Every reason.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             /// A short name that stays the same across releases, as files store it.
             #[must_use]
@@ -52,7 +52,7 @@ reasons! {
     NeedsEncoderTimestamps "needs-encoder-timestamps" loss: false,
         "the device lacks TIMESTAMP_QUERY_INSIDE_ENCODERS, so copies and passes of code without the attribute are not timed",
         "annotate the functions that open the passes, or request `gpu_profile::features(&adapter)`";
-    NeedsPassTimestamps "needs-pass-timestamps" loss: false,
+    NeedsInPassTimestamps "needs-in-pass-timestamps" loss: false,
         "the device lacks TIMESTAMP_QUERY_INSIDE_PASSES, so part of a pass cannot be timed",
         "annotate the function that opens the pass, or request `gpu_profile::features(&adapter)`";
     Unbracketed "unbracketed" loss: false,
@@ -70,7 +70,7 @@ reasons! {
     Abandoned "abandoned" loss: true,
         "the encoder was dropped without being submitted",
         "submit the encoder, if its work was meant to run";
-    NeverRan "never-ran" loss: true,
+    NeverWritten "never-written" loss: true,
         "the timestamps were never written, as happens when wgpu rejects a submission",
         "look for a wgpu validation error at `submit`";
     OutOfQueries "out-of-queries" loss: true,
@@ -104,8 +104,7 @@ reasons! {
 
 impl Reason {
     /// The reason whose [`key`](Self::key) this is.
-    #[must_use]
-    pub fn from_key(key: &str) -> Option<Self> {
+    pub(crate) fn from_key(key: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|reason| reason.key() == key)
     }
 }

@@ -7,6 +7,9 @@ use super::event::SessionData;
 use super::{Resource, Timeline, Value};
 use crate::report::text::Count;
 
+/// The sampling thread may wait so many nanoseconds for a processor. A longer gap is a pause.
+const LONGEST_STALL: u64 = 250_000_000;
+
 /// A named stretch of a run. Sessions may overlap.
 #[derive(Clone, Copy)]
 pub struct Session<'a> {
@@ -64,7 +67,7 @@ impl<'a> Session<'a> {
         let mut part = Timeline {
             devices: run.devices.clone(),
             spans: those(&run.spans, |span| within(span.host_start)),
-            brackets: those(&run.brackets, |bracket| within(run.encoded_at(bracket))),
+            brackets: those(&run.brackets, |bracket| within(bracket.host)),
             threads: run.threads.clone(),
             host_epoch: run.host_epoch,
             events: those(&run.events, |event| within(event.time)),
@@ -93,7 +96,8 @@ impl<'a> Session<'a> {
     }
 
     /// The energy used in it, in joules: the integral of the resources that are in watts, with
-    /// straight lines between samples. It is what the whole GPU drew, for other programs too.
+    /// straight lines between samples. It is what the whole GPU drew, for other programs too, so a
+    /// timeline that merges two devices of one GPU counts it twice.
     ///
     /// `None` if the session is open, or if power was not sampled throughout it.
     #[must_use]
@@ -103,8 +107,17 @@ impl<'a> Session<'a> {
         let mut energy = None;
         for Resource { samples, .. } in power {
             let [(first, _), .., (last, _)] = samples[..] else { continue };
+            let gaps = || samples.windows(2).map(|pair| (pair[0].0, pair[1].0));
+            let mut lengths: Vec<_> = gaps().map(|(from, to)| to.saturating_sub(from)).collect();
+            let interval = *lengths.select_nth_unstable((samples.len() - 2) / 2).1;
+            let longest = interval.saturating_mul(4).max(LONGEST_STALL);
+            if gaps()
+                .any(|(from, to)| to.saturating_sub(from) > longest && from < end && start < to)
+            {
+                return None;
+            }
             // Sampling stops somewhere, so a value holds for up to two intervals beyond the ends.
-            let reach = (last.saturating_sub(first) / (samples.len() as u64 - 1)).saturating_mul(2);
+            let reach = interval.saturating_mul(2);
             let (first, last) = (first.saturating_sub(reach), last.saturating_add(reach));
             if first <= start && end <= last {
                 *energy.get_or_insert(0.0) += integral(samples, start, end.max(start));

@@ -1,7 +1,6 @@
 //! Stores a run's choice, in one small file for each key, so that processes never share a write.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -61,18 +60,9 @@ impl Key {
     }
 
     pub fn store(&self, directory: &Path, winner: &str) -> io::Result<()> {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
-        if cfg!(target_family = "wasm") {
-            return Err(io::ErrorKind::Unsupported.into());
-        }
-        fs::create_dir_all(directory)?;
-        let path = self.path(directory);
-        let write = WRITES.fetch_add(1, Ordering::Relaxed);
-        let temporary = path.with_extension(format!("{}-{write}.tmp", std::process::id()));
         let entry = Entry { key: self.clone(), winner: winner.to_owned() };
-        fs::write(&temporary, serde_json::to_string_pretty(&entry)? + "\n")
-            .and_then(|()| fs::rename(&temporary, path))
-            .inspect_err(|_| drop(fs::remove_file(&temporary)))
+        let text = serde_json::to_string_pretty(&entry)? + "\n";
+        crate::report::file::replace(&self.path(directory), &text)
     }
 }
 

@@ -66,8 +66,8 @@ impl<'a> Candidate<'a> {
 
     /// Promises that code whose source the tuner does not have never asks a buffer for its length,
     /// through `arrayLength` or `Buffer::size`. Only then do its buffers get red zones.
-    pub fn ignores_lengths(mut self) -> Self {
-        self.ignores_lengths = true;
+    pub fn ignores_lengths(mut self, on: bool) -> Self {
+        self.ignores_lengths = on;
         self
     }
 

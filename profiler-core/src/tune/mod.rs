@@ -9,7 +9,7 @@
 //! use gpu_profile::tune::{Candidate, Sweep, Tuner};
 //!
 //! # fn tune(profiler: &gpu_profile::Profiler, source: &str) -> Result<(), gpu_profile::kernel::Error> {
-//! let kernel = Kernel::wgsl(source).work([1 << 20]);
+//! let kernel = Kernel::wgsl(source).work_size([1 << 20]);
 //! let sweep = Sweep::new("scale").over("WIDTH", [32, 64, 128, 256]);
 //! let report = Tuner::new(profiler)
 //!     .input("x", Array::random::<f32>([1 << 20]))

@@ -1,8 +1,8 @@
 //! One line on the terminal that says how far a run has come.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 
-use crate::report::text::{plain, shorten};
+use crate::report::text::{can_redraw, plain, shorten};
 
 /// Short enough never to wrap, which would leave old lines behind.
 fn line(phase: &str, done: f64, detail: &str) -> String {
@@ -19,8 +19,7 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new(wanted: bool) -> Self {
-        let dumb = || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { visible: wanted && std::io::stderr().is_terminal() && !dumb() }
+        Self { visible: wanted && can_redraw() }
     }
 
     pub fn show(&self, phase: &str, done: f64, detail: &str) {

@@ -138,7 +138,8 @@ impl Race {
             lane.failure().map_or(Ok(()), Err)?;
             let ratio = leader.and_then(|leader| self.ratio(index, leader, Z_95));
             // Only a candidate that shares no round with the leader has no ratio.
-            let (time, ratio) = estimate(lane.times(), Z_95).zip(ratio).ok_or(Reason::NeverRan)?;
+            let (time, ratio) =
+                estimate(lane.times(), Z_95).zip(ratio).ok_or(Reason::NeverWritten)?;
             Ok(Timing {
                 median: nanos(time.median),
                 interval: nanos(time.low)..=nanos(time.high),

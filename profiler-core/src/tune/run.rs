@@ -43,7 +43,7 @@ impl Tuner<'_> {
             }
         }
         let mut report = Report {
-            device: self.profiler.info(),
+            device: self.profiler.device_info(),
             outcomes: Vec::new(),
             timed_for: Duration::ZERO,
             uncompared: self.uncompared().cloned().collect(),
@@ -117,7 +117,7 @@ impl Tuner<'_> {
             );
         }
         for (what, value) in
-            [("tolerance", self.tolerance.unwrap_or(0.0)), ("tie margin", self.tie_margin)]
+            [("tolerance", self.tolerance.unwrap_or(0.0)), ("tie percentage", self.tie_percent)]
         {
             if !(value.is_finite() && value >= 0.0) {
                 fail!(Usage, "the {what} is {value}, but must be finite and not negative");
@@ -167,11 +167,11 @@ impl Tuner<'_> {
         let buffers: BTreeSet<_> =
             self.buffers.iter().map(|(name, a)| (name, a.fingerprint())).collect();
         let judging = (&self.outputs, self.uncompared().count(), self.tolerance, self.red_zone);
-        let timing = (self.warm_up, self.budget, self.exhaustive, self.tie_margin);
+        let timing = (self.warm_up, self.budget, self.exhaustive, self.tie_percent);
         // They decide which candidates can run at all.
         let device = (self.profiler.device().features(), self.profiler.device().limits());
         let problem = format!("{:?}", (candidates, buffers, judging, timing, device));
-        Ok(Key::new(&self.profiler.info(), &problem))
+        Ok(Key::new(&self.profiler.device_info(), &problem))
     }
 }
 

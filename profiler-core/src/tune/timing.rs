@@ -53,7 +53,7 @@ impl<'r, 'c> Timer<'r, 'c> {
 
     pub async fn race(mut self, progress: &Progress) -> Result<Vec<Result<Timing, Reason>>, Error> {
         let tuner = self.tuner;
-        let mut race = Race::new(self.entrants.len(), tuner.tie_margin);
+        let mut race = Race::new(self.entrants.len(), tuner.tie_percent / 100.0);
         let mut rounds = 1;
 
         // An idle GPU holds a steady, slow speed for a while, so no plateau ends this early.
@@ -105,7 +105,7 @@ impl<'r, 'c> Timer<'r, 'c> {
         order.chunks_mut(lanes.len()).for_each(|round| self.rng.shuffle(round));
 
         let (device, queue) = (self.tuner.profiler.device(), self.tuner.profiler.queue());
-        let as_closures = self.tuner.profiler.info().encoder_timestamps
+        let as_closures = self.tuner.profiler.device_info().encoder_timestamps
             && self.entrants.iter().any(|entrant| matches!(entrant.job, Job::Closure(_)));
         let commands = checked(device, || {
             let mut encoder = device.create_command_encoder(&Default::default());
@@ -139,7 +139,7 @@ impl<'r, 'c> Timer<'r, 'c> {
             let span = span.ok_or(Reason::TimestampsOff)?;
             let (Some(start), Some(end), Some(busy)) = (span.start(), span.end(), span.busy())
             else {
-                return Err(span.not_measured().unwrap_or(Reason::NeverRan));
+                return Err(span.not_measured().unwrap_or(Reason::NeverWritten));
             };
             // A first stamp may be taken while the run before is still draining.
             let waited = std::mem::replace(&mut previous_end, end).saturating_sub(start);

@@ -27,7 +27,7 @@ pub struct Tuner<'a> {
     pub(super) warm_up: Duration,
     pub(super) budget: Duration,
     pub(super) exhaustive: bool,
-    pub(super) tie_margin: f64,
+    pub(super) tie_percent: f64,
     pub(super) progress: bool,
     pub(super) cache: Option<PathBuf>,
 }
@@ -48,7 +48,7 @@ impl<'a> Tuner<'a> {
             warm_up: Duration::from_millis(500),
             budget: Duration::from_secs(1),
             exhaustive: false,
-            tie_margin: 0.005,
+            tie_percent: 0.5,
             progress: true,
             cache: None,
         }
@@ -82,8 +82,8 @@ impl<'a> Tuner<'a> {
     }
 
     /// Lets candidates compete although there is nothing to compare their outputs with.
-    pub fn trust_outputs(mut self) -> Self {
-        self.trusting = true;
+    pub fn trust_outputs(mut self, on: bool) -> Self {
+        self.trusting = on;
         self
     }
 
@@ -120,15 +120,15 @@ impl<'a> Tuner<'a> {
     }
 
     /// Times every candidate for the whole budget, with none dropped early.
-    pub fn exhaustive(mut self) -> Self {
-        self.exhaustive = true;
+    pub fn exhaustive(mut self, on: bool) -> Self {
+        self.exhaustive = on;
         self
     }
 
     /// A candidate is tied with a faster one unless it is shown to be slower by more than this
-    /// share, 0.005 by default.
-    pub fn tie_margin(mut self, share: f64) -> Self {
-        self.tie_margin = share;
+    /// many percent, 0.5 by default.
+    pub fn tie_percent(mut self, percent: f64) -> Self {
+        self.tie_percent = percent;
         self
     }
 

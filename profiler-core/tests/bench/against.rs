@@ -50,6 +50,10 @@ fn a_crash_or_a_hang_costs_only_its_own_benchmark() {
         .json();
     assert_eq!(row(&report, "a")["verdict"], "not-measured");
     assert!(time(&report, "b") > 0.0 && row(&report, "c")["change"].is_object());
+
+    let (old, new) = ("job 100 a\njob 100 (b)+", "crash-early 1 a\njob 100 (b)+");
+    let report = against(&sandbox, old, new, "").exits(2).says("no cheese to begin with").json();
+    assert!(row(&report, "(b)+")["change"].is_object());
 }
 
 fn a_side_that_cannot_start_is_not_taken_for_an_empty_one() {
@@ -66,7 +70,8 @@ fn captures_are_shown_and_compared() {
         profiler.collect().unwrap().save(sandbox.path(name)).unwrap();
     }
     let run = |args: &str| Run::of(&mut sandbox.cli(args));
-    run("report fast.capture").exits(0).says("varied");
+    run("report fast.capture").exits(0).says("varied").says("idle");
+    run("report fast.capture --max-size 1e-7").exits(2).says("raise `--max-size`");
     assert!(
         run("report fast.capture -f trace").exits(0).json()["traceEvents"]
             .as_array()
@@ -79,6 +84,11 @@ fn captures_are_shown_and_compared() {
         assert!(fs::read_to_string(sandbox.path(file)).unwrap().contains("varied"), "{file}");
     }
     run("diff fast.capture fast.capture").exits(0).says("no reference kernel");
+    run("diff fast.capture fast.capture -o fast.capture/out.md").exits(2).says("varied");
+    let mut cut = fs::read(sandbox.path("fast.capture")).unwrap();
+    cut.pop();
+    fs::write(sandbox.path("cut.capture"), cut).unwrap();
+    run("diff fast.capture cut.capture").says("in the new capture: The capture was cut short");
     run(&format!("diff fast.capture slow.capture -g {GATE}"))
         .exits(1)
         .says("regressed in submits: varied (");

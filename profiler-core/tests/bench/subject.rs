@@ -156,7 +156,7 @@ fn benchmark(
         "unannotated" => b.iter_gpu(profiler, |encoder| unannotated(encoder, kernel)),
         "passes-only" => {
             b.gpu(profiler)
-                .passes_only()
+                .annotated_only(true)
                 .iter(|encoder| (steady(encoder, light), unannotated(encoder, kernel)));
         }
         "setup" => {
@@ -170,7 +170,7 @@ fn benchmark(
                 steady(encoder, light);
             });
         }
-        "cold" => b.gpu(profiler).cold().iter(|encoder| steady(encoder, light)),
+        "cold" => b.gpu(profiler).cold(true).iter(|encoder| steady(encoder, light)),
         "submits" => b.gpu(profiler).iter_submitting(|| {
             submits(profiler, kernel);
             thread::sleep(Duration::from_millis(20));
@@ -181,6 +181,7 @@ fn benchmark(
             steady(&mut profiler.device().create_command_encoder(&Default::default()), light);
         }),
         "host" => b.iter(|| ()),
+        "crash-early" => panic!("no cheese to begin with"),
         "crash" => b.iter_gpu(profiler, |_| panic!("out of cheese")),
         "hang" => b.iter_gpu(profiler, |_| thread::sleep(Duration::from_secs(600))),
         _ => panic!("no benchmark is of the kind {kind}"),

@@ -39,7 +39,7 @@ fn a_rejected_submission_never_yields_a_recycled_slots_old_value() {
     for _ in 0..4 {
         gpu.rejected(|encoder| (0..700).for_each(|_| leaf(encoder, &gpu)));
         let timeline = profiler.collect().unwrap();
-        assert_eq!((timeline.len(), lost(&timeline, Reason::NeverRan).0), (1400, 1400));
+        assert_eq!((timeline.len(), lost(&timeline, Reason::NeverWritten).0), (1400, 1400));
         gpu.run(|encoder| (0..1500).for_each(|_| leaf(encoder, &gpu)));
         let timeline = profiler.collect().unwrap();
         assert_eq!((timeline.len(), timeline.losses().len(), gpu.dispatches()), (3000, 0, 1500));
@@ -109,6 +109,42 @@ fn a_destroyed_device_costs_only_the_spans_in_flight() {
     timeline.merge(profiler.try_collect());
     assert!(timeline.len() == 6000 && timeline.spans().all(|span| span.busy().is_none()));
     assert_eq!(lost_calls.load(Relaxed), 1);
+}
+
+/// No call makes a driver lose its device, so a callback raises the panic that wgpu's `poll` then does.
+#[test]
+fn wgpus_panic_on_a_lost_device_becomes_an_error_and_the_users_own_goes_through() {
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let profiler = gpu.attach();
+    let collect_with = |message: &str| {
+        let panic = Box::new(message.to_owned());
+        gpu.queue.on_submitted_work_done(|| std::panic::resume_unwind(panic));
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| profiler.collect().err())).ok()
+    };
+    let lost = collect_with("Error in Device::poll: Parent device is lost");
+    assert_eq!(lost, Some(Some(gpu_profile::CollectError::DeviceLost)));
+    assert_eq!(collect_with("the user's"), None);
+}
+
+#[test]
+#[allow(unsafe_code, reason = "the raw encoder is not touched")]
+fn no_timestamp_goes_on_an_encoder_that_a_callee_encodes_raw_commands_on() {
+    #[gpu_profile]
+    fn encode_raw(encoder: &mut CommandEncoder) {
+        unsafe { encoder.as_hal_mut::<wgpu::hal::api::Vulkan, _, _>(|_| ()) }
+    }
+    #[gpu_profile]
+    fn caller(gpu: &Gpu) {
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        encode_raw(&mut encoder);
+        gpu.queue.submit([encoder.finish()]);
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let profiler = gpu.attach();
+    caller(&gpu);
+    assert_eq!(shape(&profiler.collect().unwrap()), "caller!unbracketed(encode_raw!unbracketed)");
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! The live log, and streamed files.
 
 use gpu_profile::wgpu::{self, CommandEncoder};
-use gpu_profile::{AttachError, Level, Output, Profiler, Settings, Timeline, Topic, gpu_profile};
+use gpu_profile::{
+    AttachError, Level, LogOutput, Profiler, Settings, Timeline, Topic, gpu_profile,
+};
 
 use crate::rig::{Gpu, Tier, leaf, shape, turn};
 
@@ -15,7 +17,7 @@ fn log_of(settings: Settings, work: impl FnOnce(&Gpu, &Profiler)) -> String {
     let _turn = turn();
     let (gpu, folder) = (Gpu::new(Tier::Full), tempfile::tempdir().unwrap());
     let path = folder.path().join("log");
-    work(&gpu, &gpu.attach_with(settings.output(Output::File(path.clone()))));
+    work(&gpu, &gpu.attach_with(settings.log_output(LogOutput::File(path.clone()))));
     std::fs::read_to_string(path).unwrap_or_default()
 }
 
@@ -176,6 +178,26 @@ fn the_environment_alone_turns_the_log_on() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn a_path_from_the_environment_may_be_a_pipe_and_never_fails_the_program() {
+    let stderr = |variable: &str, path: &str| {
+        let mut program = std::process::Command::new(std::env::current_exe().unwrap());
+        let output =
+            program.arg("a_program_that_knows_nothing").env(variable, path).output().unwrap();
+        assert!(output.status.success(), "{variable}={path}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let piped = stderr("GPU_PROFILE_TRACE", "/dev/stderr");
+    let trace = &piped[piped.find('{').unwrap()..];
+    assert!(serde_json::from_str::<serde_json::Value>(trace).is_ok() && trace.contains("leaf"));
+    for variable in ["GPU_PROFILE_TRACE", "GPU_PROFILE_CAPTURE"] {
+        assert!(
+            stderr(variable, "no/such/folder/run").contains("no/such/folder/run cannot be written")
+        );
+    }
+}
+
 #[cfg(feature = "tracing")]
 #[test]
 fn the_log_can_go_to_tracing() {
@@ -207,7 +229,7 @@ fn the_log_can_go_to_tracing() {
     let (gpu, (sender, lines)) = (Gpu::new(Tier::Full), channel());
     tracing::subscriber::with_default(Lines(sender), || {
         let _profiler =
-            gpu.attach_with(Settings::new().level(Level::Minimal).output(Output::Tracing));
+            gpu.attach_with(Settings::new().level(Level::Minimal).log_output(LogOutput::Tracing));
         gpu.run(|encoder| leaf(encoder, &gpu));
     });
     assert!(lines.try_iter().eq(["fn   leaf"]));

@@ -53,7 +53,7 @@ fn a_reset_forgets_work_in_flight_and_counters() {
     gpu_profile::add_to_counter("n", 1.0);
     let timeline = profiler.collect().unwrap();
     assert_eq!(shape(&timeline), "leaf([p])");
-    assert_eq!(timeline.summary().total(), timeline.roots().next().unwrap().busy());
+    assert_eq!(timeline.summary().busy(), timeline.roots().next().unwrap().busy());
     assert!(timeline.counters().iter().map(|sample| sample.value()).eq([1.0]));
 }
 
@@ -104,9 +104,30 @@ fn frames_have_their_own_gpu_time() {
             .frames()
             .all()
             .iter()
-            .map(|frame| frame.gpu_time())
+            .map(|frame| frame.busy())
             .eq(timeline.roots().map(|span| span.busy()))
     );
+}
+
+#[test]
+fn a_function_that_runs_for_many_frames_leaves_each_its_own_brackets() {
+    #[gpu_profile]
+    fn level(gpu: &Gpu, profiler: &gpu_profile::Profiler) {
+        for _ in 0..3 {
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            leaf(&mut encoder, gpu);
+            gpu.queue.submit([encoder.finish()]);
+            profiler.mark_frame();
+        }
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let profiler = gpu.attach();
+    profiler.mark_frame();
+    level(&gpu, &profiler);
+    let timeline = profiler.collect().unwrap();
+    let frames: Vec<_> = timeline.frames().all().iter().filter_map(|frame| frame.busy()).collect();
+    assert_eq!((frames.len(), Some(frames.iter().sum())), (3, timeline.summary().busy()));
 }
 
 #[test]

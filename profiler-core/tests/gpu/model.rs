@@ -61,7 +61,7 @@ fn run(seed: u64) {
             7 | 8 if !open.is_empty() => {
                 let Open { mut encoder, calls, dispatches: count } =
                     open.swap_remove(random.usize(..open.len()));
-                let fate = [None, None, None, Some(Reason::Abandoned), Some(Reason::NeverRan)]
+                let fate = [None, None, None, Some(Reason::Abandoned), Some(Reason::NeverWritten)]
                     [random.usize(..5)];
                 match fate {
                     None if random.bool() => gpu.submit(encoder),

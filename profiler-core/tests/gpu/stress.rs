@@ -45,7 +45,7 @@ fn an_application_that_never_polls_or_collects_still_has_its_totals() {
     assert_eq!((row.calls(), timeline.losses().len()), (100 * frames, 0));
     assert!(timeline.len() <= 100 && timeline.evicted() + timeline.len() as u64 == 200 * frames);
     assert!(
-        row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.total()
+        row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.busy()
     );
 }
 

@@ -35,7 +35,7 @@ const PARAMS: &str = "
     }";
 
 fn bare() -> Kernel {
-    Kernel::wgsl(PARAMS).entry("main").constant("BIAS", 11).arg("pairs", "x").work([1])
+    Kernel::wgsl(PARAMS).entry("main").constant("BIAS", 11).arg("pairs", "x").work_size([1])
 }
 
 fn full() -> Kernel {
@@ -56,7 +56,7 @@ fn mistakes_are_errors_that_name_the_stage_and_the_cause() {
     use ErrorKind::*;
     let gpu = device(wgpu::Features::empty());
     let ready_made = raw_pipeline(&gpu.0, &source("u32", "y[i] = x[i];"));
-    let ready_made = Kernel::pipeline(&ready_made, [64]).slot(0, 0, "x").work([1]);
+    let ready_made = Kernel::pipeline(&ready_made, [64]).slot(0, 0, "x").work_size([1]);
     let unusable = gpu.0.create_buffer(&wgpu::BufferDescriptor {
         label: None,
         size: 16,
@@ -101,14 +101,14 @@ fn mistakes_are_errors_that_name_the_stage_and_the_cause() {
 fn exactly_the_work_at_the_offset_runs() {
     let gpu = device(wgpu::Features::empty());
     let expected: Vec<_> = (0..N).map(|i| u32::from((7..37).contains(&i))).collect();
-    let count = kernel("u32", "y[i] += 1u;").offset([7]).work([30]);
+    let count = kernel("u32", "y[i] += 1u;").offset([7]).work_size([30]);
     assert_eq!(run(&gpu, count).unwrap(), expected);
 
     let by_itself = source("u32", "let j = i + range.start.x; if j < range.end.x { y[j] += 1u; }")
         + "struct Range { start: vec3u, end: vec3u } @group(0) @binding(2) var<uniform> range: Range;";
     let ready_made = Kernel::pipeline(&raw_pipeline(&gpu.0, &by_itself), [64]).slot(0, 1, "y");
     for kernel in [ready_made, Kernel::wgsl(by_itself)] {
-        let kernel = kernel.slot(0, 2, Arg::work_range()).offset([7]).work([30]);
+        let kernel = kernel.slot(0, 2, Arg::work_range()).offset([7]).work_size([30]);
         assert_eq!(run(&gpu, kernel).unwrap(), expected);
     }
 }
@@ -139,7 +139,7 @@ fn textures_samplers_and_immediates_are_bound() {
         .arg("image", &texture.create_view(&Default::default()))
         .arg("nearest", &gpu.0.create_sampler(&Default::default()))
         .arg("extra", 1000u32)
-        .work([2]);
+        .work_size([2]);
     assert_eq!(run(&gpu, kernel.clone()).unwrap()[..3], [1010, 1200, 0]);
     let error = run(&gpu, kernel.arg("image", "x")).unwrap_err();
     assert!(error.to_string().contains("`image` takes a `&wgpu::TextureView`"), "{error}");

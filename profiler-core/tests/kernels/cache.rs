@@ -64,7 +64,7 @@ fn trouble_with_the_cache_never_fails_the_run() {
 fn code_without_source_needs_a_version() {
     let (profiler, directory) = (profiler(), tempfile::tempdir().unwrap());
     let pipeline = raw_pipeline(profiler.device(), &source("f32", DOUBLE));
-    let kernel = Kernel::pipeline(&pipeline, [64]).slot(0, 0, "x").slot(0, 1, "y").work([N]);
+    let kernel = Kernel::pipeline(&pipeline, [64]).slot(0, 0, "x").slot(0, 1, "y").work_size([N]);
     let run = |candidate| {
         doubling(&profiler).cache(directory.path()).run(&[candidate]).unwrap().cache().clone()
     };

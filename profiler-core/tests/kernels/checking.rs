@@ -68,7 +68,7 @@ fn array_length_is_the_true_length_and_still_guarded() {
                 "backwards",
                 "if i < n { let j = arrayLength(&x) - 1u - i; y[j] = 2.0 * x[j]; }",
             ),
-            Candidate::kernel("nested", Kernel::wgsl(nested).work([N])),
+            Candidate::kernel("nested", Kernel::wgsl(nested).work_size([N])),
             candidate("off by one", "if i <= arrayLength(&y) { y[i] = 2.0 * x[i]; }"),
         ])
         .unwrap();
@@ -86,14 +86,14 @@ fn code_without_source_is_guarded_only_on_its_promise() {
         let pipeline = raw_pipeline(profiler.device(), &source("f32", body));
         Candidate::kernel(
             name,
-            Kernel::pipeline(&pipeline, [64]).slot(0, 0, "x").slot(0, 1, "y").work([N]),
+            Kernel::pipeline(&pipeline, [64]).slot(0, 0, "x").slot(0, 1, "y").work_size([N]),
         )
     };
     let report = doubling(&profiler)
         .run(&[
             ready_made("asks", "if i < arrayLength(&y) { y[i] = 2.0 * x[i]; }"),
-            ready_made("good", DOUBLE).ignores_lengths(),
-            ready_made("bad", "y[i] = 2.0 * x[i];").ignores_lengths(),
+            ready_made("good", DOUBLE).ignores_lengths(true),
+            ready_made("bad", "y[i] = 2.0 * x[i];").ignores_lengths(true),
         ])
         .unwrap();
     let passed = |name| report.outcome(name).filter(|outcome| outcome.timing().is_some()).unwrap();
@@ -159,7 +159,8 @@ fn every_run_finds_the_same_inputs() {
     let body = "if i == 0u { tally[0]++; tally[1] += u32(x[0] != 5 || y[0] != 1); }
                 if i < n { y[i] += x[i]; x[i] = -1; }";
     let declaration = "@group(0) @binding(2) var<storage, read_write> tally: array<u32>;";
-    let spoiler = Kernel::wgsl(source("i32", body) + declaration).arg("tally", &tally).work([N]);
+    let spoiler =
+        Kernel::wgsl(source("i32", body) + declaration).arg("tally", &tally).work_size([N]);
     let report = hasty(&profiler)
         .input("x", Array::data([N], &[5; 100]))
         .output("y", Array::data([N], &[1; 100]))
@@ -169,7 +170,7 @@ fn every_run_finds_the_same_inputs() {
     assert_all_pass(&report);
     assert_eq!(report.winner().unwrap().unguarded(), ["tally"]);
 
-    let copy = kernel("u32", "y[i] = x[i];").constant("WIDTH", 2).arg("x", &tally).work([2]);
+    let copy = kernel("u32", "y[i] = x[i];").constant("WIDTH", 2).arg("x", &tally).work_size([2]);
     let read = hasty(&profiler).output("y", Array::unfilled::<u32>([2]));
     let read = read.run(&[Candidate::kernel("read", copy)]).unwrap();
     let [runs, spoiled] = *read.outcomes()[0].output::<u32>("y").unwrap() else { unreachable!() };
@@ -182,7 +183,7 @@ fn what_cannot_run_is_listed_and_the_others_go_on() {
     let good = || kernel("f32", DOUBLE);
     let shared = "override SIZE = 1u; var<workgroup> tile: array<f32, SIZE>;";
     let shared =
-        Kernel::wgsl(source("f32", &format!("tile[0] = 1.0; {DOUBLE}")) + shared).work([N]);
+        Kernel::wgsl(source("f32", &format!("tile[0] = 1.0; {DOUBLE}")) + shared).work_size([N]);
     let needs_f16 =
         "enable f16;".to_owned() + &source("f32", &format!("let h = f16(x[0]); {DOUBLE}"));
     let invalid = Candidate::closure("invalid copy", |setup| {
@@ -193,7 +194,7 @@ fn what_cannot_run_is_listed_and_the_others_go_on() {
         .run(&[
             candidate("syntax", "y[i] = ;"),
             candidate("types", "y[i] = i;"),
-            Candidate::kernel("feature", Kernel::wgsl(needs_f16).work([N])),
+            Candidate::kernel("feature", Kernel::wgsl(needs_f16).work_size([N])),
             Candidate::kernel("wide", good().constant("WIDTH", 4096)),
             Candidate::kernel("vast", good().constant("WIDTH", 1 << 20)),
             Candidate::kernel("memory", shared.constant("SIZE", 1 << 20)),
@@ -249,7 +250,7 @@ fn a_reference_candidate_sets_the_standard_and_is_checked_itself() {
     );
 
     assert_eq!(problem().run(&candidates).unwrap_err().kind(), ErrorKind::Usage);
-    let trusted = problem().trust_outputs().run(&candidates).unwrap();
+    let trusted = problem().trust_outputs(true).run(&candidates).unwrap();
     assert!(trusted.to_string().contains("compared with nothing"), "{trusted}");
 }
 
@@ -304,7 +305,7 @@ fn a_shader_in_f16_is_guarded_after_an_odd_length() {
         let body = format!("if {test} {{ y[i] = f16(i); }}");
         Candidate::kernel(
             name,
-            Kernel::wgsl("enable f16;".to_owned() + &source("f16", &body)).work([N]),
+            Kernel::wgsl("enable f16;".to_owned() + &source("f16", &body)).work_size([N]),
         )
     };
     let report = hasty(&profiler)

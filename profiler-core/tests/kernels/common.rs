@@ -53,7 +53,7 @@ pub fn source(ty: &str, body: &str) -> String {
 }
 
 pub fn kernel(ty: &str, body: &str) -> Kernel {
-    Kernel::wgsl(source(ty, body)).work([N])
+    Kernel::wgsl(source(ty, body)).work_size([N])
 }
 
 pub fn candidate(name: &str, body: &str) -> Candidate<'static> {

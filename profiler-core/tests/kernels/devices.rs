@@ -12,7 +12,8 @@ fn bits(report: &Report, name: &str) -> Vec<u32> {
 
 /// Each stage reads what other devices wrote in the one before, and the last scatters.
 fn mixing(size: u32) -> Builder<'static> {
-    let step = |body| kernel("f32", body).constant("WIDTH", 16).constant("n", size).work([size]);
+    let step =
+        |body| kernel("f32", body).constant("WIDTH", 16).constant("n", size).work_size([size]);
     Pipeline::builder()
         .buffer("x", Array::random::<f32>([size]))
         .buffer("y", Array::unfilled::<f32>([size]))
@@ -73,8 +74,8 @@ fn workgroups_see_the_ids_that_they_would_on_one_device() {
     let mut pipeline = Pipeline::builder()
         .buffer("y", Array::unfilled::<u32>([5, 2]))
         .buffer("z", Array::zeros::<u32>([24]))
-        .stage(Stage::kernel("sums", Kernel::wgsl(sums).offset([1, 2]).work([7, 19])))
-        .stage(Stage::kernel("clipped", Kernel::wgsl(clipped).work([21])))
+        .stage(Stage::kernel("sums", Kernel::wgsl(sums).offset([1, 2]).work_size([7, 19])))
+        .stage(Stage::kernel("clipped", Kernel::wgsl(clipped).work_size([21])))
         .read("y")
         .read("z")
         .build(&profilers)
@@ -100,7 +101,7 @@ fn closures_are_split_or_pinned_and_state_outlives_a_change_of_weights() {
     let count = Stage::closure("count", |setup| {
         let range = setup.range().unwrap();
         let part = setup.prepare(
-            &kernel("u32", "x[i] += 1u;").offset([range.start]).work([range.len() as u32]),
+            &kernel("u32", "x[i] += 1u;").offset([range.start]).work_size([range.len() as u32]),
         )?;
         Ok(move |encoder: &mut wgpu::CommandEncoder| part.encode(encoder))
     });
@@ -138,7 +139,7 @@ fn the_report_shows_imbalance_and_measured_weights_move_work_away_from_it() {
             "var h = i; for (var r = 0u; r < {rounds}u; r++) {{ h = (h ^ (h >> 7u)) * 747796405u + r; }} y[i] = h;"
         );
         let part = setup
-            .prepare(&kernel("u32", &body).offset([range.start]).work([range.len() as u32]))?;
+            .prepare(&kernel("u32", &body).offset([range.start]).work_size([range.len() as u32]))?;
         Ok(move |encoder: &mut wgpu::CommandEncoder| part.encode(encoder))
     });
     let builder = Pipeline::builder().buffer("y", Array::unfilled::<u32>([8192]));
@@ -187,7 +188,7 @@ fn what_cannot_be_split_is_refused_by_name() {
     let plain = || Stage::kernel("s", kernel("u32", "y[i] = i;"));
     let atomic = || Stage::kernel("s", kernel("atomic<u32>", "atomicAdd(&y[0], 1u);"));
     let ready_made = raw_pipeline(profilers[0].device(), &source("u32", "y[0] = 1u;"));
-    let ready_made = Kernel::pipeline(&ready_made, [64]).slot(0, 1, "y").work([N]);
+    let ready_made = Kernel::pipeline(&ready_made, [64]).slot(0, 1, "y").work_size([N]);
     for (stage, kind) in [
         (plain().weights([1.0]), Weight),
         (plain().weights([1.0, -1.0]), Weight),

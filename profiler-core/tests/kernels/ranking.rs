@@ -14,7 +14,7 @@ fn laborious(rounds: u32) -> Kernel {
         "var h = i; for (var r = 0u; r < {rounds}u; r++) {{ h = (h ^ (h >> 7u)) * 747796405u + r; }}
          if h == 1u && i == n + 1u {{ y[0] = 0.0; }} {DOUBLE}"
     );
-    kernel("f32", &body).work([4096])
+    kernel("f32", &body).work_size([4096])
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn the_fast_one_wins_and_the_slow_one_is_dropped() {
     assert!(slow.dropped_early && slow.samples < fast.samples, "{report}");
     assert!(fast.interval.contains(&fast.median) && slow.ratio_interval.contains(&slow.ratio));
 
-    let report = tuner.budget(Duration::ZERO).exhaustive().run(&candidates).unwrap();
+    let report = tuner.budget(Duration::ZERO).exhaustive(true).run(&candidates).unwrap();
     let [fast, slow] = [0, 1].map(|place| report.outcomes()[place].timing().unwrap());
     assert!(!slow.dropped_early && slow.samples == fast.samples && slow.samples >= 6, "{report}");
 }
@@ -41,7 +41,7 @@ fn among_ties_the_least_scratch_wins() {
     let profiler = profiler();
     // A margin so wide that they tie whatever the noise.
     let report = doubling(&profiler)
-        .tie_margin(1e6)
+        .tie_percent(1e8)
         .run(&[
             candidate("named", DOUBLE).scratch("s", Array::unfilled::<u32>([10, 10])),
             Candidate::kernel("lean", laborious(500)).own_scratch(8),

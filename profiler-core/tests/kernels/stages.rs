@@ -150,7 +150,7 @@ fn a_run_that_reads_nothing_still_waits_and_an_empty_stage_has_no_time() {
     let mut pipeline = Pipeline::builder()
         .buffer("y", Array::unfilled::<u32>([N]))
         .stage(Stage::kernel("some", kernel("u32", "y[i] = i;")))
-        .stage(Stage::kernel("none", kernel("u32", "y[i] = i;").work([0])))
+        .stage(Stage::kernel("none", kernel("u32", "y[i] = i;").work_size([0])))
         .build([&profiler])
         .unwrap();
     let report = pipeline.run().unwrap();
@@ -203,7 +203,7 @@ fn a_benchmark_gets_the_stages_and_can_rewind_between_iterations() {
         .output_directory(directory.path())
         .profile_time(Some(std::time::Duration::from_secs(1)))
         .bench_function("pipeline", |b| {
-            b.gpu(&profiler).passes_only().setup(pipeline.rewinder()).iter(|encoder| {
+            b.gpu(&profiler).annotated_only(true).setup(pipeline.rewinder()).iter(|encoder| {
                 iterations += 1;
                 pipeline.encode(encoder);
             });

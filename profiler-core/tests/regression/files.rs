@@ -60,7 +60,7 @@ fn a_damaged_file_gets_an_error_that_says_how() {
     for (text, expected) in cases {
         let error = load(text).unwrap_err();
         assert!(
-            matches!(error, Error::Damaged { .. }) && error.to_string().contains(expected),
+            matches!(error, Error::Corrupt { .. }) && error.to_string().contains(expected),
             "{error}"
         );
     }
@@ -70,7 +70,7 @@ fn a_damaged_file_gets_an_error_that_says_how() {
 fn a_newer_format_is_named_whatever_its_shape() {
     let error =
         load(r#"{"format": "gpu-profile-baseline", "version": 2, "benchmarks": 7}"#).unwrap_err();
-    assert!(matches!(error, Error::NewerFormat { version: 2, .. }));
+    assert!(matches!(error, Error::UnknownVersion { version: 2, .. }));
     assert!(error.to_string().contains("upgrade"));
 }
 

@@ -197,6 +197,24 @@ fn a_short_pass_must_change_by_more_than_its_launch_can() {
 }
 
 #[test]
+fn added_calls_are_a_regression_however_many_short_passes_surround_them() {
+    let run = |calls: f64, each: f64, more: &[(&str, f64)]| {
+        let rows = [&[("step", calls * each), ("step > pass p", calls * each)], more].concat();
+        let mut job = benchmark("b", calls * each + more.first().map_or(0.0, |row| row.1), &rows);
+        (1..=2).for_each(|series| job["series"][series]["calls"] = calls.into());
+        [job]
+    };
+    let outcome = |now: &[_]| judge("2", &run(200.0, 10.0, &[]), now).outcome();
+    assert_eq!(
+        outcome(&run(200.0, 10.0, &[("new", 80.0), ("new > pass q", 80.0)])),
+        Outcome::Regressed
+    );
+    assert_eq!(outcome(&run(206.0, 10.0, &[])), Outcome::Regressed);
+    // Here the launches make nearly all of the change.
+    assert_eq!(outcome(&run(200.0, 10.3, &[("new", 1.0)])), Outcome::Clean);
+}
+
+#[test]
 fn one_step_of_the_timer_is_no_regression() {
     let report = judge("1", &[benchmark("tiny", 0.32, &[])], &[benchmark("tiny", 0.336, &[])]);
     assert_eq!(row(&report, "tiny").verdict, Verdict::Inconclusive);

@@ -62,14 +62,14 @@ fn the_summary_counts_every_call_whatever_is_evicted() {
         let expected =
             [("step", STEPS), ("step/leaf", 2 * STEPS), ("step/leaf/p", 2 * STEPS), ("wipe", 1)];
         assert_eq!(rows, expected.map(|(path, calls)| (path.to_owned(), calls)));
-        assert_eq!(summary.total(), summary.function("step").unwrap().total());
+        assert_eq!(summary.busy(), summary.function("step").unwrap().total());
         assert!(summary.function("step").unwrap().bytes_per_second().is_some());
         assert_eq!(summary.function("wipe").unwrap().total(), None);
 
         let never_ran: Vec<_> = summary.never_ran().iter().map(|site| site.name()).collect();
         assert_eq!(never_ran, ["unused"]);
         assert!(!summary.to_string().contains("unused"));
-        let text = summary.with_never_ran().to_string();
+        let text = summary.list_never_ran(true).to_string();
         assert!(text.contains("not measured") && text.contains("unused"), "{text}");
     }
 }
@@ -86,7 +86,7 @@ fn gpu_work_follows_its_encoding_and_a_pause_is_a_gap() {
     );
     let activity = timeline.activity();
     let device = &activity.devices()[0];
-    assert_eq!(device.busy(), timeline.summary().total());
+    assert_eq!(device.busy(), timeline.summary().busy());
     assert!(device.longest_gaps()[0].duration() > Duration::from_millis(25), "{activity}");
     assert_eq!(device.longest_gaps()[0].before()[0], "step");
 }

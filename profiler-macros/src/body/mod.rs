@@ -28,6 +28,7 @@ pub struct Rewritten {
     pub keeps_passes: bool,
     pub returns_pass: bool,
     pub spawns: bool,
+    pub encodes_raw: bool,
 }
 
 /// What becomes of an expression's value.
@@ -100,6 +101,7 @@ pub fn rewrite(
 ) -> Rewritten {
     let keeps_passes = hints::may_keep_passes(signature, body);
     let returns_pass = hints::returns_pass(signature);
+    let encodes_raw = hints::encodes_raw(body);
     let result = if signature::is_plain(signature, output) {
         Position::PlainResult
     } else {
@@ -107,7 +109,7 @@ pub fn rewrite(
     };
     let mut rewriter = Rewriter {
         emit,
-        brackets: !options.passes_only && !hints::encodes_raw(body),
+        brackets: !options.passes_only && !encodes_raw,
         variables: Vec::new(),
         captured: 0,
         returned: result,
@@ -121,5 +123,11 @@ pub fn rewrite(
     rewriter.declare_parameters(signature, output, body);
     rewriter.block(body, result);
     let spawns = rewriter.threaded && rewriter.joins;
-    Rewritten { guards: rewriter.guard_parameters(signature), keeps_passes, returns_pass, spawns }
+    Rewritten {
+        guards: rewriter.guard_parameters(signature),
+        keeps_passes,
+        returns_pass,
+        spawns,
+        encodes_raw,
+    }
 }

@@ -26,7 +26,7 @@ pub(super) fn look_at(
     *base_mut(&mut place) = Expr::Verbatim(held.to_token_stream());
     let look = look(&place.into_token_stream());
     let value = base_mut(receiver);
-    *value = Expr::Verbatim(quote!((match (#value) { #held => { #look #held } })));
+    *value = Expr::Verbatim(quote!((match (#value) { mut #held => { #look #held } })));
     TokenStream::new()
 }
 
@@ -45,6 +45,10 @@ impl Rewriter<'_> {
             _ => return self.expr(expr, Position::Value),
         };
         let own_timestamps = self.bracket_for_own_timestamps(&call.receiver, &call.args[0]);
+        // A mutable borrow would change how a closure captures the variable, even in dead code.
+        let may_be_wrapper = self.root(&call.receiver).is_none_or(|root| {
+            root.role != Role::Guarded { typed: true } && !self.is_captured(&root.name)
+        });
         let argument_is_place = is_pure_place(&call.args[0]);
         self.place(&mut call.receiver);
         if argument_is_place {
@@ -60,17 +64,21 @@ impl Rewriter<'_> {
         }
 
         let (private, site) = (&self.emit.private, &self.emit.site);
-        let [pass, rest, wrapper, argument, descriptor] =
-            ["pass", "rest", "wrapper", "argument", "descriptor"].map(local);
+        let [pass, rest, wrapper, argument, descriptor, whose] =
+            ["pass", "rest", "wrapper", "argument", "descriptor", "whose"].map(local);
         let attributes = std::mem::take(&mut call.attrs);
         let method = syn::Ident::new(&call.method.to_string(), proc_macro2::Span::call_site());
         let before = look_at(&mut call.receiver, |place| {
             let (probe, found) =
                 (self.emit.probe(place), self.emit.probe(&quote!(#wrapper.#method(#argument))));
+            let wake = may_be_wrapper.then(|| quote! {
+                if #whose.gate().is_open() && #whose.gate().enter() { #whose.gate().wake((#place).__gpu_profile_unique()); }
+            });
             quote! {
-                (#pass, #rest) = #probe.__gpu_profile_receiver()
-                    .look_up(|mut #wrapper, #argument| { use #private::Shadow as _; #found.__gpu_profile_verdict() })
-                    .prepare(&#place, #site, #countable);
+                let #whose = #probe.__gpu_profile_receiver()
+                    .look_up(|mut #wrapper, #argument| { use #private::Shadow as _; #found.__gpu_profile_verdict() });
+                #wake
+                (#pass, #rest) = #whose.prepare(&#place, #site, #countable);
             }
         });
         let take = if method == "begin_compute_pass" { quote!(compute) } else { quote!(render) };

@@ -8,8 +8,10 @@ use lexopt::prelude::*;
 
 use super::Failure;
 use crate::regression::{Format, Gate};
+use crate::words;
 
 const HELP: &str = include_str!("help.txt");
+const GIB: u64 = 1 << 30;
 
 #[derive(PartialEq)]
 pub(super) enum Command {
@@ -26,6 +28,8 @@ pub(super) struct Options {
     format: Option<String>,
     gate: Option<String>,
     allow_mismatch: bool,
+    /// The size of the largest capture that is read.
+    pub max_bytes: u64,
     pub filter: Option<String>,
     pub time: Duration,
     pub timeout: Duration,
@@ -41,6 +45,7 @@ pub(super) fn parse(args: impl Iterator<Item = OsString>) -> Result<(Command, Op
     // Cargo passes the subcommand's name on.
     args.next_if(|first| first == "gpu-profile");
     let mut options = Options {
+        max_bytes: GIB,
         time: Duration::from_secs(3),
         timeout: Duration::from_secs(60),
         ..Options::default()
@@ -74,6 +79,9 @@ impl Options {
                 Short('f') | Long("format") => self.format = Some(parser.value()?.string()?),
                 Short('g') | Long("gate") if judges => self.gate = Some(parser.value()?.string()?),
                 Long("allow-mismatch") if judges => self.allow_mismatch = true,
+                Long("max-size") if !runs => {
+                    self.max_bytes = parser.value()?.parse_with(gibibytes)?
+                }
                 _ if !runs => return Err(arg.unexpected()),
                 Long("filter") => self.filter = Some(parser.value()?.string()?),
                 Long("time") => self.time = parser.value()?.parse_with(seconds)?,
@@ -145,7 +153,14 @@ impl Options {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let number = text.strip_suffix('s').unwrap_or(text).trim().parse::<f64>().ok();
-    let number = number.filter(|&number| number > 0.0 && number <= 1e6);
-    number.map(Duration::from_secs_f64).ok_or("write a number of seconds above 0, such as 1.5")
+    let time = words::duration(text).or_else(|| words::duration(&format!("{text}s")));
+    time.filter(|time| time.as_secs() <= 1_000_000)
+        .ok_or("write a number of seconds above 0, such as 1.5")
+}
+
+fn gibibytes(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim().parse::<f64>().ok().filter(|&number| number > 0.0);
+    number
+        .map(|number| (number * GIB as f64) as u64)
+        .ok_or("write a number of GiB above 0, such as 4")
 }

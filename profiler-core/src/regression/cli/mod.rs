@@ -48,10 +48,10 @@ fn judge(
     // Settings first: a mistake in one should not show only after a build of some minutes.
     let (gate, format) = (options.gate()?, options.report_format()?);
     let report = compare(options, &gate)?;
+    // The table comes first, so that a file that cannot be written does not cost the result.
+    let printed = options.output.as_ref().map(|_| emit(&report.render(Format::Text), None));
     emit(&report.render(format), options.output.as_deref())?;
-    if options.output.is_some() {
-        emit(&report.render(Format::Text), None)?;
-    }
+    printed.transpose()?;
     Ok(report.outcome().exit_code())
 }
 

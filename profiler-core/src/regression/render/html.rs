@@ -51,7 +51,7 @@ pub(super) fn render(report: &Report) -> String {
 fn interval_plot(row: &Row) -> Option<String> {
     let change = row.change?;
     let (low, high) = change.interval;
-    let threshold = row.threshold.unwrap_or(0.0);
+    let threshold = row.threshold_percent.unwrap_or(0.0);
     let reach = low.abs().max(high.abs()).max(2.0 * threshold).max(1e-6);
     let x = |value: f64| 80.0 + 75.0 * value / reach;
     Some(format!(

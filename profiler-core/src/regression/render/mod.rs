@@ -8,6 +8,7 @@ mod text;
 use std::collections::BTreeMap;
 
 use super::{Figure, Outcome, Report, Row, RowKind, Verdict};
+use crate::report::text::fine_time as time;
 
 /// A form of a [`Report`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,22 +37,6 @@ pub(super) fn render(report: &Report, format: Format) -> String {
         Format::Bencher => json::bencher(report),
         Format::GithubActionBenchmark => json::github_action_benchmark(report),
     }
-}
-
-/// Four figures, where other reports have three: changes of a tenth of a percent matter here.
-fn time(nanoseconds: f64) -> String {
-    let (value, unit) = match nanoseconds.abs() {
-        ..999.95 => return format!("{nanoseconds:.1} ns"),
-        ..999.95e3 => (nanoseconds / 1e3, "µs"),
-        ..999.95e6 => (nanoseconds / 1e6, "ms"),
-        _ => (nanoseconds / 1e9, "s"),
-    };
-    let decimals = match value.abs() {
-        ..9.9995 => 3,
-        ..99.995 => 2,
-        _ => 1,
-    };
-    format!("{value:.decimals$} {unit}")
 }
 
 pub(super) fn signed_time(nanoseconds: f64) -> String {
@@ -102,7 +87,7 @@ impl<'a> Table<'a> {
                 format!("{} to {}", percent(change.interval.0), percent(change.interval.1))
             });
             let mut verdict = row.verdict.to_string();
-            if row.threshold.is_none() {
+            if row.threshold_percent.is_none() {
                 verdict += " (not gated)";
             }
             for note in &row.notes {

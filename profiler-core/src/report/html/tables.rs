@@ -75,7 +75,7 @@ fn device<W: Write>(
          \"error\":{},\"alignment\":{},",
         Str(&times.name),
         Str(&details(&times.info)),
-        Nullable(times.total().map(|total| total.as_nanos())),
+        Nullable(times.busy().map(|busy| busy.as_nanos())),
         Nullable(activity.busy_share().map(Float)),
         Nullable(activity.window().map(|window| window.as_nanos())),
         spread(activity.delay()),
@@ -197,7 +197,7 @@ fn spread(spread: Option<Spread>) -> String {
 
 fn frames<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
     let frames = run.frames();
-    let (host, gpu) = (spread(frames.durations()), spread(frames.gpu_times()));
+    let (host, gpu) = (spread(frames.durations()), spread(frames.busy_times()));
     write!(out, "\"frameDurations\":{host},\"frameGpuTimes\":{gpu},")?;
     list(out, "frames", frames.all(), |out, frame| {
         let heaviest = frame.heaviest().map(|(name, _)| plain(name));
@@ -207,7 +207,7 @@ fn frames<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
             frame.index(),
             frame.start - origin,
             frame.end - origin,
-            Nullable(frame.gpu_time().map(|time| time.as_nanos())),
+            Nullable(frame.busy().map(|time| time.as_nanos())),
             u8::from(frame.is_partial()),
             Nullable(heaviest.as_deref().map(Str)),
         )

@@ -46,7 +46,7 @@ fn gaps_name_both_neighbours() {
 fn a_frame_has_the_work_that_was_encoded_in_it() {
     let frames = frames().frames();
     let figures = frames.all().iter().map(|frame| {
-        let gpu = frame.gpu_time().map(|time| time.as_nanos());
+        let gpu = frame.busy().map(|time| time.as_nanos());
         (gpu, frame.is_partial(), frame.heaviest().map(|heaviest| heaviest.0))
     });
     let expected =
@@ -65,8 +65,8 @@ fn eviction_leaves_no_false_gap_and_no_false_frame_time() {
     let mut run = frames();
     run.retain_newest(5);
     let frames = run.frames();
-    assert_eq!(frames.all()[0].gpu_time(), None);
-    assert_eq!(frames.all()[1].gpu_time(), Some(Duration::from_nanos(150)));
+    assert_eq!(frames.all()[0].busy(), None);
+    assert_eq!(frames.all()[1].busy(), Some(Duration::from_nanos(150)));
     assert_eq!(run.activity().devices()[0].longest_gaps().len(), 2);
     run.retain_newest(2);
     assert_eq!(run.frames().all()[0].index(), 2);

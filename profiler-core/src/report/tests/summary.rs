@@ -46,7 +46,7 @@ fn the_table_reads_as_expected() {
 fn rows_hold_the_figures() {
     let run = frame();
     let summary = run.summary();
-    assert_eq!(summary.total(), micros(200));
+    assert_eq!(summary.busy(), micros(200));
     let blur = summary.function("blur").unwrap();
     assert_eq!((blur.calls(), blur.total(), blur.median()), (2, micros(170), micros(85)));
     assert_eq!((blur.min(), blur.max(), blur.share()), (micros(20), micros(150), Some(0.85)));

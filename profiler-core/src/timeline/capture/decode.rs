@@ -62,7 +62,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
     })?;
 
     let mut last = [0; 3];
-    let [mut id, mut time] = [0; 2];
+    let [mut id, mut host, mut time] = [0; 3];
     let mut timeline = Timeline {
         host_epoch,
         cut_short,
@@ -71,8 +71,9 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
         spans: r.list(|r| span(r, &tables, &mut last))?,
         brackets: r.list(|r| {
             let (span, path, device) = (r.step(&mut id)?, tables.path(r)?, tables.device(r)?);
+            let host = r.step(&mut host)?;
             let (start, end) = interval(r, &mut time)?;
-            Ok(Bracket { span, path, device, start, end })
+            Ok(Bracket { span, path, device, host, start, end })
         })?,
         skipped: counts(r)?,
         events: r.list(event)?,

@@ -40,11 +40,12 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
 
     let mut last = [0; 3];
     w.list(spans, |w, data| span(w, data, paths[&Arc::as_ptr(&data.path)], &mut last));
-    let [mut id, mut time] = [0; 2];
+    let [mut id, mut host, mut time] = [0; 3];
     w.list(brackets, |w, bracket| {
         w.step(&mut id, bracket.span);
         w.uint(paths[&Arc::as_ptr(&bracket.path)]);
         w.uint(bracket.device);
+        w.step(&mut host, bracket.host);
         w.step(&mut time, bracket.start);
         w.uint(bracket.end - bracket.start);
     });

@@ -16,7 +16,7 @@ pub enum LoadError {
     #[non_exhaustive]
     UnknownVersion {
         /// The capture's version.
-        version: u32,
+        version: u64,
     },
     /// The input is larger than allowed.
     #[non_exhaustive]
@@ -60,7 +60,14 @@ impl fmt::Display for LoadError {
     }
 }
 
-impl error::Error for LoadError {}
+impl error::Error for LoadError {
+    fn source(&self) -> Option<&(dyn error::Error + 'static)> {
+        match self {
+            Self::Io(source) => Some(source),
+            _ => None,
+        }
+    }
+}
 
 impl From<io::Error> for LoadError {
     fn from(error: io::Error) -> Self {

@@ -178,7 +178,7 @@ impl<R: Read> Source<R> {
         }
         match self.word(8) {
             VERSION => Ok(true),
-            version => Err(LoadError::UnknownVersion { version }),
+            version => Err(LoadError::UnknownVersion { version: version.into() }),
         }
     }
 

@@ -132,7 +132,7 @@ fn oversized_input_is_refused_without_being_read() {
 }
 
 fn every_report(run: &Timeline) {
-    let text = format!("{}{}{}", run.summary().with_never_ran(), run.activity(), run.frames());
+    let text = format!("{}{}{}", run.summary().list_never_ran(true), run.activity(), run.frames());
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
     let mut trace = Vec::new();
     run.write_chrome_trace_to(&mut trace).unwrap();

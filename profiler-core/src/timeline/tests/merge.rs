@@ -44,7 +44,7 @@ fn other_devices_keep_their_spans_and_totals_apart() {
     let adapters: Vec<_> = run.spans().map(|span| &*span.device().adapter).collect();
     assert_eq!(adapters, ["Test GPU 7", "Test GPU 7", "Test GPU 3", "Test GPU 3"]);
     let summary = run.summary();
-    let totals = summary.devices().iter().map(|device| device.total().unwrap().as_nanos());
+    let totals = summary.devices().iter().map(|device| device.busy().unwrap().as_nanos());
     assert_eq!((totals.collect::<Vec<_>>(), run.evicted()), (vec![40, 80], 4));
 }
 

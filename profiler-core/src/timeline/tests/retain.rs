@@ -54,7 +54,7 @@ fn the_summary_of_a_run_survives_eviction() {
         assert_eq!(run.spans.last().map(|span| span.id), (limit > 0).then_some(35_998));
         assert_eq!(run.losses(), whole.losses());
         let summary = run.summary();
-        assert_eq!((summary.total(), summary.devices[0].doubt), (expected.total(), 0), "{limit}");
+        assert_eq!((summary.busy(), summary.devices[0].doubt), (expected.busy(), 0), "{limit}");
         assert_eq!(summary.tree().count(), 3);
         assert!(summary.to_string().contains("Evicted to bound memory"));
         for (row, exact) in summary.tree().zip(expected.tree()) {
@@ -134,7 +134,7 @@ fn stays_flat_with_every_label_new(spans: u64) {
     assert!(peak < 45_000, "{peak}");
     let summary = run.summary();
     assert_eq!(summary.tree().map(|row| row.calls()).sum::<u64>(), spans);
-    assert_eq!(summary.total(), Some(Duration::from_nanos(spans * 7)));
+    assert_eq!(summary.busy(), Some(Duration::from_nanos(spans * 7)));
     assert!(summary.tree().count() <= MAX_ROWS + 101);
     let pooled = summary.pass(OVERFLOW_NAME).unwrap();
     assert!(pooled.site().is_none() && pooled.calls() > spans - 4300);

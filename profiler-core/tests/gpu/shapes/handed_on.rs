@@ -229,6 +229,37 @@ fn copies_and_library_calls_beside_a_pass() {
 }
 
 #[test]
+fn a_wrapper_may_make_its_encoder_at_the_first_mutable_use() {
+    struct OnDemand<'a>(Option<CommandEncoder>, &'a Gpu);
+    impl Deref for OnDemand<'_> {
+        type Target = CommandEncoder;
+        fn deref(&self) -> &CommandEncoder {
+            self.0.as_ref().unwrap()
+        }
+    }
+    impl DerefMut for OnDemand<'_> {
+        fn deref_mut(&mut self) -> &mut CommandEncoder {
+            self.0.get_or_insert_with(|| self.1.encoder())
+        }
+    }
+
+    #[gpu_profile]
+    fn uses(given: &mut OnDemand<'_>, list: &mut [OnDemand<'_>], gpu: &Gpu) {
+        gpu.dispatch(&mut given.begin_compute_pass(&labelled("a")));
+        gpu.dispatch(&mut list[0].begin_compute_pass(&labelled("b")));
+        gpu.dispatch(&mut list.last_mut().unwrap().begin_compute_pass(&labelled("c")));
+    }
+    check(3, "uses([a] [b] [c])", |gpu| {
+        let mut all = [(); 3].map(|()| OnDemand(None, gpu));
+        let [given, list @ ..] = &mut all;
+        uses(given, list, gpu);
+        for wrapper in all {
+            gpu.submit(wrapper.0.unwrap());
+        }
+    });
+}
+
+#[test]
 fn an_encoder_that_is_swapped_or_taken_gets_no_stray_timestamp() {
     struct Lazy(Option<CommandEncoder>);
     impl Deref for Lazy {

@@ -116,11 +116,12 @@ fn a_pass_as_a_parameter() {
         by_reference(&mut pass, gpu);
         by_value(pass, gpu);
     }
-    let unmeasured = "opens([p] by_reference!needs-pass-timestamps by_value!needs-pass-timestamps)";
+    let unmeasured =
+        "opens([p] by_reference!needs-in-pass-timestamps by_value!needs-in-pass-timestamps)";
     check_tiers(2, "opens([p] by_reference by_value)", unmeasured, |gpu| {
         gpu.run(|e| opens(e, gpu));
     });
-    check_tiers(1, "dropped", "dropped!needs-pass-timestamps", |gpu| {
+    check_tiers(1, "dropped", "dropped!needs-in-pass-timestamps", |gpu| {
         gpu.run(|encoder| dropped(encoder.begin_compute_pass(&Default::default()), gpu));
     });
 }

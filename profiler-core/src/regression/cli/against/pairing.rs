@@ -62,7 +62,7 @@ impl<'a> Pairing<'a> {
         old: Option<&Binary>,
         new: Option<&Binary>,
     ) -> Result<(), Failure> {
-        let filter: Vec<_> = self.options.filter.iter().flat_map(|filter| ["--", filter]).collect();
+        let filter = self.filter();
         let mut cursors = [old, new].map(|binary| Cursor { binary, state: State::Idle });
         let mut done = HashSet::new();
         loop {
@@ -141,7 +141,11 @@ impl<'a> Pairing<'a> {
                 State::At(mut side, name) if done.contains(&name) => {
                     match side.ask(Order::Finish) {
                         Ok(_) => State::Running(side),
-                        Err(stop) => self.bury(index, stop)?,
+                        Err(Stop::Interrupted) => return Err(Interrupted),
+                        // Its own set-up fails, which a side cannot be told to skip.
+                        Err(Stop::Failed(_)) => self
+                            .start_rest(cursor.binary, done)
+                            .or_else(|stop| self.bury(index, stop))?,
                     }
                 }
                 state => {
@@ -150,6 +154,26 @@ impl<'a> Pairing<'a> {
                 }
             };
         }
+    }
+
+    fn filter(&self) -> Vec<&'a str> {
+        self.options.filter.iter().flat_map(|filter| ["--", filter]).collect()
+    }
+
+    /// Starts a side that has only the benchmarks that are not `done`.
+    fn start_rest(&self, binary: Option<&Binary>, done: &HashSet<String>) -> Result<State, Stop> {
+        let (Some(binary), timeout) = (binary, self.options.timeout) else {
+            return Ok(State::Ended);
+        };
+        let names = Side::list(binary, &self.filter(), timeout)?;
+        let escape = |name: &String| {
+            name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect::<String>()
+        };
+        let rest: Vec<_> = names.iter().filter(|name| !done.contains(*name)).map(escape).collect();
+        if rest.is_empty() {
+            return Ok(State::Ended);
+        }
+        Side::start(binary, &[&format!("^(?:{})$", rest.join("|"))], timeout).map(State::Running)
     }
 
     fn seek<'b>(

@@ -1,9 +1,9 @@
 //! Progress on standard error: a bar on a terminal, and plain lines in a log.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use crate::report::text::plain;
+use crate::report::text::{can_redraw, plain};
 
 const WIDTH: usize = 30;
 
@@ -16,7 +16,7 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new(quiet: bool) -> Self {
-        Self { quiet, terminal: io::stderr().is_terminal(), drawn: None }
+        Self { quiet, terminal: can_redraw(), drawn: None }
     }
 
     pub fn say(&mut self, message: &str) {

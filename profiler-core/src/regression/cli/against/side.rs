@@ -62,6 +62,33 @@ impl Side {
         Ok(Self { process, replies, errors, error_reader, timeout })
     }
 
+    /// The names of the binary's benchmarks, for which none of them is run.
+    pub fn list(
+        binary: &Binary,
+        selection: &[&str],
+        timeout: Duration,
+    ) -> Result<Vec<String>, Stop> {
+        let mut command = binary.command();
+        command
+            .args(["--bench", "--list"])
+            .args(selection)
+            .env("CRITERION_HOME", "target/criterion");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let failed = || Stop::Failed("could not list its benchmarks".into());
+        let mut process = Process::spawn(&mut command).map_err(|_| failed())?;
+        let lines = Lines::new(process.0.stdout.take().expect("piped"));
+        let mut names = Vec::new();
+        loop {
+            match lines.next(Some(Instant::now() + timeout))? {
+                Heard::Line(line) => {
+                    names.extend(line.strip_suffix(": benchmark").map(String::from))
+                }
+                Heard::Closed => return Ok(names),
+                Heard::Silence => return Err(failed()),
+            }
+        }
+    }
+
     /// The name of the benchmark that it has reached. `None` after the last.
     pub fn next_benchmark(&mut self) -> Result<Option<String>, Stop> {
         match self.hear()? {
