@@ -181,7 +181,11 @@ impl<T> Local<T> {
         Self(value)
     }
 
-    /// Whether this thread may use it.
+    pub fn take(self) -> T {
+self.0
+}
+
+/// Whether this thread may use it.
     pub fn valid(&self) -> bool {
         true
     }

@@ -111,7 +111,7 @@ impl Shared {
             marks: Marks::default(),
             next_span_id: AtomicU64::new(1),
             pool: Pool::new(query_set_cap(&info.backend, settings.max_query_sets)),
-            resolver: Resolver::new(info.timestamp_period, live.is_some()),
+            resolver: Resolver::new(&gpu.device, info.timestamp_period, live.is_some()),
             live,
             lanes: Mutex::default(),
             stream: Arc::default(),

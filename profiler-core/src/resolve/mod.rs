@@ -6,6 +6,7 @@ mod align;
 mod collect;
 mod probe;
 mod readback;
+mod reserve;
 mod stamps;
 mod ticks;
 
@@ -16,11 +17,12 @@ use std::time::Duration;
 
 pub(crate) use collect::Collection;
 
-use crate::Reason;
+use crate::{Reason, wgpu};
 use crate::host::{self, lock};
 use crate::record::batch::Batch;
 use crate::record::lane::Lane;
 use readback::Buffers;
+use reserve::ReservedEncoder;
 use stamps::Decoder;
 
 /// Completed timestamps are read back without being asked for once there are this many. A readback
@@ -59,6 +61,7 @@ struct Waiting {
 pub(crate) struct Resolver {
     waiting: Mutex<Waiting>,
     decoder: Mutex<Decoder>,
+encoder: ReservedEncoder,
     /// The step of the clock in nanoseconds, or 0 while that is unknown.
     resolution: AtomicU64,
     /// Callbacks have run on more than one thread.
@@ -70,11 +73,12 @@ pub(crate) struct Resolver {
 }
 
 impl Resolver {
-    pub fn new(period: f64, is_watched: bool) -> Self {
+    pub fn new(device: &wgpu::Device, period: f64, is_watched: bool) -> Self {
         Self {
             waiting: Mutex::default(),
             decoder: Mutex::new(Decoder::new(period)),
-            resolution: AtomicU64::new(0),
+            encoder: ReservedEncoder::new(device),
+resolution: AtomicU64::new(0),
             polled_widely: AtomicBool::new(false),
             completing: AtomicUsize::new(0),
             is_watched,
@@ -89,6 +93,7 @@ impl Resolver {
         let closed = Waiting { closed: true, ..Waiting::default() };
         let _waiting = std::mem::replace(&mut *lock(&self.waiting), closed);
         *lock(&self.decoder) = Decoder::new(1.0);
+self.encoder.close();
     }
 
     /// Notes that wgpu runs our callbacks on this thread.

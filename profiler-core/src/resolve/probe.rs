@@ -27,7 +27,7 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
     decoder.probed_at = Some(began);
     drop(decoder);
 
-    let Gpu { device, queue } = gpu;
+    let (Gpu { device, queue }, reserve) = (gpu, &shared.resolver.encoder);
     let wait =
         || super::collect::wait(device, Duration::from_nanos(BUDGET)).ok().filter(|&done| done);
     let (set, buffers) = contained(device, || {
@@ -39,7 +39,7 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
     let mut windows = Vec::new();
     for round in (0..ROUNDS).take_while(|&round| round == 0 || host::now() - began < BUDGET) {
         let commands = contained(device, || {
-            let mut encoder = device.create_command_encoder(&Default::default());
+            let mut encoder = reserve.take(device);
             encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
                 label: Some("gpu-profile clock"),
                 timestamp_writes: Some(wgpu::ComputePassTimestampWrites {
@@ -57,9 +57,7 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
     }
 
     let bytes = u64::from(ROUNDS) * 16;
-    queue.submit(contained(device, || {
-        buffers.fetch(device, [(&set, 0..2 * ROUNDS, 0)].into_iter(), bytes)
-    })?);
+    queue.submit([contained(device, || { buffers.fetch(reserve.take(device), [(&set, 0..2 * ROUNDS, 0)].into_iter(), bytes) })?]);
     let (sender, mapped) = mpsc::channel();
     contained(device, || {
         buffers
@@ -67,7 +65,8 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
             .map_async(wgpu::MapMode::Read, ..bytes, move |result| drop(sender.send(result)))
     })?;
     wait()?;
-    mapped.try_recv().ok()?.ok()?;
+    contained(device, || reserve.refill(device))?;
+mapped.try_recv().ok()?.ok()?;
     let view = buffers.mapped.get_mapped_range(..bytes).ok()?;
     let stamp = |index: usize| Ticks(u64::from_le_bytes(view.as_chunks().0[index]));
     let decoder = &mut *lock(&shared.resolver.decoder);

@@ -39,20 +39,19 @@ impl Buffers {
 
     /// The commands that copy queries to the mappable buffer, each range to its offset.
     ///
-    /// Two encoders, since some Vulkan drivers give zeros where the copy shares the resolve's.
+    /// Some Vulkan drivers give zeros where the copy shares the resolve's command buffer. One encoder
+    /// is enough all the same: wgpu gives the resolve of another encoder's queries one of its own.
     pub fn fetch<'a>(
         &self,
-        device: &wgpu::Device,
+        mut encoder: wgpu::CommandEncoder,
         ranges: impl Iterator<Item = (&'a wgpu::QuerySet, Range<u32>, u64)>,
         bytes: u64,
-    ) -> [wgpu::CommandBuffer; 2] {
-        let descriptor = wgpu::CommandEncoderDescriptor { label: Some("gpu-profile readback") };
-        let [mut resolve, mut copy] = [(); 2].map(|()| device.create_command_encoder(&descriptor));
+    ) -> wgpu::CommandBuffer {
         for (set, queries, offset) in ranges {
-            resolve.resolve_query_set(set, queries, &self.resolved, offset);
+            encoder.resolve_query_set(set, queries, &self.resolved, offset);
         }
-        copy.copy_buffer_to_buffer(&self.resolved, 0, &self.mapped, 0, bytes);
-        [resolve.finish(), copy.finish()]
+        encoder.copy_buffer_to_buffer(&self.resolved, 0, &self.mapped, 0, bytes);
+        encoder.finish()
     }
 }
 
@@ -136,10 +135,10 @@ impl Readback {
             let buffers = buffers.unwrap_or_else(|| Buffers::new(device, bytes));
             let ranges =
                 ranges.iter().map(|(set, (queries, offset))| (&*set.0, queries.clone(), *offset));
-            let commands = buffers.fetch(device, ranges, bytes);
+            let commands = buffers.fetch(self.shared.resolver.encoder.take(device), ranges, bytes);
             (buffers, commands)
         })?;
-        gpu.queue.submit(commands);
+        gpu.queue.submit([commands]);
         let mapped = buffers.mapped.clone();
         #[cfg(test)]
         if FAIL_NEXT_MAP.take() {
@@ -161,7 +160,10 @@ impl Readback {
         // Mapped memory may be uncached, so it is read once, in order.
         let bytes = view.to_vec();
         drop(view);
-        let reusable = contained(&gpu.device, || buffers.mapped.unmap()).is_some();
+        let reusable = contained(&gpu.device, || {
+            buffers.mapped.unmap();
+            shared.resolver.encoder.refill(&gpu.device);
+        }).is_some();
 
         let mut decoder = lock(&shared.resolver.decoder);
         let mut done = std::mem::take(&mut self.done);
