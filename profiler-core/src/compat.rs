@@ -182,10 +182,10 @@ impl<T> Local<T> {
     }
 
     pub fn take(self) -> T {
-self.0
-}
+        self.0
+    }
 
-/// Whether this thread may use it.
+    /// Whether this thread may use it.
     pub fn valid(&self) -> bool {
         true
     }

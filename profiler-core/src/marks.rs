@@ -44,7 +44,7 @@ impl Destination {
             let lane = Some(&thread.router.lanes[index].lane).filter(|lane| !lane.is_paused())?;
             let mut state = lane.lock();
             let span = match thread.stack.place(index, lane, &mut state, false) {
-                Standing::Recorded(node) => state.ledger.call(node).map(|call| call.id),
+                Standing::Recorded(node) => state.ledger.span_id(node),
                 Standing::Outside => None,
                 Standing::Skipped(_) => return None,
             };

@@ -323,7 +323,7 @@ macro_rules! pass_kind {
                 let Some(pass) = self.pass.take() else { return Descriptor::Same(descriptor) };
                 let label =
                     descriptor.label.filter(|label| !label.is_empty()).unwrap_or($unlabelled);
-                self.queries = pass.begin(label, descriptor.timestamp_writes.is_some());
+                pass.begin(label, descriptor.timestamp_writes.is_some(), &mut self.queries);
                 let Some(queries) = &self.queries else { return Descriptor::Same(descriptor) };
                 let mut timed = descriptor.clone();
                 timed.timestamp_writes = Some(wgpu::$Writes {

@@ -46,14 +46,15 @@ impl Batch {
     }
 }
 
-/// The batches whose work is not done.
+/// The batches whose work is not done. They are boxed, since each is moved six times in its life.
 #[derive(Default)]
 pub(crate) struct Batches {
     /// The batch that was used last stays out of the map, since the next use is nearly always its.
-    current: Option<Batch>,
-    others: WordMap<Batch>,
+    current: Option<Box<Batch>>,
+    others: WordMap<Box<Batch>>,
     /// Emptied batches, kept for their vectors.
-    spare: Vec<Batch>,
+    #[expect(clippy::vec_box, reason = "the boxes are reused too")]
+    spare: Vec<Box<Batch>>,
 }
 
 impl Batches {
@@ -71,7 +72,7 @@ impl Batches {
         if !self.is_current(key) {
             self.switch_to(key)?;
         }
-        self.current.as_mut()
+        self.current.as_deref_mut()
     }
 
     #[inline(never)]
@@ -82,32 +83,44 @@ impl Batches {
     }
 
     pub fn start(&mut self, key: u64, pin: EncoderPin, opened_at: u64) {
-        let batch = Batch { key, pin, opened_at, ..self.spare.pop().unwrap_or_default() };
+        let mut batch = self.spare.pop().unwrap_or_default();
+        (batch.key, batch.pin, batch.opened_at) = (key, pin, opened_at);
         self.make_current(batch);
     }
 
-    fn make_current(&mut self, batch: Batch) {
+    fn make_current(&mut self, batch: Box<Batch>) {
         if let Some(previous) = self.current.replace(batch) {
             self.others.insert(previous.key, previous);
         }
     }
 
-    pub fn remove(&mut self, key: u64) -> Option<Batch> {
+    pub fn remove(&mut self, key: u64) -> Option<Box<Batch>> {
         self.current.take_if(|batch| batch.key == key).or_else(|| self.others.remove(&key))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Batch> {
-        self.current.iter_mut().chain(self.others.values_mut())
+        self.current.iter_mut().chain(self.others.values_mut()).map(|batch| &mut **batch)
     }
 
-    pub fn recycle(&mut self, batch: Batch) {
-        let Batch { mut marks, mut runs, mut open_brackets, mut dispatches, .. } = batch;
+    pub fn recycle(&mut self, mut batch: Box<Batch>) {
+        let Batch {
+            key: _,
+            pin,
+            opened_at: _,
+            marks,
+            runs,
+            open_brackets,
+            dispatches,
+            last_end,
+            waited_for,
+        } = &mut *batch;
         if self.spare.len() < Self::MAX_SPARE && marks.capacity() <= Self::MAX_SPARE_MARKS {
             marks.clear();
             runs.clear();
             open_brackets.clear();
             dispatches.clear();
-            self.spare.push(Batch { marks, runs, open_brackets, dispatches, ..Batch::default() });
+            (*pin, *last_end, *waited_for) = Default::default();
+            self.spare.push(batch);
         }
     }
 }

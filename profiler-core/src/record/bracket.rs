@@ -178,7 +178,7 @@ impl Thread {
         if held {
             return Err(Reason::PassMayBeOpen);
         }
-        let Some(since) = state.ledger.call(node).map(|call| call.host_start) else {
+        let Some((_, since)) = state.ledger.call(node) else {
             return Ok(false);
         };
         if let Some(ticket) = lane.watch(&mut state, key, &view) {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::push_with;
 use crate::timeline::data::{Bracket, GpuTimes, Path, SpanData};
 use crate::timeline::{Reason, Work};
 
@@ -36,35 +37,44 @@ impl Union {
 }
 
 /// What is known of a call when it first touches a device.
-pub(crate) struct Opening {
+pub(crate) struct Opening<'a> {
     pub id: u64,
     pub parent: Option<NodeId>,
     pub path: Arc<Path>,
     pub thread: u32,
     pub host_start: u64,
-    pub work: Work,
+    pub work: &'a Work,
     /// It makes no span unless work turns up beneath it.
     pub tentative: bool,
 }
 
+/// Nodes are reused in place, since moving one costs as much as filling it in.
+#[derive(Default)]
 struct Node {
-    call: Opening,
+    id: u64,
+    parent: Option<NodeId>,
+    /// `None` while the node is free.
+    path: Option<Arc<Path>>,
+    thread: u32,
     /// The running call, its unread timestamps and its unfinished children each hold the node.
     holds: u32,
+    host_start: u64,
     host_end: u64,
+    tentative: bool,
     /// A caller's bracket was open, and so covers what this call could not time.
     covered: bool,
+    gap: Option<Reason>,
+    work: Work,
     first: u64,
     last: u64,
     busy: Union,
     in_callees: Union,
-    gap: Option<Reason>,
 }
 
 impl Node {
     /// Keeps the first reason, except that a fault outranks what merely could not be seen.
     fn add_gap(&mut self, reason: Reason) {
-        self.call.tentative = false;
+        self.tentative = false;
         if self.gap.is_none_or(|known| reason.is_fault() && !known.is_fault()) {
             self.gap = Some(reason);
         }
@@ -81,7 +91,7 @@ pub(crate) struct PassRecord {
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    nodes: Vec<Option<Node>>,
+    nodes: Vec<Node>,
     free: Vec<NodeId>,
     pub spans: Vec<SpanData>,
     pub brackets: Vec<Bracket>,
@@ -90,40 +100,42 @@ pub(crate) struct Ledger {
 impl Ledger {
     /// Adds a node that is held once, for the running call.
     #[inline(always)]
-    pub fn open(&mut self, call: Opening) -> NodeId {
+    pub fn open(&mut self, call: Opening<'_>) -> NodeId {
         if let Some(parent) = call.parent {
             self.hold(parent);
         }
         let id = self.free.pop().unwrap_or_else(|| self.grow());
-        self.nodes[id as usize] = Some(Node {
-            host_end: call.host_start,
-            call,
-            holds: 1,
-            covered: false,
-            first: u64::MAX,
-            last: 0,
-            busy: Union::default(),
-            in_callees: Union::default(),
-            gap: None,
-        });
+        let node = &mut self.nodes[id as usize];
+        (node.id, node.parent, node.thread) = (call.id, call.parent, call.thread);
+        (node.host_start, node.host_end) = (call.host_start, call.host_start);
+        (node.holds, node.tentative, node.covered, node.gap) = (1, call.tentative, false, None);
+        (node.work, node.first, node.last) = (*call.work, u64::MAX, 0);
+        (node.busy, node.in_callees) = Default::default();
+        node.path = Some(call.path);
         id
     }
 
     #[cold]
     fn grow(&mut self) -> NodeId {
-        self.nodes.push(None);
+        self.nodes.push(Node::default());
         (self.nodes.len() - 1) as NodeId
     }
 
     /// `None` once the profiler is detached, when running calls still know their nodes' ids.
     #[inline(always)]
     fn node(&mut self, id: NodeId) -> Option<&mut Node> {
-        self.nodes.get_mut(id as usize)?.as_mut()
+        self.nodes.get_mut(id as usize).filter(|node| node.holds > 0)
     }
 
+    pub fn span_id(&mut self, id: NodeId) -> Option<u64> {
+        Some(self.node(id)?.id)
+    }
+
+    /// A call's path, and when it began on the host.
     #[inline(always)]
-    pub fn call(&self, id: NodeId) -> Option<&Opening> {
-        Some(&self.nodes.get(id as usize)?.as_ref()?.call)
+    pub fn call(&self, id: NodeId) -> Option<(&Arc<Path>, u64)> {
+        let node = self.nodes.get(id as usize)?;
+        Some((node.path.as_ref()?, node.host_start))
     }
 
     #[inline(always)]
@@ -157,9 +169,9 @@ impl Ledger {
     #[inline(always)]
     pub fn add_pass(&mut self, id: NodeId, host: u64, pass: PassRecord, reading: Reading) {
         let Some(node) = self.node(id) else { return };
-        node.call.tentative = false;
-        let parent = node.call.id;
-        self.spans.push(SpanData {
+        node.tentative = false;
+        let parent = node.id;
+        push_with(&mut self.spans, || SpanData {
             id: pass.id,
             parent,
             path: pass.path,
@@ -183,11 +195,11 @@ impl Ledger {
     /// `host` is a host time shortly before they were encoded.
     #[inline(always)]
     pub fn settle(&mut self, id: NodeId, host: u64, pass: Option<PassRecord>, reading: Reading) {
-        match (pass, reading, self.call(id)) {
+        match (pass, reading, self.node(id)) {
             (Some(pass), ..) => self.add_pass(id, host, pass, reading),
-            (None, Ok((start, end)), Some(call)) => {
+            (None, Ok((start, end)), Some(Node { id: span, path: Some(path), .. })) => {
                 let bracket =
-                    Bracket { span: call.id, path: call.path.clone(), device: 0, host, start, end };
+                    Bracket { span: *span, path: path.clone(), device: 0, host, start, end };
                 self.brackets.push(bracket);
             }
             _ => {}
@@ -203,70 +215,67 @@ impl Ledger {
     fn add_interval(&mut self, id: NodeId, start: u64, end: u64) {
         let mut next = Some(id);
         while let Some(node) = next.and_then(|id| self.node(id)) {
-            node.call.tentative = false;
+            node.tentative = false;
             node.first = node.first.min(start);
             node.last = node.last.max(end);
             node.busy.add(start, end);
             if next != Some(id) {
                 node.in_callees.add(start, end);
             }
-            next = node.call.parent;
+            next = node.parent;
         }
     }
 
     /// Drops one hold. A node that nothing holds becomes a span, and lets go of its parent.
-    pub fn release(&mut self, mut id: NodeId) {
-        loop {
-            let Some(slot) = self.nodes.get_mut(id as usize) else { return };
-            let Some(node) = slot.take_if(|node| {
-                node.holds -= 1;
-                node.holds == 0
-            }) else {
+    pub fn release(&mut self, id: NodeId) {
+        let mut next = Some(id);
+        while let Some((id, node)) = next.and_then(|id| Some((id, self.node(id)?))) {
+            node.holds -= 1;
+            if node.holds > 0 {
                 return;
-            };
-            self.free.push(id);
-            let parent = node.call.parent;
-            if !node.call.tentative {
-                self.finish(node);
             }
-            let Some(parent) = parent else { return };
-            id = parent;
+            next = node.parent;
+            if let Some(path) = node.path.take().filter(|_| !node.tentative) {
+                self.finish(id, path);
+            }
+            self.free.push(id);
         }
     }
 
-    #[inline]
-    fn finish(&mut self, node: Node) {
-        let Node { call, gap, .. } = node;
+    #[inline(always)]
+    fn finish(&mut self, id: NodeId, path: Arc<Path>) {
+        let Node { parent, gap, covered, .. } = self.nodes[id as usize];
         let mut parent_id = 0;
-        if let Some(parent) = call.parent.and_then(|parent| self.node(parent)) {
-            parent_id = parent.call.id;
-            parent.call.tentative = false;
+        if let Some(parent) = parent.and_then(|parent| self.node(parent)) {
+            parent_id = parent.id;
+            parent.tentative = false;
             // Whoever opened the pass times all of it, also the part that a callee could not.
             let inherited = gap.filter(|&reason| {
-                reason.is_fault() || !(node.covered || reason == Reason::NeedsInPassTimestamps)
+                reason.is_fault() || !(covered || reason == Reason::NeedsInPassTimestamps)
             });
             if let Some(reason) = inherited {
                 parent.add_gap(reason);
             }
         }
-        let gpu = if node.first <= node.last {
-            let busy = node.busy.length.min(node.last - node.first);
-            let own = busy.saturating_sub(node.in_callees.length);
-            Ok(GpuTimes { start: node.first, end: node.last, busy, own })
-        } else {
-            Err(gap.unwrap_or(Reason::NoGpuWork))
-        };
-        self.spans.push(SpanData {
-            id: call.id,
+        let node = &self.nodes[id as usize];
+        let measured = node.first <= node.last;
+        push_with(&mut self.spans, || SpanData {
+            id: node.id,
             parent: parent_id,
-            path: call.path,
-            partial: gap.filter(|_| gpu.is_ok()),
-            gpu,
+            path,
+            partial: gap.filter(|_| measured),
+            gpu: if measured {
+                let busy = node.busy.length.min(node.last - node.first);
+                let own = busy.saturating_sub(node.in_callees.length);
+                Ok(GpuTimes { start: node.first, end: node.last, busy, own })
+            } else {
+                Err(gap.unwrap_or(Reason::NoGpuWork))
+            },
             device: 0,
-            thread: call.thread,
-            host_start: call.host_start,
+            thread: node.thread,
+            host_start: node.host_start,
             host_end: node.host_end,
-            work: call.work,
+            work: node.work,
             invocations: None,
         });
     }

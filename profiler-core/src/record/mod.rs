@@ -26,6 +26,12 @@ pub(crate) mod workers;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
+/// Builds the item in its place. `push` builds it on the stack and copies it, which stalls the processor.
+#[inline(always)]
+fn push_with<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
+    list.extend(std::iter::once_with(make));
+}
+
 /// A map whose keys are addresses, ids or hashes that no outsider chooses.
 type WordMap<V> = HashMap<u64, V, BuildHasherDefault<WordHasher>>;
 

@@ -6,6 +6,7 @@ use super::batch::Mark;
 use super::frame::Standing;
 use super::ledger::PassRecord;
 use super::paths::Key;
+use super::push_with;
 use super::routing::Route;
 use super::slots::{SET_SLOTS, SetHandle, SlotKind};
 use super::target::{Stamped, Target};
@@ -47,11 +48,15 @@ impl Upcoming {
         Self { site, encoder: encoder.key(), view: EncoderView::new(encoder), countable }
     }
 
-    /// Records the pass. [`began`] must follow.
-    pub fn begin(&self, label: &str, has_own_timestamps: bool) -> Option<PassQueries> {
+    /// Records the pass, and fills `queries` in if it is to be timed. [`began`] must follow.
+    ///
+    /// As a return value they would be copied through three callers, a tenth of the time spent here.
+    pub fn begin(&self, label: &str, has_own_timestamps: bool, queries: &mut Option<PassQueries>) {
         thread::with(|thread| {
-            thread.in_call(self.site, |thread| self.record(thread, label, has_own_timestamps))
-        })?
+            thread.in_call(self.site, |thread| {
+                *queries = self.record(thread, label, has_own_timestamps)
+            });
+        });
     }
 
     #[inline(always)]
@@ -92,12 +97,11 @@ impl Upcoming {
         };
 
         let id = state.next_id(shared);
-        let call = state.ledger.call(node)?;
+        let (parent, since) = state.ledger.call(node)?;
         let path = state.paths.get(
-            Key { parent: Some(&call.path), kind: SpanKind::Pass, site: self.site, name: label },
+            Key { parent: Some(parent), kind: SpanKind::Pass, site: self.site, name: label },
             &shared.settings.filter,
         );
-        let since = call.host_start;
         let mut pass = PassRecord {
             id,
             path: path.path.clone(),
@@ -132,7 +136,7 @@ impl Upcoming {
                         .top()
                         .and_then(|frame| frame.count_pass(index, self.encoder, batch.marks.len()));
                 }
-                batch.marks.push(Mark {
+                push_with(&mut batch.marks, || Mark {
                     node,
                     encoded_after: since.max(batch.opened_at),
                     begin: chained.unwrap_or(first),

@@ -342,7 +342,7 @@ fn enter_lane(
         return Standing::Outside;
     }
     let settings = &lane.shared.settings;
-    let parent_path = parent.and_then(|node| state.ledger.call(node)).map(|call| &call.path);
+    let parent_path = parent.and_then(|node| state.ledger.call(node)).map(|(path, _)| path);
     let known = state.paths.get(
         Key { parent: parent_path, kind: SpanKind::Function, site: frame.site, name: &frame.name },
         &settings.filter,
@@ -377,7 +377,7 @@ fn enter_lane(
         note_thread(state, thread);
     }
     let id = state.next_id(&lane.shared);
-    let (host_start, work) = (frame.host_start, frame.work);
+    let (host_start, work) = (frame.host_start, &frame.work);
     Standing::Recorded(state.ledger.open(Opening {
         id,
         parent,

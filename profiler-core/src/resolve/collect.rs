@@ -166,7 +166,7 @@ impl<'a> Collection<'a> {
     /// grace period in its life.
     fn expects_callbacks(&self, since: u64) -> bool {
         let resolver = &self.shared.resolver;
-        let here = Some(std::thread::current().id());
+        let here = Some(super::this_thread());
         let others_poll =
             resolver.polled_widely.load(Relaxed) || lock(&resolver.waiting).polling_thread != here;
         let over = cfg!(target_family = "wasm")

@@ -12,15 +12,14 @@ mod ticks;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::Release};
 use std::sync::{Arc, Mutex};
-use std::thread::ThreadId;
 use std::time::Duration;
 
 pub(crate) use collect::Collection;
 
-use crate::{Reason, wgpu};
 use crate::host::{self, lock};
 use crate::record::batch::Batch;
 use crate::record::lane::Lane;
+use crate::{Reason, wgpu};
 use readback::Buffers;
 use reserve::ReservedEncoder;
 use stamps::Decoder;
@@ -37,7 +36,7 @@ const LIVE_INTERVAL: u64 = 50_000_000;
 /// A batch whose work has run.
 struct Done {
     lane: Arc<Lane>,
-    batch: Batch,
+    batch: Box<Batch>,
     /// A host time by which it had.
     at: u64,
 }
@@ -54,14 +53,14 @@ struct Waiting {
     /// Who waits for a readback to end.
     wakers: Vec<std::task::Waker>,
     /// The first thread on which one of our callbacks ran.
-    polling_thread: Option<ThreadId>,
+    polling_thread: Option<usize>,
     closed: bool,
 }
 
 pub(crate) struct Resolver {
     waiting: Mutex<Waiting>,
     decoder: Mutex<Decoder>,
-encoder: ReservedEncoder,
+    encoder: ReservedEncoder,
     /// The step of the clock in nanoseconds, or 0 while that is unknown.
     resolution: AtomicU64,
     /// Callbacks have run on more than one thread.
@@ -78,7 +77,7 @@ impl Resolver {
             waiting: Mutex::default(),
             decoder: Mutex::new(Decoder::new(period)),
             encoder: ReservedEncoder::new(device),
-resolution: AtomicU64::new(0),
+            resolution: AtomicU64::new(0),
             polled_widely: AtomicBool::new(false),
             completing: AtomicUsize::new(0),
             is_watched,
@@ -93,16 +92,23 @@ resolution: AtomicU64::new(0),
         let closed = Waiting { closed: true, ..Waiting::default() };
         let _waiting = std::mem::replace(&mut *lock(&self.waiting), closed);
         *lock(&self.decoder) = Decoder::new(1.0);
-self.encoder.close();
+        self.encoder.close();
     }
 
     /// Notes that wgpu runs our callbacks on this thread.
     fn note_polling(&self, waiting: &mut Waiting) {
-        let here = std::thread::current().id();
+        let here = this_thread();
         if *waiting.polling_thread.get_or_insert(here) != here {
             self.polled_widely.store(true, Relaxed);
         }
     }
+}
+
+/// Differs between threads that are alive, and costs less than a `ThreadId`.
+#[inline]
+fn this_thread() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
 /// Rides with an encoder. wgpu calls it when the work is done, and drops it uncalled if the encoder

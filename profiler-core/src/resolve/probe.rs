@@ -57,7 +57,9 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
     }
 
     let bytes = u64::from(ROUNDS) * 16;
-    queue.submit([contained(device, || { buffers.fetch(reserve.take(device), [(&set, 0..2 * ROUNDS, 0)].into_iter(), bytes) })?]);
+    queue.submit([contained(device, || {
+        buffers.fetch(reserve.take(device), [(&set, 0..2 * ROUNDS, 0)].into_iter(), bytes)
+    })?]);
     let (sender, mapped) = mpsc::channel();
     contained(device, || {
         buffers
@@ -66,7 +68,7 @@ pub(super) fn probe_if_due(shared: &Shared, gpu: &Gpu) -> Option<()> {
     })?;
     wait()?;
     contained(device, || reserve.refill(device))?;
-mapped.try_recv().ok()?.ok()?;
+    mapped.try_recv().ok()?.ok()?;
     let view = buffers.mapped.get_mapped_range(..bytes).ok()?;
     let stamp = |index: usize| Ticks(u64::from_le_bytes(view.as_chunks().0[index]));
     let decoder = &mut *lock(&shared.resolver.decoder);

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Done;
 use crate::compat::{Local, contained};
 use crate::host::{self, lock};
-use crate::record::slots::{SET_SLOTS, Slot};
+use crate::record::slots::{Run, SET_SLOTS};
 use crate::shared::{Gpu, Shared};
 use crate::{Reason, wgpu};
 
@@ -84,11 +84,13 @@ impl Layout {
         layout
     }
 
+    /// The part of `bytes` that holds a run's values.
     #[inline]
-    fn read(&self, bytes: &[u8], slot: Slot) -> Option<u64> {
-        let (queries, offset) = self.sets.get((slot / SET_SLOTS) as usize)?.as_ref()?;
-        let at = offset + u64::from((slot % SET_SLOTS).checked_sub(queries.start)?) * SLOT_BYTES;
-        Some(u64::from_le_bytes(*bytes.get(at as usize..)?.first_chunk()?))
+    fn read<'a>(&self, bytes: &'a [u8], run: Run) -> Option<&'a [[u8; 8]]> {
+        let (queries, offset) = self.sets.get((run.first / SET_SLOTS) as usize)?.as_ref()?;
+        let at =
+            offset + u64::from((run.first % SET_SLOTS).checked_sub(queries.start)?) * SLOT_BYTES;
+        bytes.get(at as usize..)?.as_chunks().0.get(..run.count as usize)
     }
 }
 
@@ -163,12 +165,13 @@ impl Readback {
         let reusable = contained(&gpu.device, || {
             buffers.mapped.unmap();
             shared.resolver.encoder.refill(&gpu.device);
-        }).is_some();
+        })
+        .is_some();
 
         let mut decoder = lock(&shared.resolver.decoder);
         let mut done = std::mem::take(&mut self.done);
         let (mut readings, clock) =
-            decoder.decode(&mut done, |slot| self.layout.read(&bytes, slot).unwrap_or(0));
+            decoder.decode(&mut done, |run| self.layout.read(&bytes, run).unwrap_or_default());
         shared.resolver.resolution.store(decoder.resolution(), Relaxed);
         shared.pool.take_back(done.iter().flat_map(|done| &done.batch.runs).copied());
 
@@ -197,8 +200,13 @@ impl Readback {
         }
         decoder.recycle(readings);
         drop(decoder);
-        for Done { lane, batch, .. } in done {
-            lane.lock().batches.recycle(batch);
+        let mut done = done.into_iter().peekable();
+        while let Some(Done { lane, batch, .. }) = done.next() {
+            let batches = &mut lane.lock().batches;
+            batches.recycle(batch);
+            while let Some(next) = done.next_if(|next| Arc::ptr_eq(&next.lane, &lane)) {
+                batches.recycle(next.batch);
+            }
         }
 
         let mut waiting = lock(&shared.resolver.waiting);

@@ -21,7 +21,11 @@ pub(super) struct ReservedEncoder(Mutex<State>);
 impl ReservedEncoder {
     pub fn new(device: &wgpu::Device) -> Self {
         // The browser's pools are not wgpu's.
-        let reserve = Self(Mutex::new(if cfg!(target_family = "wasm") { State::Closed } else { State::Taken }));
+        let reserve = Self(Mutex::new(if cfg!(target_family = "wasm") {
+            State::Closed
+        } else {
+            State::Taken
+        }));
         contained(device, || reserve.refill(device));
         reserve
     }

@@ -5,7 +5,7 @@ use super::align::Aligner;
 use super::ticks::{Clock, Ticks, Window};
 use crate::Reason;
 use crate::record::ledger::Reading;
-use crate::record::slots::Slot;
+use crate::record::slots::{Run, Slot};
 use crate::timeline::device::ClockSync;
 
 pub(super) struct Decoded {
@@ -14,9 +14,16 @@ pub(super) struct Decoded {
     pub times: Reading,
 }
 
+/// What a slot held when it was last read.
+#[derive(Clone, Copy, Default)]
+struct Held {
+    value: u64,
+    /// It held something else the time before. A slot whose write never ran keeps its value.
+    is_fresh: bool,
+}
+
 pub(super) struct Decoder {
-    /// What each slot held when it was last read. A slot whose write never ran still holds that.
-    previous: Vec<u64>,
+    slots: Vec<Held>,
     pub clock: Clock,
     pub aligner: Aligner,
     /// When the clocks were last compared on purpose.
@@ -28,7 +35,7 @@ pub(super) struct Decoder {
 impl Decoder {
     pub fn new(period: f64) -> Self {
         let (clock, aligner) = (Clock::new(period), Aligner::default());
-        Self { previous: Vec::new(), clock, aligner, probed_at: None, spare: Vec::new() }
+        Self { slots: Vec::new(), clock, aligner, probed_at: None, spare: Vec::new() }
     }
 
     pub fn resolution(&self) -> u64 {
@@ -41,33 +48,29 @@ impl Decoder {
     }
 
     /// Also adds up each pass's invocations, and says how the clocks stood.
-    pub fn decode(
+    pub fn decode<'a>(
         &mut self,
         done: &mut [Done],
-        value: impl Fn(Slot) -> u64,
+        values: impl Fn(Run) -> &'a [[u8; 8]],
     ) -> (Vec<Decoded>, Vec<ClockSync>) {
         let mut readings = std::mem::take(&mut self.spare);
         for (number, Done { batch, at, .. }) in (0..).zip(done) {
-            let end =
-                batch.runs.iter().map(|run| (run.first + run.count) as usize).max().unwrap_or(0);
-            if self.previous.len() < end {
-                self.previous.resize(end, 0);
-            }
-            let previous = &mut self.previous;
-            let fresh =
-                |slot: Slot| Some(value(slot)).filter(|&value| value != previous[slot as usize]);
+            batch.runs.iter().for_each(|&run| self.take_in(run, values(run)));
+            let slots = &self.slots[..];
+            let is_fresh = |slot: Slot| slots[slot as usize].is_fresh;
             // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
             let ran = batch
                 .marks
                 .iter()
-                .any(|mark| mark.end.and_then(fresh).or(fresh(mark.begin)).is_some());
-            let stamp = |slot| match fresh(slot) {
-                Some(value) => Ok(Ticks(value)),
-                None if ran && value(slot) == 0 => Err(Reason::ZeroTimestamp),
-                None => Err(Reason::NeverWritten),
+                .any(|mark| mark.end.is_some_and(is_fresh) || is_fresh(mark.begin));
+            let stamp = |slot: Slot| match slots[slot as usize] {
+                Held { value, is_fresh: true } => Ok(Ticks(value)),
+                Held { value: 0, .. } if ran => Err(Reason::ZeroTimestamp),
+                _ => Err(Reason::NeverWritten),
             };
             let window = Window { from: batch.opened_at, to: *at };
-            for (index, mark) in (0..).zip(&batch.marks) {
+            readings.extend((0..batch.marks.len()).map(|index| {
+                let mark = &batch.marks[index];
                 let times = mark
                     .end
                     .ok_or(Reason::Unbracketed)
@@ -75,17 +78,28 @@ impl Decoder {
                 if let Ok((start, end)) = times {
                     self.aligner.observe(start, end, Window { from: mark.encoded_after, to: *at });
                 }
-                readings.push(Decoded { batch: number, mark: index, times });
-            }
+                Decoded { batch: number, mark: index as u32, times }
+            }));
             for &(mark, slot) in &batch.dispatches {
-                let count =
-                    batch.marks[mark].pass.as_mut().and_then(|pass| pass.invocations.as_mut());
-                count.into_iter().for_each(|count| *count = count.saturating_add(value(slot)));
-            }
-            for slot in batch.runs.iter().flat_map(|run| run.first..run.first + run.count) {
-                previous[slot as usize] = value(slot);
+                let pass = batch.marks[mark].pass.as_mut();
+                if let Some(count) = pass.and_then(|pass| pass.invocations.as_mut()) {
+                    *count = count.saturating_add(slots[slot as usize].value);
+                }
             }
         }
         (readings, self.aligner.take())
+    }
+
+    /// A slot that `values` lacks counts as 0, which gives no time.
+    #[inline]
+    fn take_in(&mut self, run: Run, values: &[[u8; 8]]) {
+        let range = run.first as usize..(run.first + run.count) as usize;
+        if self.slots.len() < range.end {
+            self.slots.resize(range.end, Held::default());
+        }
+        for (index, held) in self.slots[range].iter_mut().enumerate() {
+            let value = values.get(index).map_or(0, |bytes| u64::from_le_bytes(*bytes));
+            *held = Held { value, is_fresh: value != held.value };
+        }
     }
 }

@@ -63,7 +63,7 @@ impl Clock {
         (bits >= MIN_COUNTER_BITS && self.fits(ticks, from, to)).then_some(ticks)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn interval(&mut self, Ticks(begin): Ticks, Ticks(end): Ticks, window: Window) -> Reading {
         if begin == 0 || end == 0 {
             return Err(Reason::ZeroTimestamp);

@@ -4,7 +4,7 @@ use super::*;
 use crate::timeline::fixture;
 
 fn open(ledger: &mut Ledger, id: u64, parent: Option<NodeId>) -> NodeId {
-    let (path, work) = (fixture::path("f"), Work::default());
+    let (path, work) = (fixture::path("f"), &Work::default());
     ledger.open(Opening { id, parent, path, thread: 1, host_start: 0, work, tentative: false })
 }
 
