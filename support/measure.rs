@@ -58,12 +58,12 @@ impl Effort {
         }
     }
 
-    /// `rounds` on a real GPU, and fewer where they would take long and say little.
+    /// `rounds` on a real GPU, and half as many on a software driver, where each takes long.
     #[must_use]
     pub fn rounds(self, gpu: &Gpu, rounds: usize) -> usize {
         match self {
             Self::Check => 1,
-            Self::Measure if gpu.is_software() => rounds.div_ceil(20),
+            Self::Measure if gpu.is_software() => rounds.div_ceil(2),
             Self::Measure => rounds,
         }
     }
@@ -108,7 +108,9 @@ impl Spin {
     /// Sets the rounds so that `groups` workgroups take about `nanoseconds` on a warm GPU.
     pub fn aim(&self, gpu: &Gpu, groups: u32, nanoseconds: f64) {
         let stamps = Stamps::new(gpu, 16);
-        let mut rounds = 64.0;
+        // lavapipe ends any loop after 65,535 rounds.
+let most = if gpu.is_software() { 60e3 } else { 10e6 };
+let mut rounds = 64.0;
         for _ in 0..6 {
             gpu.queue.write_buffer(&self.rounds, 0, bytemuck::bytes_of(&(rounds as u32)));
             let mut encoder = gpu.encoder();
@@ -122,8 +124,7 @@ impl Spin {
             stamps.resolve(&mut encoder, 16);
             gpu.queue.submit([encoder.finish()]);
             gpu.wait();
-            // lavapipe ends any loop after 65,535 rounds.
-            rounds = (rounds * nanoseconds / median(stamps.read(gpu, 16))).clamp(1.0, 60_000.0);
+            rounds = (rounds * nanoseconds / median(stamps.read(gpu, 16))).clamp(1.0, most);
         }
     }
 }

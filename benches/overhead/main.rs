@@ -19,9 +19,7 @@ type Part = fn(&Gpu, &Spin, Effort);
 
 const PARTS: [(&str, Part); 6] = [
     ("overhead/host", |gpu, spin, effort| {
-        // A software driver's noise needs the rounds, though they take long.
-        let least = if effort == Effort::Measure { 80 } else { 1 };
-        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 160).max(least))
+        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 160))
     }),
     ("overhead/threads", |gpu, spin, effort| host_time::threads(gpu, spin, effort.rounds(gpu, 12))),
     ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),
