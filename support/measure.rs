@@ -109,8 +109,8 @@ impl Spin {
     pub fn aim(&self, gpu: &Gpu, groups: u32, nanoseconds: f64) {
         let stamps = Stamps::new(gpu, 16);
         // lavapipe ends any loop after 65,535 rounds.
-let most = if gpu.is_software() { 60e3 } else { 10e6 };
-let mut rounds = 64.0;
+        let most = if gpu.is_software() { 60e3 } else { 10e6 };
+        let mut rounds = 64.0;
         for _ in 0..6 {
             gpu.queue.write_buffer(&self.rounds, 0, bytemuck::bytes_of(&(rounds as u32)));
             let mut encoder = gpu.encoder();

@@ -201,8 +201,6 @@ impl<T> std::ops::Deref for Local<T> {
 }
 
 /// Keeps the errors of this thread's wgpu calls from the user's handlers while it is open.
-///
-/// Nothing may submit or poll meanwhile, since the user's callbacks would run inside the scopes.
 pub(crate) struct ErrorScopes {
     /// Innermost first, so that a panic closes them in the order that wgpu demands.
     scopes: [wgpu::ErrorScopeGuard; 3],
@@ -233,6 +231,8 @@ impl ErrorScopes {
 
 /// Runs our own wgpu calls inside [`ErrorScopes`]. `None` if one failed; the browser does not say in
 /// time, and there the failure shows when results are read.
+///
+/// `calls` must not submit or poll, since the user's callbacks would run inside the scopes.
 pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Option<T> {
     let scopes = ErrorScopes::open(device);
     let value = calls();

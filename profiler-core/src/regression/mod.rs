@@ -30,6 +30,7 @@ mod error_rates;
 mod estimate;
 pub(crate) mod file;
 mod gate;
+mod launch;
 pub(crate) mod protocol;
 mod render;
 mod report;

@@ -211,3 +211,22 @@ fn a_benchmark_gets_the_stages_and_can_rewind_between_iterations() {
     assert!(iterations > 0 && profiler.collect().unwrap().is_empty());
     assert_eq!(pipeline.run().unwrap().output("y"), Some(&[10 * (iterations + 1); 100][..]));
 }
+
+#[test]
+fn light_mode_does_not_reach_our_own_tools() {
+    let (device, queue) = device(wgpu::Features::TIMESTAMP_QUERY);
+    let settings = gpu_profile::Settings::new().light_mode(true).sample_one_in(64);
+    let profiler = gpu_profile::Profiler::attach_with(&device, &queue, settings).unwrap();
+    let report = three_stages().build([&profiler]).unwrap().run().unwrap();
+    let timeline = report.timeline();
+    let [add, triple] = ["add", "triple"].map(|name| timeline.functions(name).next().unwrap());
+    assert!(add.end().unwrap() < triple.start().unwrap());
+    assert!(timeline.devices().all(|device| !device.light_mode && device.sample_one_in == 1));
+}
+
+#[test]
+fn the_report_says_whether_the_driver_is_software() {
+    let profiler = profiler();
+    let text = three_stages().build([&profiler]).unwrap().run().unwrap().to_string();
+    assert_eq!(text.contains("software driver"), profiler.device_info().software, "{text}");
+}
