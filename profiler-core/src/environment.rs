@@ -43,6 +43,7 @@ const VARIABLES: &[(&str, Apply)] = &[
     ("GPU_PROFILE_LOG_OUTPUT", |settings, value| {
         settings.log.output = match word(value).as_str() {
             "stderr" => LogOutput::Stderr,
+            "stdout" => return Err("standard output is the program's; use stderr or a path".into()),
             #[cfg(feature = "tracing")]
             "tracing" => LogOutput::Tracing,
             #[cfg(not(feature = "tracing"))]
@@ -52,16 +53,16 @@ const VARIABLES: &[(&str, Apply)] = &[
                         .into(),
                 );
             }
-            _ => LogOutput::File(path(settings, "log_output", value)),
+            _ => LogOutput::File(path(settings, "GPU_PROFILE_LOG_OUTPUT", value)),
         };
         Ok(())
     }),
     ("GPU_PROFILE_TRACE", |settings, value| {
-        settings.log.trace = Some(path(settings, "stream_trace", value));
+        settings.log.trace = Some(path(settings, "GPU_PROFILE_TRACE", value));
         Ok(())
     }),
     ("GPU_PROFILE_CAPTURE", |settings, value| {
-        settings.log.capture = Some(path(settings, "stream_capture", value));
+        settings.log.capture = Some(path(settings, "GPU_PROFILE_CAPTURE", value));
         Ok(())
     }),
     ("GPU_PROFILE_FILTER", |settings, value| {
@@ -118,8 +119,8 @@ fn choose<T: Copy>(choices: &[(&str, T)], word: &str) -> Result<T, String> {
 }
 
 /// A path keeps its case and inner spaces. That it cannot be written will be no error of `attach`.
-fn path(settings: &mut Settings, setting: &'static str, value: &OsString) -> PathBuf {
-    settings.log.from_environment.push(setting);
+fn path(settings: &mut Settings, variable: &'static str, value: &OsString) -> PathBuf {
+    settings.log.from_environment.push(variable);
     value.to_str().map_or_else(|| value.into(), |text| PathBuf::from(text.trim()))
 }
 

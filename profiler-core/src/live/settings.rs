@@ -56,7 +56,7 @@ pub(crate) struct LogSettings {
     pub output: LogOutput,
     pub trace: Option<PathBuf>,
     pub capture: Option<PathBuf>,
-    /// The settings whose paths came from variables, and so may not fail the user's program.
+    /// The variables that gave paths, which must not fail the user's program.
     pub from_environment: Vec<&'static str>,
 }
 

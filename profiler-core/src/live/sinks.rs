@@ -58,7 +58,8 @@ impl Sinks {
             LogOutput::Stderr => Some(Log::Stderr),
             LogOutput::File(path) => {
                 let append = |path: &Path| File::options().append(true).create(true).open(path);
-                let file = open(settings, "log_output", Some(path), append)?;
+                let file =
+                    open(settings, ["log_output", "GPU_PROFILE_LOG_OUTPUT"], Some(path), append)?;
                 Some(file.map_or(Log::Stderr, |file| Log::Writer(Box::new(file))))
             }
             // A subscriber that was set for the attaching thread alone would miss the writer's.
@@ -67,10 +68,18 @@ impl Sinks {
                 Some(Log::Tracing(tracing::dispatcher::get_default(Clone::clone)))
             }
         };
-        let trace = open(settings, "stream_trace", settings.trace.as_deref(), Trace::create)?;
-        let capture = open(settings, "stream_capture", settings.capture.as_deref(), |path| {
-            CaptureWriter::new(BufWriter::new(create(path)?))
-        })?;
+        let trace = open(
+            settings,
+            ["stream_trace", "GPU_PROFILE_TRACE"],
+            settings.trace.as_deref(),
+            Trace::create,
+        )?;
+        let capture = open(
+            settings,
+            ["stream_capture", "GPU_PROFILE_CAPTURE"],
+            settings.capture.as_deref(),
+            |path| CaptureWriter::new(BufWriter::new(create(path)?)),
+        )?;
         let logs_memory = settings.topics.contains(&Topic::Memory);
         Ok(Self { logs_memory, trace, capture, ..Self::new(settings.level, log) })
     }
@@ -211,17 +220,17 @@ impl Sinks {
 /// Opens the path of a setting. One from the environment that cannot be written is left out.
 fn open<T>(
     settings: &LogSettings,
-    name: &'static str,
+    [name, variable]: [&'static str; 2],
     path: Option<&Path>,
     open: impl FnOnce(&Path) -> io::Result<T>,
 ) -> Result<Option<T>, AttachError> {
     let Some(path) = path else { return Ok(None) };
     open(path).map(Some).or_else(|error| {
         let problem = format!("{} cannot be written: {error}", path.display());
-        if !settings.from_environment.contains(&name) {
+        if !settings.from_environment.contains(&variable) {
             return Err(AttachError::BadSetting { name, problem });
         }
-        super::complain(&format!("the variable for `{name}` is ignored: {}", plain(&problem)));
+        super::complain(&format!("{variable} is ignored: {}", plain(&problem)));
         Ok(None)
     })
 }

@@ -63,8 +63,8 @@ impl fmt::Display for Error {
             Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
             Self::Corrupt { path, problem } => write!(
                 f,
-                "{} cannot be read as a baseline: {}. It was left as it is; restore it, or delete \
-                 it and save the baseline again",
+                "{} cannot be read as a baseline: {}. It was left as it is; if it was one, restore \
+                 it, or delete it and save the baseline again",
                 path.display(),
                 crate::report::text::plain(problem),
             ),

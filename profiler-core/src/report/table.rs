@@ -155,7 +155,12 @@ impl Summary {
             return writeln!(f, "\nEvery annotated function ran.");
         }
         let skipped = self.losses.iter().any(|loss| loss.skipped > 0);
-        writeln!(f, "\nnever ran{}", if skipped { ", or always skipped" } else { "" })?;
+        let unless = match (skipped, self.tree().next()) {
+            (true, _) => ", or always skipped",
+            (false, None) => ", or nothing was recording",
+            _ => "",
+        };
+        writeln!(f, "\nnever ran{unless}")?;
         let rows = sites.iter().map(|site| {
             vec![format!("  {}", plain(site.name())), format!("{}:{}", site.file(), site.line())]
         });

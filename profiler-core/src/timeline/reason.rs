@@ -93,10 +93,10 @@ reasons! {
         "pause and resume between top-level calls";
     Filtered "filtered" loss: false,
         "the filter left the work out",
-        "widen `Settings::filter`";
+        "widen `Settings::filter` or GPU_PROFILE_FILTER";
     NotSampled "not-sampled" loss: false,
         "sampling left the top-level call out",
-        "lower `Settings::sample_one_in`";
+        "lower `Settings::sample_one_in` or GPU_PROFILE_SAMPLE_ONE_IN";
     TimestampsOff "timestamps-off" loss: false,
         "the level `minimal` records names only",
         "set GPU_PROFILE to `basic` or higher, or unset it";

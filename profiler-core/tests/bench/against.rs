@@ -83,6 +83,11 @@ fn captures_are_shown_and_compared() {
         run(&format!("report fast.capture -o {file}")).exits(0);
         assert!(fs::read_to_string(sandbox.path(file)).unwrap().contains("varied"), "{file}");
     }
+    run("report fast.capture -o out.svg").exits(2).says("\"svg\" is no format");
+    run("report fast.capture -o trace.json").exits(0);
+    run("report trace.json").exits(2).says("is a Chrome trace");
+    profiler.collect().unwrap().save(sandbox.path("empty.capture")).unwrap();
+    run("diff empty.capture fast.capture").exits(2).says("empty.capture holds no calls");
     run("diff fast.capture fast.capture").exits(0).says("no reference kernel");
     run("diff fast.capture fast.capture -o fast.capture/out.md").exits(2).says("varied");
     let mut cut = fs::read(sandbox.path("fast.capture")).unwrap();

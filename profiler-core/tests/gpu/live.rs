@@ -193,7 +193,8 @@ fn a_path_from_the_environment_may_be_a_pipe_and_never_fails_the_program() {
     assert!(serde_json::from_str::<serde_json::Value>(trace).is_ok() && trace.contains("leaf"));
     for variable in ["GPU_PROFILE_TRACE", "GPU_PROFILE_CAPTURE"] {
         assert!(
-            stderr(variable, "no/such/folder/run").contains("no/such/folder/run cannot be written")
+            stderr(variable, "no/such/folder/run")
+                .contains(&format!("{variable} is ignored: no/such/folder/run"))
         );
     }
 }

@@ -127,12 +127,13 @@ impl Options {
         Ok(gate.allow_mismatch(self.allow_mismatch || Gate::mismatch_allowed_by_env()?))
     }
 
-    /// The format that was asked for, or else the one that the output's extension suggests.
+    /// The format that was asked for, or else the one that the output's extension names.
     pub fn format(&self) -> String {
         let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
-        let known = ["md", "markdown", "json", "html", "htm", "csv", "folded"];
-        let suggested =
-            extension.filter(|e| known.iter().any(|known| e.eq_ignore_ascii_case(known)));
+        let is_text = |extension: &&str| {
+            ["txt", "log"].iter().any(|text| extension.eq_ignore_ascii_case(text))
+        };
+        let suggested = extension.filter(|extension| !is_text(extension));
         self.format.as_deref().or(suggested).unwrap_or("text").to_lowercase()
     }
 

@@ -14,6 +14,8 @@ use crate::report::text::si;
 /// No text file starts so, in any encoding that a baseline may have.
 const CAPTURE_START: &[u8] = b"\x89";
 
+const TRACE_START: &[u8] = b"{\"displayTimeUnit\"";
+
 enum Input {
     Capture(Box<Timeline>),
     Baseline(Baseline),
@@ -36,9 +38,15 @@ impl Input {
         }
         let mut start = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(CAPTURE_START.len() as u64).read_to_end(&mut start))
+            .and_then(|file| file.take(TRACE_START.len() as u64).read_to_end(&mut start))
             .map_err(Error::io(path))?;
-        if start != CAPTURE_START {
+        if start == TRACE_START {
+            let remedy = "open it at https://ui.perfetto.dev; `Timeline::save` and GPU_PROFILE_CAPTURE write captures";
+            return Err(
+                format!("{} is a Chrome trace and no capture: {remedy}", path.display()).into()
+            );
+        }
+        if !start.starts_with(CAPTURE_START) {
             return Ok(Self::Baseline(Baseline::load(path)?));
         }
         let file = File::open(path).map_err(Error::io(path))?;
@@ -103,6 +111,11 @@ pub(super) fn diff(options: &Options, gate: &Gate) -> Result<Report, Failure> {
     match (open(0)?, open(1)?) {
         (Input::Baseline(old), Input::Baseline(new)) => Ok(gate.judge(&old, &new)),
         (Input::Capture(old), Input::Capture(new)) => {
+            if let Some(at) = [&old, &new].iter().position(|run| run.is_empty()) {
+                return Err(
+                    format!("{} holds no calls to compare", options.inputs[at].display()).into()
+                );
+            }
             let mut report = gate.judge(&(&*old).into(), &(&*new).into());
             for (side, run) in [("old", old), ("new", new)] {
                 for caveat in run.caveats() {
