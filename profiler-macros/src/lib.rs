@@ -5,6 +5,7 @@
 
 mod body;
 mod emit;
+mod fragments;
 mod function;
 mod item;
 mod options;
@@ -16,11 +17,16 @@ use proc_macro::TokenStream;
 /// Times a function, and each pass that it opens, on the GPU's clock.
 #[proc_macro_attribute]
 pub fn gpu_profile(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    item::expand(arguments.into(), item.into(), item::Mode::Record).into()
+    expand(arguments, item, item::Mode::Record)
 }
 
 /// Checks the options and leaves the item as it is: profiling is compiled out of this build.
 #[proc_macro_attribute]
 pub fn gpu_profile_off(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    item::expand(arguments.into(), item.into(), item::Mode::Off).into()
+    expand(arguments, item, item::Mode::Off)
+}
+
+fn expand(arguments: TokenStream, item: TokenStream, mode: item::Mode) -> TokenStream {
+    let [arguments, item] = [arguments, item].map(|tokens| fragments::protect(tokens.into()));
+    item::expand(arguments, item, mode).into()
 }

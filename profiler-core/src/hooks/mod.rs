@@ -34,7 +34,7 @@ pub mod prelude {
     };
     pub use super::pass::{
         DirectReceiver as _, OtherReceiver as _, OwnVerdict as _, PassOnMut as _, PassOnOther as _,
-        WgpuVerdict as _, WrappedReceiver as _,
+        PlainReceiver as _, WgpuVerdict as _, WrappedReceiver as _,
     };
 }
 

@@ -41,6 +41,15 @@ pub trait HoldsReference<I> {}
 impl HoldsReference<Here> for &mut CommandEncoder {}
 impl<T: Deref<Target: HoldsReference<I>> + ?Sized, I> HoldsReference<Behind<I>> for T {}
 
+/// What the compiler itself reaches through. It lets a call borrow these in ways that no hook can:
+/// in two phases, or through a box that is not `mut`.
+pub trait BuiltIn {}
+
+impl BuiltIn for CommandEncoder {}
+impl BuiltIn for Box<CommandEncoder> {}
+impl<T: ?Sized> BuiltIn for Box<&mut T> {}
+impl<T> BuiltIn for Box<Box<T>> where Box<T>: BuiltIn {}
+
 /// Says that the method is wgpu's.
 pub struct Wgpu;
 /// Says that the method is the user's own.
@@ -100,6 +109,15 @@ pub trait DirectReceiver<I> {
 }
 
 /// Chosen second.
+pub trait PlainReceiver<W, I> {
+    /// The kind of receiver.
+    #[inline(always)]
+    fn __gpu_profile_receiver(&self) -> MaybeOurs<W, Shut> {
+        MaybeOurs(PhantomData)
+    }
+}
+
+/// Chosen third.
 pub trait WrappedReceiver<W, I> {
     /// The kind of receiver.
     #[inline(always)]
@@ -117,7 +135,8 @@ pub trait OtherReceiver {
     }
 }
 
-impl<T: HoldsReference<I> + ?Sized, I> DirectReceiver<I> for &&Probe<T> {}
+impl<T: HoldsReference<I> + ?Sized, I> DirectReceiver<I> for &&&Probe<T> {}
+impl<T: BuiltIn + HoldsEncoder<I>, I> PlainReceiver<T, I> for &&Probe<T> {}
 impl<T: HoldsEncoder<I>, I> WrappedReceiver<T, I> for &Probe<T> {}
 impl<T: ?Sized> OtherReceiver for Probe<T> {}
 
@@ -170,7 +189,7 @@ impl<I> Method<Wgpu, (), Open<I>> {
 }
 
 impl Method<Wgpu, (), Shut> {
-    /// A reference needs no waking.
+    /// Only a wrapper needs waking.
     #[inline(always)]
     pub fn gate(&self) -> Shut {
         Shut

@@ -4,10 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{quote, ToTokens};
 use syn::{Expr, ExprCall, ExprMethodCall};
 
-use super::variables::Role;
+use super::variables::{Access, Role};
 use super::{hints, Position, Rewriter};
 use crate::emit::local;
-use crate::syntax::{any_word, base_mut, has_pure_indices, is_pure_place, peel};
+use crate::syntax::{any_word, base, base_mut, has_pure_indices, is_pure_place, peel};
 
 /// Makes `receiver` run `look` on its place, without evaluating any of it twice. Returns what has to
 /// come before the call for that.
@@ -18,8 +18,9 @@ pub(super) fn look_at(
     if is_pure_place(receiver) {
         return look(&receiver.to_token_stream());
     }
-    if !has_pure_indices(receiver) {
-        *receiver = Expr::Verbatim(quote!((&mut #receiver)));
+    // A macro may stand for a place, which must not be moved.
+    if !has_pure_indices(receiver) || matches!(base(receiver), Expr::Macro(_)) {
+        *receiver = Expr::Verbatim(quote!((#receiver).__gpu_profile_unique()));
     }
     let held = local("value");
     let mut place = receiver.clone();
@@ -46,9 +47,15 @@ impl Rewriter<'_> {
         };
         let own_timestamps = self.bracket_for_own_timestamps(&call.receiver, &call.args[0]);
         // A mutable borrow would change how a closure captures the variable, even in dead code.
-        let may_be_wrapper = self.root(&call.receiver).is_none_or(|root| {
-            root.role != Role::Guarded { typed: true } && !self.is_captured(&root.name)
-        });
+        let root = self.root(&call.receiver);
+        let is_captured = root.as_ref().is_some_and(|root| self.is_captured(&root.name));
+        let may_be_wrapper = match &root {
+            Some(root) => root.role != Role::Guarded { typed: true } && !is_captured,
+            None => !matches!(base(&call.receiver), Expr::Path(_)),
+        };
+        // An async closure that borrows such a variable itself cannot lend what it points to.
+        let reborrow = is_captured
+            && self.lookup(&call.receiver).is_some_and(|known| known.access == Access::Unique);
         let argument_is_place = is_pure_place(&call.args[0]);
         self.place(&mut call.receiver);
         if argument_is_place {
@@ -69,6 +76,7 @@ impl Rewriter<'_> {
         let attributes = std::mem::take(&mut call.attrs);
         let method = syn::Ident::new(&call.method.to_string(), proc_macro2::Span::call_site());
         let before = look_at(&mut call.receiver, |place| {
+            let place = &if reborrow { quote!(*#place) } else { place.clone() };
             let (probe, found) =
                 (self.emit.probe(place), self.emit.probe(&quote!(#wrapper.#method(#argument))));
             let wake = may_be_wrapper.then(|| quote! {

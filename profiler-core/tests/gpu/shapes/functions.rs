@@ -220,3 +220,19 @@ fn beside_tracing_in_either_order() {
         gpu.run(|e| pollster::block_on(fourth(e, gpu)));
     });
 }
+
+#[test]
+fn a_fragment_of_a_macro_keeps_its_precedence() {
+    macro_rules! define {
+        ($sum:expr, $negative:expr, $call:expr, $kind:ty) => {
+            #[gpu_profile]
+            fn values() -> Vec<$kind> {
+                let mut all = vec![$sum * 2, 10 - $sum, $negative.abs(), $call(3)];
+                all.extend([$sum, -$sum, $sum.pow(2), i32::from(4 == $sum * 2)]);
+                all
+            }
+        };
+    }
+    define!(1_i32 + 1_i32, -4_i32, |x: i32| x + 1, i32);
+    assert_eq!(values(), [4, 8, 4, 4, 2, -2, 4, 1]);
+}

@@ -301,3 +301,43 @@ fn a_returned_pass_costs_its_caller_the_bracket_only_if_it_may_be_kept() {
         .map(|why| format!("has_it_kept~{why}(open([kept]))"));
     check_tiers(0, &full, &passes_only, |gpu| gpu.run(|e| has_it_kept(e, &mut Vec::new())));
 }
+
+#[test]
+fn receivers_that_only_a_method_call_may_borrow() {
+    struct Job {
+        encoder: CommandEncoder,
+        name: String,
+    }
+    macro_rules! encoder_of {
+        ($job:expr) => {
+            $job.encoder
+        };
+    }
+    impl Job {
+        fn name(&self) -> &str {
+            &self.name
+        }
+
+        #[gpu_profile]
+        fn run(&mut self, gpu: &Gpu) {
+            let name = self.name();
+            gpu.dispatch(&mut self.encoder.begin_compute_pass(&labelled(&name.to_uppercase())));
+            gpu.dispatch(&mut encoder_of!(self).begin_compute_pass(&labelled("macro")));
+            let boxed = Box::new(&mut self.encoder);
+            gpu.dispatch(&mut boxed.begin_compute_pass(&labelled("box")));
+            let (list, mut indices) = ([&mut self.encoder], 0..);
+            gpu.dispatch(&mut list[indices.next().unwrap()].begin_compute_pass(&labelled("list")));
+        }
+    }
+    #[gpu_profile(passes_only)]
+    fn lends(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        let mut step = async || gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
+        pollster::block_on(step());
+    }
+    check(4, "Job::run~unbracketed([TWO] [macro] [box] [list])", |gpu| {
+        let mut job = Job { encoder: gpu.encoder(), name: "two".into() };
+        job.run(gpu);
+        gpu.submit(job.encoder);
+    });
+    check(1, "lends([p])", |gpu| gpu.run(|encoder| lends(encoder, gpu)));
+}
