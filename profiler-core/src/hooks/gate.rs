@@ -66,17 +66,6 @@ impl<I> Open<I> {
     }
 }
 
-/// Reborrows a variable that is a `&mut`, and borrows any other as mutable.
-pub trait Unique {
-    /// The borrow.
-    #[inline(always)]
-    fn __gpu_profile_unique(&mut self) -> &mut Self {
-        self
-    }
-}
-
-impl<T: ?Sized> Unique for T {}
-
 /// The gate before hooks that have none.
 pub struct Shut;
 

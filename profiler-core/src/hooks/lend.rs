@@ -305,6 +305,12 @@ pub trait TouchMut {
     fn __gpu_profile_touch(&mut self) -> &mut Self {
         self
     }
+
+    /// The same, but this borrows any other variable as mutable, since [`TouchRef`] lacks it.
+    #[inline(always)]
+    fn __gpu_profile_unique(&mut self) -> &mut Self {
+        self
+    }
 }
 
 /// See [`TouchMut`].

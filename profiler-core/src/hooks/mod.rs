@@ -27,7 +27,7 @@ pub mod prelude {
     pub use super::activity::{WatchHandle as _, WatchOther as _};
     pub use super::callee::{ComputeCallee as _, OtherCallee as _, RenderCallee as _};
     pub use super::dispatch::{CountedPass as _, OtherPass as _};
-    pub use super::gate::{GateOther as _, GateTarget as _, Unique as _};
+    pub use super::gate::{GateOther as _, GateTarget as _};
     pub use super::lend::{
         LendOther as _, LendOtherMut as _, LendOwned as _, LendTarget as _, TouchMut as _,
         TouchRef as _,

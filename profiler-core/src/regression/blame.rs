@@ -68,7 +68,7 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
 }
 
 /// How many nanoseconds the row gained.
-fn growth(row: &Row) -> Option<f64> {
+pub(super) fn growth(row: &Row) -> Option<f64> {
     match (row.verdict, &row.baseline, &row.now) {
         (Verdict::New, _, Some(now)) => Some(now.nanoseconds),
         (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds),

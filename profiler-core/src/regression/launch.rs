@@ -1,5 +1,6 @@
 //! Allows for the cost of launching a pass, which differs from one process to the next.
 
+use super::blame::growth;
 use super::{Row, RowKind, Verdict};
 
 /// One binary's short passes were seen to differ by a steady 0.3 µs from one process to the next.
@@ -22,7 +23,7 @@ pub(super) fn doubt_short_passes(rows: &mut [Row]) {
             rows[index + 1..].iter().take_while(|other| other.path.len() > row.path.len());
         let tree = &rows[index..=index + beneath.count()];
         // Where other calls are made, and that is most of the change, the code has changed.
-        if change_from_calls(tree) / (was.nanoseconds * change.percent / 100.0) > 0.5 {
+        if growth(row).is_some_and(|all| change_from_calls(tree) / all > 0.5) {
             continue;
         }
         let passes = tree[1..].iter().filter(|other| other.kind == RowKind::Pass);
@@ -49,10 +50,9 @@ fn change_from_calls(tree: &[Row]) -> f64 {
         if row.path.len() > counted_at {
             continue;
         }
-        let added = match (row.verdict, &row.baseline, &row.now) {
-            (Verdict::New, _, Some(now)) => Some(now.nanoseconds),
-            (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds),
-            (_, Some(was), _) => {
+        let added = match (row.verdict, &row.baseline) {
+            (Verdict::New | Verdict::Removed, _) => growth(row),
+            (_, Some(was)) => {
                 row.changed_calls().map(|(old, new)| was.nanoseconds * (new / old - 1.0))
             }
             _ => None,

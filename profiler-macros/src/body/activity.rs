@@ -3,10 +3,10 @@
 use quote::quote;
 use syn::Expr;
 
-use super::passes::look_at;
+use super::passes::{look_at, needs_unique};
 use super::Rewriter;
 use crate::emit::local;
-use crate::syntax::{base, has_pure_indices, peel};
+use crate::syntax::peel;
 
 const METHODS: &[&str] =
     &["create_shader_module", "create_compute_pipeline", "create_render_pipeline", "submit"];
@@ -17,11 +17,8 @@ impl Rewriter<'_> {
         let could_be_wgpu = METHODS.iter().any(|method| call.method == method)
             && call.args.len() == 1
             && !matches!(peel(&call.args[0]), Expr::Closure(_) | Expr::Async(_) | Expr::Lit(_));
-        // These receivers cannot be looked at without borrowing them as mutable, or moving them.
-        if !could_be_wgpu
-            || !has_pure_indices(&call.receiver)
-            || matches!(base(&call.receiver), Expr::Macro(_))
-        {
+        // These methods take `&self`, so their receivers may not be mutable.
+        if !could_be_wgpu || needs_unique(&call.receiver) {
             return;
         }
         let (private, site, watch) = (&self.emit.private, &self.emit.site, local("watch"));

@@ -9,6 +9,12 @@ use super::{hints, Position, Rewriter};
 use crate::emit::local;
 use crate::syntax::{any_word, base, base_mut, has_pure_indices, is_pure_place, peel};
 
+/// Whether [`look_at`] has to borrow `receiver` as mutable: an index must not run twice, and a macro
+/// may stand for a place, which must not be moved.
+pub(super) fn needs_unique(receiver: &Expr) -> bool {
+    !has_pure_indices(receiver) || matches!(base(receiver), Expr::Macro(_))
+}
+
 /// Makes `receiver` run `look` on its place, without evaluating any of it twice. Returns what has to
 /// come before the call for that.
 pub(super) fn look_at(
@@ -18,8 +24,7 @@ pub(super) fn look_at(
     if is_pure_place(receiver) {
         return look(&receiver.to_token_stream());
     }
-    // A macro may stand for a place, which must not be moved.
-    if !has_pure_indices(receiver) || matches!(base(receiver), Expr::Macro(_)) {
+    if needs_unique(receiver) {
         *receiver = Expr::Verbatim(quote!((#receiver).__gpu_profile_unique()));
     }
     let held = local("value");

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -35,13 +35,18 @@ pub(super) struct Side {
     timeout: Duration,
 }
 
+fn bench(binary: &Binary) -> Command {
+    let mut command = binary.command();
+    // Nothing is written there. With it criterion does not ask cargo, which may take seconds.
+    command.arg("--bench").env("CRITERION_HOME", "target/criterion");
+    command
+}
+
 impl Side {
     /// `selection` is the criterion arguments that pick its benchmarks.
     pub fn start(binary: &Binary, selection: &[&str], timeout: Duration) -> Result<Self, Stop> {
-        let mut command = binary.command();
-        command.arg("--bench").args(selection).env(VARIABLE, "1").env("RUST_BACKTRACE", "0");
-        // Nothing is written there. With it criterion does not ask cargo, which may take seconds.
-        command.env("CRITERION_HOME", "target/criterion");
+        let mut command = bench(binary);
+        command.args(selection).env(VARIABLE, "1").env("RUST_BACKTRACE", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = Process::spawn(&mut command)
             .map_err(|error| Stop::Failed(format!("could not be started: {error}")))?;
@@ -68,11 +73,8 @@ impl Side {
         selection: &[&str],
         timeout: Duration,
     ) -> Result<Vec<String>, Stop> {
-        let mut command = binary.command();
-        command
-            .args(["--bench", "--list"])
-            .args(selection)
-            .env("CRITERION_HOME", "target/criterion");
+        let mut command = bench(binary);
+        command.arg("--list").args(selection);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
         let failed = || Stop::Failed("could not list its benchmarks".into());
         let mut process = Process::spawn(&mut command).map_err(|_| failed())?;
