@@ -12,6 +12,9 @@ use crate::methods::{Method, passes};
 
 const PHASES: [&str; 4] = ["record", "finish", "submit", "results"];
 
+/// The counted rounds of one method, before it is the next one's turn.
+const IN_A_ROW: usize = 3;
+
 /// One round of one method: nanoseconds in each phase, and allocations in all, for each pass.
 struct Round {
     phases: [f64; 4],
@@ -103,14 +106,12 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, rounds: usize) {
             .last()
             .unwrap_or_default();
         let mut samples: Vec<Vec<Round>> = methods.iter().map(|_| Vec::new()).collect();
-        // The first rounds fill pools and caches.
-        for turn in 0..rounds + 2 {
-            for index in (0..methods.len())
-                .map(|index| if turn % 2 == 0 { index } else { methods.len() - 1 - index })
-                .collect::<Vec<_>>()
-            {
-                let sample = round(gpu, spin, &mut methods[index], per_encoder, wait);
-                samples[index].extend((turn >= 2).then_some(sample));
+        // A method's first round pays for what its forerunner left in wgpu's pools, and is not counted.
+        for _ in 0..rounds.div_ceil(IN_A_ROW) {
+            for (method, samples) in methods.iter_mut().zip(&mut samples) {
+                let mut round = || round(gpu, spin, method, per_encoder, wait);
+                round();
+                samples.extend(std::iter::repeat_with(round).take(IN_A_ROW.min(rounds)));
             }
         }
         let mut totals = Vec::new();

@@ -116,7 +116,8 @@ impl Settings {
     }
 
     /// Samples GPU memory, the process's memory and processor use, and with the cargo feature `nvml`
-    /// the GPU's sensors, at this interval or every millisecond if it is shorter.
+    /// the GPU's sensors, at this interval or every millisecond if it is shorter. Attaching
+    /// waits for the first sample.
     pub fn sample_resources(mut self, interval: Duration) -> Self {
         self.resources = Some(interval);
         self

@@ -6,9 +6,6 @@
 use super::ticks::Window;
 use crate::timeline::device::ClockSync;
 
-/// Two clocks are taken to drift apart by at most one part in this many.
-const DRIFT: u64 = 10_000;
-
 /// A new observation is made for each stretch of device time of this many nanoseconds.
 const STRETCH: u64 = 100_000_000;
 
@@ -39,7 +36,7 @@ impl Bounds {
     /// Narrows these by what was known at another time, unless the clock has jumped since.
     fn narrowed_by(self, other: Option<Self>) -> Self {
         let narrowed = other.map(|other| {
-            let drift = (self.at.abs_diff(other.at) / DRIFT) as i64;
+            let drift = ClockSync::drift(self.at.abs_diff(other.at)) as i64;
             let (low, high) = (other.low.saturating_sub(drift), other.high.saturating_add(drift));
             self.meet(Self { at: self.at, low, high })
         });
@@ -79,7 +76,7 @@ impl Aligner {
         let Some((first, seen)) = self.stretch.take() else { return };
         let bounds = seen.narrowed_by(self.probed).narrowed_by(self.earlier);
         self.earlier = Some(bounds);
-        let within = first.abs_diff(seen.at) / DRIFT;
+        let within = ClockSync::drift(first.abs_diff(seen.at));
         // Never below the lower bound, so that no work comes before its encoding.
         let offset = bounds.low.midpoint(bounds.high).max(bounds.low);
         self.syncs.push(ClockSync {

@@ -77,15 +77,19 @@ impl Sampler {
 #[cfg(not(target_family = "wasm"))]
 impl Sampler {
     const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
+    const LONGEST_START: Duration = Duration::from_secs(5);
 
+    /// Waits for the first sample. NVML takes tens of milliseconds to load, and a session that
+    /// began meanwhile would have no energy.
     pub fn start(shared: &Arc<Shared>, interval: Duration) -> Self {
         let (stop, stopped) = std::sync::mpsc::channel();
+        let (starting, started) = std::sync::mpsc::channel::<()>();
         let owner = shared.clone();
         let sample = move || {
             let Some(gpu) = owner.gpu() else { return };
             let sensors = sensors::Sensors::open(&gpu.device.adapter_info());
             let (mut memory, mut process) = (memory::Memory::default(), process::Process::new());
-            let mut last = false;
+            let (mut starting, mut last) = (Some(starting), false);
             loop {
                 let (mut results, time) = (owner.blank_timeline(), crate::host::now());
                 let report = gpu.device.generate_allocator_report();
@@ -102,6 +106,7 @@ impl Sampler {
                 if !owner.is_paused() {
                     owner.deliver(&owner.stream, results);
                 }
+                drop(starting.take());
                 if last {
                     return;
                 }
@@ -110,6 +115,7 @@ impl Sampler {
             }
         };
         let thread = std::thread::Builder::new().name("gpu-profile resources".into()).spawn(sample);
+        let _ = started.recv_timeout(Self::LONGEST_START);
         let report = |error: &_| {
             report_all_unavailable(shared, &format!("no thread could be started: {error}"))
         };

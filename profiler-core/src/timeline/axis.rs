@@ -68,6 +68,7 @@ impl Axis {
             blocks.iter_mut().for_each(|block| block.offset = offset);
             return Self { blocks, error: None };
         }
+        let clock = with_hindsight(clock, &blocks);
         let at = |time| clock.partition_point(|sync| sync.gpu < time).min(clock.len() - 1);
         let mut error = 0;
         for block in &mut blocks {
@@ -100,4 +101,28 @@ impl Axis {
         let offset = self.blocks.get(after.saturating_sub(1)).map_or(0, |block| block.offset);
         (i128::from(time) + offset).clamp(0, u64::MAX.into()) as u64
     }
+}
+
+/// Gives each observation the offset of a later one that knows it better, drift allowed for.
+///
+/// The recorder can only look back, and a run's first work, with its long waits, bounds the offset worst.
+fn with_hindsight(clock: &[ClockSync], blocks: &[Block]) -> Vec<ClockSync> {
+    let mut clock = clock.to_vec();
+    let mut best: Option<ClockSync> = None;
+    for index in (0..clock.len()).rev() {
+        let own = clock[index];
+        // Offsets that cannot both be right mean that the device's clock has jumped in between.
+        best = best.filter(|later| {
+            let error = later.error_at(own.gpu);
+            error < own.error && later.offset.abs_diff(own.offset) <= error.saturating_add(own.error)
+        });
+        let later = *best.get_or_insert(own);
+        let after = index.checked_sub(1).map_or(0, |previous| clock[previous].gpu);
+        let first = blocks.get(blocks.partition_point(|block| block.end <= after));
+        let error = later.error_at(first.map_or(own.gpu, |block| block.start.clamp(after, own.gpu.max(after))));
+        if error < own.error {
+            clock[index] = ClockSync { gpu: own.gpu, offset: later.offset, error };
+        }
+    }
+    clock
 }

@@ -42,6 +42,19 @@ pub(crate) struct ClockSync {
     pub error: u64,
 }
 
+impl ClockSync {
+    /// How far two clocks are taken to drift apart, at most, in so many nanoseconds.
+    #[inline]
+    pub fn drift(time: u64) -> u64 {
+        time / 10_000
+    }
+
+    /// The error of this observation's offset at another device time.
+    pub fn error_at(self, gpu: u64) -> u64 {
+        self.error.saturating_add(Self::drift(self.gpu.abs_diff(gpu)))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Device {
     /// Tells one attached profiler from every other, so that merging knows which are the same.

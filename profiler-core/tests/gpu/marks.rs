@@ -160,7 +160,11 @@ fn resources_are_sampled_or_said_to_be_unavailable() {
     let _turn = turn();
     let gpu = Gpu::new(Tier::Full);
     let profiler = gpu.attach_with(Settings::new().sample_resources(Duration::from_millis(2)));
-    let mut timeline = Timeline::default();
+    let mut timeline = profiler.try_collect();
+    assert!(
+        timeline.resources().iter().any(|resource| resource.name() == "GPU power"),
+        "the first sample comes before any session can begin"
+    );
     let mut wait_for = |change| {
         for _ in 0..20_000 {
             timeline.merge(profiler.try_collect());

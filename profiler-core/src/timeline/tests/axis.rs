@@ -58,3 +58,21 @@ fn without_observations_no_delay_is_made_up() {
     assert_eq!((error(&run), run.activity().devices()[0].delay()), (None, None));
     assert!(run.activity().to_string().contains("not aligned"));
 }
+
+#[test]
+fn a_later_observation_narrows_the_earlier_ones_unless_the_clock_has_jumped() {
+    const MS: u64 = 1_000_000;
+    let mut run = timeline(1);
+    run.spans.extend((1..=3).map(|id| span(id, 0, &path("f"), id * 100 * MS, (id * 100 + 10) * MS)));
+    let loose = |gpu, offset| ClockSync { gpu, offset, error: 4 * MS };
+    let last = ClockSync { gpu: 310 * MS, offset: 500, error: 20_000 };
+    let mut jumped = run.clone();
+
+    run.devices[0].clock = vec![loose(110 * MS, 3_000_000), loose(210 * MS, -2_000_000), last];
+    assert_eq!(starts(&run), [100_000_500, 200_000_500, 300_000_500]);
+    assert_eq!(error(&run), Some(20_000 + 21_000), "with the drift of 210 ms");
+
+    jumped.devices[0].clock = vec![loose(110 * MS, 0), loose(210 * MS, 5_000_000), last];
+    assert_eq!(starts(&jumped), [100_000_000, 205_000_000, 300_000_500]);
+    assert_eq!(error(&jumped), Some(4_000_000));
+}
