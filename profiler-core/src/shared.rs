@@ -1,8 +1,8 @@
 //! The state of one profiler, which its handle, the recording threads and wgpu's callbacks share.
 //!
-//! Locks are taken in this order: the decoder or the list of lanes, a lane, then the pool or a
-//! stream. None is held while wgpu submits or polls, since that runs
-//! the user's callbacks.
+//! Locks are taken in this order: the decoder or the list of lanes, a lane, then the pool, the
+//! waiting batches or a stream. None is held while wgpu submits or polls, since that runs the user's
+//! callbacks.
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;

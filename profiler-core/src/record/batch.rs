@@ -1,5 +1,7 @@
 //! The timestamps of one encoder, kept together until its work is done.
 
+use smallvec::SmallVec;
+
 use super::WordMap;
 use super::ledger::{NodeId, PassRecord};
 use super::slots::{Run, Slot};
@@ -24,9 +26,10 @@ pub(crate) struct Batch {
     pub pin: EncoderPin,
     /// A host time at which its work cannot have begun yet.
     pub opened_at: u64,
-    pub marks: Vec<Mark>,
+    /// An encoder of one pass needs no memory beside its batch, which is seldom in the cache.
+    pub marks: SmallVec<[Mark; 1]>,
     /// Every slot that it took.
-    pub runs: Vec<Run>,
+    pub runs: SmallVec<[Run; 2]>,
     /// For each open bracket, the key of its encoder or pass, and its mark.
     pub open_brackets: Vec<(u64, usize)>,
     /// For each counted dispatch, its pass's mark and the slot of its count.

@@ -1,9 +1,7 @@
 //! The calls whose times are not all known yet, and the spans that they become. No wgpu here.
 
-use std::sync::Arc;
-
 use super::push_with;
-use crate::timeline::data::{Bracket, GpuTimes, Path, SpanData};
+use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::{Reason, Work};
 
 /// An index into the ledger, good while the node is held.
@@ -40,7 +38,7 @@ impl Union {
 pub(crate) struct Opening<'a> {
     pub id: u64,
     pub parent: Option<NodeId>,
-    pub path: Arc<Path>,
+    pub path: PathRef,
     pub thread: u32,
     pub host_start: u64,
     pub work: &'a Work,
@@ -54,7 +52,7 @@ struct Node {
     id: u64,
     parent: Option<NodeId>,
     /// `None` while the node is free.
-    path: Option<Arc<Path>>,
+    path: Option<PathRef>,
     thread: u32,
     /// The running call, its unread timestamps and its unfinished children each hold the node.
     holds: u32,
@@ -84,7 +82,7 @@ impl Node {
 /// A pass that is waiting for its timestamps.
 pub(crate) struct PassRecord {
     pub id: u64,
-    pub path: Arc<Path>,
+    pub path: PathRef,
     pub thread: u32,
     pub invocations: Option<u64>,
 }
@@ -133,7 +131,7 @@ impl Ledger {
 
     /// A call's path, and when it began on the host.
     #[inline(always)]
-    pub fn call(&self, id: NodeId) -> Option<(&Arc<Path>, u64)> {
+    pub fn call(&self, id: NodeId) -> Option<(&PathRef, u64)> {
         let node = self.nodes.get(id as usize)?;
         Some((node.path.as_ref()?, node.host_start))
     }
@@ -243,7 +241,7 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn finish(&mut self, id: NodeId, path: Arc<Path>) {
+    fn finish(&mut self, id: NodeId, path: PathRef) {
         let Node { parent, gap, covered, .. } = self.nodes[id as usize];
         let mut parent_id = 0;
         if let Some(parent) = parent.and_then(|parent| self.node(parent)) {

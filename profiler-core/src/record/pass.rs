@@ -6,7 +6,6 @@ use super::batch::Mark;
 use super::frame::Standing;
 use super::ledger::PassRecord;
 use super::paths::Key;
-use super::push_with;
 use super::routing::Route;
 use super::slots::{SET_SLOTS, SetHandle, SlotKind};
 use super::target::{Stamped, Target};
@@ -136,7 +135,7 @@ impl Upcoming {
                         .top()
                         .and_then(|frame| frame.count_pass(index, self.encoder, batch.marks.len()));
                 }
-                push_with(&mut batch.marks, || Mark {
+                batch.marks.push(Mark {
                     node,
                     encoded_after: since.max(batch.opened_at),
                     begin: chained.unwrap_or(first),

@@ -1,22 +1,29 @@
 //! Finds the shared [`Path`] of a call or pass without allocating.
 
-use std::hash::Hasher;
-use std::sync::Arc;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::Mutex;
 
 use super::filter::{Filter, Verdict};
 use super::{WordHasher, WordMap};
 use crate::SpanKind;
+use crate::host::lock;
 use crate::registry::Callsite;
-use crate::timeline::data::Path;
+use crate::timeline::data::{Path, PathRef};
 
 /// The cache starts again at this size, so labels that are always new cannot fill memory.
 const CAPACITY: usize = 16_384;
 const RECENT: usize = 128;
 
+/// A process's first paths, by the hashes of their keys. They are never freed, so they are few and short.
+static LASTING: Mutex<WordMap<(Identity, &'static Path)>> =
+    Mutex::new(WordMap::with_hasher(BuildHasherDefault::new()));
+const MAX_LASTING: usize = 2048;
+const MAX_LASTING_NAME: usize = 128;
+
 /// What a path is made from.
 #[derive(Clone, Copy)]
 pub(crate) struct Key<'a> {
-    pub parent: Option<&'a Arc<Path>>,
+    pub parent: Option<&'a PathRef>,
     pub kind: SpanKind,
     pub site: &'static Callsite,
     /// Empty for the site's own name.
@@ -25,7 +32,7 @@ pub(crate) struct Key<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Known {
-    pub path: Arc<Path>,
+    pub path: PathRef,
     pub verdict: Verdict,
     identity: Identity,
 }
@@ -43,15 +50,37 @@ pub(crate) struct Paths {
 impl Key<'_> {
     #[inline(always)]
     fn identity(&self) -> Identity {
-        let parent = self.parent.map_or(0, |path| Arc::as_ptr(path).addr());
+        let parent = self.parent.map_or(0, |path| path.address());
         [parent | self.kind as usize, std::ptr::from_ref(self.site).addr(), self.name.len()]
     }
 
     #[inline(always)]
-    fn is(&self, known: &Known) -> bool {
+    fn is(&self, [x, y, z]: Identity, path: &Path) -> bool {
         let [a, b, c] = self.identity();
-        let [x, y, z] = known.identity;
-        (a ^ x) | (b ^ y) | (c ^ z) == 0 && (self.name.is_empty() || *known.path.name == *self.name)
+        (a ^ x) | (b ^ y) | (c ^ z) == 0 && (self.name.is_empty() || *path.name == *self.name)
+    }
+
+    fn make(&self) -> Path {
+        let site = self.site.site();
+        let name = if self.name.is_empty() { site.name() } else { self.name };
+        Path {
+            parent: self.parent.cloned(),
+            kind: self.kind,
+            name: name.into(),
+            site: site.clone(),
+        }
+    }
+
+    /// Its lasting path, if it has one or there is room for one.
+    fn lasting(&self, hash: u64) -> Option<&'static Path> {
+        if matches!(self.parent, Some(PathRef::Counted(_))) || self.name.len() > MAX_LASTING_NAME {
+            return None;
+        }
+        let mut lasting = lock(&LASTING);
+        if lasting.len() < MAX_LASTING {
+            lasting.entry(hash).or_insert_with(|| (self.identity(), Box::leak(self.make().into())));
+        }
+        lasting.get(&hash).filter(|(identity, path)| self.is(*identity, path)).map(|known| known.1)
     }
 
     #[inline(always)]
@@ -67,11 +96,8 @@ impl Paths {
     #[inline(always)]
     pub fn get(&mut self, key: Key<'_>, filter: &Filter) -> &Known {
         let at = key.hasher().finish() as usize % RECENT;
-        if !self
-            .recent
-            .get(at)
-            .is_some_and(|known| known.as_ref().is_some_and(|known| key.is(known)))
-        {
+        let recent = self.recent.get(at).and_then(Option::as_ref);
+        if !recent.is_some_and(|known| key.is(known.identity, &known.path)) {
             self.bring_forward(at, key, filter);
         }
         self.recent[at].as_ref().expect("it was there, or has just been put there")
@@ -79,28 +105,19 @@ impl Paths {
 
     #[inline(never)]
     fn bring_forward(&mut self, at: usize, key: Key<'_>, filter: &Filter) {
+        let mut hasher = key.hasher();
+        hasher.write(key.name.as_bytes());
+        let hash = hasher.finish();
         let make = || {
-            let site = key.site.site();
-            let name = if key.name.is_empty() { site.name() } else { key.name };
-            let path = Path {
-                parent: key.parent.cloned(),
-                kind: key.kind,
-                name: name.into(),
-                site: site.clone(),
-            };
-            Known {
-                path: Arc::new(path),
-                verdict: filter.judge(name, site.category()),
-                identity: key.identity(),
-            }
+            let path = key.lasting(hash).map_or_else(|| PathRef::new(key.make()), PathRef::Lasting);
+            let verdict = filter.judge(&path.name, path.site.category());
+            Known { path, verdict, identity: key.identity() }
         };
         if self.all.len() >= CAPACITY {
             self.all.clear();
         }
-        let mut hasher = key.hasher();
-        hasher.write(key.name.as_bytes());
-        let known = self.all.entry(hasher.finish()).or_insert_with(make);
-        if !key.is(known) {
+        let known = self.all.entry(hash).or_insert_with(make);
+        if !key.is(known.identity, &known.path) {
             *known = make();
         }
         self.recent.resize(RECENT, None);

@@ -137,7 +137,9 @@ impl Thread {
         }
         let frame = &self.stack.frames[at];
         let covered = in_bracket(&self.stack.frames[..at]);
-        let now = host::now();
+        // A call that leaves no span has no use for the clock.
+        let recorded = |place: &Place| matches!(place.standing, Standing::Recorded(_));
+        let now = if frame.places.iter().any(recorded) { host::now() } else { 0 };
         for place in &frame.places {
             let lane = &self.router.lanes[place.lane].lane;
             let mut state = lane.lock();

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Spread;
 use super::text::{self, Nanos, percent, plain, shorten, wrap};
-use crate::timeline::data::Path;
+use crate::timeline::data::PathRef;
 use crate::{Reason, SpanKind, Timeline};
 
 /// How many of the longest gaps are kept.
@@ -41,8 +40,8 @@ pub struct Gap {
     pub(crate) start: u64,
     pub(crate) length: u64,
     aligned: bool,
-    before: Arc<Path>,
-    after: Arc<Path>,
+    before: PathRef,
+    after: PathRef,
 }
 
 impl Activity {
@@ -148,7 +147,7 @@ impl Timeline {
         Activity { devices: devices.collect(), caveats }
     }
 
-    fn sweep(&self, device: usize, mut work: Vec<(u64, u64, &Arc<Path>)>) -> DeviceActivity {
+    fn sweep(&self, device: usize, mut work: Vec<(u64, u64, &PathRef)>) -> DeviceActivity {
         // Among evicted spans, what remains would show gaps that were none.
         let evicted = self.totals.busy.get(&(device as u16)).into_iter();
         let from = evicted.flat_map(|busy| &busy.cells).map(|cell| cell.end).max().unwrap_or(0);

@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Spread;
 use super::text::{self, Nanos, counted, plain, shorten};
-use crate::timeline::data::Path;
+use crate::timeline::data::PathRef;
 use crate::timeline::stats::add;
 use crate::{Reason, SpanKind, Timeline};
 
@@ -28,7 +27,7 @@ pub struct Frame {
     pub(crate) end: u64,
     gpu: Option<u64>,
     partial: bool,
-    heaviest: Option<(Arc<Path>, u64)>,
+    heaviest: Option<(PathRef, u64)>,
 }
 
 impl Frame {

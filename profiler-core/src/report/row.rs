@@ -1,10 +1,9 @@
 //! One line of a summary.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::timeline::data::Path;
+use crate::timeline::data::PathRef;
 use crate::timeline::stats::Stats;
 use crate::{Reason, Site, SpanKind};
 
@@ -14,7 +13,7 @@ use crate::{Reason, Site, SpanKind};
 /// [`total`](Self::total) with what was measured, but not in means, percentiles and rates.
 #[derive(Clone)]
 pub struct Row {
-    pub(crate) path: Arc<Path>,
+    pub(crate) path: PathRef,
     pub(crate) flat: bool,
     pub(crate) depth: usize,
     pub(crate) overflow: bool,

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Row;
@@ -240,7 +239,7 @@ fn flatten(tree: &[Row]) -> Vec<Row> {
         }
         let Path { kind, name, site, .. } = &*row.path;
         let at = *index.entry((kind, name, site)).or_insert_with(|| {
-            let path = Arc::clone(&row.path);
+            let path = row.path.clone();
             flat.push(Row {
                 path,
                 flat: true,

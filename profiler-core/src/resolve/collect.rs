@@ -171,7 +171,7 @@ impl<'a> Collection<'a> {
             resolver.polled_widely.load(Relaxed) || lock(&resolver.waiting).polling_thread != here;
         let over = cfg!(target_family = "wasm")
             || host::now() - since > if others_poll { GRACE } else { BRIEF_GRACE };
-        let mut expected = resolver.completing.load(Acquire) > 0;
+        let mut expected = false;
         for lane in self.shared.lanes() {
             for batch in lane.lock().batches.iter_mut() {
                 if batch.opened_at <= self.began && !batch.waited_for && !batch.pin.is_recording() {
@@ -179,7 +179,7 @@ impl<'a> Collection<'a> {
                 }
             }
         }
-        (expected || resolver.completing.load(Acquire) > 0) && !over
+        expected && !over
     }
 }
 

@@ -10,7 +10,7 @@ mod reserve;
 mod stamps;
 mod ticks;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -65,8 +65,6 @@ pub(crate) struct Resolver {
     resolution: AtomicU64,
     /// Callbacks have run on more than one thread.
     polled_widely: AtomicBool,
-    /// The batches that have left their lanes and are not yet among those waiting.
-    completing: AtomicUsize,
     /// A live output waits for the results.
     is_watched: bool,
 }
@@ -79,7 +77,6 @@ impl Resolver {
             encoder: ReservedEncoder::new(device),
             resolution: AtomicU64::new(0),
             polled_widely: AtomicBool::new(false),
-            completing: AtomicUsize::new(0),
             is_watched,
         }
     }
@@ -129,18 +126,19 @@ impl Ticket {
         let at = host::now();
         let shared = &lane.shared;
         let resolver = &shared.resolver;
-        resolver.completing.fetch_add(1, Relaxed);
-        let batch = lane.lock().batches.remove(self.key);
+        // The lane stays locked, so that a collection finds the batch either here or there.
+        let mut state = lane.lock();
         let mut waiting = lock(&resolver.waiting);
-        resolver.completing.fetch_sub(1, Release);
-        let Some(batch) = batch.filter(|_| !waiting.closed) else { return };
+        let Some(batch) = state.batches.remove(self.key).filter(|_| !waiting.closed) else {
+            return;
+        };
         resolver.note_polling(&mut waiting);
         waiting.slots += batch.runs.iter().map(|run| run.count as usize).sum::<usize>();
         waiting.done.push(Done { lane: lane.clone(), batch, at });
         let due = waiting.slots >= READBACK_SLOTS.min(shared.pool.capacity() / 4)
             || waiting.done.len() >= READBACK_BATCHES
             || (resolver.is_watched && at.saturating_sub(waiting.started_at) > LIVE_INTERVAL);
-        drop(waiting);
+        drop((waiting, state));
         if due {
             readback::start(shared);
         }

@@ -114,12 +114,14 @@ fn with_hindsight(clock: &[ClockSync], blocks: &[Block]) -> Vec<ClockSync> {
         // Offsets that cannot both be right mean that the device's clock has jumped in between.
         best = best.filter(|later| {
             let error = later.error_at(own.gpu);
-            error < own.error && later.offset.abs_diff(own.offset) <= error.saturating_add(own.error)
+            error < own.error
+                && later.offset.abs_diff(own.offset) <= error.saturating_add(own.error)
         });
         let later = *best.get_or_insert(own);
         let after = index.checked_sub(1).map_or(0, |previous| clock[previous].gpu);
         let first = blocks.get(blocks.partition_point(|block| block.end <= after));
-        let error = later.error_at(first.map_or(own.gpu, |block| block.start.clamp(after, own.gpu.max(after))));
+        let error = later
+            .error_at(first.map_or(own.gpu, |block| block.start.clamp(after, own.gpu.max(after))));
         if error < own.error {
             clock[index] = ClockSync { gpu: own.gpu, offset: later.offset, error };
         }

@@ -1,6 +1,7 @@
 //! What a timeline stores for each span. Times are nanoseconds.
 
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Reason;
@@ -47,9 +48,9 @@ impl Work {
 
 /// A place in the call tree, shared by the spans that ran there.
 ///
-/// Two equal paths need not be one allocation: each recording thread makes its own.
+/// Two equal paths need not be one allocation.
 pub(crate) struct Path {
-    pub parent: Option<Arc<Path>>,
+    pub parent: Option<PathRef>,
     pub kind: SpanKind,
     /// The function's name, which may be computed, or the pass's label.
     pub name: Box<str>,
@@ -78,8 +79,41 @@ impl Drop for Path {
     // A loop, so that the path of a deep recursion cannot overflow the stack of whoever drops it.
     fn drop(&mut self) {
         let mut next = self.parent.take();
-        while let Some(mut path) = next.and_then(Arc::into_inner) {
-            next = path.parent.take();
+        while let Some(PathRef::Counted(path)) = next {
+            next = Arc::into_inner(path).and_then(|mut path| path.parent.take());
+        }
+    }
+}
+
+/// A handle on a [`Path`].
+#[derive(Clone, Debug)]
+pub(crate) enum PathRef {
+    /// It stays for the life of the process, which spares each span two atomic operations.
+    #[allow(dead_code, reason = "a build without wgpu has no recorder")]
+    Lasting(&'static Path),
+    Counted(Arc<Path>),
+}
+
+impl PathRef {
+    pub fn new(path: Path) -> Self {
+        Self::Counted(Arc::new(path))
+    }
+
+    /// Tells one allocation from every other that is alive.
+    #[inline(always)]
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref::<Path>(self).addr()
+    }
+}
+
+impl Deref for PathRef {
+    type Target = Path;
+
+    #[inline(always)]
+    fn deref(&self) -> &Path {
+        match self {
+            Self::Lasting(path) => path,
+            Self::Counted(path) => path,
         }
     }
 }
@@ -101,7 +135,7 @@ pub(crate) struct SpanData {
     pub id: u64,
     /// 0 for a top-level call. The parent may come in another timeline, or have been evicted.
     pub parent: u64,
-    pub path: Arc<Path>,
+    pub path: PathRef,
     pub gpu: Result<GpuTimes, Reason>,
     /// Set where `gpu` holds a time that leaves something out.
     pub partial: Option<Reason>,
@@ -126,7 +160,7 @@ pub(crate) struct SpanData {
 pub(crate) struct Bracket {
     /// The id of the function's span.
     pub span: u64,
-    pub path: Arc<Path>,
+    pub path: PathRef,
     pub device: u16,
     /// A host time shortly before it was encoded, as for a pass.
     pub host: u64,

@@ -1,9 +1,8 @@
 //! Timelines with known times, for tests.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::data::{Bracket, GpuTimes, Path, SpanData};
+use super::data::{Bracket, GpuTimes, Path, PathRef, SpanData};
 use super::device::{ClockSync, Device};
 use super::event::{Owner, SessionData};
 use super::{
@@ -30,16 +29,16 @@ pub fn timeline(device: u64) -> Timeline {
 }
 
 /// A new path from text such as `frame/blur/#rows`, where `#` marks a pass.
-pub fn path(text: &str) -> Arc<Path> {
+pub fn path(text: &str) -> PathRef {
     text.split('/').fold(None, |parent, step| Some(child(parent, step))).unwrap()
 }
 
-pub fn child(parent: Option<Arc<Path>>, step: &str) -> Arc<Path> {
+pub fn child(parent: Option<PathRef>, step: &str) -> PathRef {
     let (kind, name, site) = match (step.strip_prefix('#'), &parent) {
         (Some(label), Some(parent)) => (SpanKind::Pass, label, parent.site.clone()),
         _ => (SpanKind::Function, step, site(step)),
     };
-    Arc::new(Path { parent, kind, name: name.into(), site })
+    PathRef::new(Path { parent, kind, name: name.into(), site })
 }
 
 pub fn site(name: &str) -> Site {
@@ -48,7 +47,7 @@ pub fn site(name: &str) -> Site {
 }
 
 /// A span that was busy from `start` to `end` with work of its own.
-pub fn span(id: u64, parent: u64, path: &Arc<Path>, start: u64, end: u64) -> SpanData {
+pub fn span(id: u64, parent: u64, path: &PathRef, start: u64, end: u64) -> SpanData {
     SpanData {
         id,
         parent,
@@ -124,7 +123,7 @@ pub fn everything() -> Timeline {
         let mut site = site("odd");
         site.category = Some("filters".into());
         let (parent, kind) = (Some(frame.clone()), SpanKind::Function);
-        let odd = Arc::new(Path { parent, kind, name: HOSTILE.into(), site });
+        let odd = PathRef::new(Path { parent, kind, name: HOSTILE.into(), site });
         let lost = span(id + 2, id, &odd, 0, 0).with_host(at + 9, at + 90);
         run.brackets.push(bracket(&whole, 7000 + at, 9000 + at));
         run.spans.extend([

@@ -3,11 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
 
 use super::SpanKind;
 use super::busy::Busy;
-use super::data::{Bracket, Path, SpanData};
+use super::data::{Bracket, Path, PathRef, SpanData};
 use super::stats::{Stats, add};
 use crate::Site;
 
@@ -34,7 +33,7 @@ pub(crate) struct Place {
     /// An index of the rows, always below the row's own.
     pub parent: Option<u32>,
     pub pool: Pool,
-    pub path: Arc<Path>,
+    pub path: PathRef,
 }
 
 impl PartialEq for Place {
@@ -94,13 +93,13 @@ impl Totals {
         let exact = purpose == Purpose::Summary;
         let limit = if exact { usize::MAX } else { MAX_ROWS };
         // Addresses identify paths only while `spans` keeps them alive.
-        let mut known = HashMap::<(u16, *const Path), u32>::new();
+        let mut known = HashMap::<(u16, usize), u32>::new();
         let mut missing = Vec::new();
         let mut rows = Vec::with_capacity(spans.len());
         for span in spans {
             let mut row = None;
             for path in std::iter::successors(Some(&span.path), |path| path.parent.as_ref()) {
-                row = known.get(&(span.device, Arc::as_ptr(path))).copied();
+                row = known.get(&(span.device, path.address())).copied();
                 if row.is_some() {
                     break;
                 }
@@ -114,7 +113,7 @@ impl Totals {
                     path: path.clone(),
                 };
                 let found = self.row(place, limit);
-                known.insert((span.device, Arc::as_ptr(path)), found);
+                known.insert((span.device, path.address()), found);
                 row = Some(found);
             }
             let row = row.expect("a path has at least one step");
@@ -202,7 +201,7 @@ impl Totals {
         };
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
-        let path = Arc::new(Path { parent, kind: place.path.kind, name, site });
+        let path = PathRef::new(Path { parent, kind: place.path.kind, name, site });
         let place = Place { pool, path, ..place };
         match self.index.get(&place) {
             Some(&row) => row,

@@ -4,13 +4,12 @@
 //! The fields of a struct literal are read in the order in which they are written.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::MAX_SERIES;
 use super::wire::{OUT_OF_RANGE, Reader, Result};
 use crate::timeline::busy::{Busy, Cell};
-use crate::timeline::data::{Bracket, GpuTimes, Path, SpanData};
+use crate::timeline::data::{Bracket, GpuTimes, Path, PathRef, SpanData};
 use crate::timeline::device::{ClockSync, Device};
 use crate::timeline::event::{Owner, SessionData};
 use crate::timeline::histogram::Histogram;
@@ -26,7 +25,7 @@ pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
 /// What the items of a block refer to by number.
 struct Tables {
     devices: usize,
-    paths: Vec<Arc<Path>>,
+    paths: Vec<PathRef>,
 }
 
 impl Tables {
@@ -34,7 +33,7 @@ impl Tables {
         Ok(r.index(self.devices)? as u16)
     }
 
-    fn path(&self, r: &mut Reader) -> Result<Arc<Path>> {
+    fn path(&self, r: &mut Reader) -> Result<PathRef> {
         Ok(self.paths[r.index(self.paths.len())?].clone())
     }
 }
@@ -57,7 +56,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
             name: r.text()?.into(),
             site: site(r)?,
         };
-        tables.paths.push(Arc::new(path));
+        tables.paths.push(PathRef::new(path));
         Ok(())
     })?;
 
@@ -240,7 +239,7 @@ fn totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
         if above.is_some_and(|above| above.device != place.device) {
             return Err("a row and its parent are on different devices");
         }
-        if !used.insert(Arc::as_ptr(&place.path)) {
+        if !used.insert(place.path.address()) {
             return Err("two rows share a path");
         }
         totals.push(Node { place, first: r.uint()?, stats: stats(r)? });

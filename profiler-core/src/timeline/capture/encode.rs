@@ -1,10 +1,9 @@
 //! Writing one block. `decode` mirrors it.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use super::wire::Writer;
-use crate::timeline::data::{Path, SpanData};
+use crate::timeline::data::{PathRef, SpanData};
 use crate::timeline::device::Device;
 use crate::timeline::event::Owner;
 use crate::timeline::stats::Stats;
@@ -39,11 +38,11 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     let paths = paths(w, used.chain(once.totals.nodes.iter().map(|node| &node.place.path)));
 
     let mut last = [0; 3];
-    w.list(spans, |w, data| span(w, data, paths[&Arc::as_ptr(&data.path)], &mut last));
+    w.list(spans, |w, data| span(w, data, paths[&data.path.address()], &mut last));
     let [mut id, mut host, mut time] = [0; 3];
     w.list(brackets, |w, bracket| {
         w.step(&mut id, bracket.span);
-        w.uint(paths[&Arc::as_ptr(&bracket.path)]);
+        w.uint(paths[&bracket.path.address()]);
         w.uint(bracket.device);
         w.step(&mut host, bracket.host);
         w.step(&mut time, bracket.start);
@@ -118,21 +117,21 @@ fn device(w: &mut Writer, Device { id, info, clock }: &Device, with_clock: bool)
     });
 }
 
-type PathNumbers = HashMap<*const Path, u32>;
+type PathNumbers = HashMap<usize, u32>;
 
 /// Writes the paths and their ancestors, parents first.
-fn paths<'a>(w: &mut Writer, used: impl Iterator<Item = &'a Arc<Path>>) -> PathNumbers {
+fn paths<'a>(w: &mut Writer, used: impl Iterator<Item = &'a PathRef>) -> PathNumbers {
     let mut numbers = PathNumbers::new();
     let mut table = Vec::new();
     for path in used {
         let from = table.len();
         let chain = std::iter::successors(Some(path), |path| path.parent.as_ref());
-        table.extend(chain.take_while(|path| !numbers.contains_key(&Arc::as_ptr(path))));
+        table.extend(chain.take_while(|path| !numbers.contains_key(&path.address())));
         table[from..].reverse();
-        numbers.extend(table[from..].iter().map(|path| Arc::as_ptr(path)).zip(from as u32..));
+        numbers.extend(table[from..].iter().map(|path| path.address()).zip(from as u32..));
     }
     w.list(table, |w, path| {
-        w.option(path.parent.as_ref(), |w, parent| w.uint(numbers[&Arc::as_ptr(parent)]));
+        w.option(path.parent.as_ref(), |w, parent| w.uint(numbers[&parent.address()]));
         w.uint(match path.kind {
             SpanKind::Function => 0_u8,
             SpanKind::Pass => 1,
@@ -221,7 +220,7 @@ fn totals(w: &mut Writer, totals: &Totals, paths: &PathNumbers) {
             Pool::Direct => 1,
             Pool::Nested => 2,
         });
-        w.uint(paths[&Arc::as_ptr(&node.place.path)]);
+        w.uint(paths[&node.place.path.address()]);
         w.uint(node.first);
         stats(w, &node.stats);
     });

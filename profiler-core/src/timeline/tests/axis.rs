@@ -63,7 +63,8 @@ fn without_observations_no_delay_is_made_up() {
 fn a_later_observation_narrows_the_earlier_ones_unless_the_clock_has_jumped() {
     const MS: u64 = 1_000_000;
     let mut run = timeline(1);
-    run.spans.extend((1..=3).map(|id| span(id, 0, &path("f"), id * 100 * MS, (id * 100 + 10) * MS)));
+    run.spans
+        .extend((1..=3).map(|id| span(id, 0, &path("f"), id * 100 * MS, (id * 100 + 10) * MS)));
     let loose = |gpu, offset| ClockSync { gpu, offset, error: 4 * MS };
     let last = ClockSync { gpu: 310 * MS, offset: 500, error: 20_000 };
     let mut jumped = run.clone();
