@@ -11,7 +11,7 @@ part() {
     case $1 in
     accuracy) "$here/accuracy" --bench ;;
     examples) "$here/image" && "$here/lampshade-30" && "$here/frame_loop" ;;
-    overhead) "$here/overhead-30" --bench && "$here/overhead" --bench overhead/host ;;
+    overhead) "$here/overhead-30" --bench && "$here/overhead" --bench ;;
     stress) GPU_PROFILE_STRESS=1 "$here/gpu" stress faults model controls ;;
     rates)
         local runs status=0

@@ -1,13 +1,22 @@
 //! The GPU's time that timestamps take.
 
-use std::time::Instant;
-
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{Profiler, Settings};
 use support::Gpu;
 use support::measure::{Spin, Stamps, median};
 
-use crate::methods::{Method, annotated, passes, plain};
+use crate::methods::{Method, passes};
+
+/// A pass with one timestamp, which is the least that timing can cost.
+fn stamp_at_end(encoder: &mut CommandEncoder, spin: &Spin, stamps: &Stamps, index: u32) {
+    let writes = wgpu::ComputePassTimestampWrites {
+        query_set: &stamps.set,
+        beginning_of_pass_write_index: None,
+        end_of_pass_write_index: Some(index),
+    };
+    let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) };
+    spin.kernel.dispatch(&mut encoder.begin_compute_pass(&descriptor), 1, 1);
+}
 
 /// Submits what `encode` makes between two marker passes, and returns the nanoseconds between those.
 /// `after` adds commands that are not timed.
@@ -18,20 +27,10 @@ fn between_markers(
     after: impl FnOnce(&mut CommandEncoder),
 ) -> f64 {
     let stamps = Stamps::new(gpu, 1);
-    let marker = |encoder: &mut CommandEncoder, index| {
-        let writes = wgpu::ComputePassTimestampWrites {
-            query_set: &stamps.set,
-            beginning_of_pass_write_index: None,
-            end_of_pass_write_index: Some(index),
-        };
-        let descriptor =
-            wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) };
-        spin.kernel.dispatch(&mut encoder.begin_compute_pass(&descriptor), 1, 1);
-    };
     let mut encoder = gpu.encoder();
-    marker(&mut encoder, 0);
+    stamp_at_end(&mut encoder, spin, &stamps, 0);
     encode(&mut encoder);
-    marker(&mut encoder, 1);
+    stamp_at_end(&mut encoder, spin, &stamps, 1);
     stamps.resolve(&mut encoder, 1);
     after(&mut encoder);
     gpu.queue.submit([encoder.finish()]);
@@ -64,6 +63,12 @@ pub fn per_pass(gpu: &Gpu, spin: &Spin, rounds: usize) {
         drop(profiler);
         let light = attach(Settings::new().light_mode(true));
         times.push(("light mode", one_round(gpu, spin, &mut Method::Ours(&light))));
+        let stamps = Stamps::new(gpu, passes());
+        let encode = |encoder: &mut CommandEncoder| {
+            (0..passes()).for_each(|index| stamp_at_end(encoder, spin, &stamps, index))
+        };
+        let time = between_markers(gpu, spin, encode, |_| {});
+        times.push(("one stamp by hand", time / f64::from(passes())));
         times
     };
     gpu.warm_up(|| drop(round()));
@@ -74,45 +79,10 @@ pub fn per_pass(gpu: &Gpu, spin: &Spin, rounds: usize) {
             |index: usize| median(samples.iter().map(|times| times[index].1 - times[0].1)) / 1e3;
         // Third is wgpu-profiler where it is built, and otherwise our default mode.
         println!(
-            "{name:<15}{:>8.2}{:>8.2} of {}",
+            "{name:<18}{:>8.2}{:>8.2} of {}",
             added(index),
             added(index) / added(2),
             samples[0][2].0
         );
     }
-}
-
-/// A loop of 30 µs passes, of which one in 64 is timed.
-pub fn sampled(gpu: &Gpu, rounds: usize) {
-    const GROUPS: u32 = 256;
-    let (spin, marker) = (Spin::new(gpu), Spin::new(gpu));
-    gpu.warm_up(|| spin.aim(gpu, GROUPS, 30e3));
-    let calls = passes().next_multiple_of(64);
-    let settings = Settings::new().sample_one_in(64);
-    let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)
-        .expect("the device has timestamps");
-    let frame = |profiled: bool| {
-        let encode = if profiled { annotated } else { plain };
-        let start = Instant::now();
-        let on_gpu = between_markers(
-            gpu,
-            &marker,
-            |encoder| (0..calls).for_each(|_| encode(encoder, &spin, GROUPS)),
-            |_| {},
-        );
-        if profiled {
-            drop(profiler.try_collect());
-        }
-        [on_gpu, start.elapsed().as_nanos() as f64]
-    };
-    let samples: Vec<_> = (0..rounds).map(|_| [true, false, false, true].map(frame)).collect();
-    let slower = |of: usize| {
-        median(samples.iter().map(|[a, b, c, d]| ((a[of] + d[of]) / (b[of] + c[of]) - 1.0) * 100.0))
-    };
-    let pass = median(samples.iter().map(|frames| frames[1][0])) / f64::from(calls) / 1e3;
-    println!(
-        "\nSampling 1 in 64 slows a loop of {pass:.0} µs passes by {:.2}% on the GPU,",
-        slower(0)
-    );
-    println!("and by {:.2}% from encoding to the end of the wait.", slower(1));
 }

@@ -1,6 +1,5 @@
 //! The host's time for bookkeeping, from recording to finished results.
 
-use std::sync::Barrier;
 use std::time::{Duration, Instant};
 
 use gpu_profile::Profiler;
@@ -143,70 +142,4 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, rounds: usize) {
             println!("{:<12}ours is {:.2} of theirs", "", ours / theirs);
         }
     }
-}
-
-pub fn threads(gpu: &Gpu, spin: &Spin, rounds: usize) {
-    let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    println!("\nRecording on several threads at once, in ns for each pass ({cores} cores)\n");
-    println!(
-        "{:<15}{:>10}{:>11}{:>8}{:>26}",
-        "", "1 thread", "8 threads", "ratio", "above by hand, 1 and 8"
-    );
-    let mut methods = Method::all(gpu, &profiler);
-    let [one, eight] = [1, 8].map(|count| record_together(gpu, spin, &mut methods, count, rounds));
-    for (index, method) in methods.iter().enumerate() {
-        let (alone, together) = (one[index], eight[index]);
-        let (name, ratio) = (method.name(), together / alone);
-        println!(
-            "{name:<15}{alone:>10.0}{together:>11.0}{ratio:>8.2}{:>18.0}{:>8.0}",
-            alone - one[1],
-            together - eight[1]
-        );
-    }
-}
-
-/// For each method, the median time that a thread takes to record a pass while `count` do so.
-fn record_together(
-    gpu: &Gpu,
-    spin: &Spin,
-    methods: &mut [Method<'_>],
-    count: usize,
-    rounds: usize,
-) -> Vec<f64> {
-    let methods = std::sync::RwLock::new(methods);
-    let kinds = methods.read().expect("no thread panics").len();
-    let (barrier, (sender, recorded)) = (Barrier::new(count + 1), std::sync::mpsc::channel());
-    let mut samples = vec![Vec::new(); kinds];
-    let turns = || (0..(rounds + 2) * kinds).map(|turn| (turn % kinds, turn >= 2 * kinds));
-    std::thread::scope(|threads| {
-        for _ in 0..count {
-            threads.spawn(|| {
-                for (kind, _) in turns() {
-                    let mut encoder = gpu.encoder();
-                    barrier.wait();
-                    let methods = methods.read().expect("no thread panics");
-                    let start = Instant::now();
-                    (0..passes()).for_each(|number| methods[kind].pass(&mut encoder, spin, number));
-                    let time = start.elapsed().as_nanos() as f64 / f64::from(passes());
-                    drop(methods);
-                    sender.send((encoder, time)).expect("the main thread listens");
-                }
-            });
-        }
-        for (kind, counts) in turns() {
-            barrier.wait();
-            let (mut encoders, times): (Vec<_>, Vec<_>) = recorded.iter().take(count).unzip();
-            samples[kind].extend(times.into_iter().filter(|_| counts));
-            let method = &mut methods.write().expect("no thread panics")[kind];
-            method.end_encoding(&mut encoders[count - 1]);
-            gpu.queue.submit(encoders.into_iter().map(|encoder| encoder.finish()));
-            method.after_submit();
-            method.drain(
-                gpu,
-                if let Method::Ours(_) = method { count } else { 1 } * passes() as usize,
-            );
-        }
-    });
-    samples.into_iter().map(median).collect()
 }
