@@ -1,6 +1,6 @@
 //! How much a loop of 30 µs passes slows when one in 64 is timed.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use gpu_profile::{Profiler, Settings, wgpu};
 use support::Gpu;
@@ -22,9 +22,11 @@ fn frame_loop(gpu: &Gpu, spin: &Spin, profiler: Option<&Profiler>, in_flight: us
         (0..calls).for_each(|_| encode(&mut encoder, spin, GROUPS));
         submitted.push(gpu.queue.submit([encoder.finish()]));
         if submitted.len() > in_flight {
-            let submission_index = Some(submitted.remove(0));
-            let wait = wgpu::PollType::Wait { submission_index, timeout: None };
-            gpu.device.poll(wait).expect("the device is alive");
+            #[allow(clippy::useless_conversion, reason = "wgpu 30 returns no `Option`")]
+            let submission_index = submitted.remove(0).into();
+            let wait =
+                wgpu::PollType::Wait { submission_index, timeout: Some(Duration::from_secs(60)) };
+            gpu.device.poll(wait).expect("the GPU finishes within a minute");
         }
         drop(profiler.map(Profiler::try_collect));
     }

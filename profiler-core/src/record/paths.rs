@@ -124,3 +124,41 @@ impl Paths {
         self.recent[at] = Some(known.clone());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::registry::Source;
+
+    static SITE: Callsite = Callsite::new(Source {
+        ident: "f",
+        name: Some("f"),
+        inner_item: || "",
+        category: None,
+        module: "app",
+        file: "src/app.rs",
+        line: 1,
+        keeps_passes: false,
+        returns_pass: false,
+        spawns: false,
+        encodes_raw: false,
+    });
+
+    /// The path that a new thread would make.
+    fn path(parent: Option<&PathRef>, name: &str) -> PathRef {
+        let key = Key { parent, kind: SpanKind::Function, site: &SITE, name };
+        Paths::default().get(key, &Filter::default()).path.clone()
+    }
+
+    #[test]
+    fn only_a_few_short_paths_last_and_threads_share_them() {
+        let lasts = |path: &PathRef| matches!(path, PathRef::Lasting(_));
+        let (short, long) = (path(None, "a"), path(None, &"a".repeat(MAX_LASTING_NAME + 1)));
+        assert!(lasts(&short) && !lasts(&long) && !lasts(&path(Some(&long), "b")));
+        let many: Vec<_> =
+            (0..2 * MAX_LASTING).map(|n| path(Some(&short), &n.to_string())).collect();
+        assert!((1..MAX_LASTING).contains(&many.iter().filter(|path| lasts(path)).count()));
+        assert!(many.iter().enumerate().all(|(n, path)| path.names() == ["a", &n.to_string()]));
+        assert_eq!(path(None, "a").address(), short.address());
+    }
+}
