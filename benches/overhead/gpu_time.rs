@@ -8,7 +8,7 @@ use support::measure::{Spin, Stamps, median};
 use crate::methods::{Method, passes};
 
 /// A pass with one timestamp, which is the least that timing can cost.
-fn stamp_at_end(encoder: &mut CommandEncoder, spin: &Spin, stamps: &Stamps, index: u32) {
+pub fn stamp_at_end(encoder: &mut CommandEncoder, spin: &Spin, stamps: &Stamps, index: u32) {
     let writes = wgpu::ComputePassTimestampWrites {
         query_set: &stamps.set,
         beginning_of_pass_write_index: None,

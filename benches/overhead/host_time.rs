@@ -11,16 +11,17 @@ use crate::methods::{Method, passes};
 
 const PHASES: [&str; 4] = ["record", "finish", "submit", "results"];
 
-/// The counted rounds of one method, before it is the next one's turn.
-const IN_A_ROW: usize = 3;
+/// The counted rounds in one turn of a method.
+const ROUNDS: usize = 4;
 
-/// One round of one method: nanoseconds in each phase, and allocations in all, for each pass.
-struct Round {
+/// For each pass: nanoseconds in each phase, and allocations in all.
+#[derive(Default)]
+struct Cost {
     phases: [f64; 4],
     allocations: f64,
 }
 
-impl Round {
+impl Cost {
     fn total(&self) -> f64 {
         self.phases.iter().sum()
     }
@@ -34,40 +35,57 @@ fn spin_for(duration: Duration) {
     }
 }
 
-/// A round is a frame: its encoders are submitted together, and its results are fetched once.
-fn round(
-    gpu: &Gpu,
-    spin: &Spin,
-    method: &mut Method<'_>,
+/// The shape of a round, which is a frame: its encoders are submitted together.
+struct Frame<'a> {
+    gpu: &'a Gpu,
+    spin: &'a Spin,
     per_encoder: u32,
     gpu_time: Duration,
-) -> Round {
-    let mut phases = [0.0; 4];
-    let mut timed = |phase: usize, work: &mut dyn FnMut()| {
-        let start = Instant::now();
-        work();
-        phases[phase] += start.elapsed().as_nanos() as f64 / f64::from(passes());
-    };
-    let mut encoders: Vec<_> = (0..passes() / per_encoder).map(|_| gpu.encoder()).collect();
-    let mut commands = Vec::with_capacity(encoders.len());
-    let before = allocations::count();
-    timed(0, &mut || {
-        for number in 0..passes() {
-            method.pass(&mut encoders[(number / per_encoder) as usize], spin, number);
+}
+
+impl Frame<'_> {
+    /// Runs a round and adds to `cost`. It fetches the results of `due` rounds, or with 0 only polls.
+    fn round(&self, method: &mut Method<'_>, due: usize, cost: &mut Cost) {
+        let Self { gpu, spin, per_encoder, gpu_time } = *self;
+        let share = 1.0 / (ROUNDS as f64 * f64::from(passes()));
+        let mut timed = |phase: usize, work: &mut dyn FnMut()| {
+            let start = Instant::now();
+            work();
+            cost.phases[phase] += start.elapsed().as_nanos() as f64 * share;
+        };
+        let mut encoders: Vec<_> = (0..passes() / per_encoder).map(|_| gpu.encoder()).collect();
+        let mut commands = Vec::with_capacity(encoders.len());
+        let before = allocations::count();
+        timed(0, &mut || {
+            for number in 0..passes() {
+                method.pass(&mut encoders[(number / per_encoder) as usize], spin, number);
+            }
+            encoders.last_mut().into_iter().for_each(|last| method.end_encoding(last));
+        });
+        timed(1, &mut || commands.extend(encoders.drain(..).map(|encoder| encoder.finish())));
+        timed(2, &mut || {
+            gpu.queue.submit(commands.drain(..));
+            method.after_submit();
+        });
+        let fetcher = if due == 0 { &mut Method::Bare } else { method };
+        let (mut seen, mut pause) = (0, gpu_time);
+        while seen < due.max(1) * passes() as usize {
+            spin_for(std::mem::replace(&mut pause, gpu_time / 8));
+            timed(3, &mut || seen += fetcher.results(gpu));
         }
-        encoders.last_mut().into_iter().for_each(|last| method.end_encoding(last));
-    });
-    timed(1, &mut || commands.extend(encoders.drain(..).map(|encoder| encoder.finish())));
-    timed(2, &mut || {
-        gpu.queue.submit(commands.drain(..));
-        method.after_submit();
-    });
-    let (mut seen, mut pause) = (0, gpu_time);
-    while seen < passes() as usize {
-        spin_for(std::mem::replace(&mut pause, gpu_time / 8));
-        timed(3, &mut || seen += method.results(gpu));
+        cost.allocations += (allocations::count() - before) as f64 * share;
     }
-    Round { phases, allocations: (allocations::count() - before) as f64 / f64::from(passes()) }
+
+    /// The mean of a few rounds, with results fetched after every so many.
+    fn turn(&self, method: &mut Method<'_>, every: usize) -> Cost {
+        // The first round pays for what another method left in wgpu's pools.
+        self.round(method, 1, &mut Cost::default());
+        let mut cost = Cost::default();
+        for number in 1..=ROUNDS {
+            self.round(method, if number % every == 0 { every } else { 0 }, &mut cost);
+        }
+        cost
+    }
 }
 
 /// How long the GPU may take over a round.
@@ -84,62 +102,63 @@ fn gpu_time(gpu: &Gpu, spin: &Spin, method: &mut Method<'_>, per_encoder: u32) -
     start.elapsed().mul_f64(1.3) + Duration::from_millis(2)
 }
 
-pub fn bookkeeping(gpu: &Gpu, spin: &Spin, rounds: usize) {
+pub fn bookkeeping(gpu: &Gpu, spin: &Spin, turns: usize) {
     let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
     let mut methods = Method::all(gpu, &profiler);
+    // Each row's method, and after how many rounds it fetches results. Only ours has that choice.
+    let rows: Vec<_> =
+        (0..methods.len()).map(|at| (at, 1)).chain([(methods.len() - 1, ROUNDS)]).collect();
+    let (mut order, mut random) = (Vec::from_iter(0..rows.len()), fastrand::Rng::with_seed(1));
     println!(
-        "\nHost time above hand-written timestamps, in ns for each pass (up to {rounds} rounds of {})\n",
+        "\nHost time above hand-written timestamps, in ns for each pass (up to {} rounds of {})\n",
+        turns * ROUNDS,
         passes()
     );
     let [record, finish, submit, results] = PHASES;
     println!(
-        "{:<12}{:<15}{record:>8}{finish:>8}{submit:>8}{results:>8}{:>8}{:>8}{:>13}",
-        "per encoder", "", "total", "±", "allocations"
+        "{:<12}{:<26}{record:>8}{finish:>8}{submit:>8}{results:>8}{:>8}{:>8}{:>13}{:>11}",
+        "per encoder", "", "total", "±", "allocations", "of theirs"
     );
     // The rounds of small encoders take longer, and their differences are larger.
-    for (per_encoder, rounds) in
-        [(passes(), rounds), (20, rounds.div_ceil(2)), (1, rounds.div_ceil(4))]
-    {
-        let wait = (0..3)
-            .map(|_| gpu_time(gpu, spin, &mut methods[1], per_encoder))
-            .last()
-            .unwrap_or_default();
-        let mut samples: Vec<Vec<Round>> = methods.iter().map(|_| Vec::new()).collect();
-        // A method's first round pays for what its forerunner left in wgpu's pools, and is not counted.
-        for _ in 0..rounds.div_ceil(IN_A_ROW) {
-            for (method, samples) in methods.iter_mut().zip(&mut samples) {
-                let mut round = || round(gpu, spin, method, per_encoder, wait);
-                round();
-                samples.extend(std::iter::repeat_with(round).take(IN_A_ROW.min(rounds)));
+    for (per_encoder, turns) in [(passes(), turns), (20, turns), (1, turns.div_ceil(4))] {
+        let gpu_time = (0..3).map(|_| gpu_time(gpu, spin, &mut methods[1], per_encoder)).last();
+        let frame = Frame { gpu, spin, per_encoder, gpu_time: gpu_time.unwrap_or_default() };
+        let mut samples: Vec<Vec<Cost>> = rows.iter().map(|_| Vec::new()).collect();
+        for _ in 0..turns {
+            random.shuffle(&mut order);
+            for &row in &order {
+                samples[row].push(frame.turn(&mut methods[rows[row].0], rows[row].1));
             }
         }
-        let mut totals = Vec::new();
-        for (method, own) in
-            methods.iter().zip(&samples).filter(|(method, _)| !matches!(method, Method::ByHand(_)))
-        {
-            let differences = |pick: &dyn Fn(&Round) -> f64| -> Vec<f64> {
-                own.iter()
-                    .zip(&samples[1])
-                    .map(|(own, by_hand)| pick(own) - pick(by_hand))
-                    .collect()
-            };
-            print!("{per_encoder:<12}{:<15}", method.name());
-            (0..PHASES.len()).for_each(|phase| {
-                print!("{:>8.0}", median(differences(&|round| round.phases[phase])))
-            });
-            let all = differences(&Round::total);
-            let total = median(all.iter().copied());
-            // The 95% interval of a median, from the median absolute deviation.
-            let error = 3.64 * median(all.iter().map(|value| (value - total).abs()))
-                / (rounds as f64).sqrt();
+        let mut theirs = None;
+        for (&(method, every), own) in rows.iter().zip(&samples).filter(|(row, _)| row.0 != 1) {
+            let name = methods[method].name();
+            let label =
+                if every == 1 { name.into() } else { format!("{name}, every {every} rounds") };
+            print!("{per_encoder:<12}{label:<26}");
+            let total = print_differences(own, &samples[1]);
             println!(
-                "{total:>8.0}{error:>8.0}{:>13.2}",
-                median(differences(&|round| round.allocations))
+                "{}",
+                theirs.map_or(String::new(), |theirs| format!("{:>11.2}", total / theirs))
             );
-            totals.push(total);
-        }
-        if let [_, theirs, ours] = totals[..] {
-            println!("{:<12}ours is {:.2} of theirs", "", ours / theirs);
+            theirs = theirs.or((name == "wgpu-profiler").then_some(total));
         }
     }
+}
+
+/// Prints the medians of the turns' differences, and returns that of their totals.
+fn print_differences(own: &[Cost], by_hand: &[Cost]) -> f64 {
+    let differences = |pick: &dyn Fn(&Cost) -> f64| -> Vec<f64> {
+        own.iter().zip(by_hand).map(|(own, by_hand)| pick(own) - pick(by_hand)).collect()
+    };
+    for phase in 0..PHASES.len() {
+        print!("{:>8.0}", median(differences(&|cost| cost.phases[phase])));
+    }
+    let all = differences(&Cost::total);
+    let total = median(all.iter().copied());
+    // The 95% interval of a median, from the median absolute deviation.
+    let error =
+        3.64 * median(all.iter().map(|value| (value - total).abs())) / (all.len() as f64).sqrt();
+    print!("{total:>8.0}{error:>8.0}{:>13.2}", median(differences(&|cost| cost.allocations)));
+    total
 }

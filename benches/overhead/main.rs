@@ -21,12 +21,12 @@ type Part = fn(&Gpu, &Spin, Effort);
 
 const PARTS: [(&str, Part); 6] = [
     ("overhead/host", |gpu, spin, effort| {
-        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 300))
+        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 48))
     }),
     ("overhead/threads", |gpu, _, effort| threads::report(gpu, effort.rounds(gpu, 20))),
     ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),
     ("overhead/gpu", |gpu, spin, effort| gpu_time::per_pass(gpu, spin, effort.rounds(gpu, 15))),
-    ("overhead/sampling", |gpu, _, effort| sampling::report(gpu, effort.rounds(gpu, 12))),
+    ("overhead/sampling", |gpu, _, effort| sampling::report(gpu, effort.rounds(gpu, 8))),
     ("overhead/scaling", scaling::report),
 ];
 

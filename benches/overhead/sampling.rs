@@ -1,37 +1,47 @@
 //! How much a loop of 30 µs passes slows when one in 64 is timed.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gpu_profile::{Profiler, Settings, wgpu};
 use support::Gpu;
-use support::measure::{Spin, median};
+use support::measure::{Spin, Stamps, median};
 
+use crate::gpu_time::stamp_at_end;
 use crate::methods::{annotated, passes, plain};
 
 const GROUPS: u32 = 256;
 const FRAMES: u32 = 6;
 
-/// The wall time of a pass in a frame loop that keeps so many frames on the GPU while it encodes the
+/// The time for each pass in a frame loop that keeps so many frames on the GPU while it encodes the
 /// next. A profiler is collected from in every frame.
+///
+/// It runs from the end of the second frame, when the loop is in its stride, to the end of the last.
+/// The GPU's clock says when those were, so its idle time counts and the host's lateness does not.
 fn frame_loop(gpu: &Gpu, spin: &Spin, profiler: Option<&Profiler>, in_flight: usize) -> f64 {
     let encode = if profiler.is_some() { annotated } else { plain };
-    let (calls, start) = (passes().next_multiple_of(64), Instant::now());
+    let (calls, ends) = (passes().next_multiple_of(64), Stamps::new(gpu, 1));
     let mut submitted = Vec::new();
-    for _ in 0..FRAMES {
+    for frame in 1..=FRAMES + 2 {
         let mut encoder = gpu.encoder();
         (0..calls).for_each(|_| encode(&mut encoder, spin, GROUPS));
+        if frame == 2 || frame == FRAMES + 2 {
+            stamp_at_end(&mut encoder, spin, &ends, u32::from(frame > 2));
+        }
         submitted.push(gpu.queue.submit([encoder.finish()]));
         if submitted.len() > in_flight {
             #[allow(clippy::useless_conversion, reason = "wgpu 30 returns no `Option`")]
             let submission_index = submitted.remove(0).into();
-            let wait =
-                wgpu::PollType::Wait { submission_index, timeout: Some(Duration::from_secs(60)) };
-            gpu.device.poll(wait).expect("the GPU finishes within a minute");
+            let timeout = Some(Duration::from_secs(60));
+            let done = gpu.device.poll(wgpu::PollType::Wait { submission_index, timeout });
+            done.expect("the GPU finishes within a minute");
         }
         drop(profiler.map(Profiler::try_collect));
     }
+    let mut encoder = gpu.encoder();
+    ends.resolve(&mut encoder, 1);
+    gpu.queue.submit([encoder.finish()]);
     gpu.wait();
-    start.elapsed().as_nanos() as f64 / f64::from(FRAMES * calls)
+    ends.read(gpu, 1)[0] / f64::from(FRAMES * calls)
 }
 
 pub fn report(gpu: &Gpu, rounds: usize) {
@@ -40,7 +50,7 @@ pub fn report(gpu: &Gpu, rounds: usize) {
     let settings = Settings::new().sample_one_in(64);
     let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)
         .expect("the device has timestamps");
-    println!("\nSampling 1 in 64 in a frame loop, by the wall clock\n");
+    println!("\nSampling 1 in 64 in a frame loop\n");
     println!("{:<34}{:>12}{:>10}", "the next frame is encoded", "µs a pass", "slower");
     for (name, in_flight) in [("while the GPU runs the last", 1), ("once the GPU is idle", 0)] {
         let run = |profiled: bool| frame_loop(gpu, &spin, profiled.then_some(&profiler), in_flight);

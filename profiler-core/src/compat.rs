@@ -252,3 +252,14 @@ pub(crate) fn poll(device: &wgpu::Device, how: wgpu::PollType) -> Result<bool, C
         if lost { CollectError::DeviceLost } else { resume_unwind(panic) }
     })
 }
+
+/// A device with every timestamp feature that the adapter has.
+#[cfg(test)]
+pub(crate) fn test_device() -> (wgpu::Device, wgpu::Queue) {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let required_features = crate::features(&adapter);
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    pollster::block_on(adapter.request_device(&descriptor)).unwrap()
+}

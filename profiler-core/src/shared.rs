@@ -188,7 +188,7 @@ impl Shared {
             if !in_use || lane.stream.is_closed() {
                 self.hand_on(lane);
                 let pages = std::mem::take(&mut lane.lock().pages);
-                self.pool.take_back(pages.into_iter().flatten().map(|page| page.rest));
+                pages.into_iter().for_each(|page| self.pool.end_loan(page));
             }
             in_use
         });

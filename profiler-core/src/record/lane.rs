@@ -87,14 +87,13 @@ impl Lane {
         kind: SlotKind,
     ) -> MutexGuard<'a, LaneState> {
         let pool = &self.shared.pool;
-        pool.take_back(state.pages[kind as usize].take().map(|page| page.rest));
+        pool.end_loan(state.pages[kind as usize].take());
         drop(state);
         let page = self.shared.gpu().and_then(|gpu| pool.lend(kind, &gpu.device));
         let mut state = self.lock();
         if !state.closed {
             // A worker may have turned the page meanwhile.
-            let spare = std::mem::replace(&mut state.pages[kind as usize], page);
-            pool.take_back(spare.map(|page| page.rest));
+            pool.end_loan(std::mem::replace(&mut state.pages[kind as usize], page));
         }
         state
     }

@@ -251,14 +251,7 @@ mod tests {
 
     #[test]
     fn a_failed_map_loses_only_its_own_spans() {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-        let descriptor = wgpu::DeviceDescriptor {
-            required_features: crate::features(&adapter),
-            ..Default::default()
-        };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        let (device, queue) = crate::compat::test_device();
         let profiler = Profiler::attach(&device, &queue).unwrap();
         let _binding = profiler.bind();
         let outcomes = [false, true, false].map(|fail| {
