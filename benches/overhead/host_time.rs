@@ -9,21 +9,23 @@ use support::measure::{Spin, median};
 use crate::allocations;
 use crate::methods::{Method, passes};
 
-const PHASES: [&str; 4] = ["record", "finish", "submit", "results"];
-
 /// The counted rounds in one turn of a method.
 const ROUNDS: usize = 4;
 
 /// For each pass: nanoseconds in each phase, and allocations in all.
 #[derive(Default)]
 struct Cost {
-    phases: [f64; 4],
+    record: f64,
+    finish: f64,
+    submit: f64,
+    results: f64,
     allocations: f64,
 }
 
 impl Cost {
-    fn total(&self) -> f64 {
-        self.phases.iter().sum()
+    /// The phases in which a profiler's code runs. `finish` is ten times their size, and its noise too.
+    fn bookkeeping(&self) -> f64 {
+        self.record + self.submit + self.results
     }
 }
 
@@ -48,22 +50,24 @@ impl Frame<'_> {
     fn round(&self, method: &mut Method<'_>, due: usize, cost: &mut Cost) {
         let Self { gpu, spin, per_encoder, gpu_time } = *self;
         let share = 1.0 / (ROUNDS as f64 * f64::from(passes()));
-        let mut timed = |phase: usize, work: &mut dyn FnMut()| {
+        let timed = |phase: &mut f64, work: &mut dyn FnMut()| {
             let start = Instant::now();
             work();
-            cost.phases[phase] += start.elapsed().as_nanos() as f64 * share;
+            *phase += start.elapsed().as_nanos() as f64 * share;
         };
         let mut encoders: Vec<_> = (0..passes() / per_encoder).map(|_| gpu.encoder()).collect();
         let mut commands = Vec::with_capacity(encoders.len());
         let before = allocations::count();
-        timed(0, &mut || {
+        timed(&mut cost.record, &mut || {
             for number in 0..passes() {
                 method.pass(&mut encoders[(number / per_encoder) as usize], spin, number);
             }
             encoders.last_mut().into_iter().for_each(|last| method.end_encoding(last));
         });
-        timed(1, &mut || commands.extend(encoders.drain(..).map(|encoder| encoder.finish())));
-        timed(2, &mut || {
+        timed(&mut cost.finish, &mut || {
+            commands.extend(encoders.drain(..).map(|encoder| encoder.finish()))
+        });
+        timed(&mut cost.submit, &mut || {
             gpu.queue.submit(commands.drain(..));
             method.after_submit();
         });
@@ -71,7 +75,7 @@ impl Frame<'_> {
         let (mut seen, mut pause) = (0, gpu_time);
         while seen < due.max(1) * passes() as usize {
             spin_for(std::mem::replace(&mut pause, gpu_time / 8));
-            timed(3, &mut || seen += fetcher.results(gpu));
+            timed(&mut cost.results, &mut || seen += fetcher.results(gpu));
         }
         cost.allocations += (allocations::count() - before) as f64 * share;
     }
@@ -114,13 +118,13 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, turns: usize) {
         turns * ROUNDS,
         passes()
     );
-    let [record, finish, submit, results] = PHASES;
+    print!("{:<13}{:<28}{:>7}{:>7}{:>8}", "per encoder", "", "record", "submit", "results");
     println!(
-        "{:<12}{:<26}{record:>8}{finish:>8}{submit:>8}{results:>8}{:>8}{:>8}{:>13}{:>11}",
-        "per encoder", "", "total", "±", "allocations", "of theirs"
+        "{:>7}{:>6}{:>8}{:>6}{:>13}{:>11}",
+        "sum", "±", "finish", "±", "allocations", "of theirs"
     );
     // The rounds of small encoders take longer, and their differences are larger.
-    for (per_encoder, turns) in [(passes(), turns), (20, turns), (1, turns.div_ceil(4))] {
+    for (per_encoder, turns) in [(passes(), turns), (20, turns), (1, turns.div_ceil(3))] {
         let gpu_time = (0..3).map(|_| gpu_time(gpu, spin, &mut methods[1], per_encoder)).last();
         let frame = Frame { gpu, spin, per_encoder, gpu_time: gpu_time.unwrap_or_default() };
         let mut samples: Vec<Vec<Cost>> = rows.iter().map(|_| Vec::new()).collect();
@@ -135,7 +139,7 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, turns: usize) {
             let name = methods[method].name();
             let label =
                 if every == 1 { name.into() } else { format!("{name}, every {every} rounds") };
-            print!("{per_encoder:<12}{label:<26}");
+            print!("{per_encoder:<13}{label:<28}");
             let total = print_differences(own, &samples[1]);
             println!(
                 "{}",
@@ -146,19 +150,22 @@ pub fn bookkeeping(gpu: &Gpu, spin: &Spin, turns: usize) {
     }
 }
 
-/// Prints the medians of the turns' differences, and returns that of their totals.
+/// Prints the medians of the turns' differences, and returns that of their bookkeeping.
 fn print_differences(own: &[Cost], by_hand: &[Cost]) -> f64 {
-    let differences = |pick: &dyn Fn(&Cost) -> f64| -> Vec<f64> {
-        own.iter().zip(by_hand).map(|(own, by_hand)| pick(own) - pick(by_hand)).collect()
+    // With the 95% interval of a median, from the median absolute deviation.
+    let above = |pick: fn(&Cost) -> f64| {
+        let all = || own.iter().zip(by_hand).map(|(own, by_hand)| pick(own) - pick(by_hand));
+        let middle = median(all());
+        (
+            middle,
+            3.64 * median(all().map(|value| (value - middle).abs())) / (own.len() as f64).sqrt(),
+        )
     };
-    for phase in 0..PHASES.len() {
-        print!("{:>8.0}", median(differences(&|cost| cost.phases[phase])));
-    }
-    let all = differences(&Cost::total);
-    let total = median(all.iter().copied());
-    // The 95% interval of a median, from the median absolute deviation.
-    let error =
-        3.64 * median(all.iter().map(|value| (value - total).abs())) / (all.len() as f64).sqrt();
-    print!("{total:>8.0}{error:>8.0}{:>13.2}", median(differences(&|cost| cost.allocations)));
-    total
+    let (record, submit) = (above(|cost| cost.record).0, above(|cost| cost.submit).0);
+    let (results, allocations) = (above(|cost| cost.results).0, above(|cost| cost.allocations).0);
+    let ((sum, sum_error), (finish, finish_error)) =
+        (above(Cost::bookkeeping), above(|cost| cost.finish));
+    print!("{record:>7.0}{submit:>7.0}{results:>8.0}{sum:>7.0}{sum_error:>6.0}");
+    print!("{finish:>8.0}{finish_error:>6.0}{allocations:>13.2}");
+    sum
 }

@@ -21,7 +21,7 @@ type Part = fn(&Gpu, &Spin, Effort);
 
 const PARTS: [(&str, Part); 6] = [
     ("overhead/host", |gpu, spin, effort| {
-        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 48))
+        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 60))
     }),
     ("overhead/threads", |gpu, _, effort| threads::report(gpu, effort.rounds(gpu, 20))),
     ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),

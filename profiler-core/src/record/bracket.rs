@@ -92,14 +92,19 @@ impl Stack {
 
 impl Thread {
     /// Remembers whether the pass last opened on `encoder` may outlive its borrow.
-    #[inline]
+    #[inline(always)]
     pub fn note_pass_lifetime(&mut self, encoder: u64, may_outlive: bool) {
         if may_outlive || !self.held_open.is_empty() {
-            self.held_open.retain(|&known| known != encoder);
-            if may_outlive {
-                self.held_open.truncate(MAX_HELD_OPEN - 1);
-                self.held_open.insert(0, encoder);
-            }
+            self.update_held_open(encoder, may_outlive);
+        }
+    }
+
+    #[cold]
+    fn update_held_open(&mut self, encoder: u64, may_outlive: bool) {
+        self.held_open.retain(|&known| known != encoder);
+        if may_outlive {
+            self.held_open.truncate(MAX_HELD_OPEN - 1);
+            self.held_open.insert(0, encoder);
         }
     }
 

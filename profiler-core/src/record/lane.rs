@@ -11,6 +11,7 @@ use super::WordMap;
 use super::batch::{Batch, Batches};
 use super::ledger::Ledger;
 use super::paths::Paths;
+use super::shortcut::Shortcuts;
 use super::slots::{Page, Run, SetHandle, Slot, SlotKind};
 use crate::Reason;
 use crate::compat::EncoderView;
@@ -40,6 +41,7 @@ pub(crate) struct Lane {
 pub(crate) struct LaneState {
     pub ledger: Ledger,
     pub paths: Paths,
+    pub shortcuts: Shortcuts,
     pub batches: Batches,
     /// For each top-level site, how many more of its calls sampling leaves out.
     pub countdowns: WordMap<u32>,
@@ -144,11 +146,19 @@ impl LaneState {
 
     #[inline(always)]
     pub fn next_id(&mut self, shared: &Shared) -> u64 {
-        self.ids.next().unwrap_or_else(|| {
-            let first = shared.next_span_id.fetch_add(ID_BLOCK, Relaxed);
-            self.ids = first + 1..first + ID_BLOCK;
-            first
-        })
+        self.ids.next().unwrap_or_else(|| self.next_block(shared))
+    }
+
+    #[cold]
+    fn next_block(&mut self, shared: &Shared) -> u64 {
+        let first = shared.next_span_id.fetch_add(ID_BLOCK, Relaxed);
+        self.ids = first + 1..first + ID_BLOCK;
+        first
+    }
+
+    #[inline(always)]
+    pub fn was_last_used_by(&self, thread: u32) -> bool {
+        self.threads.last().is_some_and(|(last, _)| *last == thread)
     }
 
     /// Workers that come and go must not pile up here.
@@ -156,6 +166,7 @@ impl LaneState {
         self.threads.drain(..self.threads.len().saturating_sub(MAX_THREADS));
     }
 
+    #[inline(never)]
     pub fn skip(&mut self, reason: Reason) {
         match self.skipped.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, count)) => *count += 1,

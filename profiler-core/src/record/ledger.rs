@@ -109,7 +109,8 @@ impl Ledger {
         (node.holds, node.tentative, node.covered, node.gap) = (1, call.tentative, false, None);
         (node.work, node.first, node.last) = (*call.work, u64::MAX, 0);
         (node.busy, node.in_callees) = Default::default();
-        node.path = Some(call.path);
+        // A free node has no path, and looking would wait for memory that is seldom in the cache.
+        std::mem::forget(node.path.replace(call.path));
         id
     }
 
@@ -144,6 +145,7 @@ impl Ledger {
     }
 
     /// Notes that some of the call's work is not in its time.
+    #[inline(never)]
     pub fn add_gap(&mut self, id: NodeId, reason: Reason) {
         if let Some(node) = self.node(id) {
             node.add_gap(reason);

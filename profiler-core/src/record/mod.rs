@@ -17,7 +17,7 @@ pub(crate) mod ledger;
 pub(crate) mod pass;
 mod paths;
 pub(crate) mod routing;
-
+mod shortcut;
 pub(crate) mod slots;
 pub(crate) mod target;
 pub(crate) mod thread;

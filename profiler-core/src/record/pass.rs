@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::batch::Mark;
 use super::frame::Standing;
-use super::ledger::PassRecord;
+use super::lane::{Lane, LaneState};
+use super::ledger::{NodeId, PassRecord};
 use super::paths::Key;
-use super::routing::Route;
+use super::routing::{LaneIx, Route};
 use super::slots::{SET_SLOTS, SetHandle, SlotKind};
 use super::target::{Stamped, Target};
-use super::thread::{self, Thread};
+use super::thread::{self, Stack, Thread};
 use crate::compat::EncoderView;
 use crate::registry::Callsite;
+use crate::timeline::data::PathRef;
 use crate::{Reason, SpanKind, wgpu};
 
 /// A pass that is about to begin, as far as its encoder goes.
@@ -53,7 +55,7 @@ impl Upcoming {
     pub fn begin(&self, label: &str, has_own_timestamps: bool, queries: &mut Option<PassQueries>) {
         thread::with(|thread| {
             thread.in_call(self.site, |thread| {
-                *queries = self.record(thread, label, has_own_timestamps)
+                self.record(thread, label, has_own_timestamps, queries);
             });
         });
     }
@@ -64,60 +66,37 @@ impl Upcoming {
         thread: &mut Thread,
         label: &str,
         has_own_timestamps: bool,
-    ) -> Option<PassQueries> {
+        queries: &mut Option<PassQueries>,
+    ) -> Option<()> {
         let may_outlive = thread.stack.may_keep_a_pass(self.site);
         thread.note_pass_lifetime(self.encoder, may_outlive);
-        let lane = thread.lane_for(self.view.device());
-        let route = match lane {
-            Ok(index) => Route::To(index),
-            Err(Route::Ambiguous) => Route::Ambiguous,
-            Err(_) => Route::Elsewhere,
+        let index = match thread.lane_for(self.view.device()) {
+            Ok(index) => index,
+            Err(route) => return self.go_unrecorded(thread, route),
         };
-        thread.last_pass = Some(OpenedPass { key: None, route, encoder: self.encoder });
-        if route == Route::Ambiguous {
-            thread.router.count_ambiguous();
-        }
-        let index = lane.ok()?;
-        let lane = &thread.router.lanes[index].lane;
+        thread.last_pass =
+            Some(OpenedPass { key: None, route: Route::To(index), encoder: self.encoder });
+        let Thread { stack, router, ticket, overflowing, .. } = thread;
+        let lane = &router.lanes[index].lane;
         let shared = &lane.shared;
         let state = &mut *lane.lock_with_slots(SlotKind::Timestamp);
-        let node = match thread.stack.place(index, lane, state, false) {
-            Standing::Recorded(node) => node,
-            left_out => {
-                state.skip(if let Standing::Skipped(reason) = left_out {
-                    reason
-                } else {
-                    Reason::Filtered
-                });
-                // The next timed pass must not take this one's time for its own.
-                state.batches.get(self.encoder).into_iter().for_each(|batch| batch.last_end = None);
-                return None;
-            }
+        let is_new = stack.is_new_call(self.site);
+        let known = if is_new { stack.take_shortcut(index, lane, state, label) } else { None };
+        let (node, since, path) = match known {
+            Some(known) => known,
+            None => self.place(stack, index, lane, state, label, is_new)?,
         };
-
-        let id = state.next_id(shared);
-        let (parent, since) = state.ledger.call(node)?;
-        let path = state.paths.get(
-            Key { parent: Some(parent), kind: SpanKind::Pass, site: self.site, name: label },
-            &shared.settings.filter,
-        );
-        let mut pass = PassRecord {
-            id,
-            path: path.path.clone(),
-            thread: thread.stack.thread,
-            invocations: None,
-        };
+        let (id, thread) = (state.next_id(shared), stack.thread);
 
         let untimed = if has_own_timestamps {
             Reason::OwnTimestamps
         } else if !lane.writes_timestamps() {
             Reason::TimestampsOff
         } else {
-            let ticket = lane.watch(state, self.encoder, &self.view);
-            if ticket.is_some() {
+            if let Some(new) = lane.watch(state, self.encoder, &self.view) {
                 // A ticket is left here only where wgpu panicked, and it must not be dropped under
                 // the lane's lock.
-                std::mem::forget(std::mem::replace(&mut thread.ticket, ticket));
+                std::mem::forget(ticket.replace(new));
             }
             let chained = if shared.settings.light_mode && !lane.stream.isolated {
                 state.batches.get(self.encoder)?.last_end
@@ -128,36 +107,99 @@ impl Upcoming {
             if let Some((batch, set, first)) =
                 state.take_slots(self.encoder, SlotKind::Timestamp, count)
             {
-                let end = first + count - 1;
-                if self.countable && shared.counts_invocations {
-                    pass.invocations = thread
-                        .stack
+                let (begin, end) =
+                    (chained.is_none().then_some(first % SET_SLOTS), first + count - 1);
+                // Before the stores below, which counting a reference would wait for.
+                *queries = Some(PassQueries { set: set.clone(), begin, end: end % SET_SLOTS });
+                let invocations = if shared.counts_invocations && self.countable {
+                    stack
                         .top()
-                        .and_then(|frame| frame.count_pass(index, self.encoder, batch.marks.len()));
-                }
+                        .and_then(|top| top.count_pass(index, self.encoder, batch.marks.len()))
+                } else {
+                    None
+                };
                 batch.marks.push(Mark {
                     node,
                     encoded_after: since.max(batch.opened_at),
                     begin: chained.unwrap_or(first),
                     end: Some(end),
-                    pass: Some(pass),
+                    pass: Some(PassRecord { id, path, thread, invocations }),
                 });
                 batch.last_end = Some(end);
-                let begin = chained.is_none().then_some(first % SET_SLOTS);
-                let queries = PassQueries { set: set.clone(), begin, end: end % SET_SLOTS };
                 state.ledger.hold(node);
-                return Some(queries);
+                return Some(());
             }
             Reason::OutOfQueries
         };
-
-        state.batches.get(self.encoder).into_iter().for_each(|batch| batch.last_end = None);
-        state.ledger.add_pass(node, crate::host::now(), pass, Err(untimed));
-        if thread.stack.top().is_some_and(|frame| frame.open_brackets == 0) {
-            state.ledger.add_gap(node, untimed);
-        }
-        thread.overflowing |= state.has_many_spans();
+        let pass = PassRecord { id, path, thread, invocations: None };
+        self.go_untimed(stack, state, node, pass, untimed);
+        *overflowing |= state.has_many_spans();
         None
+    }
+
+    /// The running call's node and start, and the pass's path. `None` if they are left out.
+    #[inline(never)]
+    fn place(
+        &self,
+        stack: &mut Stack,
+        index: LaneIx,
+        lane: &Lane,
+        state: &mut LaneState,
+        label: &str,
+        is_new: bool,
+    ) -> Option<(NodeId, u64, PathRef)> {
+        let reason = match stack.place(index, lane, state, false) {
+            Standing::Recorded(node) => {
+                let (parent, since) = state.ledger.call(node)?;
+                let key = Key {
+                    parent: Some(parent),
+                    kind: SpanKind::Pass,
+                    site: self.site,
+                    name: label,
+                };
+                let path = state.paths.get(key, &lane.shared.settings.filter).path.clone();
+                if is_new {
+                    state.shortcuts.learn(lane, self.site, &path);
+                }
+                return Some((node, since, path));
+            }
+            Standing::Skipped(reason) => reason,
+            Standing::Outside => Reason::Filtered,
+        };
+        state.skip(reason);
+        self.break_chain(state);
+        None
+    }
+
+    #[cold]
+    fn go_unrecorded(&self, thread: &mut Thread, route: Route) -> Option<()> {
+        let route = if route == Route::Ambiguous { route } else { Route::Elsewhere };
+        thread.last_pass = Some(OpenedPass { key: None, route, encoder: self.encoder });
+        if route == Route::Ambiguous {
+            thread.router.count_ambiguous();
+        }
+        None
+    }
+
+    #[cold]
+    fn go_untimed(
+        &self,
+        stack: &mut Stack,
+        state: &mut LaneState,
+        node: NodeId,
+        pass: PassRecord,
+        reason: Reason,
+    ) {
+        self.break_chain(state);
+        state.ledger.add_pass(node, crate::host::now(), pass, Err(reason));
+        if stack.top().is_some_and(|frame| frame.open_brackets == 0) {
+            state.ledger.add_gap(node, reason);
+        }
+    }
+
+    /// In light mode, the next timed pass must not take this one's time for its own.
+    fn break_chain(&self, state: &mut LaneState) {
+        state.batches.get(self.encoder).into_iter().for_each(|batch| batch.last_end = None);
     }
 }
 

@@ -103,13 +103,15 @@ impl Router {
     fn refresh(&mut self) {
         let generation = GENERATION.load(Acquire);
         if generation != self.generation {
-            self.profilers = lock(&ATTACHED)
-                .iter()
-                .filter(|shared| shared.is_on_this_thread())
-                .cloned()
-                .collect();
-            (self.generation, self.last, self.untidy) = (generation, None, true);
+            self.copy_profilers(generation);
         }
+    }
+
+    #[cold]
+    fn copy_profilers(&mut self, generation: u64) {
+        self.profilers =
+            lock(&ATTACHED).iter().filter(|shared| shared.is_on_this_thread()).cloned().collect();
+        (self.generation, self.last, self.untidy) = (generation, None, true);
     }
 
     pub fn bind(&mut self, mut bound: Bound) -> Bound {
@@ -242,11 +244,14 @@ impl Router {
     }
 
     /// Lets go of borrowed and ended lanes, which changes indices: returns whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn tidy(&mut self) -> bool {
-        if !std::mem::take(&mut self.untidy) {
-            return false;
-        }
+        self.untidy && self.drop_spent_lanes()
+    }
+
+    #[cold]
+    fn drop_spent_lanes(&mut self) -> bool {
+        self.untidy = false;
         let before = self.lanes.len();
         self.lanes.retain(|known| !known.borrowed && !known.lane.stream.is_closed());
         let changed = self.lanes.len() != before;

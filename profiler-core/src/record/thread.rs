@@ -116,7 +116,23 @@ impl Thread {
     }
 
     /// Ends the call with this token, and any scope that was left open inside it.
+    #[inline(always)]
     pub fn exit(&mut self, token: u64) {
+        match &self.stack.frames[..self.stack.depth] {
+            [callers @ .., frame] if frame.token == token && frame.is_plain() => {
+                self.router.lanes[frame.places[0].lane].lane.end_call(
+                    frame,
+                    callers,
+                    frame.places[0],
+                );
+                self.stack.depth -= 1;
+            }
+            _ => self.exit_all_down_to(token),
+        }
+    }
+
+    #[inline(never)]
+    fn exit_all_down_to(&mut self, token: u64) {
         if let Some(at) = self.stack.position(token) {
             while self.stack.depth > at {
                 self.close_top();
@@ -124,7 +140,6 @@ impl Thread {
         }
     }
 
-    #[inline(always)]
     fn close_top(&mut self) {
         let at = self.stack.depth - 1;
         let frame = &mut self.stack.frames[at];
@@ -135,35 +150,9 @@ impl Thread {
         if frame.places.is_empty() {
             self.place_idle_call();
         }
-        let frame = &self.stack.frames[at];
-        let covered = in_bracket(&self.stack.frames[..at]);
-        // A call that leaves no span has no use for the clock.
-        let recorded = |place: &Place| matches!(place.standing, Standing::Recorded(_));
-        let now = if frame.places.iter().any(recorded) { host::now() } else { 0 };
-        for place in &frame.places {
-            let lane = &self.router.lanes[place.lane].lane;
-            let mut state = lane.lock();
-            match place.standing {
-                Standing::Recorded(node) => {
-                    let since = if frame.origin == Origin::Woken { 0 } else { frame.host_start };
-                    let paused = !lane.stream.isolated && lane.shared.was_paused_since(since);
-                    if let Some(reason) = frame.gap.or(paused.then_some(Reason::Paused)) {
-                        state.ledger.add_gap(node, reason);
-                    }
-                    if frame.origin == Origin::Worker {
-                        state.ledger.release(node);
-                    } else {
-                        state.ledger.close(node, now, covered);
-                    }
-                }
-                _ if frame.origin == Origin::Worker => {}
-                Standing::Outside => state.skip(Reason::Filtered),
-                Standing::Skipped(reason) => state.skip(reason),
-            }
-            if state.has_many_spans() {
-                drop(state);
-                lane.shared.hand_on(lane);
-            }
+        let (frame, callers) = (&self.stack.frames[at], &self.stack.frames[..at]);
+        for &place in &frame.places {
+            self.router.lanes[place.lane].lane.end_call(frame, callers, place);
         }
         self.stack.depth = at;
     }
@@ -209,7 +198,7 @@ impl Thread {
         let joined = workers::join(self, site);
         let result = hook(self);
         if let Some(token) = joined {
-            self.exit(token);
+            self.exit_all_down_to(token);
         }
         result
     }
@@ -318,6 +307,36 @@ impl Stack {
     }
 }
 
+impl Lane {
+    #[inline(always)]
+    fn end_call(&self, frame: &Frame, callers: &[Frame], place: Place) {
+        // Before the lock, which a readback may hold for long. A call that leaves no span needs no clock.
+        let now = if matches!(place.standing, Standing::Recorded(_)) { host::now() } else { 0 };
+        let mut state = self.lock();
+        match place.standing {
+            Standing::Recorded(node) => {
+                let since = if frame.origin == Origin::Woken { 0 } else { frame.host_start };
+                let paused = self.shared.was_paused_since(since) && !self.stream.isolated;
+                if let Some(reason) = frame.gap.or(paused.then_some(Reason::Paused)) {
+                    state.ledger.add_gap(node, reason);
+                }
+                if frame.origin == Origin::Worker {
+                    state.ledger.release(node);
+                } else {
+                    state.ledger.close(node, now, in_bracket(callers));
+                }
+            }
+            _ if frame.origin == Origin::Worker => {}
+            Standing::Outside => state.skip(Reason::Filtered),
+            Standing::Skipped(reason) => state.skip(reason),
+        }
+        if state.has_many_spans() {
+            drop(state);
+            self.shared.hand_on(self);
+        }
+    }
+}
+
 /// Whether one of these calls times all that is encoded now.
 #[inline(always)]
 pub(crate) fn in_bracket(frames: &[Frame]) -> bool {
@@ -375,7 +394,7 @@ fn enter_lane(
         }
     }
     let path = known.path.clone();
-    if state.threads.last().is_none_or(|(last, _)| *last != thread) {
+    if !state.was_last_used_by(thread) {
         note_thread(state, thread);
     }
     let id = state.next_id(&lane.shared);

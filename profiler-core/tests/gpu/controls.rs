@@ -72,6 +72,36 @@ fn a_filter_keeps_or_drops_whole_subtrees() {
 }
 
 #[test]
+fn a_repeated_call_goes_by_its_own_name_label_and_caller() {
+    #[gpu_profile(name = name)]
+    fn call(encoder: &mut CommandEncoder, gpu: &Gpu, name: &str, label: &str) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(label)));
+    }
+    #[gpu_profile(name = name, passes_only)]
+    fn caller(encoder: &mut CommandEncoder, gpu: &Gpu, name: &str) {
+        (0..2).for_each(|_| call(encoder, gpu, "", "a"));
+    }
+    let timeline = record(Settings::new().filter("-hidden"), 12, |encoder, gpu, _| {
+        for (name, label) in
+            [("", "a"), ("", "a"), ("", "b"), ("x", "b"), ("hidden", "b"), ("", "b")]
+        {
+            call(encoder, gpu, name, label);
+        }
+        ["y", "hidden", "z"].into_iter().for_each(|name| caller(encoder, gpu, name));
+    });
+    let paths: Vec<_> = timeline
+        .spans()
+        .filter(|span| span.children().len() == 0)
+        .map(|pass| pass.path().join("/"))
+        .collect();
+    assert_eq!(
+        paths.join(" "),
+        "call/a call/a call/b x/b call/b y/call/a y/call/a z/call/a z/call/a"
+    );
+    assert_eq!(timeline.roots().len(), 7);
+}
+
+#[test]
 fn sampling_keeps_whole_trees_of_every_top_level_function_and_says_so() {
     let timeline = record(Settings::new().sample_one_in(4), 32, |encoder, gpu, _| {
         for _ in 0..8 {

@@ -259,9 +259,12 @@ pub fn check_tiers(dispatches: u32, full: &str, passes_only: &str, work: impl Fn
         work(&gpu);
         assert_eq!(gpu.dispatches(), dispatches, "{tier:?}, without a profiler");
         let profiler = gpu.attach();
-        work(&gpu);
-        assert_eq!(shape(&profiler.collect().unwrap()), expected, "{tier:?}");
-        assert_eq!(gpu.dispatches(), dispatches, "{tier:?}, with a profiler");
+        // The recorder takes shortcuts where it has been before.
+        for run in ["first", "again"] {
+            work(&gpu);
+            assert_eq!(shape(&profiler.collect().unwrap()), expected, "{tier:?}, {run}");
+            assert_eq!(gpu.dispatches(), dispatches, "{tier:?}, with a profiler, {run}");
+        }
     }
 }
 
