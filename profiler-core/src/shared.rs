@@ -110,7 +110,10 @@ impl Shared {
             reset_at: AtomicU64::new(0),
             marks: Marks::default(),
             next_span_id: AtomicU64::new(1),
-            pool: Pool::new(query_set_cap(&info.backend, settings.max_query_sets)),
+            pool: Pool::new(
+                query_set_cap(&info.backend, settings.max_query_sets),
+                may_be_metal(&info.backend),
+            ),
             resolver: Resolver::new(&gpu.device, info.timestamp_period, live.is_some()),
             live,
             lanes: Mutex::default(),
@@ -294,10 +297,15 @@ fn forget_before(chunk: &mut Timeline, reset_at: u64) {
     }
 }
 
+/// A browser may run on Metal, and does not say.
+fn may_be_metal(backend: &str) -> bool {
+    matches!(backend, "metal" | "webgpu")
+}
+
 fn query_set_cap(backend: &str, wanted: Option<usize>) -> usize {
     let wanted = wanted.unwrap_or(DEFAULT_QUERY_SETS);
-    // A browser may run on Metal, and does not say. Elsewhere slot numbers must fit 32 bits.
-    wanted.min(if matches!(backend, "metal" | "webgpu") { MAX_METAL_QUERY_SETS } else { 1 << 19 })
+    // Elsewhere slot numbers must fit 32 bits.
+    wanted.min(if may_be_metal(backend) { MAX_METAL_QUERY_SETS } else { 1 << 19 })
 }
 
 fn describe(gpu: &Gpu, settings: &Settings) -> DeviceInfo {

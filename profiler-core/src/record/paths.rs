@@ -45,6 +45,7 @@ pub(crate) struct Paths {
     /// In front of the map, and indexed without reading the name.
     recent: Vec<Option<Known>>,
     all: WordMap<Known>,
+    made: usize,
 }
 
 impl Key<'_> {
@@ -108,15 +109,18 @@ impl Paths {
         let mut hasher = key.hasher();
         hasher.write(key.name.as_bytes());
         let hash = hasher.finish();
-        let make = || {
-            let path = key.lasting(hash).map_or_else(|| PathRef::new(key.make()), PathRef::Lasting);
+        let mut make = || {
+            // A thread whose names are always new soon stops taking the lock, and leaves room for others.
+            self.made = self.made.saturating_add(1);
+            let lasting = if self.made <= MAX_LASTING / 2 { key.lasting(hash) } else { None };
+            let path = lasting.map_or_else(|| PathRef::new(key.make()), PathRef::Lasting);
             let verdict = filter.judge(&path.name, path.site.category());
             Known { path, verdict, identity: key.identity() }
         };
         if self.all.len() >= CAPACITY {
             self.all.clear();
         }
-        let known = self.all.entry(hash).or_insert_with(make);
+        let known = self.all.entry(hash).or_insert_with(&mut make);
         if !key.is(known.identity, &known.path) {
             *known = make();
         }

@@ -105,11 +105,14 @@ impl Pages {
 pub(crate) struct Pool {
     pages: Mutex<Pages>,
     max_sets: usize,
+    unshared_sets: usize,
 }
 
 impl Pool {
-    pub fn new(max_sets: usize) -> Self {
-        Self { pages: Mutex::default(), max_sets }
+    /// Where sets are `scarce`, none is made while another has room.
+    pub fn new(max_sets: usize, scarce: bool) -> Self {
+        let unshared_sets = if scarce { 0 } else { MAX_UNSHARED_SETS.min(max_sets / 2) };
+        Self { pages: Mutex::default(), max_sets, unshared_sets }
     }
 
     /// How many slots there can be.
@@ -122,10 +125,11 @@ impl Pool {
     /// The caller holds no lock: a failure can lose the device, which runs the user's handler.
     pub fn lend(&self, kind: SlotKind, device: &wgpu::Device) -> Option<Page> {
         let mut pages = lock(&self.pages);
+        let all_made = pages.attempts == pages.sets.len();
         let wanted = match pages.quietest(kind) {
             None => self.max_sets,
-            Some(SetState { lanes: 0, .. }) => 0,
-            Some(_) => MAX_UNSHARED_SETS.min(self.max_sets / 2),
+            Some(set) if set.lanes > 0 && all_made => self.unshared_sets,
+            Some(_) => 0,
         };
         if pages.attempts < wanted && !pages.closed {
             pages.attempts += 1;
@@ -193,7 +197,7 @@ mod tests {
 
     #[test]
     fn lanes_get_a_set_each_up_to_half_the_cap_and_then_share_every_page() {
-        let ((device, _queue), pool) = (crate::compat::test_device(), Pool::new(6));
+        let ((device, _queue), pool) = (crate::compat::test_device(), Pool::new(6, false));
         let lend = || pool.lend(SlotKind::Timestamp, &device);
         let set = |page: &Page| page.rest.first / SET_SLOTS;
 
@@ -214,5 +218,11 @@ mod tests {
         assert_eq!(pages.len() * PAGE_SLOTS as usize, pool.capacity());
         pages.into_iter().for_each(|page| pool.end_loan(Some(page)));
         assert_eq!([(); 6].map(|()| set(&lend().unwrap())), [0, 1, 2, 3, 4, 5]);
+
+        let scarce = Pool::new(6, true);
+        assert_eq!(
+            [(); 3].map(|()| set(&scarce.lend(SlotKind::Timestamp, &device).unwrap())),
+            [0; 3]
+        );
     }
 }

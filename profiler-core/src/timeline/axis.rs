@@ -103,7 +103,11 @@ impl Axis {
     }
 }
 
-/// Gives each observation the offset of a later one that knows it better, drift allowed for.
+/// A looser observation than this spans an idle time in which the device's clock may have stood
+/// still, or been reset, without that showing.
+const LOOSEST_NARROWED: u64 = 100_000_000;
+
+/// Narrows each observation by a later one that knows the offset better, drift allowed for.
 ///
 /// The recorder can only look back, and a run's first work, with its long waits, bounds the offset worst.
 fn with_hindsight(clock: &[ClockSync], blocks: &[Block]) -> Vec<ClockSync> {
@@ -111,19 +115,15 @@ fn with_hindsight(clock: &[ClockSync], blocks: &[Block]) -> Vec<ClockSync> {
     let mut best: Option<ClockSync> = None;
     for index in (0..clock.len()).rev() {
         let own = clock[index];
-        // Offsets that cannot both be right mean that the device's clock has jumped in between.
-        best = best.filter(|later| {
-            let error = later.error_at(own.gpu);
-            error < own.error
-                && later.offset.abs_diff(own.offset) <= error.saturating_add(own.error)
-        });
-        let later = *best.get_or_insert(own);
         let after = index.checked_sub(1).map_or(0, |previous| clock[previous].gpu);
         let first = blocks.get(blocks.partition_point(|block| block.end <= after));
-        let error = later
-            .error_at(first.map_or(own.gpu, |block| block.start.clamp(after, own.gpu.max(after))));
-        if error < own.error {
-            clock[index] = ClockSync { gpu: own.gpu, offset: later.offset, error };
+        let start = first.map_or(own.gpu, |block| block.start.max(after).min(own.gpu));
+        let narrowed = best
+            .filter(|later| own.error <= LOOSEST_NARROWED && later.error_at(own.gpu) < own.error)
+            .and_then(|later| own.within(later.offset, later.error_at(start)));
+        match narrowed {
+            Some(narrowed) => clock[index] = narrowed,
+            None => best = Some(own),
         }
     }
     clock

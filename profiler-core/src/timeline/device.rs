@@ -53,6 +53,24 @@ impl ClockSync {
     pub fn error_at(self, gpu: u64) -> u64 {
         self.error.saturating_add(Self::drift(self.gpu.abs_diff(gpu)))
     }
+
+    /// This one, given that the offset also lies within `error` of `offset`. `None` if both cannot be
+    /// true, which means that the device's clock has jumped.
+    pub fn within(self, offset: i64, error: u64) -> Option<Self> {
+        let low = self
+            .offset
+            .saturating_sub_unsigned(self.error)
+            .max(offset.saturating_sub_unsigned(error));
+        let high = self
+            .offset
+            .saturating_add_unsigned(self.error)
+            .min(offset.saturating_add_unsigned(error));
+        (low <= high).then(|| Self {
+            offset: low.midpoint(high),
+            error: high.abs_diff(low).div_ceil(2),
+            ..self
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -77,3 +77,19 @@ fn a_later_observation_narrows_the_earlier_ones_unless_the_clock_has_jumped() {
     assert_eq!(starts(&jumped), [100_000_000, 205_000_000, 300_000_500]);
     assert_eq!(error(&jumped), Some(4_000_000));
 }
+
+#[test]
+fn hindsight_keeps_what_was_known_and_does_not_cross_a_long_idle_time() {
+    let placed = |offset, error, later| {
+        let mut run = timeline(1);
+        run.spans.push(span(1, 0, &path("f"), 1000, 1100));
+        run.devices[0].clock = vec![ClockSync { gpu: 1100, offset, error }, later];
+        (starts(&run)[0], self::error(&run).unwrap())
+    };
+    assert_eq!(placed(100, 100, ClockSync { gpu: 2000, offset: -90, error: 98 }), (1004, 4));
+    let second = 1_000_000_000;
+    assert_eq!(
+        placed(second, second as u64, sync(2000, 2 * second)),
+        (1_000_001_000, 1_000_000_000)
+    );
+}
