@@ -131,8 +131,16 @@ impl Gpu {
     /// # Panics
     /// When that takes over a minute.
     pub fn wait(&self) {
-        let wait =
-            wgpu::PollType::Wait { submission_index: None, timeout: Some(Duration::from_secs(60)) };
+        self.wait_for(None);
+    }
+
+    /// Waits for what `submit` returned, which is an `Option` on wgpu 31.
+    ///
+    /// # Panics
+    /// When that takes over a minute.
+    pub fn wait_for(&self, submission: impl Into<Option<wgpu::SubmissionIndex>>) {
+        let timeout = Some(Duration::from_secs(60));
+        let wait = wgpu::PollType::Wait { submission_index: submission.into(), timeout };
         self.device.poll(wait).expect("the GPU finishes within a minute");
     }
 

@@ -18,57 +18,47 @@ pub fn stamp_at_end(encoder: &mut CommandEncoder, spin: &Spin, stamps: &Stamps, 
     spin.kernel.dispatch(&mut encoder.begin_compute_pass(&descriptor), 1, 1);
 }
 
-/// Submits what `encode` makes between two marker passes, and returns the nanoseconds between those.
-/// `after` adds commands that are not timed.
-fn between_markers(
+/// Submits a round of `pass` between two marker passes, and returns the nanoseconds for each.
+fn one_round(
     gpu: &Gpu,
     spin: &Spin,
-    encode: impl FnOnce(&mut CommandEncoder),
-    after: impl FnOnce(&mut CommandEncoder),
+    method: &mut Method<'_>,
+    pass: impl Fn(&Method<'_>, &mut CommandEncoder, u32),
 ) -> f64 {
     let stamps = Stamps::new(gpu, 1);
     let mut encoder = gpu.encoder();
     stamp_at_end(&mut encoder, spin, &stamps, 0);
-    encode(&mut encoder);
+    (0..passes()).for_each(|number| pass(method, &mut encoder, number));
     stamp_at_end(&mut encoder, spin, &stamps, 1);
     stamps.resolve(&mut encoder, 1);
-    after(&mut encoder);
+    method.end_encoding(&mut encoder);
     gpu.queue.submit([encoder.finish()]);
-    gpu.wait();
-    stamps.read(gpu, 1)[0]
-}
-
-fn one_round(gpu: &Gpu, spin: &Spin, method: &mut Method<'_>) -> f64 {
-    let shared = std::cell::RefCell::new(&mut *method);
-    let encode = |encoder: &mut CommandEncoder| {
-        (0..passes()).for_each(|number| shared.borrow().pass(encoder, spin, number))
-    };
-    let time =
-        between_markers(gpu, spin, encode, |encoder| shared.borrow_mut().end_encoding(encoder));
     method.after_submit();
     method.drain(gpu, passes() as usize);
-    time / f64::from(passes())
+    stamps.read(gpu, 1)[0] / f64::from(passes())
 }
 
 pub fn per_pass(gpu: &Gpu, spin: &Spin, rounds: usize) {
     let attach = |settings| {
         Profiler::attach_with(&gpu.device, &gpu.queue, settings).expect("the device has timestamps")
     };
+    let time = |method: &mut Method<'_>| {
+        one_round(gpu, spin, method, |method, encoder, number| method.pass(encoder, spin, number))
+    };
     let round = || {
         let profiler = attach(Settings::new());
         let mut times: Vec<_> = Method::all(gpu, &profiler)
             .iter_mut()
-            .map(|method| (method.name(), one_round(gpu, spin, method)))
+            .map(|method| (method.name(), time(method)))
             .collect();
         drop(profiler);
         let light = attach(Settings::new().light_mode(true));
-        times.push(("light mode", one_round(gpu, spin, &mut Method::Ours(&light))));
+        times.push(("light mode", time(&mut Method::Ours(&light))));
         let stamps = Stamps::new(gpu, passes());
-        let encode = |encoder: &mut CommandEncoder| {
-            (0..passes()).for_each(|index| stamp_at_end(encoder, spin, &stamps, index))
-        };
-        let time = between_markers(gpu, spin, encode, |_| {});
-        times.push(("one stamp by hand", time / f64::from(passes())));
+        let one_stamp = one_round(gpu, spin, &mut Method::Bare, |_, encoder, index| {
+            stamp_at_end(encoder, spin, &stamps, index)
+        });
+        times.push(("one stamp by hand", one_stamp));
         times
     };
     gpu.warm_up(|| drop(round()));

@@ -1,8 +1,6 @@
 //! How much a loop of 30 µs passes slows when one in 64 is timed.
 
-use std::time::Duration;
-
-use gpu_profile::{Profiler, Settings, wgpu};
+use gpu_profile::{Profiler, Settings};
 use support::Gpu;
 use support::measure::{Spin, Stamps, median};
 
@@ -29,11 +27,7 @@ fn frame_loop(gpu: &Gpu, spin: &Spin, profiler: Option<&Profiler>, in_flight: us
         }
         submitted.push(gpu.queue.submit([encoder.finish()]));
         if submitted.len() > in_flight {
-            #[allow(clippy::useless_conversion, reason = "wgpu 30 returns no `Option`")]
-            let submission_index = submitted.remove(0).into();
-            let timeout = Some(Duration::from_secs(60));
-            let done = gpu.device.poll(wgpu::PollType::Wait { submission_index, timeout });
-            done.expect("the GPU finishes within a minute");
+            gpu.wait_for(submitted.remove(0));
         }
         drop(profiler.map(Profiler::try_collect));
     }

@@ -72,7 +72,10 @@ impl Upcoming {
         thread.note_pass_lifetime(self.encoder, may_outlive);
         let index = match thread.lane_for(self.view.device()) {
             Ok(index) => index,
-            Err(route) => return self.go_unrecorded(thread, route),
+            Err(route) => {
+                self.go_unrecorded(thread, route);
+                return None;
+            }
         };
         thread.last_pass =
             Some(OpenedPass { key: None, route: Route::To(index), encoder: self.encoder });
@@ -172,13 +175,12 @@ impl Upcoming {
     }
 
     #[cold]
-    fn go_unrecorded(&self, thread: &mut Thread, route: Route) -> Option<()> {
+    fn go_unrecorded(&self, thread: &mut Thread, route: Route) {
         let route = if route == Route::Ambiguous { route } else { Route::Elsewhere };
         thread.last_pass = Some(OpenedPass { key: None, route, encoder: self.encoder });
         if route == Route::Ambiguous {
             thread.router.count_ambiguous();
         }
-        None
     }
 
     #[cold]

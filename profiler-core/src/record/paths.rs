@@ -51,7 +51,7 @@ pub(crate) struct Paths {
 impl Key<'_> {
     #[inline(always)]
     fn identity(&self) -> Identity {
-        let parent = self.parent.map_or(0, |path| path.address());
+        let parent = self.parent.map_or(0, PathRef::address);
         [parent | self.kind as usize, std::ptr::from_ref(self.site).addr(), self.name.len()]
     }
 
