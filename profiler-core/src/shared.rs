@@ -224,6 +224,7 @@ impl Shared {
         if state.ledger.spans.is_empty()
             && state.ledger.brackets.is_empty()
             && state.skipped.is_empty()
+            && clock.is_empty()
         {
             return;
         }

@@ -3,7 +3,7 @@
 //! A bracket opens just before an encoder is used in such a way, and closes at a point that the
 //! attribute has found to be safe. One that never closes gives no time.
 
-use super::batch::Mark;
+use super::batch::{Mark, Subject};
 use super::frame::Standing;
 use super::routing::{LaneIx, Route};
 use super::slots::{SET_SLOTS, SlotKind};
@@ -192,13 +192,8 @@ impl Thread {
         let (batch, set, begin) =
             state.take_slots(key, SlotKind::Timestamp, 1).ok_or(Reason::OutOfQueries)?;
         batch.open_brackets.push((target.key(), batch.marks.len()));
-        batch.marks.push(Mark {
-            node,
-            encoded_after: since.max(batch.opened_at),
-            begin,
-            end: None,
-            pass: None,
-        });
+        let subject = Subject::Bracket { node, is_open: true };
+        batch.marks.push(Mark { begin, end: begin, since, subject });
         let set = set.clone();
         state.ledger.hold(node);
         drop(state);
@@ -254,7 +249,8 @@ impl Thread {
                     .add_gap(node, if held { Reason::PassMayBeOpen } else { Reason::OutOfQueries });
                 return None;
             };
-            batch.marks[mark].end = Some(end);
+            let mark = &mut batch.marks[mark];
+            (mark.end, mark.subject) = (end, Subject::Bracket { node, is_open: false });
             batch.last_end = None;
             let set = set.clone();
             drop(state);

@@ -117,6 +117,9 @@ impl Call {
     pub fn enter_with(site: &'static Callsite, details: Option<Details>) -> Self {
         match details {
             None => Self::dormant(site),
+            Some(Details { name, work }) if name.capacity() == 0 => {
+                Self::begin_with_work(site, work)
+            }
             Some(details) => Self(details.begin(site).unwrap_or(Self::UNRECORDED)),
         }
     }
@@ -128,12 +131,12 @@ impl Call {
 
     #[cold]
     fn begin_plain(site: &'static Callsite) -> Self {
-        let begin = |thread: &mut thread::Thread| {
-            let token = thread.enter(site, Origin::Call).token;
-            workers::publish(thread);
-            token
-        };
-        Self(thread::with(begin).unwrap_or(Self::UNRECORDED))
+        Self(thread::with(|thread| thread.enter_leaf(site, None)).unwrap_or(Self::UNRECORDED))
+    }
+
+    #[cold]
+    fn begin_with_work(site: &'static Callsite, work: Work) -> Self {
+        Self(thread::with(|thread| thread.enter_leaf(site, Some(work))).unwrap_or(Self::UNRECORDED))
     }
 
     /// The guard at the top of a closure that may run away from its function.
@@ -160,5 +163,12 @@ impl Drop for Call {
 // Cold for the sake of programs that are not recording, whose code should not make room for it.
 #[cold]
 pub(crate) fn exit(token: u64) {
+    if thread::with_leaf(|thread| thread.exit_leaf(token)) == Some(false) {
+        exit_frame(token);
+    }
+}
+
+#[inline(never)]
+fn exit_frame(token: u64) {
     thread::with(|thread| thread.exit(token));
 }

@@ -71,7 +71,7 @@ pub(crate) fn begin(pass: &mut wgpu::ComputePass<'_>) -> bool {
             return Some((set.clone(), slot));
         }
         // A count that lacks a dispatch is no count.
-        state.batches.get(opened.encoder)?.marks.get_mut(mark)?.pass.as_mut()?.invocations = None;
+        *state.batches.get(opened.encoder)?.invocations(mark)? = None;
         None
     });
     let Some((set, slot)) = query.flatten() else { return false };

@@ -9,13 +9,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::WordMap;
 use super::batch::{Batch, Batches};
+use super::leaf::{LeafEnd, LeafState};
 use super::ledger::Ledger;
 use super::paths::Paths;
 use super::shortcut::Shortcuts;
-use super::slots::{Page, Run, SetHandle, Slot, SlotKind};
+use super::slots::{Page, SetHandle, Slot, SlotKind};
 use crate::Reason;
 use crate::compat::EncoderView;
-use crate::host::{self, lock};
+use crate::host::lock;
 use crate::resolve::Ticket;
 use crate::shared::{Shared, Stream};
 
@@ -34,11 +35,17 @@ pub(crate) struct Lane {
     pub shared: Arc<Shared>,
     /// Where its spans go.
     pub stream: Arc<Stream>,
+    /// Light mode applies: a pass begins at the end of the last.
+    pub chains_passes: bool,
+    /// One top-level call in so many is recorded.
+    pub sample_one_in: u32,
+    pub leaf_end: LeafEnd,
     state: Mutex<LaneState>,
 }
 
 #[derive(Default)]
 pub(crate) struct LaneState {
+    pub leaf: LeafState,
     pub ledger: Ledger,
     pub paths: Paths,
     pub shortcuts: Shortcuts,
@@ -57,17 +64,28 @@ pub(crate) struct LaneState {
 
 impl Lane {
     pub fn new(shared: Arc<Shared>, stream: Arc<Stream>) -> Self {
-        Self { shared, stream, state: Mutex::default() }
+        let chains_passes = shared.settings.light_mode && !stream.isolated;
+        let sample_one_in = if stream.isolated { 1 } else { shared.settings.sample_one_in };
+        Self {
+            shared,
+            stream,
+            chains_passes,
+            sample_one_in,
+            leaf_end: LeafEnd::default(),
+            state: Mutex::default(),
+        }
     }
 
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, LaneState> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        state.catch_up(&self.leaf_end);
+        state
     }
 
     #[inline(always)]
     pub fn is_paused(&self) -> bool {
-        !self.stream.isolated && self.shared.is_paused()
+        self.shared.is_paused() && !self.stream.isolated
     }
 
     #[inline(always)]
@@ -100,7 +118,7 @@ impl Lane {
         state
     }
 
-    /// Makes sure that `key` has a batch. A new one comes with a ticket, for the encoder to carry.
+    /// Makes the batch of `key` the current one. A new one comes with a ticket, for the encoder to carry.
     #[inline(always)]
     pub fn watch(
         self: &Arc<Self>,
@@ -108,10 +126,7 @@ impl Lane {
         key: u64,
         encoder: &EncoderView,
     ) -> Option<Ticket> {
-        state.batches.get(key).is_none().then(|| {
-            state.batches.start(key, encoder.pin(), host::now());
-            Ticket::new(self.clone(), key)
-        })
+        state.batches.open(key, encoder).then(|| Ticket::new(self.clone(), key))
     }
 }
 
@@ -135,25 +150,25 @@ impl LaneState {
         count: u32,
     ) -> Option<(&mut Batch, &Arc<SetHandle>, Slot)> {
         let batch = self.batches.get(key)?;
-        let page = self.pages[kind as usize].as_mut().filter(|page| page.rest.count >= count)?;
-        let first = page.rest.first;
-        page.rest = Run { first: first + count, count: page.rest.count - count };
-        if !batch.runs.last_mut().is_some_and(|run| run.extend(first, count)) {
-            batch.runs.push(Run { first, count });
-        }
+        let page = self.pages[kind as usize].as_mut()?;
+        let first = batch.take_slots(&mut page.rest, count)?;
         Some((batch, &page.set, first))
     }
 
+    /// Returns the first of `count` neighbouring ids.
     #[inline(always)]
-    pub fn next_id(&mut self, shared: &Shared) -> u64 {
-        self.ids.next().unwrap_or_else(|| self.next_block(shared))
+    pub fn take_ids(&mut self, count: u64, shared: &Shared) -> u64 {
+        if self.ids.end - self.ids.start < count {
+            self.next_block(shared);
+        }
+        self.ids.start += count;
+        self.ids.start - count
     }
 
     #[cold]
-    fn next_block(&mut self, shared: &Shared) -> u64 {
+    fn next_block(&mut self, shared: &Shared) {
         let first = shared.next_span_id.fetch_add(ID_BLOCK, Relaxed);
-        self.ids = first + 1..first + ID_BLOCK;
-        first
+        self.ids = first..first + ID_BLOCK;
     }
 
     #[inline(always)]
@@ -176,9 +191,9 @@ impl LaneState {
 
     /// Ends every mark of a batch for which there are no timestamps.
     pub fn give_up(&mut self, batch: &mut Batch, reason: Reason) {
-        for mark in batch.marks.drain(..) {
-            self.ledger.settle(mark.node, mark.encoded_after, mark.pass, Err(reason));
-        }
+        batch.marks.iter().for_each(|mark| batch.settle(mark, Err(reason), &mut self.ledger));
+        self.ledger.add_readings();
+        batch.marks.clear();
         batch.dispatches.clear();
     }
 

@@ -1,5 +1,9 @@
 //! The calls whose times are not all known yet, and the spans that they become. No wgpu here.
 
+mod leaf;
+
+pub(crate) use leaf::LeafRecord;
+
 use super::push_with;
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::{Reason, Work};
@@ -81,16 +85,27 @@ impl Node {
 
 /// A pass that is waiting for its timestamps.
 pub(crate) struct PassRecord {
+    pub node: NodeId,
     pub id: u64,
     pub path: PathRef,
     pub thread: u32,
     pub invocations: Option<u64>,
 }
 
+/// A reading that is not in its call's time yet, and holds the call's node.
+#[derive(Clone, Copy)]
+struct Pending {
+    node: NodeId,
+    /// It is that of a leaf which the call called.
+    of_callee: bool,
+    reading: Reading,
+}
+
 #[derive(Default)]
 pub(crate) struct Ledger {
     nodes: Vec<Node>,
     free: Vec<NodeId>,
+    readings: Vec<Pending>,
     pub spans: Vec<SpanData>,
     pub brackets: Vec<Bracket>,
 }
@@ -165,65 +180,68 @@ impl Ledger {
         }
     }
 
-    /// Makes the span of a pass of `id`. What a missing time means for `id` is left to the caller.
+    /// Makes the span of a pass. What a missing time means for its call is left to the caller.
+    /// `host` is a host time shortly before it was encoded.
     #[inline(always)]
-    pub fn add_pass(&mut self, id: NodeId, host: u64, pass: PassRecord, reading: Reading) {
-        let Some(node) = self.node(id) else { return };
+    pub fn add_pass(&mut self, pass: &PassRecord, host: u64, reading: Reading) {
+        let Some(node) = self.node(pass.node) else { return };
         node.tentative = false;
-        let parent = node.id;
+        let (parent, path) = (node.id, pass.path.clone());
         push_with(&mut self.spans, || SpanData {
-            id: pass.id,
-            parent,
-            path: pass.path,
-            gpu: reading.map(|(start, end)| GpuTimes {
-                start,
-                end,
-                busy: end - start,
-                own: end - start,
-            }),
-            partial: None,
-            device: 0,
-            thread: pass.thread,
-            host_start: host,
-            host_end: host,
-            work: Work::default(),
             invocations: pass.invocations.filter(|_| reading.is_ok()),
+            ..unbroken(pass.id, parent, path, pass.thread, host, reading)
         });
     }
 
-    /// Enters the timestamps of a pass, or with `None` of a bracket, and releases their hold.
-    /// `host` is a host time shortly before they were encoded.
+    /// Enters the timestamps of a pass. [`add_readings`](Self::add_readings) must follow.
     #[inline(always)]
-    pub fn settle(&mut self, id: NodeId, host: u64, pass: Option<PassRecord>, reading: Reading) {
-        match (pass, reading, self.node(id)) {
-            (Some(pass), ..) => self.add_pass(id, host, pass, reading),
-            (None, Ok((start, end)), Some(Node { id: span, path: Some(path), .. })) => {
-                let bracket =
-                    Bracket { span: *span, path: path.clone(), device: 0, host, start, end };
-                self.brackets.push(bracket);
-            }
-            _ => {}
+    pub fn settle_pass(&mut self, pass: &PassRecord, host: u64, reading: Reading) {
+        self.add_pass(pass, host, reading);
+        push_with(&mut self.readings, || Pending { node: pass.node, of_callee: false, reading });
+    }
+
+    /// The same for a bracket of `id`.
+    pub fn settle_bracket(&mut self, id: NodeId, host: u64, reading: Reading) {
+        if let (Ok((start, end)), Some(Node { id: span, path: Some(path), .. })) =
+            (reading, self.node(id))
+        {
+            let bracket = Bracket { span: *span, path: path.clone(), device: 0, host, start, end };
+            self.brackets.push(bracket);
         }
-        match reading {
-            Ok((start, end)) => self.add_interval(id, start, end),
-            Err(reason) => self.add_gap(id, reason),
+        self.readings.push(Pending { node: id, of_callee: false, reading });
+    }
+
+    /// Adds what was settled to the times of its calls, in the order in which it ran.
+    pub fn add_readings(&mut self) {
+        let mut readings = std::mem::take(&mut self.readings);
+        let start = |pending: &Pending| pending.reading.map_or(0, |(start, _)| start);
+        // A stable sort allocates before it looks.
+        if !readings.is_sorted_by_key(start) {
+            readings.sort_by_key(start);
         }
-        self.release(id);
+        readings.drain(..).for_each(|pending| self.add_reading(pending));
+        self.readings = readings;
     }
 
     #[inline(always)]
-    fn add_interval(&mut self, id: NodeId, start: u64, end: u64) {
-        let mut next = Some(id);
-        while let Some(node) = next.and_then(|id| self.node(id)) {
-            node.tentative = false;
-            node.first = node.first.min(start);
-            node.last = node.last.max(end);
-            node.busy.add(start, end);
-            if next != Some(id) {
-                node.in_callees.add(start, end);
+    fn add_reading(&mut self, Pending { node: id, mut of_callee, reading }: Pending) {
+        match reading {
+            Ok((start, end)) => {
+                let mut next = Some(id);
+                while let Some(node) = next.and_then(|id| self.node(id)) {
+                    node.tentative = false;
+                    node.first = node.first.min(start);
+                    node.last = node.last.max(end);
+                    node.busy.add(start, end);
+                    if of_callee {
+                        node.in_callees.add(start, end);
+                    }
+                    (next, of_callee) = (node.parent, true);
+                }
             }
-            next = node.parent;
+            Err(reason) => self.add_gap(id, reason),
         }
+        self.release(id);
     }
 
     /// Drops one hold. A node that nothing holds becomes a span, and lets go of its parent.
@@ -278,6 +296,36 @@ impl Ledger {
             work: node.work,
             invocations: None,
         });
+    }
+}
+
+/// The span of one interval, with no gap and no callee in it.
+#[inline(always)]
+fn unbroken(
+    id: u64,
+    parent: u64,
+    path: PathRef,
+    thread: u32,
+    host: u64,
+    reading: Reading,
+) -> SpanData {
+    SpanData {
+        id,
+        parent,
+        path,
+        gpu: reading.map(|(start, end)| GpuTimes {
+            start,
+            end,
+            busy: end - start,
+            own: end - start,
+        }),
+        partial: None,
+        device: 0,
+        thread,
+        host_start: host,
+        host_end: host,
+        work: Work::default(),
+        invocations: None,
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A thread keeps a stack of frames, one for each running annotated call. A call knows no
 //! device until it touches an encoder; it then gets a node in the ledger of the thread's
-//! lane for that device's profiler.
+//! lane for that device's profiler. A call that only opens one pass needs neither: see [`leaf`].
 
 pub(crate) mod batch;
 pub(crate) mod bracket;
@@ -13,6 +13,7 @@ pub(crate) mod frame;
 pub(crate) mod future;
 pub(crate) mod invocations;
 pub(crate) mod lane;
+pub(crate) mod leaf;
 pub(crate) mod ledger;
 pub(crate) mod pass;
 mod paths;
@@ -26,10 +27,21 @@ pub(crate) mod workers;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
-/// Builds the item in its place. `push` builds it on the stack and copies it, which stalls the processor.
+/// Builds the item in its place. `push` alone builds it on the stack and copies it, which stalls the processor.
 #[inline(always)]
 fn push_with<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
-    list.extend(std::iter::once_with(make));
+    if list.len() == list.capacity() {
+        make_room(list);
+    }
+    // Always true. Seeing it, the compiler knows that nothing can happen between `make` and the store.
+    if list.len() < list.capacity() {
+        list.push(make());
+    }
+}
+
+#[cold]
+fn make_room<T>(list: &mut Vec<T>) {
+    list.reserve(1);
 }
 
 /// A map whose keys are addresses, ids or hashes that no outsider chooses.

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use super::batch::Mark;
+use super::batch::{Batch, Mark, Subject};
 use super::frame::Standing;
 use super::lane::{Lane, LaneState};
 use super::ledger::{NodeId, PassRecord};
 use super::paths::Key;
+use super::push_with;
 use super::routing::{LaneIx, Route};
-use super::slots::{SET_SLOTS, SetHandle, SlotKind};
+use super::slots::{SET_SLOTS, SetHandle, Slot, SlotKind};
 use super::target::{Stamped, Target};
 use super::thread::{self, Stack, Thread};
 use crate::compat::EncoderView;
 use crate::registry::Callsite;
+use crate::resolve::Ticket;
 use crate::timeline::data::PathRef;
 use crate::{Reason, SpanKind, wgpu};
 
@@ -21,9 +23,9 @@ use crate::{Reason, SpanKind, wgpu};
 /// The user's expression has borrowed the encoder by the time that the descriptor is known, so this
 /// is taken just before.
 pub(crate) struct Upcoming {
-    site: &'static Callsite,
-    encoder: u64,
-    view: EncoderView,
+    pub site: &'static Callsite,
+    pub encoder: u64,
+    pub view: EncoderView,
     /// The function that opens it makes every dispatch in it.
     countable: bool,
 }
@@ -53,6 +55,19 @@ impl Upcoming {
     ///
     /// As a return value they would be copied through three callers, a tenth of the time spent here.
     pub fn begin(&self, label: &str, has_own_timestamps: bool, queries: &mut Option<PassQueries>) {
+        let as_leaf = |thread: &mut Thread| thread.record_leaf(self, label, queries);
+        if has_own_timestamps || thread::with_leaf(as_leaf).flatten().is_none() {
+            self.begin_in_frame(label, has_own_timestamps, queries);
+        }
+    }
+
+    #[inline(never)]
+    fn begin_in_frame(
+        &self,
+        label: &str,
+        has_own_timestamps: bool,
+        queries: &mut Option<PassQueries>,
+    ) {
         thread::with(|thread| {
             thread.in_call(self.site, |thread| {
                 self.record(thread, label, has_own_timestamps, queries);
@@ -83,65 +98,62 @@ impl Upcoming {
         let lane = &router.lanes[index].lane;
         let shared = &lane.shared;
         let state = &mut *lane.lock_with_slots(SlotKind::Timestamp);
-        let is_new = stack.is_new_call(self.site);
-        let known = if is_new { stack.take_shortcut(index, lane, state, label) } else { None };
-        let (node, since, path) = match known {
-            Some(known) => known,
-            None => self.place(stack, index, lane, state, label, is_new)?,
-        };
-        let (id, thread) = (state.next_id(shared), stack.thread);
+        let (node, since, path) = self.place(stack, index, lane, state, label)?;
+        let id = state.take_ids(1, shared);
+        let mut pass = PassRecord { node, id, path, thread: stack.thread, invocations: None };
 
         let untimed = if has_own_timestamps {
             Reason::OwnTimestamps
         } else if !lane.writes_timestamps() {
             Reason::TimestampsOff
+        } else if let Some((batch, begin, end)) = self.take_queries(lane, state, ticket, queries) {
+            if let Some(top) = stack.top().filter(|_| shared.counts_invocations && self.countable) {
+                pass.invocations = top.count_pass(index, self.encoder, batch.marks.len());
+            }
+            push_with(&mut batch.marks, || Mark {
+                begin,
+                end,
+                since,
+                subject: Subject::Pass(pass),
+            });
+            state.ledger.hold(node);
+            return Some(());
         } else {
-            if let Some(new) = lane.watch(state, self.encoder, &self.view) {
-                // A ticket is left here only where wgpu panicked, and it must not be dropped under
-                // the lane's lock.
-                std::mem::forget(ticket.replace(new));
-            }
-            let chained = if shared.settings.light_mode && !lane.stream.isolated {
-                state.batches.get(self.encoder)?.last_end
-            } else {
-                None
-            };
-            let count = if chained.is_some() { 1 } else { 2 };
-            if let Some((batch, set, first)) =
-                state.take_slots(self.encoder, SlotKind::Timestamp, count)
-            {
-                let (begin, end) =
-                    (chained.is_none().then_some(first % SET_SLOTS), first + count - 1);
-                // Before the stores below, which counting a reference would wait for.
-                *queries = Some(PassQueries { set: set.clone(), begin, end: end % SET_SLOTS });
-                let invocations = if shared.counts_invocations && self.countable {
-                    stack
-                        .top()
-                        .and_then(|top| top.count_pass(index, self.encoder, batch.marks.len()))
-                } else {
-                    None
-                };
-                batch.marks.push(Mark {
-                    node,
-                    encoded_after: since.max(batch.opened_at),
-                    begin: chained.unwrap_or(first),
-                    end: Some(end),
-                    pass: Some(PassRecord { id, path, thread, invocations }),
-                });
-                batch.last_end = Some(end);
-                state.ledger.hold(node);
-                return Some(());
-            }
             Reason::OutOfQueries
         };
-        let pass = PassRecord { id, path, thread, invocations: None };
-        self.go_untimed(stack, state, node, pass, untimed);
+        self.go_untimed(stack, state, pass, untimed);
         *overflowing |= state.has_many_spans();
         None
     }
 
+    /// Fills `queries` in. Returns the encoder's batch, and the slots for the mark that must follow.
+    #[inline(always)]
+    pub fn take_queries<'a>(
+        &self,
+        lane: &Arc<Lane>,
+        state: &'a mut LaneState,
+        ticket: &mut Option<Ticket>,
+        queries: &mut Option<PassQueries>,
+    ) -> Option<(&'a mut Batch, Slot, Slot)> {
+        if let Some(new) = lane.watch(state, self.encoder, &self.view) {
+            // A ticket is left here only where wgpu panicked, and it must not be dropped under the
+            // lane's lock.
+            std::mem::forget(ticket.replace(new));
+        }
+        let (batch, page) =
+            (state.batches.current()?, state.pages[SlotKind::Timestamp as usize].as_mut()?);
+        let chained = batch.last_end;
+        let count = if chained.is_some() { 1 } else { 2 };
+        let first = batch.take_slots(&mut page.rest, count)?;
+        let (begin, end) = (chained.is_none().then_some(first % SET_SLOTS), first + count - 1);
+        // Before the mark is stored, which counting a reference would wait for.
+        *queries = Some(PassQueries { set: page.set.clone(), begin, end: end % SET_SLOTS });
+        batch.last_end = lane.chains_passes.then_some(end);
+        Some((batch, chained.unwrap_or(first), end))
+    }
+
     /// The running call's node and start, and the pass's path. `None` if they are left out.
-    #[inline(never)]
+    #[inline(always)]
     fn place(
         &self,
         stack: &mut Stack,
@@ -149,8 +161,10 @@ impl Upcoming {
         lane: &Lane,
         state: &mut LaneState,
         label: &str,
-        is_new: bool,
     ) -> Option<(NodeId, u64, PathRef)> {
+        let could_be_leaf = stack.top().is_some_and(|frame| {
+            std::ptr::eq(frame.site, self.site) && frame.places.is_empty() && frame.name.is_empty()
+        });
         let reason = match stack.place(index, lane, state, false) {
             Standing::Recorded(node) => {
                 let (parent, since) = state.ledger.call(node)?;
@@ -161,8 +175,8 @@ impl Upcoming {
                     name: label,
                 };
                 let path = state.paths.get(key, &lane.shared.settings.filter).path.clone();
-                if is_new {
-                    state.shortcuts.learn(lane, self.site, &path);
+                if could_be_leaf && lane.writes_timestamps() && !lane.shared.counts_invocations {
+                    state.shortcuts.learn(self.site, &path);
                 }
                 return Some((node, since, path));
             }
@@ -188,14 +202,13 @@ impl Upcoming {
         &self,
         stack: &mut Stack,
         state: &mut LaneState,
-        node: NodeId,
         pass: PassRecord,
         reason: Reason,
     ) {
         self.break_chain(state);
-        state.ledger.add_pass(node, crate::host::now(), pass, Err(reason));
+        state.ledger.add_pass(&pass, crate::host::now(), Err(reason));
         if stack.top().is_some_and(|frame| frame.open_brackets == 0) {
-            state.ledger.add_gap(node, reason);
+            state.ledger.add_gap(pass.node, reason);
         }
     }
 
@@ -208,16 +221,19 @@ impl Upcoming {
 /// Names the pass that [`Upcoming::begin`] recorded, now that it exists.
 pub(crate) fn began(pass: &impl Target) {
     let key = pass.key();
-    if let Some(Some(ticket)) = thread::with(|thread| thread.pass_began(key)) {
+    if let Some(Some(ticket)) = thread::with_leaf(|thread| thread.pass_began(key)) {
         pass.carry(ticket);
     }
 }
 
 impl Thread {
     #[inline(always)]
-    fn pass_began(&mut self, key: u64) -> Option<crate::resolve::Ticket> {
+    fn pass_began(&mut self, key: u64) -> Option<Ticket> {
         let pass = self.last_pass.as_mut()?;
         pass.key = pass.key.or(Some(key));
+        if self.leaf.is_some() {
+            return self.ticket.take();
+        }
         if let Some(counted) = self.stack.top().and_then(|frame| frame.counted.last_mut()) {
             counted.key = counted.key.or(Some(key));
         }

@@ -24,19 +24,17 @@ pub(crate) enum SlotKind {
 }
 
 /// Neighbouring slots of one page.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Run {
     pub first: Slot,
     pub count: u32,
 }
 
 impl Run {
-    /// Adds `count` slots if they follow on the same page.
-    #[inline]
-    pub fn extend(&mut self, first: Slot, count: u32) -> bool {
-        let follows = self.first + self.count == first && !first.is_multiple_of(PAGE_SLOTS);
-        self.count += if follows { count } else { 0 };
-        follows
+    /// Whether this slot is the next on the same page.
+    #[inline(always)]
+    pub fn is_followed_by(self, slot: Slot) -> bool {
+        self.first + self.count == slot && !slot.is_multiple_of(PAGE_SLOTS)
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::filter::Verdict;
 use super::frame::{Frame, Origin, Place, Standing};
 use super::lane::{Lane, LaneState};
+use super::leaf::Leaf;
 use super::ledger::Opening;
 use super::pass::OpenedPass;
 use super::paths::Key;
@@ -22,13 +23,24 @@ thread_local! {
 }
 
 /// Runs `use_it` on this thread's state, unless that is in use or the thread is ending. No code of
-/// the user's may run inside.
+/// the user's may run inside. Every call that began while recording has a frame by then.
 #[inline(always)]
 pub(crate) fn with<R>(use_it: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    with_leaf(|thread| {
+        thread.frame_leaf();
+        use_it(thread)
+    })
+}
+
+/// The same, for the few hooks that know that the innermost call may be a leaf.
+#[inline(always)]
+pub(crate) fn with_leaf<R>(use_it: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     THREAD.try_with(|thread| Some(use_it(&mut *thread.try_borrow_mut().ok()?))).ok().flatten()
 }
 
 pub(crate) struct Thread {
+    /// The innermost running call, for as long as it needs no frame.
+    pub leaf: Option<Leaf>,
     pub stack: Stack,
     pub router: Router,
     /// The pass that an annotated function opened last.
@@ -69,6 +81,7 @@ impl Thread {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let thread = NEXT.fetch_add(1, Relaxed);
         Self {
+            leaf: None,
             stack: Stack { thread, frames: Vec::new(), depth: 0, floor: 0 },
             router: Router::default(),
             last_pass: None,
@@ -91,7 +104,7 @@ impl Thread {
     #[cold]
     fn wake_all(&mut self) {
         dormant::wake(|site, depth| {
-            self.stack.push(site, woken_token(depth), Origin::Woken);
+            self.stack.push(site, woken_token(depth), Origin::Woken, host::now());
             workers::publish(self);
         });
     }
@@ -104,6 +117,13 @@ impl Thread {
 
     #[inline(always)]
     pub fn enter(&mut self, site: &'static Callsite, origin: Origin) -> &mut Frame {
+        let token = self.expect_call(site);
+        self.stack.push(site, token, origin, host::now())
+    }
+
+    /// Gets ready for a call of `site`, and returns its token.
+    #[inline(always)]
+    pub fn expect_call(&mut self, site: &'static Callsite) -> u64 {
         self.wake();
         if self.stack.depth == 0 && self.router.tidy() {
             self.last_pass = None;
@@ -111,8 +131,7 @@ impl Thread {
         if let Some(caller) = self.stack.top() {
             caller.handed_to.take_if(|(callee, _)| *callee == site.source.ident);
         }
-        let token = self.new_token();
-        self.stack.push(site, token, origin)
+        self.new_token()
     }
 
     /// Ends the call with this token, and any scope that was left open inside it.
@@ -270,13 +289,19 @@ impl Stack {
     }
 
     #[inline(always)]
-    fn push(&mut self, site: &'static Callsite, token: u64, origin: Origin) -> &mut Frame {
+    pub fn push(
+        &mut self,
+        site: &'static Callsite,
+        token: u64,
+        origin: Origin,
+        start: u64,
+    ) -> &mut Frame {
         if self.depth == self.frames.len() {
             self.frames.push(Frame::new(site));
         }
         self.depth += 1;
         let frame = &mut self.frames[self.depth - 1];
-        frame.reset(site, token, origin, host::now());
+        frame.reset(site, token, origin, start);
         frame
     }
 
@@ -379,13 +404,13 @@ fn enter_lane(
             }
             (Verdict::Neutral, None) => return Standing::Outside,
             // Each site counts for itself, or functions that take turns could miss every sample.
-            (Verdict::Wanted, None) if settings.sample_one_in > 1 => {
+            (Verdict::Wanted, None) if lane.sample_one_in > 1 => {
                 let left = state
                     .countdowns
                     .entry(std::ptr::from_ref(frame.site).addr() as u64)
                     .or_insert(0);
                 let due = *left == 0;
-                *left = if due { settings.sample_one_in - 1 } else { *left - 1 };
+                *left = if due { lane.sample_one_in - 1 } else { *left - 1 };
                 if !due {
                     return Standing::Skipped(Reason::NotSampled);
                 }
@@ -397,7 +422,7 @@ fn enter_lane(
     if !state.was_last_used_by(thread) {
         note_thread(state, thread);
     }
-    let id = state.next_id(&lane.shared);
+    let id = state.take_ids(1, &lane.shared);
     let (host_start, work) = (frame.host_start, &frame.work);
     Standing::Recorded(state.ledger.open(Opening {
         id,
@@ -412,9 +437,8 @@ fn enter_lane(
 
 #[cold]
 fn note_thread(state: &mut LaneState, thread: u32) {
-    if state.threads.iter().all(|(known, _)| *known != thread) {
-        state.threads.push((thread, name(thread)));
-    }
+    let known = state.threads.extract_if(.., |(known, _)| *known == thread).next();
+    state.threads.push(known.unwrap_or_else(|| (thread, name(thread))));
 }
 
 /// The name of this thread, whose number is `thread`.

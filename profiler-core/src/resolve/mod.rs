@@ -4,6 +4,7 @@
 
 mod align;
 mod collect;
+mod layout;
 mod probe;
 mod readback;
 mod reserve;
@@ -133,7 +134,7 @@ impl Ticket {
             return;
         };
         resolver.note_polling(&mut waiting);
-        waiting.slots += batch.runs.iter().map(|run| run.count as usize).sum::<usize>();
+        waiting.slots += batch.runs().map(|run| run.count as usize).sum::<usize>();
         waiting.done.push(Done { lane: lane.clone(), batch, at });
         let due = waiting.slots >= READBACK_SLOTS.min(shared.pool.capacity() / 4)
             || waiting.done.len() >= READBACK_BATCHES
@@ -151,7 +152,7 @@ impl Drop for Ticket {
         let mut state = lane.lock();
         let Some(mut batch) = state.batches.remove(self.key) else { return };
         state.give_up(&mut batch, Reason::Abandoned);
-        lane.shared.pool.take_back(batch.runs.iter().copied());
+        lane.shared.pool.take_back(batch.runs());
         state.batches.recycle(batch);
         if state.has_many_spans() {
             drop(state);

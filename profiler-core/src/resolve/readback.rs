@@ -5,13 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Done;
+use super::layout::{Layout, Values};
 use crate::compat::{Local, contained};
 use crate::host::{self, lock};
-use crate::record::slots::{Run, SET_SLOTS};
 use crate::shared::{Gpu, Shared};
 use crate::{Reason, wgpu};
 
-const SLOT_BYTES: u64 = wgpu::QUERY_SIZE as u64;
 const MAX_SPARE_BUFFERS: usize = 4;
 
 /// A buffer to resolve into, and one to map.
@@ -55,45 +54,6 @@ impl Buffers {
     }
 }
 
-/// Where each set's queries lie in the buffer.
-///
-/// A set is resolved once, from its lowest wanted query to its highest. That is far cheaper than a
-/// resolve for each run, and what lies between is never looked at.
-#[derive(Default)]
-struct Layout {
-    /// By the set's number: its queries, and their offset in bytes.
-    sets: Vec<Option<(Range<u32>, u64)>>,
-    bytes: u64,
-}
-
-impl Layout {
-    fn new(done: &[Done]) -> Self {
-        let mut layout = Self::default();
-        for run in done.iter().flat_map(|done| &done.batch.runs) {
-            let (set, first) = ((run.first / SET_SLOTS) as usize, run.first % SET_SLOTS);
-            if layout.sets.len() <= set {
-                layout.sets.resize(set + 1, None);
-            }
-            let (queries, _) = layout.sets[set].get_or_insert((first..first, 0));
-            *queries = queries.start.min(first)..queries.end.max(first + run.count);
-        }
-        for (queries, offset) in layout.sets.iter_mut().flatten() {
-            *offset = layout.bytes.next_multiple_of(wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT);
-            layout.bytes = *offset + queries.len() as u64 * SLOT_BYTES;
-        }
-        layout
-    }
-
-    /// The part of `bytes` that holds a run's values.
-    #[inline]
-    fn read<'a>(&self, bytes: &'a [u8], run: Run) -> Option<&'a [[u8; 8]]> {
-        let (queries, offset) = self.sets.get((run.first / SET_SLOTS) as usize)?.as_ref()?;
-        let at =
-            offset + u64::from((run.first % SET_SLOTS).checked_sub(queries.start)?) * SLOT_BYTES;
-        bytes.get(at as usize..)?.as_chunks().0.get(..run.count as usize)
-    }
-}
-
 /// A readback under way. Dropping it ends it, and whatever it has not read by then is lost.
 struct Readback {
     shared: Arc<Shared>,
@@ -117,7 +77,7 @@ pub(super) fn start(shared: &Arc<Shared>) {
     let spare = waiting.spare.pop();
     drop(waiting);
 
-    let layout = Layout::new(&done);
+    let layout = Layout::new(done.iter().flat_map(|done| done.batch.runs()));
     let readback = Readback { shared: shared.clone(), number, done, layout };
     if let Some(gpu) = shared.gpu().filter(|_| readback.layout.bytes > 0) {
         readback.submit(&gpu, spare);
@@ -127,16 +87,14 @@ pub(super) fn start(shared: &Arc<Shared>) {
 impl Readback {
     fn submit(self, gpu: &Gpu, spare: Option<Buffers>) -> Option<()> {
         let (device, bytes) = (&gpu.device, self.layout.bytes);
-        let wanted =
-            (0..).zip(&self.layout.sets).filter_map(|(set, place)| Some((set, place.clone()?)));
-        let ranges: Vec<_> = wanted
-            .map(|(set, place)| Some((self.shared.pool.set_of(set * SET_SLOTS)?, place)))
-            .collect::<Option<_>>()?;
+        let with_set =
+            |(first, queries, offset)| Some((self.shared.pool.set_of(first)?, queries, offset));
+        let ranges: Vec<_> = self.layout.ranges().map(with_set).collect::<Option<_>>()?;
         let (buffers, commands) = contained(device, || {
             let buffers = spare.filter(|spare| spare.mapped.size() >= bytes);
             let buffers = buffers.unwrap_or_else(|| Buffers::new(device, bytes));
             let ranges =
-                ranges.iter().map(|(set, (queries, offset))| (&*set.0, queries.clone(), *offset));
+                ranges.iter().map(|(set, queries, offset)| (&*set.0, queries.clone(), *offset));
             let commands = buffers.fetch(self.shared.resolver.encoder.take(device), ranges, bytes);
             (buffers, commands)
         })?;
@@ -159,8 +117,7 @@ impl Readback {
         let shared = self.shared.clone();
         let gpu = shared.gpu()?;
         let view = buffers.mapped.get_mapped_range(..self.layout.bytes).ok()?;
-        // Mapped memory may be uncached, so it is read once, in order.
-        let bytes = view.to_vec();
+        let values = self.layout.read(&view);
         drop(view);
         let reusable = contained(&gpu.device, || {
             buffers.mapped.unmap();
@@ -168,52 +125,45 @@ impl Readback {
         })
         .is_some();
 
-        let mut decoder = lock(&shared.resolver.decoder);
-        let mut done = std::mem::take(&mut self.done);
-        let (mut readings, clock) =
-            decoder.decode(&mut done, |run| self.layout.read(&bytes, run).unwrap_or_default());
-        shared.resolver.resolution.store(decoder.resolution(), Relaxed);
-        shared.pool.take_back(done.iter().flat_map(|done| &done.batch.runs).copied());
-
-        // The decoder stays locked, so that readbacks enter the ledgers one at a time.
-        let lane_of = |done: &[Done], index: u32| Arc::as_ptr(&done[index as usize].lane);
-        let order = |reading: &super::stamps::Decoded| {
-            (lane_of(&done, reading.batch), reading.times.map_or(0, |(start, _)| start))
-        };
-        if !readings.is_sorted_by_key(order) {
-            readings.sort_by_key(order);
-        }
-        let mut rest = &readings[..];
-        while let Some(first) = rest.first() {
-            let lane = done[first.batch as usize].lane.clone();
-            let count =
-                rest.partition_point(|reading| lane_of(&done, reading.batch) == Arc::as_ptr(&lane));
-            let mut state = lane.lock();
-            state.ledger.spans.reserve(count * 2);
-            for reading in &rest[..count] {
-                let mark = &mut done[reading.batch as usize].batch.marks[reading.mark as usize];
-                state.ledger.settle(mark.node, mark.encoded_after, mark.pass.take(), reading.times);
-            }
-            drop(state);
-            shared.hand_on_with(&lane, clock.clone());
-            rest = &rest[count..];
-        }
-        decoder.recycle(readings);
-        drop(decoder);
-        let mut done = done.into_iter().peekable();
-        while let Some(Done { lane, batch, .. }) = done.next() {
-            let batches = &mut lane.lock().batches;
-            batches.recycle(batch);
-            while let Some(next) = done.next_if(|next| Arc::ptr_eq(&next.lane, &lane)) {
-                batches.recycle(next.batch);
-            }
-        }
+        settle(&shared, std::mem::take(&mut self.done), &values);
 
         let mut waiting = lock(&shared.resolver.waiting);
         if reusable && !waiting.closed && waiting.spare.len() < MAX_SPARE_BUFFERS {
             waiting.spare.push(buffers);
         }
         Some(())
+    }
+}
+
+/// Turns the batches into spans, and recycles them and their slots.
+fn settle(shared: &Shared, mut done: Vec<Done>, values: &Values) {
+    let same_lane = |a: &Done, b: &Done| Arc::ptr_eq(&a.lane, &b.lane);
+    // The decoder stays locked, so that readbacks enter the ledgers one at a time.
+    let mut decoder = lock(&shared.resolver.decoder);
+    // In the order of completion, in which the clock can follow a counter that wraps.
+    for of_lane in done.chunk_by_mut(same_lane) {
+        let lane = of_lane[0].lane.clone();
+        let ledger = &mut lane.lock().ledger;
+        ledger.spans.reserve(of_lane.iter().map(|done| 2 * done.batch.marks.len()).sum());
+        for Done { batch, at, .. } in of_lane {
+            decoder.decode(batch, *at, values, ledger);
+        }
+    }
+    let clock = decoder.aligner.take();
+    shared.resolver.resolution.store(decoder.resolution(), Relaxed);
+    shared.pool.take_back(done.iter().flat_map(|done| done.batch.runs()));
+
+    done.sort_unstable_by_key(|done| Arc::as_ptr(&done.lane));
+    let mut done = done.into_iter().peekable();
+    while let Some(Done { lane, batch, .. }) = done.next() {
+        let mut state = lane.lock();
+        state.ledger.add_readings();
+        state.batches.recycle(batch);
+        while let Some(next) = done.next_if(|next| Arc::ptr_eq(&next.lane, &lane)) {
+            state.batches.recycle(next.batch);
+        }
+        drop(state);
+        shared.hand_on_with(&lane, clock.clone());
     }
 }
 

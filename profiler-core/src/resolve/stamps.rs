@@ -1,105 +1,74 @@
 //! Turns the values in a batch's slots into a reading for each of its marks.
 
-use super::Done;
 use super::align::Aligner;
+use super::layout::Values;
 use super::ticks::{Clock, Ticks, Window};
 use crate::Reason;
-use crate::record::ledger::Reading;
-use crate::record::slots::{Run, Slot};
-use crate::timeline::device::ClockSync;
-
-pub(super) struct Decoded {
-    pub batch: u32,
-    pub mark: u32,
-    pub times: Reading,
-}
-
-/// What a slot held when it was last read.
-#[derive(Clone, Copy, Default)]
-struct Held {
-    value: u64,
-    /// It held something else the time before. A slot whose write never ran keeps its value.
-    is_fresh: bool,
-}
+use crate::record::batch::{Batch, Mark};
+use crate::record::ledger::Ledger;
+use crate::record::slots::Slot;
 
 pub(super) struct Decoder {
-    slots: Vec<Held>,
+    /// What each slot held when it was last read. One whose write never ran keeps its value.
+    held: Vec<u64>,
     pub clock: Clock,
     pub aligner: Aligner,
     /// When the clocks were last compared on purpose.
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub probed_at: Option<u64>,
-    spare: Vec<Decoded>,
 }
 
 impl Decoder {
     pub fn new(period: f64) -> Self {
         let (clock, aligner) = (Clock::new(period), Aligner::default());
-        Self { slots: Vec::new(), clock, aligner, probed_at: None, spare: Vec::new() }
+        Self { held: Vec::new(), clock, aligner, probed_at: None }
     }
 
     pub fn resolution(&self) -> u64 {
         self.clock.resolution().unwrap_or(0)
     }
 
-    pub fn recycle(&mut self, mut readings: Vec<Decoded>) {
-        readings.clear();
-        self.spare = readings;
-    }
-
-    /// Also adds up each pass's invocations, and says how the clocks stood.
-    pub fn decode<'a>(
-        &mut self,
-        done: &mut [Done],
-        values: impl Fn(Run) -> &'a [[u8; 8]],
-    ) -> (Vec<Decoded>, Vec<ClockSync>) {
-        let mut readings = std::mem::take(&mut self.spare);
-        for (number, Done { batch, at, .. }) in (0..).zip(done) {
-            batch.runs.iter().for_each(|&run| self.take_in(run, values(run)));
-            let slots = &self.slots[..];
-            let is_fresh = |slot: Slot| slots[slot as usize].is_fresh;
-            // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
-            let ran = batch
-                .marks
-                .iter()
-                .any(|mark| mark.end.is_some_and(is_fresh) || is_fresh(mark.begin));
-            let stamp = |slot: Slot| match slots[slot as usize] {
-                Held { value, is_fresh: true } => Ok(Ticks(value)),
-                Held { value: 0, .. } if ran => Err(Reason::ZeroTimestamp),
-                _ => Err(Reason::NeverWritten),
+    /// Settles every mark of a batch that was done by the host time `at`.
+    pub fn decode(&mut self, batch: &mut Batch, at: u64, values: &Values, ledger: &mut Ledger) {
+        batch.add_up_invocations(|slot| values.get(slot));
+        let Self { held, clock, aligner, .. } = self;
+        let last_held = |slot: Slot| held.get(slot as usize).copied().unwrap_or(0);
+        let is_fresh = |slot: Slot| values.get(slot) != last_held(slot);
+        // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
+        let ran = batch.marks.iter().any(|mark| is_fresh(mark.end) || is_fresh(mark.begin));
+        let window = Window { from: batch.opened_at, to: at };
+        for mark in &batch.marks {
+            let (begin, end) = (values.get(mark.begin), values.get(mark.end));
+            let reading = if begin != last_held(mark.begin)
+                && end != last_held(mark.end)
+                && !mark.is_open()
+            {
+                clock.interval(Ticks(begin), Ticks(end), window)
+            } else {
+                Err(why_no_time(mark, if is_fresh(mark.begin) { end } else { begin }, ran))
             };
-            let window = Window { from: batch.opened_at, to: *at };
-            readings.extend((0..batch.marks.len()).map(|index| {
-                let mark = &batch.marks[index];
-                let times = mark
-                    .end
-                    .ok_or(Reason::Unbracketed)
-                    .and_then(|end| self.clock.interval(stamp(mark.begin)?, stamp(end)?, window));
-                if let Ok((start, end)) = times {
-                    self.aligner.observe(start, end, Window { from: mark.encoded_after, to: *at });
-                }
-                Decoded { batch: number, mark: index as u32, times }
-            }));
-            for &(mark, slot) in &batch.dispatches {
-                let pass = batch.marks[mark].pass.as_mut();
-                if let Some(count) = pass.and_then(|pass| pass.invocations.as_mut()) {
-                    *count = count.saturating_add(slots[slot as usize].value);
-                }
+            if let Ok((start, end)) = reading {
+                aligner.observe(start, end, Window { from: batch.encoded_after(mark), to: at });
             }
+            batch.settle(mark, reading, ledger);
         }
-        (readings, self.aligner.take())
+        for run in batch.runs() {
+            let slots = run.first as usize..(run.first + run.count) as usize;
+            if held.len() < slots.end {
+                held.resize(slots.end, 0);
+            }
+            let (held, values) = (&mut held[slots], values.of(run));
+            held.iter_mut().zip(values).for_each(|(held, value)| *held = *value);
+        }
     }
+}
 
-    /// A slot that `values` lacks counts as 0, which gives no time.
-    #[inline]
-    fn take_in(&mut self, run: Run, values: &[[u8; 8]]) {
-        let range = run.first as usize..(run.first + run.count) as usize;
-        if self.slots.len() < range.end {
-            self.slots.resize(range.end, Held::default());
-        }
-        for (index, held) in self.slots[range].iter_mut().enumerate() {
-            let value = values.get(index).map_or(0, |bytes| u64::from_le_bytes(*bytes));
-            *held = Held { value, is_fresh: value != held.value };
-        }
+/// `stale` is the first of the mark's values that did not change.
+#[cold]
+fn why_no_time(mark: &Mark, stale: u64, ran: bool) -> Reason {
+    match stale {
+        _ if mark.is_open() => Reason::Unbracketed,
+        0 if ran => Reason::ZeroTimestamp,
+        _ => Reason::NeverWritten,
     }
 }

@@ -33,11 +33,13 @@ pub(super) struct Clock {
     last: Option<(u64, Window)>,
     step: u64,
     samples: u32,
+    /// [`SLACK`] in ticks, or 0 while the step is still being sought.
+    near: u64,
 }
 
 impl Clock {
     pub fn new(period: f64) -> Self {
-        Self { period, shift: 0, last: None, step: 0, samples: 0 }
+        Self { period, shift: 0, last: None, step: 0, samples: 0, near: 0 }
     }
 
     /// The step in which the clock moves, in nanoseconds.
@@ -65,6 +67,28 @@ impl Clock {
 
     #[inline(always)]
     pub fn interval(&mut self, Ticks(begin): Ticks, Ticks(end): Ticks, window: Window) -> Reading {
+        match &mut self.last {
+            // So close to the last interval, it fits every window.
+            Some(last)
+                if (1..end).contains(&begin)
+                    && (end - begin) | begin.abs_diff(last.0) < self.near =>
+            {
+                *last = (end, window);
+                self.on_axis(begin, end - begin)
+            }
+            _ => self.check_interval(begin, end, window),
+        }
+    }
+
+    #[inline(always)]
+    fn on_axis(&self, begin: u64, ticks: u64) -> Reading {
+        let start = (begin.wrapping_add(self.shift) as i64).max(0) as u64;
+        let (start, end) = (self.nanos(start), self.nanos(start + ticks));
+        if end > start { Ok((start, end)) } else { Err(Reason::BelowResolution) }
+    }
+
+    #[cold]
+    fn check_interval(&mut self, begin: u64, end: u64, window: Window) -> Reading {
         if begin == 0 || end == 0 {
             return Err(Reason::ZeroTimestamp);
         }
@@ -96,14 +120,15 @@ impl Clock {
             }
             Some(_) => {}
         }
-        let start = (begin.wrapping_add(self.shift) as i64).max(0) as u64;
+        let reading = self.on_axis(begin, ticks);
         self.shift = self.shift.wrapping_add(begin.wrapping_add(ticks).wrapping_sub(end));
         self.last = Some((end, window));
         if self.samples < STEP_SAMPLES.end {
             (self.step, self.samples) = (gcd(self.step, ticks), self.samples + 1);
+        } else {
+            self.near = (SLACK as f64 / self.period) as u64;
         }
-        let (start, end) = (self.nanos(start), self.nanos(start + ticks));
-        if end > start { Ok((start, end)) } else { Err(Reason::BelowResolution) }
+        reading
     }
 }
 

@@ -10,8 +10,9 @@ fn open(ledger: &mut Ledger, id: u64, parent: Option<NodeId>) -> NodeId {
 
 fn pass(ledger: &mut Ledger, node: NodeId, id: u64, reading: Reading) {
     ledger.hold(node);
-    let record = PassRecord { id, path: fixture::path("p"), thread: 1, invocations: None };
-    ledger.settle(node, 0, Some(record), reading);
+    let record = PassRecord { node, id, path: fixture::path("p"), thread: 1, invocations: None };
+    ledger.settle_pass(&record, 0, reading);
+    ledger.add_readings();
 }
 
 fn times(ledger: &Ledger, id: u64) -> (Result<[u64; 4], Reason>, Option<Reason>) {
@@ -42,7 +43,7 @@ fn a_bracket_counts_as_the_functions_own_time_around_its_callees() {
     let inner = open(&mut ledger, 2, Some(outer));
     ledger.hold(outer);
     ledger.close(outer, 0, false);
-    ledger.settle(outer, 0, None, Ok((100, 300)));
+    ledger.settle_bracket(outer, 0, Ok((100, 300)));
     pass(&mut ledger, inner, 3, Ok((120, 270)));
     assert_eq!(ledger.spans.len(), 1, "a function waits for its callee");
     ledger.close(inner, 0, true);
