@@ -1,5 +1,8 @@
 //! The host's clock and locks, in forms that work in the browser too.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
+mod counter;
+
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 #[cfg(not(target_family = "wasm"))]
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
@@ -13,8 +16,18 @@ static ORIGIN: LazyLock<(Instant, u64)> = LazyLock::new(|| {
 });
 
 /// Nanoseconds on the one host clock that all of a process's profilers share.
-#[inline]
+///
+/// It never runs backwards on one thread, but two threads may differ by up to a microsecond.
+#[inline(always)]
 pub(crate) fn now() -> u64 {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
+    return counter::now(system_now);
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64", not(miri))))]
+    return system_now();
+}
+
+#[inline]
+fn system_now() -> u64 {
     nanos(ORIGIN.0.elapsed())
 }
 

@@ -215,7 +215,8 @@ impl OpenSession {
 impl Drop for OpenSession {
     fn drop(&mut self) {
         let data = lock(&self.to.shared.marks.open_sessions).remove(&self.id);
-        let closed = data.map(|data| (self.id, SessionData { end: Some(host::now()), ..data }));
+        let closed = data
+            .map(|data| (self.id, SessionData { end: Some(host::now().max(data.start)), ..data }));
         self.to.add(|results| results.sessions.extend(closed));
     }
 }

@@ -171,7 +171,8 @@ impl Ledger {
     #[inline(always)]
     pub fn close(&mut self, id: NodeId, host_end: u64, covered: bool) {
         if let Some(node) = self.node(id) {
-            (node.host_end, node.covered) = (host_end, covered);
+            // It may have begun on another thread, whose clock is slightly ahead.
+            (node.host_end, node.covered) = (host_end.max(node.host_start), covered);
             if node.holds > 1 {
                 node.holds -= 1;
             } else {

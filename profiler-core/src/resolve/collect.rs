@@ -134,7 +134,7 @@ impl<'a> Collection<'a> {
     fn time_left(&self) -> Result<Duration, CollectError> {
         let timeout = self.timeout;
         timeout
-            .checked_sub(Duration::from_nanos(host::now() - self.began))
+            .checked_sub(Duration::from_nanos(host::now().saturating_sub(self.began)))
             .ok_or(CollectError::Timeout(timeout))
     }
 
@@ -170,7 +170,7 @@ impl<'a> Collection<'a> {
         let others_poll =
             resolver.polled_widely.load(Relaxed) || lock(&resolver.waiting).polling_thread != here;
         let over = cfg!(target_family = "wasm")
-            || host::now() - since > if others_poll { GRACE } else { BRIEF_GRACE };
+            || host::now().saturating_sub(since) > if others_poll { GRACE } else { BRIEF_GRACE };
         let mut expected = false;
         for lane in self.shared.lanes() {
             for batch in lane.lock().batches.iter_mut() {
