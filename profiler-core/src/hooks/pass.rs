@@ -339,10 +339,11 @@ macro_rules! pass_kind {
             #[inline]
             pub fn describe(&mut self) -> Descriptor<'_, wgpu::$Descriptor<'_>> {
                 let descriptor = self.descriptor;
-                let Some(pass) = self.pass.take() else { return Descriptor::Same(descriptor) };
+                let Some(pass) = &self.pass else { return Descriptor::Same(descriptor) };
                 let label =
                     descriptor.label.filter(|label| !label.is_empty()).unwrap_or($unlabelled);
                 pass.begin(label, descriptor.timestamp_writes.is_some(), &mut self.queries);
+                self.pass = None;
                 let Some(queries) = &self.queries else { return Descriptor::Same(descriptor) };
                 let mut timed = descriptor.clone();
                 timed.timestamp_writes = Some(wgpu::$Writes {

@@ -198,6 +198,30 @@ mod tests {
     }
 
     #[test]
+    fn a_settled_clock_takes_its_short_cut_only_where_the_checks_agree() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for period in [0.5, 1.0, 83.333] {
+            let (mut quick, mut checked) = (Clock::new(period), Clock::new(period));
+            let (mut raw, mut short_cuts) = (0, 0);
+            for round in 0..20_000 {
+                let size =
+                    |random: &mut fastrand::Rng| 1u64 << [1, 10, 16, 24, 40][random.usize(..5)];
+                let (gap, ticks) = (size(&mut random), size(&mut random));
+                let begin = (raw + random.u64(..gap)).saturating_sub(gap / 4) % (1 << 36);
+                raw = (begin + random.u64(..ticks)) % (1 << 36);
+                let begin = if random.u8(..50) == 0 { 0 } else { begin };
+                let window = Window { from: round * MS, to: round * MS + random.u64(..MS) };
+                short_cuts += u32::from(quick.near > 0 && gap.max(ticks) <= 1 << 10);
+                assert_eq!(
+                    quick.interval(Ticks(begin), Ticks(raw), window),
+                    checked.check_interval(begin, raw, window)
+                );
+            }
+            assert!(short_cuts > 1_000);
+        }
+    }
+
+    #[test]
     fn work_that_is_read_late_keeps_its_earlier_place() {
         let mut clock = Clock::new(1.0);
         let later = read(&mut clock, 900 * MS, 901 * MS, 100).unwrap();

@@ -8,6 +8,7 @@ mod controls;
 mod devices;
 mod diagnostics;
 mod faults;
+mod leaves;
 mod live;
 mod marks;
 mod model;

@@ -8,8 +8,9 @@ use gpu_profile::{Reason, Settings, SpanKind, Timeline, gpu_profile};
 
 use crate::rig::{Gpu, Tier, labelled, lost, shape, turn};
 
-#[gpu_profile(name = id)]
-fn call(encoder: &mut CommandEncoder, gpu: &Gpu, id: u32, passes: u32, copies: bool) {
+/// A computed name makes the recorder take its general way.
+#[gpu_profile(name = id, elements = id)]
+fn named(encoder: &mut CommandEncoder, gpu: &Gpu, id: u64, passes: u32, copies: bool) {
     if copies {
         encoder.clear_buffer(&gpu.scratch, 0, None);
     }
@@ -18,10 +19,25 @@ fn call(encoder: &mut CommandEncoder, gpu: &Gpu, id: u32, passes: u32, copies: b
     }
 }
 
+/// With one pass it takes the short way, unless something happens meanwhile.
+#[gpu_profile(elements = id)]
+fn unnamed(
+    encoder: &mut CommandEncoder,
+    gpu: &Gpu,
+    id: u64,
+    passes: u32,
+    meanwhile: impl FnOnce(),
+) {
+    for _ in 0..passes {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
+    }
+    meanwhile();
+}
+
 struct Open {
     encoder: CommandEncoder,
     /// The ids of its recorded calls, with their numbers of passes.
-    calls: Vec<(u32, u32)>,
+    calls: Vec<(u64, u32)>,
     dispatches: u32,
 }
 
@@ -36,7 +52,7 @@ fn run(seed: u64) {
     let (mut open, mut timeline) = (Vec::<Open>::new(), Timeline::default());
     // What each call that has met its fate must come back as.
     let mut expected = BTreeMap::new();
-    let (mut next_id, mut seen_by_sampling, mut left_out, mut dispatches) = (0, 0, 0, 0);
+    let (mut next_id, mut seen_by_sampling, mut left_out, mut dispatches) = (1, [0, 0], 0, 0);
     for step in 0..200 {
         let last = step == 199;
         match random.u32(..12) {
@@ -45,16 +61,26 @@ fn run(seed: u64) {
             }
             2..=6 if !open.is_empty() => {
                 let index = random.usize(..open.len());
-                let (target, passes) = (&mut open[index], random.u32(1..40));
-                call(&mut target.encoder, &gpu, next_id, passes, random.bool());
+                let (target, is_named) = (&mut open[index], random.bool());
+                let passes = if is_named { random.u32(1..40) } else { 1 + random.u32(..6) / 5 };
+                if is_named {
+                    named(&mut target.encoder, &gpu, next_id, passes, random.bool());
+                } else {
+                    unnamed(&mut target.encoder, &gpu, next_id, passes, || match random.u32(..6) {
+                        0 => timeline.merge(profiler.try_collect()),
+                        1 => gpu.wait(),
+                        _ => {}
+                    });
+                }
                 target.dispatches += passes;
                 if profiler.is_recording() {
-                    if seen_by_sampling % one_in == 0 {
+                    let seen = &mut seen_by_sampling[usize::from(is_named)];
+                    if *seen % one_in == 0 {
                         target.calls.push((next_id, passes))
                     } else {
                         left_out += 1 + u64::from(passes)
                     }
-                    seen_by_sampling += 1;
+                    *seen += 1;
                 }
                 next_id += 1;
             }
@@ -85,7 +111,7 @@ fn run(seed: u64) {
             let calls: Vec<_> = timeline
                 .roots()
                 .map(|span| {
-                    (span.name().parse().unwrap(), (span.not_measured(), span.children().len()))
+                    (span.work().elements().unwrap(), (span.not_measured(), span.children().len()))
                 })
                 .collect();
             assert!(

@@ -83,21 +83,29 @@ fn a_call_allocates_nothing_in_steady_state() {
     fn annotated(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
         gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
     }
+    #[gpu_profile(bytes = number)]
+    fn unnamed(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
+    }
     let _turn = turn();
     let gpu = Gpu::new(Tier::Full);
-    let recording = || {
-        let mut encoder = gpu.encoder();
-        annotated(&mut encoder, &gpu, 0);
-        let before = allocations::count();
-        (0..1000).for_each(|number| annotated(&mut encoder, &gpu, number));
-        let made = allocations::count() - before;
-        gpu.submit(encoder);
-        made
-    };
-    let of_wgpu = recording();
-    let profiler = gpu.attach();
-    let rounds = [(); 4].map(|()| (recording(), profiler.collect().unwrap().len()));
-    assert_eq!(rounds[2..], [(of_wgpu, 2002); 2]);
+    for call in
+        [annotated, unnamed, |encoder: &mut CommandEncoder, gpu: &Gpu, _| leaf(encoder, gpu)]
+    {
+        let recording = || {
+            let mut encoder = gpu.encoder();
+            call(&mut encoder, &gpu, 0);
+            let before = allocations::count();
+            (0..1000).for_each(|number| call(&mut encoder, &gpu, number));
+            let made = allocations::count() - before;
+            gpu.submit(encoder);
+            made
+        };
+        let of_wgpu = recording();
+        let profiler = gpu.attach();
+        let rounds = [(); 4].map(|()| (recording(), profiler.collect().unwrap().len()));
+        assert_eq!(rounds[2..], [(of_wgpu, 2002); 2]);
+    }
 }
 
 #[test]

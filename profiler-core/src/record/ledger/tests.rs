@@ -1,6 +1,7 @@
 //! The arithmetic of spans, on fixtures.
 
 use super::*;
+use crate::timeline::data::Path;
 use crate::timeline::fixture;
 
 fn open(ledger: &mut Ledger, id: u64, parent: Option<NodeId>) -> NodeId {
@@ -44,6 +45,7 @@ fn a_bracket_counts_as_the_functions_own_time_around_its_callees() {
     ledger.hold(outer);
     ledger.close(outer, 0, false);
     ledger.settle_bracket(outer, 0, Ok((100, 300)));
+    ledger.add_readings();
     pass(&mut ledger, inner, 3, Ok((120, 270)));
     assert_eq!(ledger.spans.len(), 1, "a function waits for its callee");
     ledger.close(inner, 0, true);
@@ -65,5 +67,51 @@ fn a_lost_pass_makes_every_caller_partial_even_under_a_bracket() {
         ledger.close(outer, 0, false);
         assert_eq!(times(&ledger, 2), (Err(reason), None));
         assert_eq!(times(&ledger, 1), (Ok([5, 9, 4, 4]), inherited));
+    }
+}
+
+#[test]
+fn readings_count_in_the_order_in_which_they_ran() {
+    let mut ledger = Ledger::default();
+    let call = open(&mut ledger, 1, None);
+    for interval in [(0, 100), (200, 300), (20, 50)] {
+        ledger.hold(call);
+        ledger.settle_bracket(call, 0, Ok(interval));
+    }
+    ledger.close(call, 0, false);
+    ledger.add_readings();
+    assert_eq!(times(&ledger, 1), (Ok([0, 300, 200, 200]), None));
+}
+
+#[test]
+fn a_leaf_gives_the_same_spans_with_a_node_and_without() {
+    let lasting = |name, parent| -> &'static Path {
+        let Path { kind, site, .. } = &*fixture::path(name);
+        Box::leak(Box::new(Path { parent, kind: *kind, name: name.into(), site: site.clone() }))
+    };
+    let path = lasting("p", Some(PathRef::Lasting(lasting("leaf", None))));
+    let work = Work { bytes: 7, flops: 8, elements: 9 };
+    for reading in [Ok((180, 260)), Err(Reason::Abandoned)] {
+        let [without, with] = [false, true].map(|gets_node| {
+            let mut ledger = Ledger::default();
+            let outer = open(&mut ledger, 1, None);
+            pass(&mut ledger, outer, 2, Ok((100, 200)));
+            ledger.hold(outer);
+            let parent = Some(outer);
+            let leaf = LeafRecord { id: 3, pass: path, parent, thread: 4, work: 0, host_end: 30 };
+            if gets_node {
+                let pass = ledger.open_leaf(&leaf, 10, work);
+                ledger.close(pass.node, leaf.host_end, false);
+                ledger.settle_pass(&pass, 20, reading);
+            } else {
+                ledger.settle_leaf(&leaf, 10, work, 20, reading);
+            }
+            ledger.add_readings();
+            ledger.close(outer, 40, false);
+            let expected = reading.map_or([100, 200, 100, 100], |_| [100, 260, 160, 80]);
+            assert_eq!(times(&ledger, 1), (Ok(expected), reading.err()));
+            format!("{:#?}", ledger.spans)
+        });
+        assert_eq!(without, with);
     }
 }
