@@ -7,7 +7,7 @@ use support::Gpu;
 use support::measure::{Spin, median};
 
 use crate::allocations;
-use crate::methods::{Method, passes};
+use crate::methods::{Method, is_idle, passes};
 
 /// The counted rounds in one turn of a method.
 const ROUNDS: usize = 4;
@@ -46,8 +46,9 @@ struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    /// Runs a round and adds to `cost`. It fetches the results of `due` rounds, or with 0 only polls.
-    fn round(&self, method: &mut Method<'_>, due: usize, cost: &mut Cost) {
+    /// Runs a round and adds to `cost`. Like a frame loop, it asks for results at most once.
+    /// It returns how many passes the results cover.
+    fn round(&self, method: &mut Method<'_>, fetches: bool, cost: &mut Cost) -> usize {
         let Self { gpu, spin, per_encoder, gpu_time } = *self;
         let share = 1.0 / (ROUNDS as f64 * f64::from(passes()));
         let timed = |phase: &mut f64, work: &mut dyn FnMut()| {
@@ -71,23 +72,27 @@ impl Frame<'_> {
             gpu.queue.submit(commands.drain(..));
             method.after_submit();
         });
-        let fetcher = if due == 0 { &mut Method::Bare } else { method };
-        let (mut seen, mut pause) = (0, gpu_time);
-        while seen < due.max(1) * passes() as usize {
+        let (mut idle, mut pause, mut seen) = (false, gpu_time, 0);
+        while !idle {
             spin_for(std::mem::replace(&mut pause, gpu_time / 8));
-            timed(&mut cost.results, &mut || seen += fetcher.results(gpu));
+            timed(&mut cost.results, &mut || idle = is_idle(gpu));
         }
+        timed(&mut cost.results, &mut || seen = if fetches { method.results(gpu) } else { 0 });
         cost.allocations += (allocations::count() - before) as f64 * share;
+        seen
     }
 
     /// The mean of a few rounds, with results fetched after every so many.
+    ///
+    /// Results may lag by a fetch, so the counted rounds finish those of the rounds before them and
+    /// leave as many for later. Those rounds also pay for what another method left in wgpu's pools.
     fn turn(&self, method: &mut Method<'_>, every: usize) -> Cost {
-        // The first round pays for what another method left in wgpu's pools.
-        self.round(method, 1, &mut Cost::default());
+        let mut run = |rounds: usize, cost: &mut Cost| -> usize {
+            (1..=rounds).map(|number| self.round(method, number % every == 0, cost)).sum()
+        };
         let mut cost = Cost::default();
-        for number in 1..=ROUNDS {
-            self.round(method, if number % every == 0 { every } else { 0 }, &mut cost);
-        }
+        let (before, counted) = (run(every, &mut Cost::default()), run(ROUNDS, &mut cost));
+        method.drain(self.gpu, (every + ROUNDS) * passes() as usize - before - counted);
         cost
     }
 }

@@ -36,6 +36,11 @@ pub fn plain(encoder: &mut CommandEncoder, spin: &Spin, groups: u32) {
     spin.kernel.dispatch(&mut pass, groups, 1);
 }
 
+/// Polls, which runs the callbacks of completed work, and says whether that is all work.
+pub fn is_idle(gpu: &Gpu) -> bool {
+    gpu.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
+}
+
 pub enum Method<'a> {
     Bare,
     ByHand(Stamps),
@@ -115,8 +120,7 @@ impl<'a> Method<'a> {
             // A function's span and its pass's.
             return black_box(profiler.try_collect()).len() / 2;
         }
-        let idle =
-            gpu.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
+        let idle = is_idle(gpu);
         match self {
             Self::ByHand(stamps) if idle => black_box(stamps.read(gpu, passes())).len(),
             #[cfg(feature = "wgpu-30")]
