@@ -17,7 +17,8 @@ static ORIGIN: LazyLock<(Instant, u64)> = LazyLock::new(|| {
 
 /// Nanoseconds on the one host clock that all of a process's profilers share.
 ///
-/// It never runs backwards on one thread, but two threads may differ by up to a microsecond.
+/// It never runs backwards on one thread, but two threads may differ slightly: by under a microsecond,
+/// unless the system has just changed its clock's pace.
 #[inline(always)]
 pub(crate) fn now() -> u64 {
     #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]

@@ -21,7 +21,8 @@ const MAX_COUNTERS: usize = 16_384;
 pub(crate) struct Marks {
     /// Every collection repeats the sessions that are open.
     pub open_sessions: Mutex<BTreeMap<u64, SessionData>>,
-    counters: Mutex<HashMap<String, f64>>,
+    /// Each counter's last value, and its time.
+    counters: Mutex<HashMap<String, (f64, u64)>>,
 }
 
 /// The profiler that a mark goes to, and the call that it belongs to.
@@ -88,12 +89,13 @@ impl Destination {
     fn counter(&self, name: &str, change: impl FnOnce(f64) -> (f64, f64)) {
         let mut counters = lock(&self.shared.marks.counters);
         if counters.len() < MAX_COUNTERS && !counters.contains_key(name) {
-            counters.insert(name.into(), 0.0);
+            counters.insert(name.into(), (0.0, 0));
         }
-        let sample = counters.get_mut(name).map(|last| {
+        let sample = counters.get_mut(name).map(|(last, time)| {
             let (value, delta) = change(*last);
-            *last = value;
-            CounterSample { time: host::now(), name: name.into(), value, delta, owner: self.owner }
+            // Threads' clocks differ slightly, and reports order the samples by time.
+            (*last, *time) = (value, host::now().max(*time));
+            CounterSample { time: *time, name: name.into(), value, delta, owner: self.owner }
         });
         drop(counters);
         self.add(|results| match sample {

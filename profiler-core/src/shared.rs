@@ -13,7 +13,7 @@ use crate::compat::{self, DeviceKey, Local};
 use crate::host::{self, lock};
 use crate::live::{Level, Live};
 use crate::marks::Marks;
-use crate::record::lane::Lane;
+use crate::record::lane::{Lane, LaneState};
 use crate::record::routing;
 use crate::record::slots::Pool;
 use crate::record::target::TargetKind;
@@ -95,6 +95,8 @@ impl Stream {
 
 impl Shared {
     pub fn new(gpu: Arc<Local<Gpu>>, settings: Settings, live: Option<Live>) -> Self {
+        // The first reading opens a file, which a program may forbid itself later.
+        host::now();
         let info = describe(&gpu, &settings);
         let has = |feature| gpu.device.features().contains(feature);
         Self {
@@ -212,19 +214,17 @@ impl Shared {
 
     /// Moves a lane's finished spans to its stream.
     pub fn hand_on(&self, lane: &Lane) {
-        self.hand_on_with(lane, Vec::new());
+        self.hand_on_with(lane, &mut lane.lock(), Vec::new());
     }
 
     pub fn hand_on_all(&self) {
         self.lanes().iter().for_each(|lane| self.hand_on(lane));
     }
 
-    pub fn hand_on_with(&self, lane: &Lane, clock: Vec<ClockSync>) {
-        let mut state = lane.lock();
+    pub fn hand_on_with(&self, lane: &Lane, state: &mut LaneState, clock: Vec<ClockSync>) {
         if state.ledger.spans.is_empty()
             && state.ledger.brackets.is_empty()
             && state.skipped.is_empty()
-            && clock.is_empty()
         {
             return;
         }

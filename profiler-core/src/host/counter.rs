@@ -1,7 +1,7 @@
 //! Reads the host's clock through the processor's cycle counter, where Linux keeps its own time by it.
 //!
-//! Asking the system twice for each call is over a third of all that recording costs. So a thread asks it
-//! about every half millisecond, and counts cycles in between.
+//! Asking the system twice for each call would add a third to what recording costs. So a thread asks
+//! it about every half millisecond, and counts cycles in between.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -109,15 +109,15 @@ impl Anchor {
 mod tests {
     use super::*;
 
-    /// Reads the clock every microsecond for 20 ms, where `counter` gives the ticks at a true time.
+    /// Reads the clock every 5 ns for 20 ms, where `counter` gives the ticks at a true time.
     /// Returns the greatest error, and how many readings of the second half asked the system.
     fn run(is_sound: bool, counter: impl Fn(u64) -> u64) -> (u64, usize) {
         let (anchor, mut random) = (Anchor::new(), fastrand::Rng::with_seed(1));
         let (time, mut asked, mut last) = (Cell::new(7_000_000), 0, 0);
-        let errors = (0..20_000).map(|reading| {
-            time.set(time.get() + 1_000);
+        let errors = (0..4_000_000).map(|reading| {
+            time.set(time.get() + 5);
             let system = || {
-                asked += usize::from(reading >= 10_000);
+                asked += usize::from(reading >= 2_000_000);
                 let interruption = if random.u8(..4) == 0 { 30_000 } else { 0 };
                 time.set(time.get() + random.u64(20..60) + interruption);
                 time.get() - random.u64(..20)
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_counter_that_the_kernel_does_not_use_is_never_read() {
-        assert_eq!(run(false, |_| unreachable!()).1, 10_000);
+        assert_eq!(run(false, |_| unreachable!()).1, 2_000_000);
     }
 
     #[test]

@@ -17,9 +17,6 @@ pub(crate) struct Mark {
     pub subject: Subject,
 }
 
-// One cache line. Writing and reading marks, which are seldom in the cache, is much of a call's cost.
-const _: () = assert!(size_of::<Mark>() <= 64);
-
 impl Mark {
     /// Whether it is a bracket that was never closed, or not yet.
     #[inline(always)]

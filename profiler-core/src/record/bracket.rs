@@ -69,7 +69,10 @@ pub(crate) fn note(site: &'static Callsite, view: &EncoderView, usage: Use) {
 
 /// Closes the running call's bracket on `target`, if it has one.
 pub(crate) fn close<T: Target + ?Sized>(site: &'static Callsite, target: &mut T) {
-    thread::with(|thread| thread.close_bracket(site, target));
+    // A leaf has none, and should stay one.
+    if thread::with_leaf(|thread| thread.is_leaf_of(site)) == Some(false) {
+        thread::with(|thread| thread.close_bracket(site, target));
+    }
 }
 
 impl Stack {

@@ -95,7 +95,7 @@ impl Details {
 
 /// The guard at the top of an annotated function.
 ///
-/// It holds one word, so that it stays in a register: the token of the call's frame, or for a call
+/// It holds one word, so that it stays in a register: the call's token, or for a call
 /// that began while nothing was recording, the token that its frame gets if it is woken.
 #[derive(Debug)]
 pub struct Call(u64);
@@ -117,10 +117,7 @@ impl Call {
     pub fn enter_with(site: &'static Callsite, details: Option<Details>) -> Self {
         match details {
             None => Self::dormant(site),
-            Some(Details { name, work }) if name.capacity() == 0 => {
-                Self::begin_with_work(site, work)
-            }
-            Some(details) => Self(details.begin(site).unwrap_or(Self::UNRECORDED)),
+            Some(details) => Self::begin_with(site, details),
         }
     }
 
@@ -135,8 +132,13 @@ impl Call {
     }
 
     #[cold]
-    fn begin_with_work(site: &'static Callsite, work: Work) -> Self {
-        Self(thread::with(|thread| thread.enter_leaf(site, Some(work))).unwrap_or(Self::UNRECORDED))
+    fn begin_with(site: &'static Callsite, details: Details) -> Self {
+        let token = if details.name.capacity() == 0 {
+            thread::with(|thread| thread.enter_leaf(site, Some(details.work)))
+        } else {
+            details.begin(site)
+        };
+        Self(token.unwrap_or(Self::UNRECORDED))
     }
 
     /// The guard at the top of a closure that may run away from its function.

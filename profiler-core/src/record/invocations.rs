@@ -57,7 +57,8 @@ impl Frame {
 
 /// Begins a query for the next dispatch. Returns whether the caller must end one.
 pub(crate) fn begin(pass: &mut wgpu::ComputePass<'_>) -> bool {
-    let query = thread::with(|thread| {
+    // The pass of a leaf is never counted.
+    let query = thread::with_leaf(|thread| {
         let frames = thread.stack.running().iter().rev();
         let (index, opened) = frames
             .flat_map(|frame| frame.counted.iter().map(move |counted| (frame, counted)))

@@ -29,6 +29,12 @@ const MAX_WAITING_SPANS: usize = 8192;
 
 const MAX_THREADS: usize = 256;
 
+#[cfg(test)]
+thread_local! {
+    /// How often this thread has locked a lane, which shows what way its calls took.
+    pub(super) static LOCKS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) };
+}
+
 // Aligned so that neighbouring lanes never share a cache line.
 #[repr(align(128))]
 pub(crate) struct Lane {
@@ -76,8 +82,11 @@ impl Lane {
         }
     }
 
+    /// Also brings the ledger up to date with the lane's latest leaf.
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, LaneState> {
+        #[cfg(test)]
+        LOCKS.set(LOCKS.get() + 1);
         let mut state = lock(&self.state);
         state.catch_up(&self.leaf_end);
         state
@@ -192,7 +201,6 @@ impl LaneState {
     /// Ends every mark of a batch for which there are no timestamps.
     pub fn give_up(&mut self, batch: &mut Batch, reason: Reason) {
         batch.marks.iter().for_each(|mark| batch.settle(mark, Err(reason), &mut self.ledger));
-        self.ledger.add_readings();
         batch.marks.clear();
         batch.dispatches.clear();
     }

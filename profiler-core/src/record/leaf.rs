@@ -1,8 +1,8 @@
 //! The short way for the commonest call: one that opens a single pass, and does nothing else that we see.
 //!
-//! Such a leaf needs no frame and no node, only one mark, and it takes its lane's lock once. Each call
-//! begins as a leaf. It gets its frame when any other hook runs on its thread, and its node when
-//! anyone locks its lane before it has ended. So no other code ever meets a running leaf.
+//! Such a leaf needs no frame and no node, only one mark, and it takes its lane's lock once. A call
+//! with no computed name begins as a leaf. It gets a frame when a hook on its thread asks for the
+//! stack, and a node when anyone locks its lane before it has ended.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -42,6 +42,7 @@ pub(crate) enum LeafState {
     None,
     /// In the last mark of the batch that was used last.
     Mark,
+    /// In the node that it got while it ran.
     Node(NodeId),
 }
 
@@ -116,6 +117,11 @@ impl Thread {
             self.leaf = None;
         }
         ends
+    }
+
+    #[inline(always)]
+    pub fn is_leaf_of(&self, site: &'static Callsite) -> bool {
+        self.leaf.as_ref().is_some_and(|leaf| std::ptr::eq(leaf.site, site))
     }
 
     /// Makes the leaf, if there is one, a call like any other.
@@ -206,5 +212,51 @@ impl LaneState {
             self.leaf = LeafState::None;
             self.ledger.close(node, host_end, false);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::record::batch::Mark;
+    use crate::record::lane::LOCKS;
+    use crate::{Profiler, always_profiled, wgpu};
+
+    #[always_profiled(bytes = bytes)]
+    fn with_work(encoder: &mut wgpu::CommandEncoder, bytes: u64) {
+        // This one might have timestamps of its own, so the function has hooks for a bracket too.
+        let descriptor = wgpu::ComputePassDescriptor::default();
+        encoder.begin_compute_pass(&descriptor);
+    }
+
+    #[always_profiled]
+    fn plain(encoder: &mut wgpu::CommandEncoder) {
+        encoder.begin_compute_pass(&Default::default());
+    }
+
+    #[test]
+    fn a_known_call_locks_its_lane_once_and_keeps_its_work() {
+        let (device, queue) = crate::compat::test_device();
+        let profiler = Profiler::attach(&device, &queue).unwrap();
+        let _binding = profiler.bind();
+        let mut encoder = device.create_command_encoder(&Default::default());
+        let mut locks = |calls: u64| {
+            let before = LOCKS.get();
+            (1..=calls).for_each(|bytes| with_work(&mut encoder, bytes));
+            (1..=calls).for_each(|_| plain(&mut encoder));
+            LOCKS.get() - before
+        };
+        assert!(locks(1) > 2);
+        assert_eq!(locks(20), 40);
+        queue.submit([encoder.finish()]);
+        let timeline = profiler.collect().unwrap();
+        let bytes = timeline.functions("with_work").map(|call| call.work().bytes().unwrap());
+        assert!(bytes.eq([1].into_iter().chain(1..=20)));
+        assert!(timeline.functions("plain").all(|call| call.work().bytes().is_none()));
+    }
+
+    /// Writing and reading marks, which are seldom in the cache, is much of what a call costs.
+    #[test]
+    fn a_mark_stays_small() {
+        assert!(size_of::<Mark>() <= 64);
     }
 }

@@ -92,20 +92,10 @@ pub(crate) struct PassRecord {
     pub invocations: Option<u64>,
 }
 
-/// A reading that is not in its call's time yet, and holds the call's node.
-#[derive(Clone, Copy)]
-struct Pending {
-    node: NodeId,
-    /// It is that of a leaf which the call called.
-    of_callee: bool,
-    reading: Reading,
-}
-
 #[derive(Default)]
 pub(crate) struct Ledger {
     nodes: Vec<Node>,
     free: Vec<NodeId>,
-    readings: Vec<Pending>,
     pub spans: Vec<SpanData>,
     pub brackets: Vec<Bracket>,
 }
@@ -194,11 +184,11 @@ impl Ledger {
         });
     }
 
-    /// Enters the timestamps of a pass. [`add_readings`](Self::add_readings) must follow.
+    /// Enters the timestamps of a pass, and releases their hold.
     #[inline(always)]
     pub fn settle_pass(&mut self, pass: &PassRecord, host: u64, reading: Reading) {
         self.add_pass(pass, host, reading);
-        push_with(&mut self.readings, || Pending { node: pass.node, of_callee: false, reading });
+        self.add_reading(pass.node, reading, false);
     }
 
     /// The same for a bracket of `id`.
@@ -209,23 +199,12 @@ impl Ledger {
             let bracket = Bracket { span: *span, path: path.clone(), device: 0, host, start, end };
             self.brackets.push(bracket);
         }
-        self.readings.push(Pending { node: id, of_callee: false, reading });
+        self.add_reading(id, reading, false);
     }
 
-    /// Adds what was settled to the times of its calls, in the order in which it ran.
-    pub fn add_readings(&mut self) {
-        let mut readings = std::mem::take(&mut self.readings);
-        let start = |pending: &Pending| pending.reading.map_or(0, |(start, _)| start);
-        // A stable sort allocates before it looks.
-        if !readings.is_sorted_by_key(start) {
-            readings.sort_by_key(start);
-        }
-        readings.drain(..).for_each(|pending| self.add_reading(pending));
-        self.readings = readings;
-    }
-
+    /// Adds a reading to a call and its callers, and releases the hold that it had on the call.
     #[inline(always)]
-    fn add_reading(&mut self, Pending { node: id, mut of_callee, reading }: Pending) {
+    fn add_reading(&mut self, id: NodeId, reading: Reading, mut of_callee: bool) {
         match reading {
             Ok((start, end)) => {
                 let mut next = Some(id);

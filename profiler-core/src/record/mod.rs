@@ -1,8 +1,8 @@
 //! The hot path: which function is running, and which query slots its work writes.
 //!
-//! A thread keeps a stack of frames, one for each running annotated call. A call knows no
-//! device until it touches an encoder; it then gets a node in the ledger of the thread's
-//! lane for that device's profiler. A call that only opens one pass needs neither: see [`leaf`].
+//! A thread keeps a stack of frames for its running annotated calls. A call knows no device until it
+//! touches an encoder; it then gets a node in the ledger of the thread's lane for that device's
+//! profiler. A call that only opens one pass needs neither frame nor node: see [`leaf`].
 
 pub(crate) mod batch;
 pub(crate) mod bracket;
@@ -29,7 +29,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 /// Builds the item in its place. `push` alone builds it on the stack and copies it, which stalls the processor.
 #[inline(always)]
-fn push_with<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
+pub(crate) fn push_with<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
     if list.len() == list.capacity() {
         make_room(list);
     }

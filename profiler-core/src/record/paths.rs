@@ -15,8 +15,8 @@ const CAPACITY: usize = 16_384;
 const RECENT: usize = 128;
 
 /// A process's first paths, by the hashes of their keys. They are never freed, so they are few and short.
-static LASTING: Mutex<WordMap<(Identity, &'static Path)>> =
-    Mutex::new(WordMap::with_hasher(BuildHasherDefault::new()));
+type Lasting = Mutex<WordMap<(Identity, &'static Path)>>;
+static LASTING: Lasting = Mutex::new(WordMap::with_hasher(BuildHasherDefault::new()));
 const MAX_LASTING: usize = 2048;
 const MAX_LASTING_NAME: usize = 128;
 
@@ -40,12 +40,18 @@ pub(crate) struct Known {
 /// A key's parent, kind and site, and the length of its name. The path keeps the parent's address taken.
 type Identity = [usize; 3];
 
-#[derive(Default)]
 pub(crate) struct Paths {
     /// In front of the map, and indexed without reading the name.
     recent: Vec<Option<Known>>,
     all: WordMap<Known>,
+    lasting: &'static Lasting,
     made: usize,
+}
+
+impl Default for Paths {
+    fn default() -> Self {
+        Self { recent: Vec::new(), all: WordMap::default(), lasting: &LASTING, made: 0 }
+    }
 }
 
 impl Key<'_> {
@@ -73,11 +79,11 @@ impl Key<'_> {
     }
 
     /// Its lasting path, if it has one or there is room for one.
-    fn lasting(&self, hash: u64) -> Option<&'static Path> {
+    fn lasting(&self, hash: u64, table: &Lasting) -> Option<&'static Path> {
         if matches!(self.parent, Some(PathRef::Counted(_))) || self.name.len() > MAX_LASTING_NAME {
             return None;
         }
-        let mut lasting = lock(&LASTING);
+        let mut lasting = lock(table);
         if lasting.len() < MAX_LASTING {
             lasting.entry(hash).or_insert_with(|| (self.identity(), Box::leak(self.make().into())));
         }
@@ -112,7 +118,8 @@ impl Paths {
         let mut make = || {
             // A thread whose names are always new soon stops taking the lock, and leaves room for others.
             self.made = self.made.saturating_add(1);
-            let lasting = if self.made <= MAX_LASTING / 2 { key.lasting(hash) } else { None };
+            let lasting =
+                if self.made <= MAX_LASTING / 2 { key.lasting(hash, self.lasting) } else { None };
             let path = lasting.map_or_else(|| PathRef::new(key.make()), PathRef::Lasting);
             let verdict = filter.judge(&path.name, path.site.category());
             Known { path, verdict, identity: key.identity() }
@@ -148,10 +155,13 @@ mod tests {
         encodes_raw: false,
     });
 
+    /// Filling the process's own would keep other tests' calls from being leaves.
+    static TABLE: Lasting = Mutex::new(WordMap::with_hasher(BuildHasherDefault::new()));
+
     /// The path that a new thread would make.
     fn path(parent: Option<&PathRef>, name: &str) -> PathRef {
         let key = Key { parent, kind: SpanKind::Function, site: &SITE, name };
-        Paths::default().get(key, &Filter::default()).path.clone()
+        Paths { lasting: &TABLE, ..Paths::default() }.get(key, &Filter::default()).path.clone()
     }
 
     #[test]

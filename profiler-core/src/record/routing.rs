@@ -81,7 +81,7 @@ pub(crate) enum Bound {
 /// A thread's view of the profilers.
 #[derive(Default)]
 pub(crate) struct Router {
-    /// Indices stay good while the thread has a frame.
+    /// Indices stay good while a call runs on the thread.
     pub lanes: Vec<LaneRef>,
     profilers: Vec<Arc<Shared>>,
     generation: u64,

@@ -435,6 +435,7 @@ fn enter_lane(
     }))
 }
 
+/// Puts the thread last in the lane's list, which is where calls look for it.
 #[cold]
 fn note_thread(state: &mut LaneState, thread: u32) {
     let known = state.threads.extract_if(.., |(known, _)| *known == thread).next();

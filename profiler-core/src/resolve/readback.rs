@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Done;
 use super::layout::{Layout, Values};
+use super::stamps::Decoded;
 use crate::compat::{Local, contained};
 use crate::host::{self, lock};
 use crate::shared::{Gpu, Shared};
@@ -137,33 +138,43 @@ impl Readback {
 
 /// Turns the batches into spans, and recycles them and their slots.
 fn settle(shared: &Shared, mut done: Vec<Done>, values: &Values) {
-    let same_lane = |a: &Done, b: &Done| Arc::ptr_eq(&a.lane, &b.lane);
     // The decoder stays locked, so that readbacks enter the ledgers one at a time.
     let mut decoder = lock(&shared.resolver.decoder);
-    // In the order of completion, in which the clock can follow a counter that wraps.
-    for of_lane in done.chunk_by_mut(same_lane) {
-        let lane = of_lane[0].lane.clone();
-        let ledger = &mut lane.lock().ledger;
-        ledger.spans.reserve(of_lane.iter().map(|done| 2 * done.batch.marks.len()).sum());
-        for Done { batch, at, .. } in of_lane {
-            decoder.decode(batch, *at, values, ledger);
-        }
-    }
+    let mut readings = decoder.decode(&mut done, values);
     let clock = decoder.aligner.take();
     shared.resolver.resolution.store(decoder.resolution(), Relaxed);
     shared.pool.take_back(done.iter().flat_map(|done| done.batch.runs()));
 
-    done.sort_unstable_by_key(|done| Arc::as_ptr(&done.lane));
+    let lane_of = |reading: &Decoded| &done[reading.batch as usize].lane;
+    let order = |reading: &Decoded| {
+        (Arc::as_ptr(lane_of(reading)), reading.times.map_or(0, |(start, _)| start))
+    };
+    if !readings.is_sorted_by_key(order) {
+        readings.sort_by_key(order);
+    }
+    let mut rest = &readings[..];
+    while let Some(lane) = rest.first().map(lane_of) {
+        let count = rest.partition_point(|reading| Arc::ptr_eq(lane_of(reading), lane));
+        let mut state = lane.lock();
+        state.ledger.spans.reserve(count * 2);
+        for reading in &rest[..count] {
+            let batch = &done[reading.batch as usize].batch;
+            batch.settle(&batch.marks[reading.mark as usize], reading.times, &mut state.ledger);
+        }
+        // Under the same lock, or another thread could hand these spans on without their clock.
+        shared.hand_on_with(lane, &mut state, clock.clone());
+        rest = &rest[count..];
+    }
+    decoder.recycle(readings);
+    drop(decoder);
+
     let mut done = done.into_iter().peekable();
     while let Some(Done { lane, batch, .. }) = done.next() {
-        let mut state = lane.lock();
-        state.ledger.add_readings();
-        state.batches.recycle(batch);
+        let batches = &mut lane.lock().batches;
+        batches.recycle(batch);
         while let Some(next) = done.next_if(|next| Arc::ptr_eq(&next.lane, &lane)) {
-            state.batches.recycle(next.batch);
+            batches.recycle(next.batch);
         }
-        drop(state);
-        shared.hand_on_with(&lane, clock.clone());
     }
 }
 

@@ -152,9 +152,6 @@ pub(crate) struct SpanData {
     pub invocations: Option<u64>,
 }
 
-// The docs' figure for the memory of a million spans rests on this.
-const _: () = assert!(size_of::<SpanData>() <= 136);
-
 /// A stretch that a function timed with timestamps of its own, outside any pass descriptor.
 ///
 /// It is no span, but the GPU was busy in it: a device's busy time is the union of its passes and

@@ -6,7 +6,7 @@ use gpu_profile::wgpu::CommandEncoder;
 use gpu_profile::{Settings, Timeline, gpu_profile};
 
 use crate::allocations;
-use crate::rig::{Gpu, Tier, labelled, leaf, turn};
+use crate::rig::{Gpu, Tier, labelled, leaf, shape, turn};
 
 fn size(quick: u64, full: u64) -> u64 {
     if std::env::var_os("GPU_PROFILE_STRESS").is_some() { full } else { quick }
@@ -47,6 +47,22 @@ fn an_application_that_never_polls_or_collects_still_has_its_totals() {
     assert!(
         row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.busy()
     );
+}
+
+#[test]
+fn the_newest_calls_stay_with_their_passes() {
+    #[gpu_profile(name = number)]
+    fn numbered(encoder: &mut CommandEncoder, gpu: &Gpu, number: u32) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
+    }
+    let _turn = turn();
+    let gpu = Gpu::new(Tier::Full);
+    let profiler = gpu.attach_with(Settings::new().max_spans(4));
+    gpu.run(|encoder| {
+        (0..20).for_each(|number| numbered(encoder, &gpu, number));
+        leaf(encoder, &gpu);
+    });
+    assert_eq!(shape(&profiler.collect().unwrap()), "19([p]) leaf([p])");
 }
 
 #[test]

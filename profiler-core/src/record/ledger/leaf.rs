@@ -1,6 +1,6 @@
 //! Makes the two spans of a call that has no node, since all that it did was to open one pass.
 
-use super::{Ledger, NodeId, Opening, PassRecord, Pending, Reading, unbroken};
+use super::{Ledger, NodeId, Opening, PassRecord, Reading, unbroken};
 use crate::record::push_with;
 use crate::timeline::Work;
 use crate::timeline::data::{Path, PathRef, SpanData};
@@ -58,7 +58,7 @@ impl Ledger {
         });
         if let Some(node) = leaf.parent {
             // A pass lacks a time only through a fault, which callers always inherit.
-            push_with(&mut self.readings, || Pending { node, of_callee: true, reading });
+            self.add_reading(node, reading, true);
         }
     }
 

@@ -13,7 +13,6 @@ fn pass(ledger: &mut Ledger, node: NodeId, id: u64, reading: Reading) {
     ledger.hold(node);
     let record = PassRecord { node, id, path: fixture::path("p"), thread: 1, invocations: None };
     ledger.settle_pass(&record, 0, reading);
-    ledger.add_readings();
 }
 
 fn times(ledger: &Ledger, id: u64) -> (Result<[u64; 4], Reason>, Option<Reason>) {
@@ -45,7 +44,6 @@ fn a_bracket_counts_as_the_functions_own_time_around_its_callees() {
     ledger.hold(outer);
     ledger.close(outer, 0, false);
     ledger.settle_bracket(outer, 0, Ok((100, 300)));
-    ledger.add_readings();
     pass(&mut ledger, inner, 3, Ok((120, 270)));
     assert_eq!(ledger.spans.len(), 1, "a function waits for its callee");
     ledger.close(inner, 0, true);
@@ -71,19 +69,6 @@ fn a_lost_pass_makes_every_caller_partial_even_under_a_bracket() {
 }
 
 #[test]
-fn readings_count_in_the_order_in_which_they_ran() {
-    let mut ledger = Ledger::default();
-    let call = open(&mut ledger, 1, None);
-    for interval in [(0, 100), (200, 300), (20, 50)] {
-        ledger.hold(call);
-        ledger.settle_bracket(call, 0, Ok(interval));
-    }
-    ledger.close(call, 0, false);
-    ledger.add_readings();
-    assert_eq!(times(&ledger, 1), (Ok([0, 300, 200, 200]), None));
-}
-
-#[test]
 fn a_leaf_gives_the_same_spans_with_a_node_and_without() {
     let lasting = |name, parent| -> &'static Path {
         let Path { kind, site, .. } = &*fixture::path(name);
@@ -106,7 +91,6 @@ fn a_leaf_gives_the_same_spans_with_a_node_and_without() {
             } else {
                 ledger.settle_leaf(&leaf, 10, work, 20, reading);
             }
-            ledger.add_readings();
             ledger.close(outer, 40, false);
             let expected = reading.map_or([100, 200, 100, 100], |_| [100, 260, 160, 80]);
             assert_eq!(times(&ledger, 1), (Ok(expected), reading.err()));

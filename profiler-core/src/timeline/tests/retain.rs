@@ -172,3 +172,9 @@ fn pooled_rows_count_nested_calls_once() {
     assert!(pooled.iter().all(|row| row.total() == expected), "{pooled:?}");
     assert_eq!(summary.function(OVERFLOW_NAME).unwrap().total(), expected);
 }
+
+/// The docs' figure for the memory of a million spans rests on this.
+#[test]
+fn a_span_takes_no_more_room_than_is_stated() {
+    assert!(size_of::<crate::timeline::data::SpanData>() <= 136);
+}
