@@ -1,4 +1,4 @@
-//! The short way for the commonest call: one that opens a single pass, and does nothing else that we see.
+//! The short way for a call that opens a single pass, and does nothing else that we see.
 //!
 //! Such a leaf needs no frame and no node, only one mark, and it takes its lane's lock once. A call
 //! with no computed name begins as a leaf. It gets a frame when a hook on its thread asks for the
