@@ -96,12 +96,6 @@ impl Frame {
         self.places.iter().find(|place| place.lane == lane).map(|place| place.standing)
     }
 
-    /// Whether ending it takes no more than telling one lane.
-    #[inline(always)]
-    pub fn is_plain(&self) -> bool {
-        self.places.len() == 1 && self.handed_to.is_none() && self.published.is_none()
-    }
-
     pub fn add_gap(&mut self, reason: Reason) {
         self.gap = self.gap.filter(|known| known.is_fault()).or(Some(reason));
     }

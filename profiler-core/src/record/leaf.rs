@@ -67,8 +67,8 @@ impl Thread {
         label: &str,
         queries: &mut Option<PassQueries>,
     ) -> Option<()> {
-        let is_first = |leaf: &Leaf| std::ptr::eq(leaf.site, pass.site) && leaf.lane.is_none();
-        if !self.leaf.as_ref().is_some_and(is_first) || dormant::any_unwoken() {
+        let has_pass = self.leaf.as_ref().is_some_and(|leaf| leaf.lane.is_some());
+        if !self.is_leaf_of(pass.site) || has_pass || dormant::any_unwoken() {
             return missed();
         }
         let Route::To(index) = self.router.route(pass.view.device()) else { return missed() };

@@ -135,23 +135,7 @@ impl Thread {
     }
 
     /// Ends the call with this token, and any scope that was left open inside it.
-    #[inline(always)]
     pub fn exit(&mut self, token: u64) {
-        match &self.stack.frames[..self.stack.depth] {
-            [callers @ .., frame] if frame.token == token && frame.is_plain() => {
-                self.router.lanes[frame.places[0].lane].lane.end_call(
-                    frame,
-                    callers,
-                    frame.places[0],
-                );
-                self.stack.depth -= 1;
-            }
-            _ => self.exit_all_down_to(token),
-        }
-    }
-
-    #[inline(never)]
-    fn exit_all_down_to(&mut self, token: u64) {
         if let Some(at) = self.stack.position(token) {
             while self.stack.depth > at {
                 self.close_top();
@@ -217,7 +201,7 @@ impl Thread {
         let joined = workers::join(self, site);
         let result = hook(self);
         if let Some(token) = joined {
-            self.exit_all_down_to(token);
+            self.exit(token);
         }
         result
     }

@@ -5,7 +5,6 @@ use super::align::Aligner;
 use super::layout::Values;
 use super::ticks::{Clock, Ticks, Window};
 use crate::Reason;
-use crate::record::batch::{Batch, Mark};
 use crate::record::ledger::Reading;
 use crate::record::push_with;
 use crate::record::slots::{Run, Slot};
@@ -47,44 +46,35 @@ impl Decoder {
         let mut readings = std::mem::take(&mut self.spare);
         for (number, Done { batch, at, .. }) in (0..).zip(done) {
             batch.add_up_invocations(|slot| values.get(slot));
-            self.read(batch, *at, values, |mark, times| {
-                push_with(&mut readings, || Decoded { batch: number, mark, times });
-            });
+            let last_held = |slot: Slot| self.held.get(slot as usize).copied().unwrap_or(0);
+            let is_fresh = |slot: Slot| values.get(slot) != last_held(slot);
+            // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
+            let ran = batch.marks.iter().any(|mark| is_fresh(mark.end) || is_fresh(mark.begin));
+            let stamp = |slot: Slot| match values.get(slot) {
+                value if is_fresh(slot) => Ok(Ticks(value)),
+                0 if ran => Err(Reason::ZeroTimestamp),
+                _ => Err(Reason::NeverWritten),
+            };
+            let window = Window { from: batch.opened_at, to: *at };
+            for (index, mark) in (0..).zip(&batch.marks) {
+                let begin =
+                    if mark.is_open() { Err(Reason::Unbracketed) } else { stamp(mark.begin) };
+                let times = match (begin, stamp(mark.end)) {
+                    (Ok(begin), Ok(end)) => self.clock.interval(begin, end, window),
+                    (Err(reason), _) | (_, Err(reason)) => Err(reason),
+                };
+                if let Ok((start, end)) = times {
+                    self.aligner.observe(
+                        start,
+                        end,
+                        Window { from: batch.encoded_after(mark), to: *at },
+                    );
+                }
+                push_with(&mut readings, || Decoded { batch: number, mark: index, times });
+            }
             batch.runs().for_each(|run| self.remember(run, values.of(run)));
         }
         readings
-    }
-
-    /// Gives a reading for each mark of a batch that was done by the host time `at`.
-    #[inline(always)]
-    fn read(
-        &mut self,
-        batch: &Batch,
-        at: u64,
-        values: &Values,
-        mut give: impl FnMut(u32, Reading),
-    ) {
-        let Self { held, clock, aligner, .. } = self;
-        let last_held = |slot: Slot| held.get(slot as usize).copied().unwrap_or(0);
-        let is_fresh = |slot: Slot| values.get(slot) != last_held(slot);
-        // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
-        let ran = batch.marks.iter().any(|mark| is_fresh(mark.end) || is_fresh(mark.begin));
-        let window = Window { from: batch.opened_at, to: at };
-        for (number, mark) in (0..).zip(&batch.marks) {
-            let (begin, end) = (values.get(mark.begin), values.get(mark.end));
-            let reading = if begin != last_held(mark.begin)
-                && end != last_held(mark.end)
-                && !mark.is_open()
-            {
-                clock.interval(Ticks(begin), Ticks(end), window)
-            } else {
-                Err(why_no_time(mark, if is_fresh(mark.begin) { end } else { begin }, ran))
-            };
-            if let Ok((start, end)) = reading {
-                aligner.observe(start, end, Window { from: batch.encoded_after(mark), to: at });
-            }
-            give(number, reading);
-        }
     }
 
     #[inline(always)]
@@ -94,15 +84,5 @@ impl Decoder {
             self.held.resize(slots.end, 0);
         }
         self.held[slots].iter_mut().zip(values).for_each(|(held, value)| *held = *value);
-    }
-}
-
-/// `stale` is the first of the mark's values that did not change.
-#[cold]
-fn why_no_time(mark: &Mark, stale: u64, ran: bool) -> Reason {
-    match stale {
-        _ if mark.is_open() => Reason::Unbracketed,
-        0 if ran => Reason::ZeroTimestamp,
-        _ => Reason::NeverWritten,
     }
 }
