@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::live::{Level, LogOutput, Topic};
+use crate::platform::switch;
 use crate::report::text::plain;
 use crate::{Settings, words};
 
@@ -76,7 +77,7 @@ const VARIABLES: &[(&str, Apply)] = &[
             .ok_or("use a whole number from 1 up, such as 64 for one call in 64".into())
     }),
     ("GPU_PROFILE_LIGHT", |settings, value| {
-        settings.light_mode = words::switch(&word(value)).ok_or(words::SWITCH_WORDS)?;
+        settings.light_mode = switch::parse(&word(value)).ok_or(switch::WORDS)?;
         Ok(())
     }),
     ("GPU_PROFILE_RESOURCES", |settings, value| {

@@ -65,6 +65,7 @@ mod isolation;
 mod live;
 #[cfg(gpu)]
 mod marks;
+mod platform;
 #[cfg(gpu)]
 mod profiler;
 #[cfg(gpu)]

@@ -1,18 +1,7 @@
-//! The words and numbers that settings are written in, in variables and on the command line alike.
-#![allow(dead_code, reason = "each is needed by some sets of features only")]
+//! Durations as people write them, in variables and on the command line alike.
+#![allow(dead_code, reason = "only some features use it")]
 
 use std::time::Duration;
-
-/// What to say of a value that [`switch`] does not know.
-pub(crate) const SWITCH_WORDS: &str = "use on or off, yes or no, true or false, 1 or 0";
-
-pub(crate) fn switch(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "on" | "yes" | "true" | "1" => Some(true),
-        "off" | "no" | "false" | "0" => Some(false),
-        _ => None,
-    }
-}
 
 /// A positive time in `ms` or `s`.
 pub(crate) fn duration(text: &str) -> Option<Duration> {
@@ -31,7 +20,6 @@ mod tests {
 
     #[test]
     fn case_and_spaces_do_not_matter_but_the_unit_does() {
-        assert_eq!([" Yes", "OFF\r", "2"].map(switch), [Some(true), Some(false), None]);
         assert_eq!(duration(" 2.5 MS"), Some(Duration::from_micros(2500)));
         assert_eq!(["10", "0s", "-1s", "NaNs", "1e30s"].map(duration), [None; 5]);
     }

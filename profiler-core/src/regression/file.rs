@@ -98,7 +98,7 @@ fn to_json(value: &impl Serialize) -> String {
 }
 
 pub(crate) fn write_atomically(path: &Path, text: &str) -> Result<(), Error> {
-    crate::report::file::replace(path, text).map_err(Error::io(path))
+    crate::platform::files::save_text(path, text).map_err(Error::io(path))
 }
 
 /// The text of a file. Windows editors add a byte-order mark, and PowerShell's `>` writes UTF-16.

@@ -4,7 +4,7 @@ use std::env;
 use std::str::FromStr;
 
 use super::Error;
-use crate::words;
+use crate::platform::switch;
 
 const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, `PATTERN=off` and \
                       `strict`, with commas between";
@@ -65,8 +65,8 @@ impl Gate {
     pub(crate) fn mismatch_allowed_by_env() -> Result<bool, Error> {
         const NAME: &str = "GPU_PROFILE_ALLOW_MISMATCH";
         let Some(value) = variable(NAME) else { return Ok(false) };
-        let problem = words::SWITCH_WORDS.into();
-        words::switch(&value).ok_or(Error::BadSetting { name: NAME, value, problem })
+        let problem = switch::WORDS.into();
+        switch::parse(&value).ok_or(Error::BadSetting { name: NAME, value, problem })
     }
 
     pub(crate) fn parse(name: &'static str, value: &str) -> Result<Self, Error> {

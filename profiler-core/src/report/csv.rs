@@ -19,7 +19,7 @@ impl Timeline {
     /// # Errors
     /// If the file cannot be written.
     pub fn write_csv(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        super::file::write(path.as_ref(), |file| self.write_csv_to(file))
+        crate::platform::files::replace(path.as_ref(), |file| self.write_csv_to(file))
     }
 
     /// As [`write_csv`](Self::write_csv), to any writer. It does its own buffering.

@@ -17,7 +17,7 @@ impl Timeline {
     /// # Errors
     /// If the file cannot be written.
     pub fn write_folded_stacks(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        super::file::write(path.as_ref(), |file| self.write_folded_stacks_to(file))
+        crate::platform::files::replace(path.as_ref(), |file| self.write_folded_stacks_to(file))
     }
 
     /// As [`write_folded_stacks`](Self::write_folded_stacks), to any writer. It does its own

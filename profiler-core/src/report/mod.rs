@@ -2,7 +2,6 @@
 
 mod activity;
 mod csv;
-pub(crate) mod file;
 mod folded;
 mod frames;
 mod html;

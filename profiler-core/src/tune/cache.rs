@@ -62,7 +62,7 @@ impl Key {
     pub fn store(&self, directory: &Path, winner: &str) -> io::Result<()> {
         let entry = Entry { key: self.clone(), winner: winner.to_owned() };
         let text = serde_json::to_string_pretty(&entry)? + "\n";
-        crate::report::file::replace(&self.path(directory), &text)
+        crate::platform::files::save_text(&self.path(directory), &text)
     }
 }
 

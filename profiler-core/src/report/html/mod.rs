@@ -29,7 +29,7 @@ impl Timeline {
     /// # Errors
     /// If the file cannot be written.
     pub fn write_html(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        super::file::write(path.as_ref(), |file| self.write_html_to(file))
+        crate::platform::files::replace(path.as_ref(), |file| self.write_html_to(file))
     }
 
     /// As [`write_html`](Self::write_html), to any writer. It does its own buffering.

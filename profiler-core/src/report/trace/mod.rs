@@ -29,7 +29,7 @@ impl Timeline {
     /// # Errors
     /// If the file cannot be written.
     pub fn write_chrome_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        super::file::write(path.as_ref(), |file| self.write_chrome_trace_to(file))
+        crate::platform::files::replace(path.as_ref(), |file| self.write_chrome_trace_to(file))
     }
 
     /// As [`write_chrome_trace`](Self::write_chrome_trace), to any writer. It does its own buffering.

@@ -35,7 +35,7 @@ impl Timeline {
     /// # Errors
     /// If the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        crate::report::file::write(path.as_ref(), |file| self.save_to(file))
+        crate::platform::files::replace(path.as_ref(), |file| self.save_to(file))
     }
 
     /// As [`save`](Self::save), to any writer. It does its own buffering.

@@ -1,0 +1,5 @@
+//! What differs between machines, and the files and settings that they hold.
+
+pub(crate) mod files;
+#[cfg(any(gpu, feature = "regression"))]
+pub(crate) mod switch;
