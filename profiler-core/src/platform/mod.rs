@@ -3,3 +3,5 @@
 pub(crate) mod files;
 #[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
+#[cfg(all(gpu, any(feature = "criterion", feature = "tune", feature = "pipeline")))]
+pub(crate) mod warm_up;
