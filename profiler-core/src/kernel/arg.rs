@@ -1,6 +1,6 @@
 //! What a shader's variable can be given.
 
-use super::{Data, Element};
+use super::data::{Data, Element};
 use crate::wgpu;
 
 #[derive(Clone, Debug)]
@@ -9,16 +9,17 @@ pub(crate) enum Source {
     Values(Data),
     Bytes(Vec<u8>),
     WorkRange,
+    Filter(wgpu::FilterMode),
     Buffer(wgpu::Buffer),
     Texture(wgpu::TextureView),
     Sampler(wgpu::Sampler),
 }
 
-/// An argument of a [`Kernel`](super::Kernel).
+/// An argument of a [`Kernel`](crate::kernel::Kernel).
 ///
 /// | Made from | Stands for |
 /// |---|---|
-/// | `&str`, `String` | the tuner's or pipeline's buffer of that name |
+/// | `&str`, `String` | the tuner's or pipeline's buffer or texture of that name |
 /// | `f32`, `f16`, `i32`, `u32`, or an array of one | a scalar or vector, checked against the shader's type |
 /// | `&wgpu::Buffer`, `&wgpu::TextureView`, `&wgpu::Sampler` | that resource, which ties the kernel to its device |
 #[derive(Clone, Debug)]
@@ -33,6 +34,12 @@ impl Arg {
     /// A named buffer that the shader may read as another type, such as `f16` pairs as `u32`.
     pub fn reinterpret(buffer: impl Into<String>) -> Self {
         Self(Source::Named { name: buffer.into(), any_type: true })
+    }
+
+    /// A sampler that clamps to the edge. Unlike a `&wgpu::Sampler`, it belongs to no device.
+    #[must_use]
+    pub fn sampler(filter: wgpu::FilterMode) -> Self {
+        Self(Source::Filter(filter))
     }
 
     /// The invocations that a dispatch is to cover, as `struct { start: vec3u, end: vec3u }`.

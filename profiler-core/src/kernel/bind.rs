@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::arg::Source;
-use super::error::within;
+use super::arg::{Arg, Source};
+use super::data::ElementType;
+use super::description::Kernel;
+use super::error::{Error, fail, within};
 use super::grid::Grid;
-use super::reflect::{Class, Field, Reflection, Variable};
-use super::setup::{Buffers, Named};
+use super::layout::Layout;
+use super::named::{Named, Resources, lookup};
+use super::shader::{Class, Field, Reflection, Variable};
 use super::text::list;
-use super::{Arg, Error, Kernel, fail};
 use crate::wgpu;
 
 /// What one variable is given.
@@ -18,19 +20,27 @@ pub(super) enum Bound<'a> {
     Buffer(&'a wgpu::Buffer),
     Texture(&'a wgpu::TextureView),
     Sampler(&'a wgpu::Sampler),
+    Filter(wgpu::FilterMode),
 }
 
-pub(super) fn lookup<'a>(buffers: &'a Buffers, name: &str) -> Result<(&'a str, &'a Named), Error> {
-    match buffers.get_key_value(name) {
-        Some((name, named)) => Ok((name, named)),
-        None => fail!(Binding, "there is no buffer `{name}`; there are {}", list(buffers.keys())),
-    }
+/// The layout that the shader declares for each named buffer that it would be given.
+pub(super) fn layouts(kernel: &Kernel, shader: &Reflection) -> Vec<(String, Layout)> {
+    let declared = |variable: &Variable| {
+        let own_name = &variable.whole.name;
+        let name = match kernel.slots.get(&variable.slot?).or(kernel.args.get(own_name)) {
+            Some(Arg(Source::Named { name, .. })) => name,
+            Some(_) => return None,
+            None => own_name,
+        };
+        Some((name.clone(), variable.layout.clone()?))
+    };
+    shader.variables.iter().filter_map(declared).collect()
 }
 
 /// An argument as it is, with no shader to hold it to.
 pub(super) fn resolve<'a>(
     arg: &'a Arg,
-    buffers: &'a Buffers,
+    buffers: &'a Resources,
     grid: &Grid,
 ) -> Result<Bound<'a>, Error> {
     Ok(match &arg.0 {
@@ -44,6 +54,7 @@ pub(super) fn resolve<'a>(
             let padded = [grid.start, grid.end].map(|[x, y, z]| [x, y, z, 0]);
             Bound::Bytes(bytemuck::bytes_of(&padded).to_vec())
         }
+        Source::Filter(filter) => Bound::Filter(*filter),
         Source::Buffer(buffer) => Bound::Buffer(buffer),
         Source::Texture(view) => Bound::Texture(view),
         Source::Sampler(sampler) => Bound::Sampler(sampler),
@@ -54,7 +65,7 @@ pub(super) fn resolve<'a>(
 pub(super) fn match_all<'a>(
     kernel: &'a Kernel,
     shader: &Reflection,
-    buffers: &'a Buffers,
+    buffers: &'a Resources,
     grid: &Grid,
     limits: &wgpu::Limits,
 ) -> Result<Vec<Bound<'a>>, Error> {
@@ -104,14 +115,15 @@ fn refuse_aliases(shader: &Reflection, all: &[Bound<'_>]) -> Result<(), Error> {
         Bound::Named(name, _) => Some((variable, *name)),
         _ => None,
     });
-    let writable = |variable: &Variable| variable.class == Class::Storage { writable: true };
-    for (writer, buffer) in named.clone().filter(|(variable, _)| writable(variable)) {
-        if let Some((reader, _)) = named.clone().find(|(v, name)| *name == buffer && !writable(v)) {
+    for (writer, buffer) in named.clone().filter(|(variable, _)| variable.is_writable()) {
+        if let Some((reader, _)) =
+            named.clone().find(|(v, name)| *name == buffer && !v.is_writable())
+        {
             let (writer, reader) = (&writer.whole.name, &reader.whole.name);
             fail!(
                 Binding,
-                "buffer `{buffer}` is bound for writing as `{writer}` and for reading as \
-                 `{reader}`, which wgpu forbids; use two buffers"
+                "`{buffer}` is bound for writing as `{writer}` and for reading as \
+                 `{reader}`, which wgpu forbids; use two"
             );
         }
     }
@@ -121,7 +133,7 @@ fn refuse_aliases(shader: &Reflection, all: &[Bound<'_>]) -> Result<(), Error> {
 struct Matcher<'a, 'b> {
     kernel: &'a Kernel,
     shader: &'b Reflection,
-    buffers: &'a Buffers,
+    buffers: &'a Resources,
     grid: &'b Grid,
     taken: BTreeSet<String>,
 }
@@ -145,7 +157,7 @@ impl<'a> Matcher<'a, '_> {
         let Some((name, named)) = self.buffers.get_key_value(name) else {
             fail!(
                 Binding,
-                "`{name}` has no argument and no buffer has its name; call `arg(\"{name}\", ..)`"
+                "`{name}` has no argument and no buffer or texture has its name; call `arg(\"{name}\", ..)`"
             );
         };
         check_buffer_type(&variable.whole, name, named)?;
@@ -200,13 +212,15 @@ impl<'a> Matcher<'a, '_> {
 }
 
 fn check_buffer_type(field: &Field, buffer: &str, named: &Named) -> Result<(), Error> {
+    let holds = named.array.element;
     match field.element {
-        Some(wanted) if wanted != named.element => fail!(
+        // Bytes have no type to disagree with, and a texture is refused for being one.
+        _ if holds == ElementType::U8 || named.array.is_texture() => Ok(()),
+        Some(wanted) if wanted != holds => fail!(
             Binding,
-            "`{}` takes {wanted}, but buffer `{buffer}` holds {}; \
+            "`{}` takes {wanted}, but buffer `{buffer}` holds {holds}; \
              if that is meant, pass `Arg::reinterpret(\"{buffer}\")`",
-            field.name,
-            named.element
+            field.name
         ),
         _ => Ok(()),
     }
@@ -217,9 +231,17 @@ fn check(variable: &Variable, bound: &Bound<'_>, limits: &wgpu::Limits) -> Resul
     let needed = variable.whole.size as u64;
     // `data` leaves out the padding to a whole word that `size` has.
     let (size, data) = match (variable.class, bound) {
-        (Class::Texture, Bound::Texture(_)) | (Class::Sampler, Bound::Sampler(_)) => return Ok(()),
-        (Class::Texture, _) => fail!(Binding, "`{name}` takes a `&wgpu::TextureView`"),
-        (Class::Sampler, _) => fail!(Binding, "`{name}` takes a `&wgpu::Sampler`"),
+        (Class::Texture { .. }, Bound::Named(_, named)) if named.array.is_texture() => {
+            return Ok(());
+        }
+        (Class::Texture { .. }, Bound::Texture(_))
+        | (Class::Sampler, Bound::Sampler(_) | Bound::Filter(_)) => return Ok(()),
+        (Class::Texture { .. }, _) => {
+            fail!(Binding, "`{name}` takes a `&wgpu::TextureView` or the name of a `Texture`")
+        }
+        (Class::Sampler, _) => {
+            fail!(Binding, "`{name}` takes `Arg::sampler` or a `&wgpu::Sampler`")
+        }
         (_, Bound::Bytes(bytes)) => {
             if variable.written {
                 fail!(
@@ -227,26 +249,28 @@ fn check(variable: &Variable, bound: &Bound<'_>, limits: &wgpu::Limits) -> Resul
                     "the shader writes to `{name}`, so it takes a buffer and not a value"
                 );
             }
-            if variable.tail.is_none() && bytes.len() as u64 != needed {
+            if variable.tail().is_none() && bytes.len() as u64 != needed {
                 fail!(Size, "`{name}` takes {needed} bytes, but was given {}", bytes.len());
             }
             (bytes.len() as u64, bytes.len() as u64)
         }
         (Class::Immediate, _) => fail!(Binding, "`{name}` is immediate data, so it takes a value"),
-        (_, Bound::Named(_, named)) => (named.size, named.len * named.element.size() as u64),
+        (_, Bound::Named(_, Named { array, .. })) if !array.is_texture() => {
+            (array.size(), array.data_size())
+        }
         (_, Bound::Buffer(buffer)) => (buffer.size(), buffer.size()),
         _ => fail!(Binding, "`{name}` takes a buffer or a value, not a texture or sampler"),
     };
     if data < needed {
         fail!(Size, "`{name}` needs at least {needed} bytes, but was given {data}");
     }
-    if let (Some(tail), Bound::Named(buffer, _)) = (variable.tail, bound)
-        && !(data - tail.offset).is_multiple_of(tail.stride)
+    if let (Some((offset, stride)), Bound::Named(buffer, _)) = (variable.tail(), bound)
+        && !(data - offset).is_multiple_of(stride)
     {
-        let stride = tail.stride;
         fail!(
             Size,
-            "`{name}` has elements of {stride} bytes, which do not divide buffer `{buffer}`"
+            "`{name}` has elements of {stride} bytes with their padding, which do not divide \
+             buffer `{buffer}`; `Kernel::layout` makes a buffer that fits"
         );
     }
     let (limit, allowed) = match variable.class {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use half::f16;
 
+use super::scalar::Scalar;
+
 /// The type of a buffer's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -17,27 +19,29 @@ pub enum ElementType {
     I32,
     /// `u32`.
     U32,
+    /// `u8`: the bytes of structs, or of texels whose channels have none of the other types.
+    U8,
 }
 
 impl ElementType {
     /// The size of one element in bytes.
     #[must_use]
     pub fn size(self) -> usize {
-        if self == Self::F16 { 2 } else { 4 }
+        self.scalar().size()
     }
 
-    pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F16)
-    }
-
-    /// The value of an element with these bits. An `f64` holds each of the four types exactly.
-    pub(crate) fn value(self, bits: u32) -> f64 {
+    pub(crate) fn scalar(self) -> Scalar {
         match self {
-            Self::F32 => f32::from_bits(bits).into(),
-            Self::F16 => f16::from_bits(bits as u16).into(),
-            Self::I32 => (bits as i32).into(),
-            Self::U32 => bits.into(),
+            Self::F32 => Scalar::Float(4),
+            Self::F16 => Scalar::Float(2),
+            Self::I32 => Scalar::Signed(4),
+            Self::U32 => Scalar::Unsigned(4),
+            Self::U8 => Scalar::Unsigned(1),
         }
+    }
+
+    pub(crate) fn of(scalar: Scalar) -> Option<Self> {
+        [Self::F32, Self::F16, Self::I32, Self::U32].into_iter().find(|ty| ty.scalar() == scalar)
     }
 }
 
@@ -48,6 +52,7 @@ impl fmt::Display for ElementType {
             Self::F16 => "f16",
             Self::I32 => "i32",
             Self::U32 => "u32",
+            Self::U8 => "u8",
         })
     }
 }
@@ -56,7 +61,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// `f32`, [`f16`](struct@f16), `i32` or `u32`.
+/// `f32`, [`f16`](struct@f16), `i32` or `u32`; or `u8`, for the bytes of anything.
 pub trait Element: bytemuck::Pod + Into<f64> + sealed::Sealed {
     /// The type as a value.
     const TYPE: ElementType;
@@ -70,9 +75,9 @@ macro_rules! elements {
         }
     )*};
 }
-elements!(f32 => F32, f16 => F16, i32 => I32, u32 => U32);
+elements!(f32 => F32, f16 => F16, i32 => I32, u32 => U32, u8 => U8);
 
-/// The contents of a buffer, in host memory. Clones share them.
+/// The contents of a buffer or texture, in host memory. Clones share them.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Data {
     element: ElementType,
@@ -97,10 +102,12 @@ impl Data {
         Self { element, len, words: Arc::new(words) }
     }
 
-    /// The elements, or `None` where they are not of type `T`.
+    /// The elements, or `None` where they are not of type `T`. As `u8`, any data gives its bytes.
     #[must_use]
     pub fn as_slice<T: Element>(&self) -> Option<&[T]> {
-        (T::TYPE == self.element).then(|| bytemuck::cast_slice(self.as_bytes()))
+        [self.element, ElementType::U8]
+            .contains(&T::TYPE)
+            .then(|| bytemuck::cast_slice(self.as_bytes()))
     }
 
     /// The elements' bytes.
@@ -131,11 +138,14 @@ impl Data {
         &self.words
     }
 
-    pub(crate) fn bits(&self, index: usize) -> u32 {
-        match self.element {
-            ElementType::F16 => bytemuck::cast_slice::<u32, u16>(&self.words)[index].into(),
-            _ => self.words[index],
-        }
+    /// The same bytes as elements of a type whose size divides their number.
+    pub(crate) fn as_type(&self, element: ElementType) -> Self {
+        Self { element, len: self.as_bytes().len() / element.size(), words: self.words.clone() }
+    }
+
+    /// With zeros added, up to `len` elements.
+    pub(crate) fn padded_to(&self, len: usize) -> Self {
+        Self::from_words(self.element, len.max(self.len), self.words.to_vec())
     }
 }
 
@@ -156,6 +166,6 @@ mod tests {
         assert_eq!(data.as_slice::<f16>(), Some(&values[..]));
         assert_eq!(data.as_slice::<u32>(), None);
         assert_eq!((data.words().len(), data.as_bytes().len()), (2, 6));
-        assert_eq!(ElementType::F16.value(data.bits(1)), -2.5);
+        assert_eq!(data.as_slice::<u8>(), Some(&[0, 0x3c, 0, 0xc1, 0, 0x42][..]));
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Arg;
-use super::arg::Source;
+use super::arg::{Arg, Source};
 use super::grid::WorkSize;
 use crate::wgpu;
 

@@ -3,6 +3,7 @@
 //! The tools are written once, as futures. The blocking forms run the same futures with
 //! [`Wait::Blocking`], under which none is ever left pending for long.
 
+use std::borrow::Cow;
 use std::future::{Future, poll_fn};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -14,7 +15,7 @@ pub(crate) use std::time::Instant;
 #[cfg(target_family = "wasm")]
 pub(crate) use web_time::Instant;
 
-use super::{Error, ErrorKind, fail};
+use super::error::{Error, ErrorKind, fail};
 use crate::compat::ErrorScopes;
 use crate::host::lock;
 use crate::isolation::Isolation;
@@ -40,7 +41,12 @@ impl Checks {
         work: impl FnOnce() -> R,
     ) -> R {
         let scopes = ErrorScopes::open(device);
+        // In the browser, wgpu 30 panics on reading an internal error. This scope takes them and is
+        // never read. What they left invalid fails validation where it is used.
+        let unread = cfg!(target_family = "wasm")
+            .then(|| device.push_error_scope(wgpu::ErrorFilter::Internal));
         let result = work();
+        drop(unread);
         let error = scopes.close();
         self.0.push(Box::pin(async move {
             Some(match error.await? {
@@ -102,19 +108,26 @@ pub(crate) async fn checked<R>(
     checks.verdict().await.map(|()| result)
 }
 
-/// A buffer that holds `bytes`. Unlike wgpu's own helper it does not panic where creation fails.
+/// A buffer that holds `bytes`. It is not mapped at creation, which panics in a browser that is
+/// short of memory.
 pub(crate) fn buffer_with(
     device: &wgpu::Device,
+    queue: &wgpu::Queue,
     bytes: &[u8],
     usage: wgpu::BufferUsages,
 ) -> wgpu::Buffer {
-    let size = (bytes.len() as u64).next_multiple_of(4).max(4);
-    let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: true };
-    let buffer = device.create_buffer(&descriptor);
-    if let Ok(mut view) = buffer.get_mapped_range_mut(..) {
-        view.slice(..bytes.len()).copy_from_slice(bytes);
+    let mut bytes = Cow::from(bytes);
+    let size = bytes.len().next_multiple_of(4).max(4);
+    if size > bytes.len() {
+        bytes.to_mut().resize(size, 0);
     }
-    buffer.unmap();
+    let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: size as u64,
+        usage: usage | wgpu::BufferUsages::COPY_DST,
+        mapped_at_creation: false,
+    });
+    queue.write_buffer(&buffer, 0, &bytes);
     buffer
 }
 
@@ -150,7 +163,8 @@ fn poll_device(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), Error> 
 }
 
 impl Wait {
-    /// The contents of a [`readback`] buffer, once the submitted copy into it is done.
+    /// The contents of a [`readback`] buffer, once the submitted copy into it is done. It destroys the
+    /// buffer, whose memory a browser would otherwise keep until it collects garbage.
     pub async fn read(
         self,
         device: &wgpu::Device,
@@ -172,7 +186,7 @@ impl Wait {
         let mut words = vec![0; view.len() / 4];
         bytemuck::cast_slice_mut(&mut words).copy_from_slice(&view);
         drop(view);
-        buffer.unmap();
+        buffer.destroy();
         Ok(words)
     }
 

@@ -1,7 +1,5 @@
 //! What can go wrong with a kernel, a tuning run or a pipeline.
 
-use std::fmt;
-
 use super::text::plain_lines;
 use crate::report::text::plain;
 
@@ -29,10 +27,13 @@ pub enum ErrorKind {
     Reference,
     /// The tuner or pipeline is not set up in a way that can run.
     Usage,
+    /// A candidate's closure panicked.
+    Panic,
 }
 
 /// Why a kernel, a tuning run or a pipeline could not go ahead.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{}", heading(stage.as_deref()), plain_lines(message))]
 pub struct Error {
     kind: ErrorKind,
     stage: Option<String>,
@@ -62,21 +63,17 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(stage) = &self.stage {
-            write!(f, "stage `{}`: ", plain(stage))?;
-        }
-        f.write_str(&plain_lines(&self.message))
-    }
+fn heading(stage: Option<&str>) -> String {
+    stage.map(|stage| format!("stage `{}`: ", plain(stage))).unwrap_or_default()
 }
-
-impl std::error::Error for Error {}
 
 /// Returns an error of the named kind with a formatted message.
 macro_rules! fail {
     ($kind:ident, $($message:tt)*) => {
-        return Err($crate::kernel::Error::new($crate::kernel::ErrorKind::$kind, format!($($message)*)))
+        return Err($crate::kernel::error::Error::new(
+            $crate::kernel::error::ErrorKind::$kind,
+            format!($($message)*),
+        ))
     };
 }
 pub(crate) use fail;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Error, fail};
+use super::error::{Error, fail};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum WorkSize {

@@ -2,59 +2,15 @@
 
 use std::marker::PhantomData;
 
+use super::bind::layouts;
+use super::description::{Kernel, Shader};
 use super::device::Checks;
-use super::grid::Grid;
-use super::{Error, ErrorKind, Kernel, Setup};
-use crate::always_profiled;
+use super::dispatch::{Dispatch, bracketed, passes};
+use super::error::{Error, ErrorKind};
+use super::layout::Layout;
+use super::reflect::reflect;
+use super::setup::Setup;
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
-
-/// A kernel that is compiled and bound, from [`Setup::prepare`].
-#[derive(Clone, Debug)]
-pub struct Dispatch {
-    pub(super) name: String,
-    pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) groups: Vec<(u32, wgpu::BindGroup)>,
-    pub(super) immediates: Vec<u8>,
-    pub(crate) grid: Grid,
-}
-
-impl Dispatch {
-    /// Encodes it as one pass, which is timed under the name of its entry point.
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        passes(&self.name, encoder, std::slice::from_ref(self));
-    }
-
-    pub(super) fn record(&self, pass: &mut wgpu::ComputePass<'_>) {
-        pass.set_pipeline(&self.pipeline);
-        for (index, group) in &self.groups {
-            pass.set_bind_group(*index, group, &[]);
-        }
-        if !self.immediates.is_empty() {
-            pass.set_immediates(0, &self.immediates);
-        }
-        let [x, y, z] = self.grid.groups;
-        pass.dispatch_workgroups(x, y, z);
-    }
-}
-
-#[always_profiled(name = name, category = "kernel", passes_only)]
-fn passes(name: &str, encoder: &mut wgpu::CommandEncoder, dispatches: &[Dispatch]) {
-    for dispatch in dispatches.iter().filter(|dispatch| !dispatch.grid.is_empty()) {
-        let label = Some(dispatch.name.as_str());
-        let mut pass = encoder
-            .begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
-        dispatch.record(&mut pass);
-    }
-}
-
-#[always_profiled(name = name, category = "kernel")]
-fn bracketed(
-    name: &str,
-    encoder: &mut wgpu::CommandEncoder,
-    encode: &mut dyn FnMut(&mut wgpu::CommandEncoder),
-) {
-    encode(encoder);
-}
 
 pub(crate) trait Encode: FnMut(&mut wgpu::CommandEncoder) + WasmNotSend {}
 impl<F: FnMut(&mut wgpu::CommandEncoder) + WasmNotSend> Encode for F {}
@@ -94,17 +50,6 @@ impl Job<'_> {
             Self::Closure(encode) => bracketed(name, encoder, encode),
         }
     }
-
-    /// Like [`encode`](Self::encode), but times kernels as a closure must be timed. That adds a few
-    /// microseconds, which a comparison has to add to both sides.
-    pub fn encode_as_closure(&mut self, name: &str, encoder: &mut wgpu::CommandEncoder) {
-        match self {
-            Self::Kernels(dispatches) => bracketed(name, encoder, &mut |encoder| {
-                dispatches.iter().for_each(|dispatch| dispatch.encode(encoder));
-            }),
-            Self::Closure(encode) => bracketed(name, encoder, encode),
-        }
-    }
 }
 
 pub(crate) enum Recipe<'a> {
@@ -117,6 +62,17 @@ impl<'a> Recipe<'a> {
         prepare: impl Fn(&mut Setup<'_>) -> Result<E, Error> + WasmNotSendSync + 'a,
     ) -> Self {
         Self::Closure(Box::new(Closure(prepare, PhantomData)))
+    }
+
+    /// The layouts that its shaders declare for named buffers, as far as they can be known without
+    /// preparing it.
+    pub fn layouts(&self) -> Vec<(String, Layout)> {
+        let Self::Kernels(kernels) = self else { return Vec::new() };
+        let declared = |kernel: &Kernel| match &kernel.shader {
+            Shader::Wgsl(source) => Some(layouts(kernel, &reflect(source, kernel).ok()?)),
+            Shader::Pipeline { .. } => None,
+        };
+        kernels.iter().filter_map(declared).flatten().collect()
     }
 
     /// Prepares the work, and waits for wgpu's verdict on all that was created for it.

@@ -1,8 +1,8 @@
 //! The description of a kernel that the tuner and pipelines share.
 //!
 //! A [`Kernel`] is a shader, its constants, its arguments and its work size. It belongs to no device,
-//! and its bindings are read from the shader: a variable that has no argument takes the buffer of the
-//! same name from the tuner or pipeline that runs it.
+//! and its bindings are read from the shader: a variable that has no argument takes the buffer or
+//! texture of the same name from the tuner or pipeline that runs it.
 //!
 //! ```
 //! use gpu_profile::kernel::Kernel;
@@ -31,21 +31,34 @@ mod bind;
 mod data;
 mod description;
 pub(crate) mod device;
-mod error;
+pub(crate) mod dispatch;
+pub(crate) mod error;
 pub(crate) mod grid;
+mod groups;
+mod image;
 pub(crate) mod job;
+pub(crate) mod layout;
+pub(crate) mod named;
+pub(crate) mod random;
 mod reflect;
 mod rewrite;
+pub(crate) mod scalar;
+pub(crate) mod schema;
 pub(crate) mod setup;
+mod shader;
 pub(crate) mod text;
+mod texture;
 mod tokens;
+mod types;
 
 pub use arg::Arg;
 pub use array::Array;
 pub use data::{Data, Element, ElementType};
 pub use description::Kernel;
+pub use dispatch::Dispatch;
 pub(crate) use error::fail;
 pub use error::{Error, ErrorKind};
 pub use half::f16;
-pub use job::Dispatch;
+pub use layout::Layout;
 pub use setup::Setup;
+pub use texture::Texture;

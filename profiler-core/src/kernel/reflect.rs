@@ -6,81 +6,17 @@ use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::{
     Capabilities, EntryPointError, GlobalUse, ValidationError, ValidationFlags, Validator,
 };
-use naga::{AddressSpace, ArraySize, Expression, Handle, Module, Statement, TypeInner};
+use naga::{AddressSpace, Expression, Handle, Module, Statement, TypeInner};
 
+use super::data::ElementType;
+use super::description::{Kernel, Shader};
+use super::error::{Error, ErrorKind, fail};
+use super::layout::Layout;
 use super::rewrite::set_const;
+use super::shader::{Class, Field, Input, Reflection, Variable};
 use super::text::list;
-use super::{ElementType, Error, ErrorKind, Kernel, fail};
-
-/// A variable, or a member of one, that values can be given to.
-#[derive(Clone, Debug)]
-pub(super) struct Field {
-    pub name: String,
-    pub offset: usize,
-    /// With one element of a runtime-sized array.
-    pub size: usize,
-    /// The type of all its scalars, where they have one that a buffer can hold.
-    pub element: Option<ElementType>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
-    Uniform,
-    Storage { writable: bool },
-    Immediate,
-    Texture,
-    Sampler,
-}
-
-/// The runtime-sized array at the end of a storage variable.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Tail {
-    pub offset: u64,
-    pub stride: u64,
-}
-
-/// A variable that the entry point uses.
-#[derive(Clone, Debug)]
-pub(super) struct Variable {
-    pub whole: Field,
-    pub members: Vec<Field>,
-    /// Group and binding. Immediates have none.
-    pub slot: Option<(u32, u32)>,
-    pub class: Class,
-    pub tail: Option<Tail>,
-    pub written: bool,
-    pub atomic: bool,
-    /// Where the `arrayLength` calls on it start. `None` where some cannot be traced to a variable.
-    pub length_calls: Option<Vec<usize>>,
-}
-
-/// A parameter of the entry point.
-#[derive(Clone, Debug)]
-pub(super) enum Input {
-    GlobalId,
-    WorkgroupId,
-    WorkgroupCount,
-    Struct { name: String, members: Vec<(String, Input)> },
-    Other,
-}
-
-#[derive(Debug)]
-pub(super) struct Reflection {
-    /// With the kernel's values for `const` declarations in place.
-    pub source: String,
-    pub entry: String,
-    /// Keyed as wgpu wants them: by `@id` where there is one.
-    pub overrides: Vec<(String, f64)>,
-    pub workgroup: [u32; 3],
-    pub workgroup_bytes: u64,
-    pub variables: Vec<Variable>,
-    /// The names and slots of variables that only other entry points use.
-    pub unused_names: BTreeSet<String>,
-    pub unused_slots: BTreeSet<(u32, u32)>,
-    pub inputs: Vec<Input>,
-    /// Whether invocations wait for each other or share values, so that none may return early.
-    pub cooperates: bool,
-}
+use super::types::{has_atomics, layout_of, type_of};
+use crate::wgpu;
 
 fn compile_error(message: String) -> Error {
     Error::new(ErrorKind::Compile, message.trim_start_matches("error: ").trim_end())
@@ -98,7 +34,14 @@ fn invalid(error: &naga::WithSpan<ValidationError>, source: &str) -> Error {
     }
 }
 
-pub(super) fn reflect(source: &str, kernel: &Kernel) -> Result<Reflection, Error> {
+struct Parsed {
+    source: String,
+    module: Module,
+    /// The constants that are no `const` of the source.
+    overrides: Vec<(String, f64)>,
+}
+
+fn parse(source: &str, kernel: &Kernel) -> Result<Parsed, Error> {
     let mut source = source.to_owned();
     let mut overrides = Vec::new();
     for (name, &value) in &kernel.constants {
@@ -112,6 +55,35 @@ pub(super) fn reflect(source: &str, kernel: &Kernel) -> Result<Reflection, Error
     }
     let module = naga::front::wgsl::parse_str(&source)
         .map_err(|error| compile_error(error.emit_to_string(&source)))?;
+    Ok(Parsed { source, module, overrides })
+}
+
+impl Kernel {
+    /// The type of one of the shader's buffers, by the name of its variable.
+    ///
+    /// # Errors
+    /// When the shader does not parse or has no such buffer, and for a ready-made pipeline.
+    pub fn layout(&self, variable: &str) -> Result<Layout, Error> {
+        let Shader::Wgsl(source) = &self.shader else {
+            fail!(Binding, "a ready-made pipeline has no layouts; use `Kernel::wgsl`");
+        };
+        let Parsed { module, .. } = parse(source, self)?;
+        let bound = module.global_variables.iter().filter(|(_, global)| global.binding.is_some());
+        let mut buffers: BTreeMap<_, _> = bound
+            .filter_map(|(_, global)| Some((global.name.clone()?, layout_of(&module, global.ty)?)))
+            .collect();
+        match buffers.remove(variable) {
+            Some(layout) => Ok(layout),
+            None => {
+                let known = list(buffers.keys());
+                fail!(Binding, "the shader has no buffer `{variable}`; it has {known}")
+            }
+        }
+    }
+}
+
+pub(super) fn reflect(source: &str, kernel: &Kernel) -> Result<Reflection, Error> {
+    let Parsed { source, module, mut overrides } = parse(source, kernel)?;
     // What the device supports is for wgpu to say, when it compiles the shader.
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
@@ -205,7 +177,8 @@ fn override_key(module: &Module, name: &str, value: f64) -> Result<String, Error
         );
     };
     // wgpu would cut the fraction off without a word.
-    if value.fract() != 0.0 && element(module, found.ty).is_some_and(|ty| !ty.is_float()) {
+    if value.fract() != 0.0 && element(module, found.ty).is_some_and(|ty| ty.scalar().is_integer())
+    {
         fail!(Compile, "constant `{name}` is an integer and cannot be {value}");
     }
     Ok(found.id.map_or_else(|| name.to_owned(), |id| id.to_string()))
@@ -241,18 +214,14 @@ fn variable(
             Class::Storage { writable: access.contains(naga::StorageAccess::STORE) }
         }
         (_, TypeInner::Sampler { .. }) => Class::Sampler,
-        _ => Class::Texture,
+        _ => Class::Texture {
+            view: view_dimension(inner),
+            writable: matches!(inner, TypeInner::Image { class: naga::ImageClass::Storage { access, .. }, .. } if access.contains(naga::StorageAccess::STORE)),
+        },
     };
     let members = match inner {
         TypeInner::Struct { members, .. } => &members[..],
         _ => &[],
-    };
-    let (offset, last) = members.last().map_or((0, global.ty), |last| (last.offset, last.ty));
-    let tail = match module.types[last].inner {
-        TypeInner::Array { size: ArraySize::Dynamic, stride, .. } => {
-            Some(Tail { offset: offset.into(), stride: stride.into() })
-        }
-        _ => None,
     };
     Ok(Variable {
         whole,
@@ -262,42 +231,28 @@ fn variable(
             .collect(),
         slot: global.binding.as_ref().map(|at| (at.group, at.binding)),
         class,
-        tail,
+        layout: layout_of(module, global.ty),
         written: usage.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
-        atomic: usage.contains(GlobalUse::WRITE) && has_atomics(module, global.ty),
+        atomic: usage.contains(GlobalUse::ATOMIC)
+            || usage.contains(GlobalUse::WRITE) && has_atomics(module, global.ty),
         length_calls,
     })
 }
 
-fn has_atomics(module: &Module, ty: Handle<naga::Type>) -> bool {
-    match &module.types[ty].inner {
-        TypeInner::Atomic(_) => true,
-        TypeInner::Array { base, .. } => has_atomics(module, *base),
-        TypeInner::Struct { members, .. } => members.iter().any(|m| has_atomics(module, m.ty)),
-        _ => false,
+fn view_dimension(image: &TypeInner) -> wgpu::TextureViewDimension {
+    use {naga::ImageDimension as Image, wgpu::TextureViewDimension as View};
+    match image {
+        TypeInner::Image { dim: Image::D1, .. } => View::D1,
+        TypeInner::Image { dim: Image::D2, arrayed: true, .. } => View::D2Array,
+        TypeInner::Image { dim: Image::D3, .. } => View::D3,
+        TypeInner::Image { dim: Image::Cube, arrayed: false, .. } => View::Cube,
+        TypeInner::Image { dim: Image::Cube, arrayed: true, .. } => View::CubeArray,
+        _ => View::D2,
     }
 }
 
 fn element(module: &Module, ty: Handle<naga::Type>) -> Option<ElementType> {
-    match &module.types[ty].inner {
-        TypeInner::Scalar(scalar)
-        | TypeInner::Atomic(scalar)
-        | TypeInner::Vector { scalar, .. }
-        | TypeInner::Matrix { scalar, .. } => match *scalar {
-            naga::Scalar::F32 => Some(ElementType::F32),
-            naga::Scalar::F16 => Some(ElementType::F16),
-            naga::Scalar::I32 => Some(ElementType::I32),
-            naga::Scalar::U32 => Some(ElementType::U32),
-            _ => None,
-        },
-        TypeInner::Array { base, .. } => element(module, *base),
-        TypeInner::Struct { members, .. } => {
-            let mut all = members.iter().map(|member| element(module, member.ty));
-            let first = all.next()??;
-            all.all(|other| other == Some(first)).then_some(first)
-        }
-        _ => None,
-    }
+    ElementType::of(type_of(module, ty)?.scalar()?)
 }
 
 /// The variable of each `arrayLength` call, by where the call starts. `None` where a call takes a

@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
+use super::error::{Error, fail};
 use super::grid::Grid;
-use super::reflect::{Input, Reflection};
+use super::shader::{Input, Reflection};
 use super::tokens::{closing, declaration, tokens};
-use super::{Error, fail};
 
 /// Replaces a range of the source. The ranges of one set of edits do not overlap.
 pub(super) type Edit = (Range<usize>, String);

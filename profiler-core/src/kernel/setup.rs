@@ -4,44 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use super::bind::{Bound, lookup, match_all, resolve};
-use super::description::Shader;
-use super::device::{Checks, buffer_with};
-use super::error::within;
+use super::bind::{Bound, layouts, match_all, resolve};
+use super::description::{Kernel, Shader};
+use super::device::Checks;
+use super::dispatch::Dispatch;
+use super::error::{Error, ErrorKind, fail, within};
 use super::grid::{Grid, Share};
-use super::reflect::{Class, Reflection, Variable, reflect};
+use super::groups::{Entry, bind_groups};
+use super::layout::Layout;
+use super::named::{Named, Resources, lookup};
+use super::reflect::reflect;
 use super::rewrite::{Edit, apply, place, shorten_length};
-use super::{Array, Dispatch, ElementType, Error, ErrorKind, Kernel, fail};
+use super::shader::{Class, Reflection, Variable};
 use crate::wgpu;
-
-/// A buffer that kernels reach by name. Whatever lies past `size` is its red zone.
-#[derive(Clone, Debug)]
-pub(crate) struct Named {
-    pub buffer: wgpu::Buffer,
-    pub element: ElementType,
-    pub len: u64,
-    pub size: u64,
-}
-
-impl Named {
-    pub fn new(device: &wgpu::Device, name: &str, array: &Array, red_zone: u64) -> Self {
-        use wgpu::BufferUsages as U;
-        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some(name),
-            size: array.size() + red_zone,
-            usage: U::STORAGE | U::UNIFORM | U::INDIRECT | U::COPY_SRC | U::COPY_DST,
-            mapped_at_creation: false,
-        });
-        Self { buffer, element: array.element, len: array.len(), size: array.size() }
-    }
-}
-
-pub(crate) type Buffers = BTreeMap<String, Named>;
 
 /// Pipelines by their source, entry point and overrides.
 pub(crate) type Compiled = BTreeMap<String, wgpu::ComputePipeline>;
 
-/// What the prepared work does with the named buffers.
+/// What the prepared work does with the named buffers and textures.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Uses {
     pub used: BTreeSet<String>,
@@ -53,12 +33,17 @@ pub(crate) struct Uses {
     pub atomic: BTreeSet<String>,
     /// Buffers bound without a red zone, and variables that were given the user's own resources.
     pub unguarded: BTreeSet<String>,
+    /// Variables through which it writes to the user's own resources.
+    pub foreign: BTreeSet<String>,
+    /// What its shaders declare the named buffers to be.
+    pub layouts: Vec<(String, Layout)>,
 }
 
 /// What a closure gets, once, to prepare the work that it will encode again and again.
 pub struct Setup<'a> {
     device: &'a wgpu::Device,
-    buffers: &'a Buffers,
+    queue: &'a wgpu::Queue,
+    buffers: &'a Resources,
     pub(crate) compiled: Compiled,
     pub(crate) uses: Uses,
     pub(crate) checks: Checks,
@@ -71,9 +56,14 @@ pub struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub(crate) fn new(device: &'a wgpu::Device, buffers: &'a Buffers) -> Self {
+    pub(crate) fn new(
+        device: &'a wgpu::Device,
+        queue: &'a wgpu::Queue,
+        buffers: &'a Resources,
+    ) -> Self {
         Self {
             device,
+            queue,
             buffers,
             compiled: Compiled::new(),
             uses: Uses::default(),
@@ -111,14 +101,31 @@ impl<'a> Setup<'a> {
     pub fn buffer(&mut self, name: &str) -> Result<wgpu::Buffer, Error> {
         let (name, named) = lookup(self.buffers, name)?;
         self.hand_out(name, named);
-        Ok(named.buffer.clone())
+        match named.buffer() {
+            Some(buffer) => Ok(buffer.clone()),
+            None => fail!(Binding, "`{name}` is a texture; call `texture`"),
+        }
+    }
+
+    /// The texture of this name. Like a [`buffer`](Self::buffer), it is taken to be both read and
+    /// written.
+    ///
+    /// # Errors
+    /// When no texture has the name.
+    pub fn texture(&mut self, name: &str) -> Result<wgpu::Texture, Error> {
+        let (name, named) = lookup(self.buffers, name)?;
+        self.hand_out(name, named);
+        match named.texture() {
+            Some(texture) => Ok(texture.clone()),
+            None => fail!(Binding, "`{name}` is a buffer; call `buffer`"),
+        }
     }
 
     fn hand_out(&mut self, name: &str, named: &Named) {
         for set in [&mut self.uses.used, &mut self.uses.written, &mut self.uses.opaque] {
             set.insert(name.to_owned());
         }
-        if named.buffer.size() == named.size {
+        if named.red_zone() == 0 && !named.array.is_texture() {
             self.uses.unguarded.insert(name.to_owned());
         }
     }
@@ -171,16 +178,22 @@ impl<'a> Setup<'a> {
                 }
                 Bound::Buffer(_) | Bound::Texture(_) => {
                     self.uses.unguarded.insert(variable.whole.name.clone());
+                    self.uses.foreign.extend(variable.written.then(|| variable.whole.name.clone()));
                     None
                 }
                 _ => None,
             };
+            let view = match variable.class {
+                Class::Texture { view, .. } => Some(view),
+                _ => None,
+            };
             match (variable.slot, bound) {
-                (Some(slot), bound) => entries.push((slot, bound, size)),
+                (Some(slot), bound) => entries.push(Entry { slot, bound, size, view }),
                 (None, Bound::Bytes(bytes)) => immediates = bytes,
                 (None, _) => unreachable!("immediates were checked to be values"),
             }
         }
+        self.uses.layouts.extend(layouts(kernel, shader));
         immediates.resize(immediates.len().next_multiple_of(4), 0);
         let pipeline = self.compile(apply(&shader.source, edits), shader);
         let groups = self.bind_groups(&pipeline, &entries);
@@ -197,12 +210,12 @@ impl<'a> Setup<'a> {
         shader: &Reflection,
         edits: &mut Vec<Edit>,
     ) -> Option<NonZeroU64> {
-        let mut size = named.size;
-        if let (Some(tail), Some(calls)) = (variable.tail, &variable.length_calls) {
-            let elements = |size: u64| (size - tail.offset) / tail.stride;
-            let hidden = elements(named.buffer.size()) - elements(named.size);
+        let mut size = named.array.size();
+        if let (Some((offset, stride)), Some(calls)) = (variable.tail(), &variable.length_calls) {
+            let elements = |size: u64| (size - offset) / stride;
+            let hidden = elements(size + named.red_zone()) - elements(size);
             if hidden > 0 {
-                size = named.buffer.size();
+                size += named.red_zone();
                 edits.extend(
                     calls.iter().flat_map(|&at| shorten_length(&shader.source, at, hidden)),
                 );
@@ -213,7 +226,10 @@ impl<'a> Setup<'a> {
             (&mut uses.used, true),
             (&mut uses.written, variable.written),
             (&mut uses.atomic, variable.atomic),
-            (&mut uses.unguarded, size == named.size && variable.class != Class::Uniform),
+            (
+                &mut uses.unguarded,
+                size == named.array.size() && matches!(variable.class, Class::Storage { .. }),
+            ),
         ] {
             if applies {
                 set.insert(name.to_owned());
@@ -251,7 +267,7 @@ impl<'a> Setup<'a> {
                 }
                 _ => {}
             }
-            entries.push(((group, binding), bound, None));
+            entries.push(Entry { slot: (group, binding), bound, size: None, view: None });
         }
         Ok(Dispatch {
             name: kernel.entry.clone().unwrap_or_else(|| "kernel".to_owned()),
@@ -291,39 +307,11 @@ impl<'a> Setup<'a> {
     fn bind_groups(
         &mut self,
         pipeline: &wgpu::ComputePipeline,
-        entries: &[((u32, u32), Bound<'_>, Option<NonZeroU64>)],
+        entries: &[Entry<'_>],
     ) -> Vec<(u32, wgpu::BindGroup)> {
-        use wgpu::BindingResource as Resource;
-        let device = self.device;
-        self.checks.catch(device, ErrorKind::Binding, || {
-            let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::STORAGE;
-            let values: Vec<_> = (entries.iter())
-                .map(|(_, bound, _)| match bound {
-                    Bound::Bytes(bytes) => Some(buffer_with(device, bytes, usage)),
-                    _ => None,
-                })
-                .collect();
-            let mut groups = BTreeMap::<u32, Vec<_>>::new();
-            for (&((group, binding), ref bound, size), value) in entries.iter().zip(&values) {
-                let resource = match bound {
-                    Bound::Named(_, Named { buffer, .. }) => {
-                        Resource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size })
-                    }
-                    Bound::Bytes(_) => value.as_ref().expect("made above").as_entire_binding(),
-                    Bound::Buffer(buffer) => buffer.as_entire_binding(),
-                    Bound::Texture(view) => Resource::TextureView(view),
-                    Bound::Sampler(sampler) => Resource::Sampler(sampler),
-                };
-                groups.entry(group).or_default().push(wgpu::BindGroupEntry { binding, resource });
-            }
-            let create = |(group, entries): (u32, Vec<_>)| {
-                let layout = &pipeline.get_bind_group_layout(group);
-                let descriptor =
-                    wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
-                (group, device.create_bind_group(&descriptor))
-            };
-            groups.into_iter().map(create).collect()
-        })
+        let (device, queue) = (self.device, self.queue);
+        self.checks
+            .catch(device, ErrorKind::Binding, || bind_groups(device, queue, pipeline, entries))
     }
 }
 

@@ -1,16 +1,14 @@
 //! Changes how stages are divided between devices, by given weights or by measured speed.
 
-use std::time::Duration;
-
-use super::run::Step;
-use super::stage::check_weights;
-use super::{Pipeline, Report, Time};
+use super::report::{Report, StageReport};
+use super::run::Pipeline;
+use super::stage::{Step, check_weights};
+use super::time::Time;
 use crate::kernel::device::{Instant, Wait};
 use crate::kernel::text::list;
 use crate::kernel::{Error, fail};
+use crate::platform::warm_up::{USUAL, WarmUp};
 
-/// Outlasts the rise of an idle GPU's clocks, which would make that device look slow.
-const WARM_UP: Duration = Duration::from_millis(500);
 const RUNS: usize = 5;
 /// A dispatch has a fixed cost, which makes the device with the smaller part look slower than it is.
 /// So one measurement goes only part of the way, and is repeated.
@@ -83,9 +81,11 @@ impl Pipeline<'_> {
         if !self.steps.iter().any(is_divided) {
             return Ok(());
         }
-        let began = Instant::now();
+        // A GPU that was idle would look slow. The GPUs idle between runs too, so their times need
+        // never settle, and the warm-up goes by its length alone.
+        let (began, mut warm_up) = (Instant::now(), WarmUp::new(USUAL, None));
         while self.execute(wait).await?.kernel_time() != Time::ProfilingOff
-            && began.elapsed() < WARM_UP
+            && !warm_up.is_over(None, began.elapsed())
         {}
 
         for _ in 0..ROUNDS {
@@ -129,7 +129,7 @@ impl Pipeline<'_> {
 
 /// For each stage that was measured, the items a second of each device.
 fn speeds(report: &Report) -> Vec<Option<Vec<f64>>> {
-    let of_stage = |stage: &super::StageReport| {
+    let of_stage = |stage: &StageReport| {
         let mut speeds = vec![0.0; report.devices().len()];
         for part in &stage.parts {
             speeds[part.device] =

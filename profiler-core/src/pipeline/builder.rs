@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::device_ref::DeviceRef;
 use super::memory::Memory;
-use super::run::Step;
-use super::stage::check_weights;
-use super::{DeviceRef, Pipeline, Stage};
+use super::run::Pipeline;
+use super::stage::{Stage, Step, check_weights};
 use crate::kernel::device::checked;
-use crate::kernel::setup::{Buffers, Named};
+use crate::kernel::named::{Named, Resources};
 use crate::kernel::text::list;
-use crate::kernel::{Array, Error, fail};
+use crate::kernel::{Array, Error, Texture, fail};
 
 /// The description of a [`Pipeline`].
 #[derive(Debug, Default)]
@@ -22,6 +22,13 @@ pub struct Builder<'a> {
     seed: u64,
 }
 
+impl<'a> Pipeline<'a> {
+    /// An empty description, to add buffers and stages to.
+    pub fn builder() -> Builder<'a> {
+        Builder::default()
+    }
+}
+
 impl<'a> Builder<'a> {
     /// Adds a buffer that stages reach by name. A filled one begins every run with its contents. An
     /// unfilled one begins as zeros, and keeps what the last run left in it.
@@ -30,13 +37,18 @@ impl<'a> Builder<'a> {
         self
     }
 
+    /// Adds a texture, which stages reach, and runs fill, write and read, as they do a buffer.
+    pub fn texture(self, name: impl Into<String>, texture: Texture) -> Self {
+        self.buffer(name, texture.into())
+    }
+
     /// Adds a stage, which runs after those before it.
     pub fn stage(mut self, stage: Stage<'a>) -> Self {
         self.stages.push(stage);
         self
     }
 
-    /// Reads this buffer into host memory at the end of each run.
+    /// Reads this buffer or texture into host memory at the end of each run.
     pub fn read(mut self, buffer: impl Into<String>) -> Self {
         self.reads.insert(buffer.into());
         self
@@ -78,7 +90,7 @@ impl<'a> Builder<'a> {
         self.validate(&devices)?;
         let default = self.weights.unwrap_or_else(|| vec![1.0; devices.len()]);
 
-        let mut buffers = Vec::<Buffers>::new();
+        let mut buffers = Vec::<Resources>::new();
         for DeviceRef { device, .. } in &devices {
             let named = |(name, array): &(String, Array)| {
                 (name.clone(), Named::new(device, name, array, 0))
@@ -97,8 +109,10 @@ impl<'a> Builder<'a> {
 
         let mut memory = BTreeMap::new();
         for (name, array) in self.buffers {
-            let first = array.contents(&name, self.seed);
-            memory.insert(name, Memory::new(array, first, devices.len()));
+            let tasks = steps.iter().flat_map(|step| &step.tasks);
+            let schema = array.schema(&name, tasks.flat_map(|task| &task.uses.layouts));
+            let first = array.contents(&schema, self.seed)?;
+            memory.insert(name, Memory::new(array, schema, first, devices.len()));
         }
         Ok(Pipeline { devices, buffers, memory, steps, reads: self.reads })
     }
@@ -119,7 +133,7 @@ impl<'a> Builder<'a> {
             if !names.insert(name) {
                 fail!(Usage, "two buffers are named `{name}`; rename one");
             }
-            devices.iter().try_for_each(|target| array.validate(name, &target.device.limits()))?;
+            devices.iter().try_for_each(|target| array.validate(name, target.device))?;
         }
         if let Some(name) = self.reads.iter().find(|name| !names.contains(name)) {
             fail!(Binding, "`read` names `{name}`, but the buffers are {}", list(names));

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use super::{DeviceReport, Part, Report, Time};
+use super::report::{DeviceReport, Part, Report};
+use super::time::Time;
 use crate::kernel::text::{bytes, time};
 use crate::report::text::{columns, percent, plain, wrap};
 use crate::report::warnings::SOFTWARE;

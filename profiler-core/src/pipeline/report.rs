@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Time;
-use super::run::Step;
+use super::stage::Step;
+use super::time::Time;
 use super::transfer::TRANSFER;
 use crate::kernel::{Data, Element};
 use crate::{Span, Timeline};
@@ -157,7 +157,8 @@ impl Report {
         Self { stages, devices, outputs, timeline, wall }
     }
 
-    /// A buffer that the pipeline reads. `None` where it reads none of this name and type.
+    /// A buffer or texture that the pipeline reads. `None` where it reads none of this name and
+    /// type. As `u8`, any gives its bytes.
     #[must_use]
     pub fn output<T: Element>(&self, name: &str) -> Option<&[T]> {
         self.outputs.get(name)?.as_slice()

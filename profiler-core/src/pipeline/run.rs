@@ -2,41 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::device_ref::DeviceRef;
 use super::memory::Memory;
-use super::report::Recorded;
-use super::stage::{Task, needs, written};
-use super::transfer::{Lane, Run};
-use super::{Builder, DeviceRef, Report, Stage};
-use crate::kernel::device::{Instant, Wait, buffer_with};
-use crate::kernel::setup::Buffers;
+use super::report::{Recorded, Report};
+use super::stage::{Step, needs, written};
+use super::transfer::{Run, Worker};
+use crate::kernel::device::{Instant, Wait};
+use crate::kernel::named::Resources;
 use crate::kernel::text::list;
 use crate::kernel::{Data, Element, Error, fail};
 use crate::wgpu;
 
-pub(super) struct Step<'a> {
-    pub stage: Stage<'a>,
-    pub weights: Vec<f64>,
-    pub tasks: Vec<Task<'a>>,
-}
-
 /// Stages that are compiled and bound, and can run any number of times.
 pub struct Pipeline<'a> {
     pub(super) devices: Vec<DeviceRef<'a>>,
-    /// Each device has a whole copy of every buffer.
-    pub(super) buffers: Vec<Buffers>,
+    /// Each device has a whole copy of every buffer and texture.
+    pub(super) buffers: Vec<Resources>,
     pub(super) memory: BTreeMap<String, Memory>,
     pub(super) steps: Vec<Step<'a>>,
     pub(super) reads: BTreeSet<String>,
 }
 
 impl<'a> Pipeline<'a> {
-    /// An empty description, to add buffers and stages to.
-    pub fn builder() -> Builder<'a> {
-        Builder::default()
-    }
-
-    /// Gives a buffer new contents. A filled buffer begins every later run with them, and an
-    /// unfilled one the next.
+    /// Gives a buffer or texture new contents. A filled one begins every later run with them, and an
+    /// unfilled one the next. Structs are given as `u8`.
     ///
     /// # Errors
     /// When no buffer has this name, type and length.
@@ -44,9 +33,7 @@ impl<'a> Pipeline<'a> {
         let Some(memory) = self.memory.get_mut(buffer) else {
             fail!(Binding, "there is no buffer `{buffer}`; there are {}", list(self.memory.keys()));
         };
-        let data = Data::new(values);
-        memory.array.accept(buffer, &data)?;
-        memory.set(data);
+        memory.set(memory.array.accept(buffer, &Data::new(values))?);
         Ok(())
     }
 
@@ -81,8 +68,7 @@ impl<'a> Pipeline<'a> {
         let target = self.only_device();
         for (name, memory) in &mut self.memory {
             if !std::mem::replace(&mut memory.current[0], true) {
-                let bytes = bytemuck::cast_slice(memory.on_host().words());
-                target.queue.write_buffer(&self.buffers[0][name].buffer, 0, bytes);
+                self.buffers[0][name].write(target.queue, 0, memory.on_host().words());
             }
         }
         // No `bind` here: it would take the spans away from a benchmark that is recording them.
@@ -104,17 +90,17 @@ impl<'a> Pipeline<'a> {
     /// When the pipeline has several devices.
     #[track_caller]
     pub fn rewinder(&self) -> impl Fn(&mut wgpu::CommandEncoder) + use<> {
-        let device = self.only_device().device;
+        let DeviceRef { device, queue, .. } = self.only_device();
         let names: BTreeSet<_> = self.steps.iter().flat_map(|step| written(&step.tasks)).collect();
         let copy = |name: &String| {
             let first = self.memory[name].first.as_ref()?;
-            let staging = buffer_with(device, first.as_bytes(), wgpu::BufferUsages::COPY_SRC);
-            Some((staging, self.buffers[0][name].buffer.clone()))
+            let named = &self.buffers[0][name];
+            Some((named.stage(device, queue, first), named.clone()))
         };
         let copies: Vec<_> = names.into_iter().filter_map(copy).collect();
         move |encoder| {
             for (from, to) in &copies {
-                encoder.copy_buffer_to_buffer(from, 0, to, 0, None);
+                to.upload(encoder, from);
             }
         }
     }
@@ -123,7 +109,13 @@ impl<'a> Pipeline<'a> {
     /// [`encode`](Self::encode) without reading them back.
     #[must_use]
     pub fn buffer(&self, device: usize, name: &str) -> Option<&wgpu::Buffer> {
-        Some(&self.buffers.get(device)?.get(name)?.buffer)
+        self.buffers.get(device)?.get(name)?.buffer()
+    }
+
+    /// Like [`buffer`](Self::buffer), for a texture.
+    #[must_use]
+    pub fn texture(&self, device: usize, name: &str) -> Option<&wgpu::Texture> {
+        self.buffers.get(device)?.get(name)?.texture()
     }
 
     #[track_caller]
@@ -137,17 +129,17 @@ impl<'a> Pipeline<'a> {
 
     pub(super) async fn execute(&mut self, wait: Wait) -> Result<Report, Error> {
         let began = Instant::now();
-        let lanes = self.devices.iter().zip(&self.buffers).map(Lane::new).collect();
+        let workers = self.devices.iter().zip(&self.buffers).map(Worker::new).collect();
         let names: Vec<_> = self.steps.iter().map(|step| step.stage.name.clone()).collect();
         let mut run =
-            Run { lanes, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
+            Run { workers, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
 
         // All of it first, so that a mistake in the last stage stops the first from being submitted.
         let mut commands = Vec::new();
         for Step { stage, tasks, .. } in &mut self.steps {
             for task in tasks {
-                let encoded =
-                    run.lanes[task.device].encode(|encoder| task.job.encode(&stage.name, encoder));
+                let encoded = run.workers[task.device]
+                    .encode(|encoder| task.job.encode(&stage.name, encoder));
                 commands.push(encoded.await.map_err(|error| error.in_stage(&stage.name))?);
             }
         }
@@ -157,7 +149,7 @@ impl<'a> Pipeline<'a> {
         for (index, step) in self.steps.iter_mut().enumerate() {
             run.supply(needs(&step.tasks)).await?;
             for (task, commands) in step.tasks.iter().zip(&mut commands) {
-                run.lanes[task.device].waiting.push(commands);
+                run.workers[task.device].waiting.push(commands);
             }
             for name in written(&step.tasks) {
                 let writers = step.tasks.iter().filter(|task| task.uses.written.contains(name));
@@ -174,18 +166,18 @@ impl<'a> Pipeline<'a> {
             .map(|name| (name.clone(), run.buffer(name).on_host().clone()))
             .collect();
         let mut recorded = Vec::new();
-        for lane in &run.lanes {
-            let timeline = match &lane.isolation {
+        for worker in &run.workers {
+            let timeline = match &worker.isolation {
                 Some(isolation) => Some(wait.collect(isolation).await?),
                 None => None,
             };
-            let adapter = lane.target.device.adapter_info();
+            let adapter = worker.target.device.adapter_info();
             let software = adapter.device_type == crate::wgpu::DeviceType::Cpu;
             recorded.push(Recorded {
                 adapter: adapter.name,
                 software,
                 timeline,
-                bytes: lane.bytes,
+                bytes: worker.bytes,
             });
         }
         Ok(Report::new(&self.steps, recorded, outputs, wall))

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::DeviceRef;
+use super::device_ref::DeviceRef;
 use crate::kernel::grid::Share;
 use crate::kernel::job::{Job, Recipe};
-use crate::kernel::setup::{Buffers, Uses};
+use crate::kernel::named::Resources;
+use crate::kernel::setup::Uses;
 use crate::kernel::{Error, Kernel, Setup, fail};
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
 
@@ -26,6 +27,13 @@ pub(super) struct Task<'a> {
     pub job: Job<'a>,
     pub uses: Uses,
     pub range: Option<Range<u32>>,
+}
+
+/// A stage as it is divided now.
+pub(super) struct Step<'a> {
+    pub stage: Stage<'a>,
+    pub weights: Vec<f64>,
+    pub tasks: Vec<Task<'a>>,
 }
 
 pub(super) fn check_weights(weights: &[f64], devices: usize) -> Result<(), Error> {
@@ -121,7 +129,7 @@ impl<'a> Stage<'a> {
         &self,
         weights: &[f64],
         devices: &[DeviceRef<'_>],
-        buffers: &[Buffers],
+        buffers: &[Resources],
     ) -> Result<Vec<Task<'a>>, Error> {
         let sharers: Vec<_> = (0..devices.len()).filter(|&device| weights[device] > 0.0).collect();
         if let Recipe::Kernels(kernels) = &self.recipe
@@ -137,7 +145,8 @@ impl<'a> Stage<'a> {
         let mut tasks = Vec::new();
         for device in sharers {
             let share = Share { weights, device };
-            let mut setup = Setup::new(devices[device].device, &buffers[device]);
+            let mut setup =
+                Setup::new(devices[device].device, devices[device].queue, &buffers[device]);
             (setup.clip, setup.device_index) = (true, device);
             setup.range = self.items.map(|items| share.of(items));
             setup.share = matches!(self.recipe, Recipe::Kernels(_)).then_some(share);

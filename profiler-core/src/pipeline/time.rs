@@ -34,6 +34,8 @@ impl Time {
 
     pub(super) fn of(span: Span<'_>) -> Self {
         match (span.busy(), span.partial().or(span.not_measured())) {
+            // One run has no others to average with, so zero steps of the clock is not its time.
+            (Some(Duration::ZERO), None) => Self::NotMeasured(Reason::BelowResolution),
             (Some(busy), None) => Self::Measured(busy),
             (Some(busy), Some(reason)) if !reason.is_fault() => Self::Partial(busy, reason),
             (_, reason) => Self::NotMeasured(reason.unwrap_or(Reason::NeverWritten)),
@@ -82,9 +84,9 @@ mod tests {
     fn a_missing_part_leaves_the_total_missing() {
         let ms = Duration::from_millis;
         let (one, lost) = (Time::Measured(ms(1)), Time::NotMeasured(Reason::ZeroTimestamp));
-        let partial = Time::Partial(ms(2), Reason::Unbracketed);
+        let partial = Time::Partial(ms(2), Reason::NeedsEncoderTimestamps);
         assert_eq!(Time::sum([one, Time::NoWork, one]), Time::Measured(ms(2)));
-        assert_eq!(Time::sum([one, partial]), Time::Partial(ms(3), Reason::Unbracketed));
+        assert_eq!(Time::sum([one, partial]), Time::Partial(ms(3), Reason::NeedsEncoderTimestamps));
         assert_eq!(Time::max([one, lost, one]), lost);
         assert_eq!(Time::sum([Time::ProfilingOff, one]), Time::ProfilingOff);
         assert_eq!(Time::sum([]), Time::NoWork);

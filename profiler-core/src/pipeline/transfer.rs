@@ -2,32 +2,32 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::DeviceRef;
+use super::device_ref::DeviceRef;
 use super::memory::Memory;
 use crate::isolation::Isolation;
 use crate::kernel::Error;
-use crate::kernel::device::{Wait, buffer_with, checked, readback};
-use crate::kernel::setup::Buffers;
+use crate::kernel::device::{Wait, checked, readback};
+use crate::kernel::named::Resources;
 use crate::{always_profiled, wgpu};
 
 /// The category of the spans of [`transfer`].
 pub(super) const TRANSFER: &str = "transfer";
 
-#[always_profiled(name = format!("{verb} {name}"), category = "transfer", bytes = to.size())]
+#[always_profiled(name = format!("{verb} {name}"), category = "transfer", bytes = bytes)]
 fn transfer(
     verb: &str,
     name: &str,
+    bytes: u64,
     encoder: &mut wgpu::CommandEncoder,
-    from: &wgpu::Buffer,
-    to: &wgpu::Buffer,
+    copy: &mut dyn FnMut(&mut wgpu::CommandEncoder),
 ) {
-    encoder.copy_buffer_to_buffer(from, 0, to, 0, None);
+    copy(encoder);
 }
 
 /// One device during a run.
-pub(super) struct Lane<'r> {
+pub(super) struct Worker<'r> {
     pub target: DeviceRef<'r>,
-    buffers: &'r Buffers,
+    buffers: &'r Resources,
     /// `None` with profiling off.
     pub isolation: Option<Isolation<'r>>,
     /// Held back until the host needs a result, so that one device gets one submission.
@@ -38,8 +38,8 @@ pub(super) struct Lane<'r> {
     pub bytes: u64,
 }
 
-impl<'r> Lane<'r> {
-    pub fn new((&target, buffers): (&DeviceRef<'r>, &'r Buffers)) -> Self {
+impl<'r> Worker<'r> {
+    pub fn new((&target, buffers): (&DeviceRef<'r>, &'r Resources)) -> Self {
         let isolation = target.profiler.filter(|p| p.is_recording()).map(|p| p.isolate());
         Self { target, buffers, isolation, waiting: Vec::new(), busy: false, bytes: 0 }
     }
@@ -73,7 +73,7 @@ impl<'r> Lane<'r> {
 }
 
 pub(super) struct Run<'r> {
-    pub lanes: Vec<Lane<'r>>,
+    pub workers: Vec<Worker<'r>>,
     pub memory: &'r mut BTreeMap<String, Memory>,
     pub stages: &'r [String],
     pub wait: Wait,
@@ -95,15 +95,17 @@ impl Run<'_> {
         self.gather(stale.iter().map(|(_, name)| (*name).clone()).collect()).await?;
         for (device, name) in stale {
             let data = self.buffer(name).on_host().clone();
-            let lane = &mut self.lanes[device];
-            let (gpu, to) = (lane.target.device, &lane.buffers[name].buffer);
-            let upload = lane.encode(|encoder| {
-                let staging = buffer_with(gpu, data.as_bytes(), wgpu::BufferUsages::COPY_SRC);
-                transfer("upload", name, encoder, &staging, to);
+            let worker = &mut self.workers[device];
+            let (DeviceRef { device: gpu, queue, .. }, to) = (worker.target, &worker.buffers[name]);
+            let upload = worker.encode(|encoder| {
+                let staged = to.stage(gpu, queue, &data);
+                transfer("upload", name, to.array.size(), encoder, &mut |encoder| {
+                    to.upload(encoder, &staged)
+                });
             });
             let upload = upload.await?;
-            lane.waiting.push(upload);
-            lane.bytes += to.size();
+            worker.waiting.push(upload);
+            worker.bytes += to.array.size();
             self.buffer(name).current[device] = true;
         }
         Ok(())
@@ -114,14 +116,16 @@ impl Run<'_> {
         let mut reads = BTreeMap::<_, Vec<_>>::new();
         for name in names {
             for &device in &self.memory[&name].writers {
-                let lane = &mut self.lanes[device];
-                let (gpu, from) = (lane.target.device, &lane.buffers[&name].buffer);
-                let staging = checked(gpu, || readback(gpu, from.size())).await?;
-                let download =
-                    lane.encode(|encoder| transfer("download", &name, encoder, from, &staging));
+                let worker = &mut self.workers[device];
+                let (gpu, from) = (worker.target.device, &worker.buffers[&name]);
+                let staging = checked(gpu, || from.readback(gpu, 0)).await?;
+                let download = worker.encode(|encoder| {
+                    let copy = &mut |encoder: &mut _| from.download(encoder, &staging);
+                    transfer("download", &name, from.array.size(), encoder, copy);
+                });
                 let download = download.await?;
-                lane.waiting.push(download);
-                lane.bytes += from.size();
+                worker.waiting.push(download);
+                worker.bytes += from.array.size();
                 reads.entry(name.clone()).or_default().push((device, staging));
             }
         }
@@ -129,17 +133,19 @@ impl Run<'_> {
             return Ok(());
         }
         // Every device gets its work before any is waited for.
-        for lane in &mut self.lanes {
-            lane.submit().await?;
+        for worker in &mut self.workers {
+            worker.submit().await?;
         }
         for (name, stagings) in reads {
             let mut copies = Vec::new();
             for (device, staging) in stagings {
-                copies.push(self.wait.read(self.lanes[device].target.device, &staging).await?);
-                self.lanes[device].busy = false;
+                let worker = &mut self.workers[device];
+                let staged = self.wait.read(worker.target.device, &staging).await?;
+                copies.push(worker.buffers[&name].unstage(staged));
+                worker.busy = false;
             }
             let stage = &self.stages[self.memory[&name].written_in];
-            self.buffer(&name).gather(&name, copies).map_err(|error| error.in_stage(stage))?;
+            self.buffer(&name).gather(copies).map_err(|error| error.in_stage(stage))?;
         }
         Ok(())
     }
@@ -147,13 +153,15 @@ impl Run<'_> {
     /// Submits what is left, and waits until every device is done.
     pub async fn finish(&mut self) -> Result<(), Error> {
         let mut fences = Vec::new();
-        for lane in self.lanes.iter_mut().filter(|lane| lane.busy || !lane.waiting.is_empty()) {
+        for worker in
+            self.workers.iter_mut().filter(|worker| worker.busy || !worker.waiting.is_empty())
+        {
             // A buffer maps once the last submission that uses it is done.
-            let device = lane.target.device;
+            let device = worker.target.device;
             let fence = checked(device, || readback(device, 4)).await?;
-            let clear = lane.encode(|encoder| encoder.clear_buffer(&fence, 0, None)).await?;
-            lane.waiting.push(clear);
-            lane.submit().await?;
+            let clear = worker.encode(|encoder| encoder.clear_buffer(&fence, 0, None)).await?;
+            worker.waiting.push(clear);
+            worker.submit().await?;
             fences.push((device, fence));
         }
         self.in_doubt = false;

@@ -1,18 +1,21 @@
-//! The buffers of a tuning run: their first contents, their red zones, and how both are restored.
+//! The buffers and textures of a tuning run: their first contents, their red zones, and how both
+//! are restored.
 
 use std::collections::BTreeMap;
 
-use super::Overrun;
-use crate::kernel::device::{buffer_with, checked};
-use crate::kernel::setup::Named;
-use crate::kernel::{Array, Data, ElementType, Error};
-use crate::wgpu;
+use super::rejection::Overrun;
+use crate::kernel::device::checked;
+use crate::kernel::named::{Named, Resources};
+use crate::kernel::scalar::Scalar;
+use crate::kernel::schema::Schema;
+use crate::kernel::{Array, Data, Error};
+use crate::{Profiler, wgpu};
 
 /// What red zones and unfilled buffers hold in one run. It takes two runs to see every write, since
 /// a kernel may write the very value that is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Poison {
-    /// All bits set: a NaN in both float types, which spreads from a stray read to the output.
+    /// All bits set: a NaN in every float type, which spreads from a stray read to the output.
     Nan,
     /// An ordinary number, about 50 as `f32` and 3 as `f16`, and a different one in each buffer.
     /// Arithmetic and copies leave a NaN's bits as they were, but not these.
@@ -20,7 +23,7 @@ pub(super) enum Poison {
 }
 
 pub(super) struct Slot {
-    pub array: Array,
+    pub schema: Schema,
     pub contents: Option<Data>,
     /// The same on the device, to restore from.
     pristine: Option<wgpu::Buffer>,
@@ -33,76 +36,89 @@ pub(super) struct Slot {
 
 pub(super) type Slots = BTreeMap<String, Slot>;
 
-/// Makes the buffers. They are numbered from `first`, to give each its own poison.
+/// Makes the buffers and textures that timed runs use, with nothing in them yet.
 pub(super) async fn allocate(
     device: &wgpu::Device,
     arrays: &[(String, Array)],
+) -> Result<Resources, Error> {
+    arrays.iter().try_for_each(|(name, array)| array.validate(name, device))?;
+    let named =
+        |(name, array): &(String, Array)| (name.clone(), Named::new(device, name, array, 0));
+    checked(device, || arrays.iter().map(named).collect()).await
+}
+
+/// Gives them contents and red zones. They are numbered from `first`, for a poison each.
+pub(super) async fn fill(
+    profiler: &Profiler,
+    resources: &Resources,
     first: usize,
-    seed: u64,
     red_zone: u64,
+    describe: impl Fn(&str, &Array) -> Result<(Schema, Option<Data>), Error>,
 ) -> Result<Slots, Error> {
-    let limits = device.limits();
-    arrays.iter().try_for_each(|(name, array)| array.validate(name, &limits))?;
+    let (device, limits) = (profiler.device(), profiler.device().limits());
     let largest = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
-    let slot = |(number, (name, array)): (usize, &(String, Array))| {
-        let contents = array.contents(name, seed);
-        let upload =
-            |data: &Data| buffer_with(device, data.as_bytes(), wgpu::BufferUsages::COPY_SRC);
-        let red_zone = red_zone.saturating_add(3).min(largest.saturating_sub(array.size())) & !3;
+    let slot = |(number, (name, exact)): (usize, (&String, &Named))| {
+        let (schema, contents) = describe(name, &exact.array)?;
+        let room = exact.buffer().map_or(0, |buffer| largest.saturating_sub(buffer.size()));
+        let red_zone = red_zone.saturating_add(3).min(room) & !3;
         let slot = Slot {
-            array: array.clone(),
-            pristine: contents.as_ref().map(upload),
+            schema,
+            pristine: contents.as_ref().map(|data| exact.stage(device, profiler.queue(), data)),
             contents,
-            exact: Named::new(device, name, array, 0),
-            guarded: (red_zone > 0).then(|| Named::new(device, name, array, red_zone)),
+            exact: exact.clone(),
+            guarded: (red_zone > 0).then(|| Named::new(device, name, &exact.array, red_zone)),
             number: number as u32,
         };
-        (name.clone(), slot)
+        Ok((name.clone(), slot))
     };
-    checked(device, || (first..).zip(arrays).map(slot).collect()).await
+    checked(device, || (first..).zip(resources).map(slot).collect()).await?
 }
 
 impl Slot {
+    /// Both halves are the same, and no byte is the same in the two poisons.
     fn word(&self, poison: Poison) -> u32 {
         match poison {
             Poison::Nan => u32::MAX,
-            Poison::Finite => (0x4249 + self.number % 256) * 0x1_0001,
+            Poison::Finite => (0x4249 + self.number % 128) * 0x1_0001,
         }
     }
 
-    /// The bits of one poisoned element. Both halves of a poisoned word are the same.
-    pub fn poison_bits(&self, poison: Poison) -> u32 {
-        self.word(poison) >> if self.array.element == ElementType::F16 { 16 } else { 0 }
+    /// Whether the value of this kind at `offset` is still poison.
+    pub fn is_poison(&self, poison: Poison, bytes: &[u8], offset: usize, scalar: Scalar) -> bool {
+        let word = self.word(poison).to_le_bytes();
+        (offset..offset + scalar.size()).all(|at| bytes[at] == word[at % 4])
     }
 
     /// Encodes the copy that gives a filled buffer its first contents again.
     pub fn restore(&self, encoder: &mut wgpu::CommandEncoder, target: &Named) {
         if let Some(pristine) = &self.pristine {
-            encoder.copy_buffer_to_buffer(pristine, 0, &target.buffer, 0, target.size);
+            target.upload(encoder, pristine);
         }
     }
 
     /// Poisons all of `target` that [`restore`](Self::restore) leaves alone.
     pub fn poison(&self, queue: &wgpu::Queue, target: &Named, poison: Poison) {
-        let start = if self.pristine.is_some() { target.size } else { 0 };
-        let words = vec![self.word(poison); ((target.buffer.size() - start) / 4) as usize];
+        let size = target.array.size();
+        let start = if self.pristine.is_some() { size } else { 0 };
+        let words = vec![self.word(poison); ((size + target.red_zone() - start) / 4) as usize];
         if !words.is_empty() {
-            queue.write_buffer(&target.buffer, start, bytemuck::cast_slice(&words));
+            target.write(queue, start, &words);
         }
     }
 
     /// Looks for writes in the red zone, which is `words`.
-    pub fn overrun(&self, name: &str, words: Vec<u32>, poison: Poison) -> Option<Overrun> {
-        let word = self.word(poison);
-        words.iter().find(|&&found| found != word)?;
-        let size = self.array.element.size();
-        let zone = Data::from_words(self.array.element, words.len() * 4 / size, words);
-        let mut written = (0..zone.len()).filter(|&i| zone.bits(i) != self.poison_bits(poison));
-        let offset = self.exact.size + (written.next()? * size) as u64;
+    pub fn overrun(&self, words: &[u32], poison: Poison) -> Option<Overrun> {
+        words.iter().find(|&&found| found != self.word(poison))?;
+        let (array, bytes) = (&self.exact.array, bytemuck::cast_slice(words));
+        let (scalar, size) = (array.element.scalar(), array.element.size());
+        let offsets = (0..4 * words.len()).step_by(size);
+        let mut written = offsets.filter(|&at| !self.is_poison(poison, bytes, at, scalar));
+        let offset = array.size() + written.next()? as u64;
         Some(Overrun {
-            buffer: name.to_owned(),
-            len: self.exact.len,
+            buffer: self.schema.name.clone(),
+            len: array.len(),
             index: offset / size as u64,
+            place: self.schema.place(offset as usize),
             offset,
             count: 1 + written.count() as u64,
         })

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::panic::contain;
 use crate::kernel::job::Recipe;
 use crate::kernel::{Array, Error, Kernel, Setup};
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
@@ -41,7 +42,7 @@ impl<'a> Candidate<'a> {
 
     /// Any passes and copies. `prepare` builds what they need and returns the closure that encodes
     /// them. It is called once for the runs that are checked and once for those that are timed, with
-    /// different buffers.
+    /// different buffers. A panic in either closure rejects the candidate.
     pub fn closure<E>(
         name: impl Into<String>,
         prepare: impl Fn(&mut Setup<'_>) -> Result<E, Error> + WasmNotSendSync + 'a,
@@ -49,12 +50,12 @@ impl<'a> Candidate<'a> {
     where
         E: FnMut(&mut wgpu::CommandEncoder) + WasmNotSend + 'a,
     {
-        Self::new(name.into(), Recipe::closure(prepare))
+        Self::new(name.into(), Recipe::closure(move |setup| contain(|| prepare(setup))?))
     }
 
-    /// Adds a buffer for this candidate alone. It has a red zone, and counts as scratch memory.
-    pub fn scratch(mut self, name: impl Into<String>, array: Array) -> Self {
-        self.scratch.push((name.into(), array));
+    /// Adds a buffer or texture for this candidate alone. It counts as scratch memory.
+    pub fn scratch(mut self, name: impl Into<String>, array: impl Into<Array>) -> Self {
+        self.scratch.push((name.into(), array.into()));
         self
     }
 

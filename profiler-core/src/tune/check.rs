@@ -4,45 +4,64 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::arena::{Poison, Slot, Slots, allocate};
-use super::compare::{compare, default_tolerance};
-use super::{Candidate, Mismatch, Outcome, Overrun, Rejection, Tuner};
+use super::arena::{Poison, Slot, Slots, fill};
+use super::candidate::Candidate;
+use super::entrant::{Entrant, Prepared};
+use super::judge::Judge;
+use super::mismatch::Mismatch;
+use super::outputs::Outputs;
+use super::problem::Problem;
+use super::rejection::{Overrun, Rejection};
+use super::report::Outcome;
+use super::submit::{Method, encode_piece, pieces, submit};
 use crate::isolation::Isolation;
-use crate::kernel::device::{Wait, checked, readback};
+use crate::kernel::device::{Checks, Wait};
 use crate::kernel::job::Job;
-use crate::kernel::setup::{Buffers, Uses};
-use crate::kernel::{Data, Error, Setup, fail};
+use crate::kernel::named::Resources;
+use crate::kernel::setup::Uses;
+use crate::kernel::{Array, Error, Setup};
 
-/// A candidate that passed, ready to be timed.
-pub(super) struct Entrant<'c> {
-    pub name: &'c str,
-    pub job: Job<'c>,
-    pub scratch: Slots,
-    /// The filled buffers that a run of it changes.
-    pub changes: BTreeSet<String>,
+/// How often a run that failed is repeated, to see whether its result is the same each time.
+const RETRIALS: usize = 3;
+
+/// A candidate bound to one set of buffers.
+struct Bound<'c> {
+    job: Job<'c>,
+    uses: Uses,
+    resources: Resources,
 }
 
 /// What one run left behind.
 struct Run {
     poison: Poison,
-    /// The outputs, and the filled buffers that it may have written to.
-    contents: BTreeMap<String, Data>,
+    outputs: Outputs,
+    /// The filled buffers that no longer hold their first contents.
+    changes: BTreeSet<String>,
     overrun: Option<Overrun>,
 }
 
+type AllSlots<'s> = BTreeMap<&'s String, &'s Slot>;
+
 pub(super) struct Checker<'r> {
-    pub tuner: &'r Tuner<'r>,
+    pub problem: &'r Problem<'r>,
     pub shared: &'r Slots,
-    pub expected: BTreeMap<String, Data>,
+    pub judge: Judge<'r>,
     /// Keeps the spans of these runs out of the user's timeline.
     pub isolation: &'r Isolation<'r>,
     pub wait: Wait,
 }
 
 impl Checker<'_> {
-    pub async fn check<'c>(&self, candidate: &'c Candidate<'c>) -> (Outcome, Option<Entrant<'c>>) {
+    pub async fn check<'c>(
+        &self,
+        candidate: &'c Candidate<'c>,
+        prepared: Result<Prepared<'c>, Error>,
+        is_reference: bool,
+    ) -> (Outcome, Option<Entrant<'c>>) {
         let mut outcome = Outcome::new(candidate);
-        let entrant = self.examine(candidate, &mut outcome).await.unwrap_or_else(|error| {
+        let examined =
+            async { self.examine(candidate, prepared?, is_reference, &mut outcome).await };
+        let entrant = examined.await.unwrap_or_else(|error| {
             outcome.rejection = Some(Rejection::Failed(error));
             None
         });
@@ -52,140 +71,165 @@ impl Checker<'_> {
     async fn examine<'c>(
         &self,
         candidate: &'c Candidate<'c>,
+        Prepared { job, uses, compiled, scratch }: Prepared<'c>,
+        is_reference: bool,
         outcome: &mut Outcome,
     ) -> Result<Option<Entrant<'c>>, Error> {
-        let (tuner, device) = (self.tuner, self.tuner.profiler.device());
-        let mut names: BTreeSet<_> = self.shared.keys().collect();
-        if let Some((name, _)) = candidate.scratch.iter().find(|(name, _)| !names.insert(name)) {
-            fail!(Binding, "scratch buffer `{name}` has the name of another buffer; rename it");
-        }
-        let mut scratch =
-            allocate(device, &candidate.scratch, self.shared.len(), tuner.seed, tuner.red_zone)
-                .await?;
-        let slots: BTreeMap<_, _> = self.shared.iter().chain(&scratch).collect();
+        let Problem { profiler, red_zone, seed, .. } = *self.problem;
+        let describe = |name: &str, array: &Array| {
+            let schema = array.schema(name, &uses.layouts);
+            array.contents(&schema, seed).map(|contents| (schema, contents))
+        };
+        let mut scratch = fill(profiler, &scratch, self.shared.len(), red_zone, describe).await?;
+        let slots: AllSlots<'_> = self.shared.iter().chain(&scratch).collect();
 
-        let exact: Buffers =
+        let resources: Resources =
             slots.iter().map(|(&name, slot)| (name.clone(), slot.exact.clone())).collect();
-        let mut setup = Setup::new(device, &exact);
-        let mut job = candidate.recipe.prepare(&mut setup).await?;
-
-        // Code that we cannot read might take a red zone for part of the array.
-        let mut guarded = exact.clone();
-        for (name, named) in &mut guarded {
-            if candidate.ignores_lengths || !setup.uses.opaque.contains(name) {
+        let mut with_red_zones = resources.clone();
+        for (name, named) in &mut with_red_zones {
+            // Code that we cannot read might take a red zone for part of the array.
+            if candidate.ignores_lengths || !uses.opaque.contains(name) {
                 *named = slots[name].guarded.as_ref().unwrap_or(named).clone();
             }
         }
-        let mut second = Setup::new(device, &guarded);
-        second.compiled = std::mem::take(&mut setup.compiled);
-        let mut guarded_job = candidate.recipe.prepare(&mut second).await?;
-        outcome.unguarded = second.uses.unguarded.iter().cloned().collect();
+        let mut exact = Bound { job, uses, resources };
+        let mut setup = Setup::new(profiler.device(), profiler.queue(), &with_red_zones);
+        setup.compiled = compiled;
+        let job = candidate.recipe.prepare(&mut setup).await?;
+        let mut guarded = Bound { job, uses: setup.uses, resources: with_red_zones };
+        outcome.unguarded = guarded.uses.unguarded.iter().cloned().collect();
+        outcome.foreign = guarded.uses.foreign.iter().cloned().collect();
 
         let runs = [
-            self.run(&mut job, &slots, &exact, &setup.uses, Poison::Nan).await?,
-            self.run(&mut guarded_job, &slots, &guarded, &second.uses, Poison::Nan).await?,
-            self.run(&mut guarded_job, &slots, &guarded, &second.uses, Poison::Finite).await?,
+            self.run(&mut exact, &slots, Poison::Nan).await?,
+            self.run(&mut guarded, &slots, Poison::Nan).await?,
+            self.run(&mut guarded, &slots, Poison::Finite).await?,
         ];
-        for name in &tuner.outputs {
-            outcome.outputs.insert(name.clone(), runs[0].contents[name].clone());
-        }
-        outcome.rejection = self.judge(&runs);
-        let changed = |(name, data): &(&String, &Data)| {
-            slots[name].contents.as_ref().is_some_and(|first| first != *data)
+        outcome.outputs = runs[0].outputs.clone();
+        // First, because where a driver clamps indices an overrun also spoils the last element.
+        let overruns = runs.iter().filter_map(|run| run.overrun.as_ref());
+        outcome.rejection = if let Some(overrun) = overruns.max_by_key(|overrun| overrun.count) {
+            Some(Rejection::Overrun(overrun.clone()))
+        } else if let Some((failed, mismatch)) = self.first_mismatch(&runs) {
+            let bound = if failed == 0 { &mut exact } else { &mut guarded };
+            Some(match self.variation(&mismatch.buffer, &runs, failed, bound, &slots).await? {
+                Some(variation) => Rejection::Varies(variation),
+                None if failed == 0 => Rejection::Wrong(mismatch),
+                None => Rejection::StrayRead(mismatch),
+            })
+        } else {
+            let own = is_reference.then_some(&runs[0].outputs);
+            runs.iter().find_map(|run| self.judge.objection(&run.outputs, own))
         };
-        let changes = runs.iter().flat_map(|run| &run.contents).filter(changed);
-        let changes = changes.map(|(name, _)| name.clone()).collect();
+        let changes = runs.into_iter().flat_map(|run| run.changes).collect();
         scratch.values_mut().for_each(|slot| slot.guarded = None);
-        let entrant = Entrant { name: &candidate.name, job, scratch, changes };
+        let entrant = Entrant { name: &candidate.name, job: exact.job, scratch, changes };
         Ok(outcome.rejection.is_none().then_some(entrant))
+    }
+
+    /// The first of the runs that has a wrong output, and how it is wrong.
+    fn first_mismatch(&self, runs: &[Run; 3]) -> Option<(usize, Mismatch)> {
+        let plain = &runs[0].outputs;
+        let unfilled: BTreeMap<_, _> = (self.shared.iter())
+            .filter(|(name, slot)| slot.contents.is_none() && plain.0.contains_key(*name))
+            .map(|(name, slot)| {
+                let left = runs.each_ref().map(|run| (run.poison, run.outputs.0[name].as_bytes()));
+                (&**name, (slot, left))
+            })
+            .collect();
+        let is_unwritten = |name: &str, offset, scalar| {
+            unfilled.get(name).is_some_and(|(slot, left)| {
+                left.iter().all(|(poison, bytes)| slot.is_poison(*poison, bytes, offset, scalar))
+            })
+        };
+        let wrong = self.judge.mismatch(plain, plain, is_unwritten).map(|mismatch| (0, mismatch));
+        wrong.or_else(|| {
+            let mut changed = (1..runs.len()).filter(|&run| runs[run].outputs.0 != plain.0);
+            changed.find_map(|run| {
+                Some((run, self.judge.mismatch(&runs[run].outputs, plain, |_, _, _| false)?))
+            })
+        })
+    }
+
+    /// How this output changes from run to run, if it does so for another reason than the poison.
+    async fn variation(
+        &self,
+        name: &str,
+        runs: &[Run; 3],
+        failed: usize,
+        bound: &mut Bound<'_>,
+        slots: &AllSlots<'_>,
+    ) -> Result<Option<Mismatch>, Error> {
+        // Poison changes values, but it does not shuffle them.
+        let shuffled = runs[1..].iter().find_map(|run| {
+            self.judge.variation(name, &runs[0].outputs, &run.outputs).filter(|m| m.reordered)
+        });
+        if shuffled.is_some() {
+            return Ok(shuffled);
+        }
+        for _ in 0..RETRIALS {
+            let again = self.run(bound, slots, runs[failed].poison).await?;
+            let variation = self.judge.variation(name, &runs[failed].outputs, &again.outputs);
+            if variation.is_some() {
+                return Ok(variation);
+            }
+        }
+        Ok(None)
     }
 
     async fn run(
         &self,
-        job: &mut Job<'_>,
-        slots: &BTreeMap<&String, &Slot>,
-        buffers: &Buffers,
-        uses: &Uses,
+        Bound { job, uses, resources }: &mut Bound<'_>,
+        slots: &AllSlots<'_>,
         poison: Poison,
     ) -> Result<Run, Error> {
-        let (device, queue) = (self.tuner.profiler.device(), self.tuner.profiler.queue());
-        let is_output = |name: &String| self.tuner.outputs.contains(name);
+        let (profiler, device) = (self.problem.profiler, self.problem.profiler.device());
+        let is_output = |name: &String| self.problem.outputs.contains(name);
         let involved =
-            buffers.iter().filter(|(name, _)| is_output(name) || uses.used.contains(*name));
-        let mut reads = Vec::new();
-        let commands = checked(device, || {
-            let mut encoder = device.create_command_encoder(&Default::default());
+            resources.iter().filter(|(name, _)| is_output(name) || uses.used.contains(*name));
+        let mut checks = Checks::default();
+        submit(profiler, &mut checks, |encoder| {
             for (name, named) in involved.clone() {
-                slots[name].restore(&mut encoder, named);
-                slots[name].poison(queue, named, poison);
+                slots[name].restore(encoder, named);
+                slots[name].poison(profiler.queue(), named, poison);
             }
-            self.isolation.record(|| job.encode("check", &mut encoder));
+        })?;
+        for piece in pieces(job) {
+            submit(profiler, &mut checks, |encoder| {
+                self.isolation
+                    .record(|| encode_piece(job, piece, Method::Passes, "check", encoder));
+            })?;
+        }
+        let reads = submit(profiler, &mut checks, |encoder| {
+            let mut reads = Vec::new();
             for (name, named) in involved {
                 let written = uses.written.contains(name);
-                let wanted = is_output(name) || (written && slots[name].array.is_filled());
-                let start = if wanted { 0 } else { named.size };
-                let size = if written { named.buffer.size() } else { named.size } - start;
-                if size > 0 {
-                    let staging = readback(device, size);
-                    encoder.copy_buffer_to_buffer(&named.buffer, start, &staging, 0, size);
-                    reads.push((name, named.size - start, staging));
+                let whole = is_output(name) || (written && named.array.is_filled());
+                if whole || (written && named.red_zone() > 0) {
+                    let staged = named.readback(device, if whole { 0 } else { named.array.size() });
+                    named.download(encoder, &staged);
+                    reads.push((name, named, whole, staged));
                 }
             }
-            encoder.finish()
-        })
-        .await?;
-        checked(device, || queue.submit([commands])).await?;
+            reads
+        })?;
+        checks.verdict().await?;
 
-        let mut run = Run { poison, contents: BTreeMap::new(), overrun: None };
-        for (name, size, staging) in reads {
-            let mut words = self.wait.read(device, &staging).await?;
-            let red_zone = words.split_off((size / 4) as usize);
-            run.overrun = run.overrun.or_else(|| slots[name].overrun(name, red_zone, poison));
-            if size > 0 {
+        let (outputs, changes) = Default::default();
+        let mut run = Run { poison, outputs, changes, overrun: None };
+        for (name, named, whole, staged) in reads {
+            let mut words = named.unstage(self.wait.read(device, &staged).await?);
+            let red_zone = words.split_off(words.len() - (named.red_zone() / 4) as usize);
+            run.overrun = run.overrun.or_else(|| slots[name].overrun(&red_zone, poison));
+            if whole {
                 words.shrink_to_fit();
-                run.contents.insert(name.clone(), slots[name].array.data_from(words));
+                let data = named.array.data_from(words);
+                if slots[name].contents.as_ref().is_some_and(|first| *first != data) {
+                    run.changes.insert(name.clone());
+                }
+                run.outputs.0.extend(is_output(name).then(|| (name.clone(), data)));
             }
         }
         Ok(run)
-    }
-
-    fn judge(&self, runs: &[Run; 3]) -> Option<Rejection> {
-        let [plain, guarded @ ..] = runs;
-        // First, because where a driver clamps indices an overrun also spoils the last element.
-        let overruns = guarded.iter().filter_map(|run| run.overrun.as_ref());
-        if let Some(overrun) = overruns.max_by_key(|overrun| overrun.count) {
-            return Some(Rejection::Overrun(overrun.clone()));
-        }
-        let mut outputs = self.tuner.outputs.iter();
-        let wrong = outputs.clone().find_map(|name| {
-            let slot = &self.shared[name];
-            let poisoned =
-                runs.each_ref().map(|run| (&run.contents[name], slot.poison_bits(run.poison)));
-            let unfilled = !slot.array.is_filled();
-            let unwritten =
-                |i| unfilled && poisoned.iter().all(|(data, bits)| data.bits(i) == *bits);
-            self.compare(name, &plain.contents[name], self.expected.get(name), unwritten)
-        });
-        wrong.map(Rejection::Wrong).or_else(|| {
-            let stray = outputs.find_map(|name| {
-                let plain = &plain.contents[name];
-                let expected = self.expected.get(name).unwrap_or(plain);
-                let others = guarded.iter().map(|run| &run.contents[name]);
-                let mut changed = others.filter(|found| *found != plain);
-                changed.find_map(|found| self.compare(name, found, Some(expected), |_| false))
-            });
-            stray.map(Rejection::StrayRead)
-        })
-    }
-
-    fn compare(
-        &self,
-        name: &str,
-        found: &Data,
-        expected: Option<&Data>,
-        unwritten: impl Fn(usize) -> bool,
-    ) -> Option<Mismatch> {
-        let tolerance = self.tuner.tolerance.unwrap_or(default_tolerance(found.element_type()));
-        compare(name, found, expected, tolerance, unwritten)
     }
 }

@@ -1,48 +1,61 @@
 //! A tuning report as text.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
-use super::{CacheUse, Difference, Mismatch, Outcome, Overrun, Rejection, Report, Timing};
+use super::mismatch::{Difference, Mismatch};
+use super::rejection::{Overrun, Rejection};
+use super::report::{CacheUse, Outcome, Report, Timing};
 use crate::kernel::ErrorKind;
-use crate::kernel::text::{bytes, list, time};
+use crate::kernel::text::{bytes, list, plain_lines, time};
 use crate::report::text::{columns, plain, wrap};
 
 impl Display for Overrun {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self { buffer, len, index, offset, count } = self;
-        let buffer = plain(buffer);
-        write!(
-            f,
-            "{count} written past the {len} elements of `{buffer}`, from index {index} (byte {offset})"
-        )
+        let (buffer, place, offset) = (plain(&self.buffer), plain(&self.place), self.offset);
+        write!(f, "it writes past the end of `{buffer}`, first at `{place}` (byte {offset})")
     }
 }
 
-impl Display for Difference {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        // What is not a whole number came from an f32 or f16, and has no more digits than that.
-        let number = |value: f64| match value.fract() == 0.0 && value.abs() < 1e10 {
-            true => value.to_string(),
-            false => format!("{:?}", value as f32),
-        };
+fn number(value: f64) -> String {
+    // Seven figures or so are enough to show a difference, and are all that an f32 has.
+    match value.fract() == 0.0 && value.abs() < 1e10 {
+        true => value.to_string(),
+        false => format!("{:?}", value as f32),
+    }
+}
+
+impl Difference {
+    fn describe(&self, f: &mut Formatter<'_>, place: impl Display) -> fmt::Result {
         match self.found {
-            Some(found) => write!(f, "[{}] is {}", self.index, number(found))?,
-            None => write!(f, "[{}] was never written", self.index)?,
+            Some(found) => write!(f, "{place} is {}", number(found))?,
+            None => write!(f, "{place} was never written")?,
         }
         self.expected.map_or(Ok(()), |expected| write!(f, ", expected {}", number(expected)))
     }
 }
 
-impl Display for Mismatch {
+impl Display for Difference {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} of {} elements of `{}` differ", self.count, self.len, plain(&self.buffer))?;
-        if self.unwritten > 0 {
-            write!(f, ", {} never written", self.unwritten)?;
-        }
-        let first: Vec<_> = self.first.iter().map(|difference| difference.index).collect();
-        write!(f, "; worst error {:.1e}: {}; first at {first:?}", self.worst.error, self.worst)
+        self.describe(f, format_args!("[{}]", self.index))
     }
 }
+
+impl Display for Mismatch {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.worst.describe(f, format_args!("`{}`", plain(&self.worst_place)))?;
+        write!(f, "; {} of {} values differ", self.count, self.len)?;
+        if self.unwritten > 0 {
+            write!(f, " ({} never written)", self.unwritten)?;
+        }
+        if self.first_place != self.worst_place {
+            write!(f, ", from `{}` on", plain(&self.first_place))?;
+        }
+        Ok(())
+    }
+}
+
+const ANY_ORDER: &str = "if the order does not matter, use `Compare::unordered`";
 
 impl Display for Rejection {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -50,10 +63,31 @@ impl Display for Rejection {
             Self::Failed(error) => match error.kind() {
                 ErrorKind::Compile => write!(f, "does not compile: {error}"),
                 ErrorKind::Limit => write!(f, "exceeds a limit: {error}"),
+                ErrorKind::Panic => write!(f, "panicked: {error}"),
                 _ => write!(f, "cannot run: {error}"),
             },
             Self::Overrun(overrun) => write!(f, "overruns: {overrun}"),
+            Self::Wrong(mismatch) if mismatch.reordered => {
+                write!(f, "has the right elements in another order: {mismatch}; {ANY_ORDER}")
+            }
             Self::Wrong(mismatch) => write!(f, "is wrong: {mismatch}"),
+            Self::Varies(Mismatch { buffer, reordered: true, .. }) => {
+                let buffer = plain(buffer);
+                write!(f, "varies from run to run in the order of `{buffer}`; {ANY_ORDER}")
+            }
+            Self::Varies(Mismatch { worst_place, worst, .. }) => {
+                let [one, other] = [worst.expected, worst.found]
+                    .map(|value| value.map(number).unwrap_or_default());
+                write!(
+                    f,
+                    "varies from run to run: `{}` was {one} and then {other}; look for a data race, \
+                     or say what may vary with `Tuner::compare` or `compare_with`",
+                    plain(worst_place)
+                )
+            }
+            Self::Refused { output, reason } => {
+                write!(f, "is wrong in `{}`: {}", plain(output), plain_lines(reason))
+            }
             Self::StrayRead(mismatch) => {
                 write!(
                     f,
@@ -79,12 +113,65 @@ fn row(outcome: &Outcome, timing: &Timing, tied: bool) -> Vec<String> {
         if is_base { String::new() } else { percent(&timing.ratio) },
         if is_base { String::new() } else { format!("{} to {}", percent(low), percent(high)) },
         bytes(outcome.scratch_bytes()),
-        timing.samples.to_string(),
+        match timing.repeats {
+            1 => timing.samples.to_string(),
+            repeats => format!("{} × {repeats}", timing.samples),
+        },
         if timing.dropped_early { "dropped" } else { "" }.to_owned(),
     ]
 }
 
+/// Each set of resources that `of` gives, and the candidates that it gives it for.
+fn by_resources<'o>(
+    outcomes: impl Iterator<Item = &'o Outcome>,
+    of: fn(&Outcome) -> &[String],
+) -> impl Iterator<Item = (String, String)> {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for outcome in outcomes.filter(|outcome| !of(outcome).is_empty()) {
+        sets.entry(of(outcome)).or_default().push(outcome.name());
+    }
+    sets.into_iter().map(|(resources, names)| match names.len() {
+        ..4 => (list(resources), list(names)),
+        many => (list(resources), format!("{many} candidates")),
+    })
+}
+
 impl Report {
+    /// What was left unchecked of the results.
+    fn gap(&self) -> Option<String> {
+        if !self.uncompared.is_empty() {
+            Some(format!("the values of {} were compared with nothing", list(&self.uncompared)))
+        } else {
+            (!self.compared_any).then(|| "no output holds a result that could be compared".into())
+        }
+    }
+
+    fn write_verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f)?;
+        let Some(winner) = self.winner() else {
+            let any_passed = self.outcomes.iter().any(|outcome| outcome.rejection.is_none());
+            let why = self.gap().filter(|_| any_passed).map(|gap| {
+                format!(
+                    "{gap}; call `output` with `expect` or `reference`, or else `trust_outputs`"
+                )
+            });
+            return wrap(
+                f,
+                "No winner: ",
+                why.as_deref().unwrap_or("every candidate was rejected."),
+            );
+        };
+        write!(f, "Winner: {}", plain(winner.name()))?;
+        let tied = self.outcomes.iter().filter_map(Outcome::timing).filter(|t| t.rank == 1).count();
+        match winner.timing() {
+            Some(timing) if timing.ratio > 1.0 => {
+                writeln!(f, " (of {tied} tied; it has less scratch than the fastest)")
+            }
+            _ if tied > 1 => writeln!(f, " (of {tied} tied)"),
+            _ => writeln!(f),
+        }
+    }
+
     fn write_notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut notes = Vec::new();
         if self.device.software {
@@ -92,25 +179,28 @@ impl Report {
                 "this driver runs on the CPU, so its ranking says little about a GPU".to_owned(),
             );
         }
-        if !self.uncompared.is_empty() {
+        if let Some(gap) = self.gap().filter(|_| self.trusting) {
+            notes.push(format!("the results were taken on trust: {gap}"));
+        }
+        let passed = || self.outcomes.iter().filter(|outcome| outcome.rejection.is_none());
+        if passed().filter_map(Outcome::timing).any(|timing| timing.repeats > 1) {
+            let step = time(self.clock_step);
             notes.push(format!(
-                "the values of {} were compared with nothing",
-                list(&self.uncompared)
+                "the clock moves in steps of {step}, so each sample is the mean of several runs"
             ));
         }
-        let mut unguarded = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for outcome in self.outcomes.iter().filter(|outcome| outcome.rejection.is_none()) {
-            if !outcome.unguarded.is_empty() {
-                unguarded.entry(&outcome.unguarded).or_default().push(outcome.name());
-            }
+        for outcome in passed() {
             if let Some(reason) = outcome.timing().and_then(|timing| timing.partial) {
                 notes.push(format!("the time of `{}` may be partial: {reason}", outcome.name()));
             }
         }
-        for (buffers, names) in unguarded {
-            let who =
-                if names.len() > 3 { format!("{} candidates", names.len()) } else { list(names) };
-            notes.push(format!("an overrun of {} by {who} would not be seen", list(buffers)));
+        for (resources, who) in by_resources(passed(), |outcome| &outcome.foreign) {
+            notes.push(format!(
+                "what {who} wrote to {resources} was not compared; make it an `output` if it is a result"
+            ));
+        }
+        for (resources, who) in by_resources(passed(), |outcome| &outcome.unguarded) {
+            notes.push(format!("an overrun of {resources} by {who} would not be seen"));
         }
         if let CacheUse::NotStored(reason) = &self.cache {
             notes.push(format!("the choice was not cached: {reason}"));
@@ -145,13 +235,7 @@ impl Display for Report {
             let reason = rejection.to_string().replace('\n', "\n    ");
             writeln!(f, "{heading}  `{}` {reason}", plain(name))?;
         }
-        match (self.winner().map(|winner| plain(winner.name())), sharing(1)) {
-            (None, _) => writeln!(f, "\nNo winner: every candidate was rejected.")?,
-            (Some(name), ..2) => writeln!(f, "\nWinner: {name}")?,
-            (Some(name), tied) => {
-                writeln!(f, "\nWinner: {name} (of {tied} tied, by least scratch and then by time)")?
-            }
-        }
+        self.write_verdict(f)?;
         self.write_notes(f)
     }
 }

@@ -1,6 +1,6 @@
 //! Picks the fastest correct kernel.
 //!
-//! A [`Tuner`] holds a problem: its buffers, and what the outputs should be. It checks each
+//! A [`Tuner`] holds a problem: its buffers and textures, and what the outputs should be. It checks each
 //! [`Candidate`] for overruns and wrong results, times those that pass against each other, and
 //! returns a [`Report`].
 //!
@@ -24,18 +24,34 @@ mod arena;
 mod cache;
 mod candidate;
 mod check;
-mod compare;
 mod display;
+mod entrant;
+mod judge;
+mod mismatch;
+mod outputs;
+mod pairing;
+mod panic;
+mod problem;
 mod progress;
 mod race;
+mod rejection;
+mod repeats;
 mod report;
+mod rule;
 mod run;
+mod schedule;
+mod standard;
+mod submit;
 mod sweep;
 mod timing;
+mod tolerance;
 mod tuner;
 
 pub use candidate::Candidate;
-pub use compare::{Difference, Mismatch};
-pub use report::{CacheUse, Outcome, Overrun, Rejection, Report, Timing};
+pub use mismatch::{Difference, Mismatch};
+pub use outputs::Outputs;
+pub use rejection::{Overrun, Rejection};
+pub use report::{CacheUse, Outcome, Report, Timing};
+pub use rule::Compare;
 pub use sweep::{Point, Sweep};
 pub use tuner::Tuner;

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::Timing;
+use super::report::Timing;
 use crate::Reason;
 
 /// The fewest samples that give a median a 95% interval.
@@ -16,6 +16,9 @@ const SETTLED_ROUNDS: usize = 30;
 const Z_95: f64 = 1.96;
 /// Dropping cannot be undone and is considered after every batch, so it takes more certainty.
 const Z_99_9: f64 = 3.29;
+
+/// The nanoseconds of one run, which are never zero.
+pub(super) type Sample = Result<f64, Reason>;
 
 #[derive(Clone, Copy, Debug)]
 struct Estimate {
@@ -37,20 +40,24 @@ fn estimate(mut values: Vec<f64>, z: f64) -> Option<Estimate> {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Lane {
-    /// Nanoseconds, for each round from the first.
-    samples: Vec<Result<f64, Reason>>,
+struct Runner {
+    /// For each round from the first.
+    samples: Vec<Sample>,
     dropped: bool,
+    /// Whether it failed to run, which voids its samples.
+    withdrawn: bool,
 }
 
-impl Lane {
+impl Runner {
     fn times(&self) -> Vec<f64> {
         self.samples.iter().flatten().copied().collect()
     }
 
-    /// Why it counts as not measured. Where many samples are lost, as the short ones are on a coarse
-    /// clock, the rest cannot be trusted either.
+    /// Why it counts as not measured. Where many samples are lost, the rest cannot be trusted either.
     fn failure(&self) -> Option<Reason> {
+        if self.withdrawn {
+            return Some(Reason::Abandoned);
+        }
         let lost: Vec<_> = self.samples.iter().filter_map(|sample| sample.err()).collect();
         lost.last().copied().filter(|_| lost.len() * 4 > self.samples.len())
     }
@@ -58,45 +65,55 @@ impl Lane {
 
 #[derive(Debug)]
 pub(super) struct Race {
-    lanes: Vec<Lane>,
+    runners: Vec<Runner>,
     /// Candidates within this share of each other count as equal.
     tie: f64,
 }
 
 impl Race {
     pub fn new(candidates: usize, tie: f64) -> Self {
-        Self { lanes: vec![Lane::default(); candidates], tie }
+        Self { runners: vec![Runner::default(); candidates], tie }
     }
 
-    pub fn record(&mut self, lane: usize, sample: Result<Duration, Reason>) {
-        self.lanes[lane].samples.push(sample.map(|time| time.as_nanos() as f64));
+    pub fn record(&mut self, runner: usize, sample: Sample) {
+        self.runners[runner].samples.push(sample);
+    }
+
+    pub fn withdraw(&mut self, runner: usize) {
+        self.runners[runner].withdrawn = true;
     }
 
     pub fn rounds(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.samples.len()).max().unwrap_or(0)
+        self.runners.iter().map(|runner| runner.samples.len()).max().unwrap_or(0)
     }
 
     /// The candidates that are still to be timed.
     pub fn running(&self) -> Vec<usize> {
-        let failed = |lane: &Lane| lane.samples.len() >= MIN_ROUNDS && lane.failure().is_some();
-        (0..self.lanes.len())
-            .filter(|&i| !self.lanes[i].dropped && !failed(&self.lanes[i]))
+        let failed = |runner: &Runner| {
+            runner.withdrawn || (runner.samples.len() >= MIN_ROUNDS && runner.failure().is_some())
+        };
+        (0..self.runners.len())
+            .filter(|&i| !self.runners[i].dropped && !failed(&self.runners[i]))
             .collect()
     }
 
-    fn ratio(&self, lane: usize, base: usize, z: f64) -> Option<Estimate> {
-        let pairs = self.lanes[lane].samples.iter().zip(&self.lanes[base].samples);
+    fn ratio(&self, runner: usize, base: usize, z: f64) -> Option<Estimate> {
+        let pairs = self.runners[runner].samples.iter().zip(&self.runners[base].samples);
         estimate(pairs.filter_map(|(time, base)| Some(time.ok()? / base.ok()?)).collect(), z)
     }
 
     /// The fastest of those that are measured, and if possible not dropped.
     fn leader(&self) -> Option<usize> {
-        let measured = |&lane: &usize| self.lanes[lane].failure().is_none();
-        let mut lanes: Vec<_> = (0..self.lanes.len()).filter(measured).collect();
-        lanes.sort_by_key(|&lane| self.lanes[lane].dropped);
-        lanes.into_iter().reduce(|best, lane| {
-            let faster = self.ratio(lane, best, Z_95).is_some_and(|ratio| ratio.median < 1.0);
-            if faster && self.lanes[lane].dropped == self.lanes[best].dropped { lane } else { best }
+        let measured = |&runner: &usize| self.runners[runner].failure().is_none();
+        let mut runners: Vec<_> = (0..self.runners.len()).filter(measured).collect();
+        runners.sort_by_key(|&runner| self.runners[runner].dropped);
+        runners.into_iter().reduce(|best, runner| {
+            let faster = self.ratio(runner, best, Z_95).is_some_and(|ratio| ratio.median < 1.0);
+            if faster && self.runners[runner].dropped == self.runners[best].dropped {
+                runner
+            } else {
+                best
+            }
         })
     }
 
@@ -105,10 +122,11 @@ impl Race {
         let rounds = self.rounds();
         // Early rounds lie close together in time and may share a disturbance, hence the wider gap.
         let gap = 1.0 + self.tie + 0.5 / rounds as f64;
-        for lane in self.running() {
-            self.lanes[lane].dropped = self.ratio(lane, leader, Z_99_9).is_some_and(|ratio| {
-                (rounds >= 3 && ratio.low > 3.0 * gap) || (ratio.confident && ratio.low > gap)
-            });
+        for runner in self.running() {
+            self.runners[runner].dropped =
+                self.ratio(runner, leader, Z_99_9).is_some_and(|ratio| {
+                    (rounds >= 3 && ratio.low > 3.0 * gap) || (ratio.confident && ratio.low > gap)
+                });
         }
     }
 
@@ -124,58 +142,70 @@ impl Race {
         let narrow = |estimate: Option<Estimate>, width: f64| {
             estimate.is_some_and(|e| e.high - e.low <= width * e.median)
         };
-        match self.lanes.len() {
-            1 => narrow(estimate(self.lanes[leader].times(), Z_95), self.tie),
-            _ => running.iter().all(|&lane| narrow(self.ratio(lane, leader, Z_95), self.tie / 2.0)),
+        match self.runners.len() {
+            1 => narrow(estimate(self.runners[leader].times(), Z_95), self.tie),
+            _ => running
+                .iter()
+                .all(|&runner| narrow(self.ratio(runner, leader, Z_95), self.tie / 2.0)),
         }
     }
 
-    /// Each candidate's timing, or why it has none.
-    pub fn results(&self) -> Vec<Result<Timing, Reason>> {
-        let leader = self.leader();
-        let nanos = |nanos: f64| Duration::from_nanos(nanos.round() as u64);
-        let timing = |(index, lane): (usize, &Lane)| {
-            lane.failure().map_or(Ok(()), Err)?;
-            let ratio = leader.and_then(|leader| self.ratio(index, leader, Z_95));
-            // Only a candidate that shares no round with the leader has no ratio.
-            let (time, ratio) =
-                estimate(lane.times(), Z_95).zip(ratio).ok_or(Reason::NeverWritten)?;
-            Ok(Timing {
-                median: nanos(time.median),
-                interval: nanos(time.low)..=nanos(time.high),
-                ratio: ratio.median,
-                ratio_interval: ratio.low..=ratio.high,
-                rank: 0,
-                samples: lane.samples.iter().flatten().count(),
-                dropped_early: lane.dropped,
-                partial: None,
-            })
-        };
-        let mut results: Vec<_> = self.lanes.iter().enumerate().map(timing).collect();
-
-        let mut order: Vec<_> = (results.iter_mut().enumerate())
-            .filter_map(|(lane, result)| Some((lane, result.as_mut().ok()?)))
+    /// The measured candidates from the fastest, each with its median ratio to the fastest.
+    ///
+    /// Medians of pairs need not agree with each other: A can beat B, B beat C, and C beat A. So all
+    /// are measured against one candidate, which gives one order.
+    fn standings(&self) -> Vec<(usize, f64)> {
+        let Some(leader) = self.leader() else { return Vec::new() };
+        let measured =
+            (0..self.runners.len()).filter(|&runner| self.runners[runner].failure().is_none());
+        let mut standings: Vec<_> = measured
+            .filter_map(|runner| Some((runner, self.ratio(runner, leader, Z_95)?.median)))
             .collect();
-        let follows = |lane: usize| Some(lane) != leader;
-        order.sort_by(|(i, a), (j, b)| {
-            follows(*i).cmp(&follows(*j)).then(a.ratio.total_cmp(&b.ratio))
-        });
-        // The fastest that has no rank heads a group of all that cannot be told from it. Comparing
-        // with the head, and not with a neighbour, keeps a chain of small steps from being one tie.
-        let mut ranked = 0;
-        for head in 0..order.len() {
-            if order[head].1.rank > 0 {
-                continue;
+        standings.sort_by(|a, b| a.1.total_cmp(&b.1).then((a.0 != leader).cmp(&(b.0 != leader))));
+        let best = standings.first().map_or(1.0, |first| first.1);
+        standings.into_iter().map(|(runner, ratio)| (runner, ratio / best)).collect()
+    }
+
+    /// Whether a candidate cannot be told from this faster one.
+    fn is_tied(&self, runner: usize, faster: usize) -> bool {
+        self.ratio(runner, faster, Z_95).is_some_and(|ratio| ratio.low <= 1.0 + self.tie)
+    }
+
+    /// Each candidate's timing, or why it has none.
+    ///
+    /// A candidate's own median is no measure: it may have run only while the GPU was slow, or have
+    /// fallen on the other side of a gap between two speeds. So its time follows from its ratio.
+    pub fn results(&self) -> Vec<Result<Timing, Reason>> {
+        // Without a failure, only a candidate that shares no round with the leader has no ratio.
+        let missing = |runner: &Runner| Err(runner.failure().unwrap_or(Reason::NeverWritten));
+        let mut results: Vec<_> = self.runners.iter().map(missing).collect();
+        let standings = self.standings();
+        let Some(&(fastest, _)) = standings.first() else { return results };
+        let Some(time) = estimate(self.runners[fastest].times(), Z_95) else { return results };
+        let nanos = |nanos: f64| Duration::from_nanos(nanos.round() as u64);
+        let (mut head, mut rank) = (fastest, 1);
+        for (place, &(index, ratio)) in standings.iter().enumerate() {
+            let runner = &self.runners[index];
+            // Comparing with the head of a group, and not with a neighbour, keeps a chain of small
+            // steps from being one tie.
+            let lost = rank == 1 && runner.dropped && !self.runners[head].dropped;
+            if lost || !self.is_tied(index, head) {
+                (head, rank) = (index, place + 1);
             }
-            let (base, rank) = (order[head].0, ranked + 1);
-            for (lane, timing) in order[head..].iter_mut().filter(|(_, timing)| timing.rank == 0) {
-                let lost = rank == 1 && timing.dropped_early && !self.lanes[base].dropped;
-                let close = self.ratio(*lane, base, Z_95).is_some_and(|r| r.low <= 1.0 + self.tie);
-                if close && !lost {
-                    timing.rank = rank;
-                    ranked += 1;
-                }
-            }
+            let paired = self.ratio(index, fastest, Z_95);
+            let (low, high) =
+                paired.map_or((ratio, ratio), |p| (p.low.min(ratio), p.high.max(ratio)));
+            results[index] = Ok(Timing {
+                median: nanos(time.median * ratio),
+                interval: nanos(time.low * low)..=nanos(time.high * high),
+                ratio,
+                ratio_interval: low..=high,
+                rank,
+                samples: runner.samples.iter().flatten().count(),
+                repeats: 1,
+                dropped_early: runner.dropped,
+                partial: None,
+            });
         }
         results
     }
@@ -193,10 +223,10 @@ mod tests {
         while race.rounds() < 400 && !race.is_settled() {
             for _ in 0..4 {
                 let clock = if race.rounds() < 10 { 5.5 } else { 1.0 + rng.f64() / 2.0 };
-                for lane in race.running() {
+                for runner in race.running() {
                     let outlier = if rng.f64() < 0.03 { 4.0 } else { 1.0 };
-                    let time = times[lane] * clock * outlier * (1.0 + noise * rng.f64());
-                    race.record(lane, Ok(Duration::from_nanos((time * 1e3) as u64)));
+                    let time = times[runner] * clock * outlier * (1.0 + noise * rng.f64());
+                    race.record(runner, Ok(time * 1e3));
                 }
             }
             race.drop_losers();
@@ -230,6 +260,35 @@ mod tests {
     }
 
     #[test]
+    fn times_ratios_and_ranks_agree_where_the_gpu_has_two_speeds() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut race = Race::new(5, 0.005);
+            for _ in 0..rng.usize(6..40) {
+                let slow = rng.bool();
+                for runner in race.running() {
+                    let speed = if slow != (rng.f64() < 0.2) { 33.4 } else { 13.5 };
+                    race.record(
+                        runner,
+                        Ok(1e3 * speed * (1.0 + 0.007 * runner as f64 + 0.01 * rng.f64())),
+                    );
+                }
+                race.drop_losers();
+            }
+            let mut all: Vec<_> = race.results().into_iter().map(Result::unwrap).collect();
+            all.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
+            assert_eq!((all[0].ratio, all[0].rank), (1.0, 1));
+            assert!(all.is_sorted_by_key(|t| t.median) && all.is_sorted_by_key(|t| t.rank));
+            for timing in &all {
+                let shown = timing.median.div_duration_f64(all[0].median);
+                assert!((shown / timing.ratio - 1.0).abs() < 1e-4, "seed {seed}: {all:#?}");
+                assert!(timing.interval.contains(&timing.median));
+                assert!(timing.ratio_interval.contains(&timing.ratio));
+            }
+        }
+    }
+
+    #[test]
     fn the_interval_covers_the_median_nineteen_times_in_twenty() {
         let mut rng = fastrand::Rng::with_seed(7);
         for n in [MIN_ROUNDS, 9, 17, 60] {
@@ -246,13 +305,10 @@ mod tests {
     fn lost_samples_give_no_time_and_drop_nobody() {
         let mut race = Race::new(3, 0.005);
         for round in 0..20 {
-            let lucky = Ok(Duration::from_nanos(1));
+            let lucky = Ok(1.0);
             race.record(0, if round % 2 == 0 { lucky } else { Err(Reason::BelowResolution) });
-            race.record(1, Ok(Duration::from_micros(50)));
-            race.record(
-                2,
-                if round == 3 { Err(Reason::ZeroTimestamp) } else { Ok(Duration::from_micros(50)) },
-            );
+            race.record(1, Ok(50e3));
+            race.record(2, if round == 3 { Err(Reason::ZeroTimestamp) } else { Ok(50e3) });
         }
         race.drop_losers();
         assert_eq!(race.running(), [1, 2]);

@@ -4,52 +4,21 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::{Candidate, Mismatch};
+use super::candidate::Candidate;
+use super::outputs::Outputs;
+use super::rejection::Rejection;
 use crate::Reason;
-use crate::kernel::{Data, Element, Error};
+use crate::kernel::Element;
 use crate::timeline::DeviceInfo;
-
-/// Writes that landed in a buffer's red zone.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Overrun {
-    /// The buffer's name.
-    pub buffer: String,
-    /// How many elements the buffer has.
-    pub len: u64,
-    /// The index of the first element written out of bounds.
-    pub index: u64,
-    /// The same place in bytes from the buffer's start.
-    pub offset: u64,
-    /// How many elements of the red zone were written.
-    pub count: u64,
-}
-
-/// Why a candidate cannot win.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Rejection {
-    /// It could not run. [`Error::kind`] tells a shader that does not compile from a limit that is
-    /// exceeded and from a wrong binding.
-    Failed(Error),
-    /// It wrote past the end of a buffer.
-    Overrun(Overrun),
-    /// An output is wrong, or not all written.
-    Wrong(Mismatch),
-    /// An output is right in a plain run, but not when the red zones and unfilled buffers hold other
-    /// values. So it reads past the end of a buffer, or what was never written, or has a data race.
-    StrayRead(Mismatch),
-    /// It has no time.
-    NotMeasured(Reason),
-}
 
 /// A candidate's GPU time and its place in the ranking.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Timing {
-    /// The median time of one run.
+    /// The median time of one run. For all but the fastest candidate it is the fastest's median
+    /// times [`ratio`](Self::ratio), so that all times are for the same state of the GPU's clocks.
     pub median: Duration,
-    /// The 95% confidence interval of the median. With under six samples, their range.
+    /// The 95% confidence interval of that time. With under six samples, their range.
     pub interval: RangeInclusive<Duration>,
     /// The median ratio of its time to the fastest candidate's in the same round. The ranking goes
     /// by this, because it does not move with the GPU's clocks.
@@ -58,8 +27,10 @@ pub struct Timing {
     pub ratio_interval: RangeInclusive<f64>,
     /// From 1. Tied candidates have the same rank.
     pub rank: usize,
-    /// How many runs were timed.
+    /// How many samples were taken.
     pub samples: usize,
+    /// How many runs each sample is the mean of. It is 1 unless a run is short for the GPU's clock.
+    pub repeats: u32,
     /// Whether it was dropped as a clear loser before the end.
     pub dropped_early: bool,
     /// Why the time may leave some of its work out.
@@ -72,8 +43,10 @@ pub struct Outcome {
     name: String,
     constants: BTreeMap<String, f64>,
     scratch_bytes: u64,
-    pub(super) outputs: BTreeMap<String, Data>,
+    pub(super) outputs: Outputs,
     pub(super) unguarded: Vec<String>,
+    /// The variables through which it writes to the user's own resources.
+    pub(super) foreign: Vec<String>,
     pub(super) timing: Option<Timing>,
     pub(super) rejection: Option<Rejection>,
 }
@@ -84,8 +57,9 @@ impl Outcome {
             name: candidate.name.clone(),
             constants: candidate.constants.clone(),
             scratch_bytes: candidate.scratch_bytes(),
-            outputs: BTreeMap::new(),
+            outputs: Outputs::default(),
             unguarded: Vec::new(),
+            foreign: Vec::new(),
             timing: None,
             rejection: None,
         }
@@ -116,10 +90,10 @@ impl Outcome {
     }
 
     /// What it left in an output, right or wrong. `None` where it did not run, or no output has this
-    /// name and type.
+    /// name and type. As `u8`, any output gives its bytes.
     #[must_use]
     pub fn output<T: Element>(&self, name: &str) -> Option<&[T]> {
-        self.outputs.get(name)?.as_slice()
+        self.outputs.get(name)
     }
 
     /// The size of its scratch buffers, and of the scratch memory that it declared.
@@ -128,7 +102,7 @@ impl Outcome {
         self.scratch_bytes
     }
 
-    /// The buffers and textures that it used without a red zone, where an overrun would go unseen.
+    /// The buffers, and textures of your own, that it used without a red zone, where an overrun would go unseen.
     #[must_use]
     pub fn unguarded(&self) -> &[String] {
         &self.unguarded
@@ -156,16 +130,23 @@ pub struct Report {
     /// The winner first, the other ranked candidates in order, then the rejected ones.
     pub(super) outcomes: Vec<Outcome>,
     pub(super) timed_for: Duration,
+    pub(super) clock_step: Duration,
+    /// The outputs of which nothing said what they should be.
     pub(super) uncompared: Vec<String>,
+    pub(super) compared_any: bool,
+    pub(super) trusting: bool,
     pub(super) cache: CacheUse,
 }
 
 impl Report {
-    /// Of the fastest correct candidates, the one with the least scratch memory. `None` where all
-    /// were rejected.
+    /// The fastest correct candidate, or one within the tie margin of it that has less scratch memory.
+    ///
+    /// `None` where all were rejected, and where results could not be compared unless
+    /// [`trust_outputs`](crate::tune::Tuner::trust_outputs) is on.
     #[must_use]
     pub fn winner(&self) -> Option<&Outcome> {
-        self.outcomes.first().filter(|outcome| outcome.rejection.is_none())
+        let can_win = self.trusting || (self.compared_any && self.uncompared.is_empty());
+        self.outcomes.first().filter(|outcome| can_win && outcome.rejection.is_none())
     }
 
     /// Every candidate: by rank, the winner first, and then the rejected ones. Where the choice came

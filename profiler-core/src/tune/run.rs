@@ -1,197 +1,238 @@
 //! The course of a tuning run: validate, look in the cache, check, time, rank, store.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::arena::allocate;
+use super::arena::{Slots, allocate, fill};
 use super::cache::Key;
+use super::candidate::Candidate;
 use super::check::Checker;
+use super::entrant::{Entrant, prepare};
+use super::judge::Judge;
+use super::problem::Problem;
 use super::progress::Progress;
+use super::rejection::Rejection;
+use super::report::{CacheUse, Outcome, Report, Timing};
+use super::schedule::Schedule;
 use super::timing::Timer;
-use super::{CacheUse, Candidate, Outcome, Rejection, Report, Tuner};
+use crate::host::lock;
 use crate::kernel::device::{Instant, Wait};
-use crate::kernel::text::list;
-use crate::kernel::{Error, fail};
+use crate::kernel::named::Resources;
+use crate::kernel::{Array, Error, Layout, fail};
 
-fn repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
-    let mut seen = BTreeSet::new();
-    names.find(|name| !seen.insert(*name))
+/// What checking left.
+struct Checked<'c> {
+    report: Report,
+    slots: Slots,
+    /// In the order of the outcomes that have no rejection.
+    entrants: Vec<Entrant<'c>>,
 }
 
-impl Tuner<'_> {
-    pub(super) async fn tune(
+struct Run<'r> {
+    problem: &'r Problem<'r>,
+    shared: Resources,
+    progress: Progress,
+    wait: Wait,
+}
+
+pub(super) async fn tune(
+    problem: &Problem<'_>,
+    candidates: &[Candidate<'_>],
+    wait: Wait,
+) -> Result<Report, Error> {
+    problem.validate(candidates)?;
+    let shared = allocate(problem.profiler.device(), &problem.buffers).await?;
+    let run = Run { problem, shared, progress: Progress::new(problem.progress), wait };
+
+    let device = problem.profiler.device_info();
+    let key = || problem.fingerprint(candidates).map(|problem| Key::new(&device, &problem));
+    let cache = problem.cache.as_deref().map(|directory| (directory, key()));
+    let stored = cache.as_ref().and_then(|(directory, key)| key.as_ref().ok()?.load(directory));
+    // The key holds neither the values of the inputs nor the rules of the release that stored it,
+    // so the choice has to pass again.
+    if let Some(index) = candidates.iter().position(|c| Some(&c.name) == stored.as_ref()) {
+        let layouts = candidates.iter().flat_map(|candidate| candidate.recipe.layouts()).collect();
+        let Checked { report, .. } = run.check(&candidates[index..=index], layouts).await?;
+        if report.winner().is_some() {
+            return Ok(Report { cache: CacheUse::Hit, ..report });
+        }
+    }
+
+    let Checked { mut report, slots, entrants } = run.check(candidates, Vec::new()).await?;
+    if !entrants.is_empty() {
+        run.time(&slots, entrants, &mut report).await?;
+    }
+    rank(&mut report.outcomes, problem.pace.tie_percent);
+
+    if let Some((directory, key)) = cache {
+        let stored = key.and_then(|key| {
+            let winner = report.winner().ok_or("there is no winner")?;
+            key.store(directory, winner.name()).map_err(|error| error.to_string())
+        });
+        report.cache = stored.map_or_else(CacheUse::NotStored, |()| CacheUse::Stored);
+    }
+    Ok(report)
+}
+
+impl Run<'_> {
+    /// `layouts` are those that the shaders of other candidates than these declare.
+    async fn check<'c>(
         &self,
-        candidates: &[Candidate<'_>],
-        wait: Wait,
-    ) -> Result<Report, Error> {
-        self.validate(candidates)?;
-        let progress = Progress::new(self.progress);
-        let device = self.profiler.device();
-        let mut shared = allocate(device, &self.buffers, 0, self.seed, self.red_zone).await?;
-        let isolation = self.profiler.isolate();
-        let expected = self.expected.clone();
-        let mut checker =
-            Checker { tuner: self, shared: &shared, expected, isolation: &isolation, wait };
-        if let Some(reference) = &self.reference {
-            progress.show("checking", 0.0, &reference.name);
-            let (outcome, _) = checker.check(reference).await;
-            if let Some(rejection) = outcome.rejection() {
-                fail!(Reference, "the reference `{}` {rejection}", reference.name);
-            }
-            for (name, data) in outcome.outputs {
-                checker.expected.entry(name).or_insert(data);
-            }
+        candidates: &'c [Candidate<'c>],
+        mut layouts: Vec<(String, Layout)>,
+    ) -> Result<Checked<'c>, Error> {
+        let Self { problem, shared, progress, wait } = self;
+        let (profiler, share) = (problem.profiler, |index| index as f64 / candidates.len() as f64);
+        // All of them first, since their shaders say what the buffers hold.
+        let mut reference = None;
+        if let Some(candidate) = &problem.reference {
+            reference = Some((candidate, prepare(candidate, profiler, shared).await));
         }
-        let mut report = Report {
-            device: self.profiler.device_info(),
-            outcomes: Vec::new(),
-            timed_for: Duration::ZERO,
-            uncompared: self.uncompared().cloned().collect(),
-            cache: CacheUse::Off,
-        };
-
-        let cache = self.cache.as_deref().map(|directory| (directory, self.key(candidates)));
-        let stored = cache.as_ref().and_then(|(directory, key)| key.as_ref().ok()?.load(directory));
-        // The key leaves out the values of the inputs, so the stored choice has to pass again.
-        if let Some(candidate) = candidates.iter().find(|c| Some(&c.name) == stored.as_ref())
-            && let (outcome, Some(_)) = checker.check(candidate).await
-        {
-            return Ok(Report { outcomes: vec![outcome], cache: CacheUse::Hit, ..report });
-        }
-
-        let mut entrants = Vec::new();
+        let mut prepared = Vec::new();
         for (index, candidate) in candidates.iter().enumerate() {
-            progress.show("checking", index as f64 / candidates.len() as f64, &candidate.name);
-            let (mut outcome, entrant) = checker.check(candidate).await;
-            share_outputs(&mut outcome, &report.outcomes);
-            report.outcomes.push(outcome);
+            progress.show("compiling", share(index), &candidate.name);
+            prepared.push(prepare(candidate, profiler, shared).await);
+        }
+        layouts.extend(prepared.iter().flatten().flat_map(|one| one.uses.layouts.clone()));
+        let trusted = reference.as_ref().and_then(|(_, prepared)| prepared.as_ref().ok());
+        let trusted = trusted.map(|reference| reference.uses.clone()).unwrap_or_default();
+        let describe = |name: &str, array: &Array| {
+            // A candidate does not get to say that what the reference writes is padding.
+            let is_known = trusted.layouts.iter().any(|(known, _)| known == name);
+            let schema = array.schema(name, if is_known { &trusted.layouts } else { &layouts });
+            let shown =
+                lock(&problem.shown).get_key_value(name).map(|(n, l)| (n.clone(), l.clone()));
+            let filled_by = shown.map(|shown| array.schema(name, &[shown]));
+            let contents = array.contents(filled_by.as_ref().unwrap_or(&schema), problem.seed)?;
+            Ok((schema, contents))
+        };
+        let mut slots = fill(profiler, shared, 0, problem.red_zone, describe).await?;
+
+        let (isolation, judge) = (profiler.isolate(), Judge::new(problem, &slots)?);
+        let mut checker =
+            Checker { problem, shared: &slots, judge, isolation: &isolation, wait: *wait };
+        if let Some((candidate, prepared)) = reference {
+            progress.show("checking", 0.0, &candidate.name);
+            let (outcome, _) = checker.check(candidate, prepared, true).await;
+            if let Some(rejection) = outcome.rejection() {
+                let remedy = match rejection {
+                    Rejection::Wrong(mismatch)
+                        if (1..mismatch.len).contains(&mismatch.unwritten) =>
+                    {
+                        "; if only a part is meant to be written, say which with `Tuner::compare`"
+                    }
+                    _ => "",
+                };
+                fail!(Reference, "the reference `{}` {rejection}{remedy}", candidate.name);
+            }
+            checker.judge.expect(outcome.outputs);
+        }
+        let (mut outcomes, mut entrants) = (Vec::new(), Vec::new());
+        for (index, (candidate, prepared)) in candidates.iter().zip(prepared).enumerate() {
+            progress.show("checking", share(index), &candidate.name);
+            let (mut outcome, entrant) = checker.check(candidate, prepared, false).await;
+            share_outputs(&mut outcome, &outcomes);
+            outcomes.push(outcome);
             entrants.extend(entrant);
         }
         // Also tells a device that is gone from candidates that are bad.
         wait.collect(&isolation).await?;
-        shared.values_mut().for_each(|slot| slot.guarded = None);
+        drop(checker);
+        slots.values_mut().for_each(|slot| slot.guarded = None);
 
-        if !entrants.is_empty() {
-            let began = Instant::now();
-            let results = Timer::new(self, &shared, entrants, wait).race(&progress).await?;
-            report.timed_for = began.elapsed();
-            let passed = report.outcomes.iter_mut().filter(|outcome| outcome.rejection.is_none());
-            for (outcome, result) in passed.zip(results) {
-                match result {
-                    Ok(timing) => outcome.timing = Some(timing),
-                    Err(reason) => outcome.rejection = Some(Rejection::NotMeasured(reason)),
+        // An output that the reference leaves as it was filled says nothing about a result.
+        let is_result =
+            |name: &String| problem.is_specified(name) || trusted.written.contains(name);
+        let report = Report {
+            device: profiler.device_info(),
+            outcomes,
+            timed_for: Duration::ZERO,
+            clock_step: Duration::ZERO,
+            uncompared: problem.uncompared().cloned().collect(),
+            compared_any: problem.outputs.iter().any(is_result),
+            trusting: problem.trusting,
+            cache: CacheUse::Off,
+        };
+        Ok(Checked { report, slots, entrants })
+    }
+
+    async fn time(
+        &self,
+        slots: &Slots,
+        entrants: Vec<Entrant<'_>>,
+        report: &mut Report,
+    ) -> Result<(), Error> {
+        let Problem { profiler, pace, seed, .. } = *self.problem;
+        let mut schedule = Schedule::new(entrants.len(), pace, seed, &report.device);
+        let mut timer = Timer::new(profiler, slots, entrants, self.wait);
+        let began = Instant::now();
+        while let Some(turns) = schedule.next_batch() {
+            let readings = timer.run(&turns).await?;
+            schedule.take(&turns, readings, began.elapsed());
+            let (phase, done, detail) = schedule.progress();
+            self.progress.show(phase, done, &detail);
+        }
+        (report.timed_for, report.clock_step) = (began.elapsed(), schedule.clock_step());
+        let passed = report.outcomes.iter_mut().filter(|outcome| outcome.rejection.is_none());
+        for ((outcome, result), remarks) in passed.zip(schedule.results()).zip(timer.remarks) {
+            match (remarks.failure, result) {
+                (Some(error), _) => outcome.rejection = Some(Rejection::Failed(error)),
+                (_, Err(reason)) => outcome.rejection = Some(Rejection::NotMeasured(reason)),
+                (_, Ok(timing)) => {
+                    outcome.timing = Some(Timing { partial: remarks.partial, ..timing })
                 }
             }
         }
-        rank(&mut report.outcomes);
-
-        if let Some((directory, key)) = cache {
-            let stored = key.and_then(|key| {
-                let winner = report.winner().ok_or("there is no winner")?;
-                let stored = key.store(directory, winner.name());
-                stored
-                    .map_err(|error| format!("{} cannot be written: {error}", directory.display()))
-            });
-            report.cache = stored.map_or_else(CacheUse::NotStored, |()| CacheUse::Stored);
-        }
-        Ok(report)
-    }
-
-    fn uncompared(&self) -> impl Iterator<Item = &String> {
-        self.outputs
-            .iter()
-            .filter(|name| self.reference.is_none() && !self.expected.contains_key(*name))
-    }
-
-    fn validate(&self, candidates: &[Candidate<'_>]) -> Result<(), Error> {
-        if candidates.is_empty() {
-            fail!(Usage, "there are no candidates; check that the sweep has points left");
-        }
-        if let Some(name) = repeated(candidates.iter().map(|candidate| &candidate.name)) {
-            fail!(Usage, "two candidates are named `{name}`; rename one");
-        }
-        if let Some(name) = repeated(self.buffers.iter().map(|(name, _)| name)) {
-            fail!(
-                Usage,
-                "two buffers are named `{name}`; for work in place, use one filled output"
-            );
-        }
-        for (what, value) in
-            [("tolerance", self.tolerance.unwrap_or(0.0)), ("tie percentage", self.tie_percent)]
-        {
-            if !(value.is_finite() && value >= 0.0) {
-                fail!(Usage, "the {what} is {value}, but must be finite and not negative");
-            }
-        }
-        for (name, data) in &self.expected {
-            match self
-                .buffers
-                .iter()
-                .find(|(known, _)| known == name && self.outputs.contains(name))
-            {
-                Some((_, array)) => array.accept(name, data)?,
-                None => fail!(
-                    Usage,
-                    "`expect` names `{name}`, but the outputs are {}",
-                    list(&self.outputs)
-                ),
-            }
-        }
-        if candidates.len() > 1 && !self.trusting {
-            if self.outputs.is_empty() {
-                fail!(
-                    Usage,
-                    "with no output a wrong candidate could win; call `output` or `trust_outputs`"
-                );
-            }
-            if let Some(name) = self.uncompared().next() {
-                fail!(
-                    Usage,
-                    "nothing says what `{name}` should be, so a wrong candidate could win; \
-                     call `expect`, `reference` or `trust_outputs`"
-                );
-            }
-        }
         Ok(())
-    }
-
-    /// The cache's key, or why there can be none.
-    fn key(&self, candidates: &[Candidate<'_>]) -> Result<Key, String> {
-        let fingerprint = |candidate: &Candidate<'_>| {
-            let name = &candidate.name;
-            candidate
-                .fingerprint()
-                .ok_or(format!("the source of `{name}` is not known; call its `version`"))
-        };
-        let candidates = candidates.iter().map(fingerprint).collect::<Result<BTreeSet<_>, _>>()?;
-        let buffers: BTreeSet<_> =
-            self.buffers.iter().map(|(name, a)| (name, a.fingerprint())).collect();
-        let judging = (&self.outputs, self.uncompared().count(), self.tolerance, self.red_zone);
-        let timing = (self.warm_up, self.budget, self.exhaustive, self.tie_percent);
-        // They decide which candidates can run at all.
-        let device = (self.profiler.device().features(), self.profiler.device().limits());
-        let problem = format!("{:?}", (candidates, buffers, judging, timing, device));
-        Ok(Key::new(&self.profiler.device_info(), &problem))
     }
 }
 
 /// Variants of one kernel mostly agree to the bit, and then need only one copy of the result.
 fn share_outputs(outcome: &mut Outcome, earlier: &[Outcome]) {
-    for (name, data) in &mut outcome.outputs {
-        if let Some(same) =
-            earlier.iter().filter_map(|o| o.outputs.get(name)).find(|known| *known == data)
-        {
+    for (name, data) in &mut outcome.outputs.0 {
+        let mut known = earlier.iter().filter_map(|earlier| earlier.outputs.0.get(name));
+        if let Some(same) = known.find(|known| *known == data) {
             *data = same.clone();
         }
     }
 }
 
-fn rank(outcomes: &mut [Outcome]) {
-    let key = |outcome: &Outcome| match outcome.timing() {
-        // The bits of positive floats sort as their values do.
-        Some(timing) if timing.rank == 1 => (1, outcome.scratch_bytes(), timing.ratio.to_bits()),
-        Some(timing) => (timing.rank, 0, timing.ratio.to_bits()),
-        None => (usize::MAX, 0, 0),
-    };
-    outcomes.sort_by_key(key);
+/// Sorts them from the fastest, and then puts the winner first.
+fn rank(outcomes: &mut [Outcome], tie_percent: f64) {
+    let ratio = |outcome: &Outcome| outcome.timing().map_or(f64::INFINITY, |timing| timing.ratio);
+    let rank = |outcome: &Outcome| outcome.timing().map_or(usize::MAX, |timing| timing.rank);
+    outcomes.sort_by(|a, b| rank(a).cmp(&rank(b)).then(ratio(a).total_cmp(&ratio(b))));
+    // Noise can tie a candidate that measured far slower. Less scratch does not make up for that.
+    let is_equal =
+        |outcome: &&Outcome| rank(outcome) == 1 && ratio(outcome) <= 1.0 + tie_percent / 100.0;
+    let equals = outcomes.iter().take_while(is_equal).enumerate();
+    if let Some((leanest, _)) = equals.min_by_key(|(_, outcome)| outcome.scratch_bytes()) {
+        outcomes[..=leanest].rotate_right(1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn less_scratch_wins_only_within_the_tie_margin() {
+        let outcome = |(name, ratio, scratch): (&str, f64, u64)| {
+            let mut outcome = Outcome::new(&Candidate::kernels(name, []).own_scratch(scratch));
+            outcome.timing = Some(Timing {
+                median: Duration::ZERO,
+                interval: Duration::ZERO..=Duration::ZERO,
+                ratio,
+                ratio_interval: 0.9..=3.0,
+                rank: 1,
+                samples: 6,
+                repeats: 1,
+                dropped_early: false,
+                partial: None,
+            });
+            outcome
+        };
+        let mut all = [("noisy", 2.5, 0), ("lean", 1.004, 8), ("fastest", 1.0, 16)].map(outcome);
+        rank(&mut all, 0.5);
+        assert_eq!(all.each_ref().map(Outcome::name), ["lean", "fastest", "noisy"]);
+    }
 }

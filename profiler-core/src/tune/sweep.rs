@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Candidate;
+use super::candidate::Candidate;
 use crate::kernel::Kernel;
 
 /// Every combination of the values of some constants.

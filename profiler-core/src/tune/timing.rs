@@ -1,162 +1,212 @@
-//! Times the candidates that passed their checks, in shuffled rounds, after a warm-up.
+//! Runs batches of the candidates that passed their checks, and reads their times.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::time::Duration;
 
 use super::arena::Slots;
-use super::check::Entrant;
-use super::progress::Progress;
-use super::race::{MIN_ROUNDS, Race};
-use super::{Timing, Tuner};
+use super::entrant::Entrant;
+use super::schedule::{Readings, Turn};
+use super::submit::{MAX_PASSES, Method, encode_piece, pieces, submit};
 use crate::isolation::Isolation;
 use crate::kernel::Error;
-use crate::kernel::device::{Instant, Wait, checked};
+use crate::kernel::device::{Checks, Wait};
 use crate::kernel::job::Job;
-use crate::{Reason, Timeline};
+use crate::{Profiler, Reason, Span, Timeline, wgpu};
 
-/// Long enough to keep the GPU busy most of the time, short enough to drop losers soon.
-const BATCH: Duration = Duration::from_millis(25);
-const MAX_RUNS_IN_BATCH: usize = 512;
+/// Timestamps are read after about this many passes, so that the profiler never runs out of queries.
+const PASSES_IN_FLIGHT: usize = 4 * MAX_PASSES;
 
-type Sample = Result<Duration, Reason>;
+/// What is encoded as one span.
+struct Piece {
+    turn: usize,
+    entrant: usize,
+    dispatches: Range<usize>,
+    method: Method,
+}
+
+/// What timing a candidate has shown, besides its times.
+#[derive(Clone, Default)]
+pub(super) struct Remarks {
+    /// Why its times may leave some work out.
+    pub partial: Option<Reason>,
+    /// Why it could not be run again.
+    pub failure: Option<Error>,
+    /// The most spans that one piece of it had.
+    spans: Option<usize>,
+}
 
 pub(super) struct Timer<'r, 'c> {
-    tuner: &'r Tuner<'r>,
+    profiler: &'r Profiler,
     shared: &'r Slots,
     entrants: Vec<Entrant<'c>>,
     isolation: Isolation<'r>,
     wait: Wait,
-    rng: fastrand::Rng,
     /// The shared buffers that do not hold their first contents.
     changed: BTreeSet<String>,
-    partial: Vec<Option<Reason>>,
+    pub remarks: Vec<Remarks>,
 }
 
 impl<'r, 'c> Timer<'r, 'c> {
     pub fn new(
-        tuner: &'r Tuner<'r>,
+        profiler: &'r Profiler,
         shared: &'r Slots,
         entrants: Vec<Entrant<'c>>,
         wait: Wait,
     ) -> Self {
         Self {
-            tuner,
+            profiler,
             shared,
-            partial: vec![None; entrants.len()],
+            remarks: vec![Remarks::default(); entrants.len()],
             entrants,
-            isolation: tuner.profiler.isolate(),
+            isolation: profiler.isolate(),
             wait,
-            rng: fastrand::Rng::with_seed(tuner.seed),
             changed: shared.keys().cloned().collect(),
         }
     }
 
-    pub async fn race(mut self, progress: &Progress) -> Result<Vec<Result<Timing, Reason>>, Error> {
-        let tuner = self.tuner;
-        let mut race = Race::new(self.entrants.len(), tuner.tie_percent / 100.0);
-        let mut rounds = 1;
-
-        // An idle GPU holds a steady, slow speed for a while, so no plateau ends this early.
-        let began = Instant::now();
-        loop {
-            let start = Instant::now();
-            let all = race.running();
-            self.batch(&all, rounds).await?;
-            rounds = next_batch(rounds, start.elapsed(), all.len());
-            progress.show("warming up", began.elapsed().div_duration_f64(tuner.warm_up), "");
-            if began.elapsed() >= tuner.warm_up {
-                break;
-            }
-        }
-
-        let began = Instant::now();
-        loop {
-            let start = Instant::now();
-            let running = race.running();
-            for (lane, sample) in self.batch(&running, rounds).await? {
-                race.record(lane, sample);
-            }
-            rounds = next_batch(rounds, start.elapsed(), running.len());
-            if !tuner.exhaustive {
-                race.drop_losers();
-            }
-            let left = race.running().len();
-            let detail = format!("round {}, {left} of {} left", race.rounds(), self.entrants.len());
-            progress.show("timing", began.elapsed().div_duration_f64(tuner.budget), &detail);
-            let spent = began.elapsed() >= tuner.budget && race.rounds() >= MIN_ROUNDS;
-            if spent || left == 0 || (!tuner.exhaustive && race.is_settled()) {
-                break;
-            }
-        }
-        let results = race.results().into_iter().zip(self.partial);
-        Ok(results
-            .map(|(result, partial)| result.map(|timing| Timing { partial, ..timing }))
-            .collect())
+    fn has_closures(&self) -> bool {
+        self.entrants.iter().any(|entrant| matches!(entrant.job, Job::Closure(_)))
     }
 
-    /// Runs each of `lanes` once in each round, all in one submission.
-    async fn batch(
-        &mut self,
-        lanes: &[usize],
-        rounds: usize,
-    ) -> Result<Vec<(usize, Sample)>, Error> {
-        let mut order = lanes.repeat(rounds);
-        // So that no candidate always finds the caches as the same neighbour left them.
-        order.chunks_mut(lanes.len()).for_each(|round| self.rng.shuffle(round));
+    /// All candidates are timed by one method, since each adds a little to what it reads.
+    ///
+    /// Runs share a pass only if no input has to be restored between them. Otherwise each is read by
+    /// itself. A coarse clock then reads most as zero and some as a whole step, and their sum is
+    /// right on average.
+    fn plan(&self, turns: &[Turn]) -> Vec<Piece> {
+        let closures = self.has_closures();
+        let bracket = closures && self.profiler.device_info().encoder_timestamps;
+        let one_pass = !closures && self.entrants.iter().all(|entrant| entrant.changes.is_empty());
+        let mut plan = Vec::new();
+        for (turn, &Turn { entrant, repeats }) in turns.iter().enumerate() {
+            let (runs, method) = match repeats {
+                2.. if one_pass => (1, Method::Repeated(repeats)),
+                _ => (repeats, if bracket { Method::Bracket } else { Method::Passes }),
+            };
+            let run = pieces(&self.entrants[entrant].job);
+            let all = (0..runs).flat_map(|_| run.iter().cloned());
+            plan.extend(all.map(|dispatches| Piece { turn, entrant, dispatches, method }));
+        }
+        plan
+    }
 
-        let (device, queue) = (self.tuner.profiler.device(), self.tuner.profiler.queue());
-        let as_closures = self.tuner.profiler.device_info().encoder_timestamps
-            && self.entrants.iter().any(|entrant| matches!(entrant.job, Job::Closure(_)));
-        let commands = checked(device, || {
-            let mut encoder = device.create_command_encoder(&Default::default());
-            for &lane in &order {
-                let Entrant { name, job, scratch, changes } = &mut self.entrants[lane];
-                let shared = self.changed.iter().filter_map(|name| self.shared.get(name));
-                for slot in shared.chain(changes.iter().filter_map(|name| scratch.get(name))) {
-                    slot.restore(&mut encoder, &slot.exact);
-                }
-                self.changed.clone_from(changes);
-                self.isolation.record(|| match as_closures {
-                    true => job.encode_as_closure(name, &mut encoder),
-                    false => job.encode(name, &mut encoder),
+    pub async fn run(&mut self, turns: &[Turn]) -> Result<Readings, Error> {
+        let totals = vec![Ok(Duration::ZERO); turns.len()];
+        let mut readings = Readings { totals, ..Readings::default() };
+        let plan = self.plan(turns);
+        // Nothing tells how many passes a closure opens, so each run of one is a submission. Its
+        // rivals are treated alike.
+        let most = if self.has_closures() { 0 } else { MAX_PASSES };
+        let mut rest = &plan[..];
+        while !rest.is_empty() {
+            let mut in_flight = take(&mut rest, PASSES_IN_FLIGHT, |piece| {
+                self.remarks[piece.entrant].spans.unwrap_or(piece.dispatches.len().max(32))
+            });
+            let (all, mut submitted) = (in_flight, Vec::new());
+            while !in_flight.is_empty() {
+                let together = take(&mut in_flight, most, |piece| piece.dispatches.len().max(1));
+                let mut checks = Checks::default();
+                let encoded = submit(self.profiler, &mut checks, |encoder| {
+                    together.iter().for_each(|piece| self.encode(piece, encoder));
                 });
+                if let (Err(panic), [piece]) = (&encoded, together) {
+                    // At once, so that it is not called again.
+                    self.reject(piece.entrant, panic.clone());
+                }
+                submitted.push((together[0].entrant, encoded, checks));
             }
-            encoder.finish()
-        })
-        .await?;
-        checked(device, || queue.submit([commands])).await?;
-        let timeline = self.wait.collect(&self.isolation).await?;
-        Ok(self.samples(&order, &timeline))
+            for (entrant, encoded, mut checks) in submitted {
+                match encoded.and(checks.verdict().await) {
+                    // It was alone in its submission, so the fault is its own.
+                    Err(error) if most == 0 => self.reject(entrant, error),
+                    verdict => verdict?,
+                }
+            }
+            let timeline = self.wait.collect(&self.isolation).await?;
+            self.read(all, &timeline, &mut readings);
+        }
+        let failed = |&entrant: &usize| self.remarks[entrant].failure.is_some();
+        readings.failed = (0..self.entrants.len()).filter(failed).collect();
+        Ok(readings)
     }
 
-    fn samples(&mut self, order: &[usize], timeline: &Timeline) -> Vec<(usize, Sample)> {
-        let mut spans = BTreeMap::<_, std::collections::VecDeque<_>>::new();
+    fn reject(&mut self, entrant: usize, error: Error) {
+        self.remarks[entrant].failure.get_or_insert(error);
+        // The copies that were to restore them were lost with its submission.
+        self.changed = self.shared.keys().cloned().collect();
+    }
+
+    fn encode(&mut self, piece: &Piece, encoder: &mut wgpu::CommandEncoder) {
+        if self.remarks[piece.entrant].failure.is_some() {
+            return;
+        }
+        let Entrant { name, job, scratch, changes } = &mut self.entrants[piece.entrant];
+        if piece.dispatches.start == 0 {
+            let shared = self.changed.iter().filter_map(|name| self.shared.get(name));
+            for slot in shared.chain(changes.iter().filter_map(|name| scratch.get(name))) {
+                slot.restore(encoder, &slot.exact);
+            }
+            self.changed.clone_from(changes);
+        }
+        let dispatches = piece.dispatches.clone();
+        self.isolation.record(|| encode_piece(job, dispatches, piece.method, name, encoder));
+    }
+
+    fn read(&mut self, pieces: &[Piece], timeline: &Timeline, readings: &mut Readings) {
+        let mut spans = BTreeMap::<_, VecDeque<_>>::new();
         timeline.roots().for_each(|span| spans.entry(span.name()).or_default().push_back(span));
         let mut previous_end = Duration::ZERO;
-        let mut sample = |lane: usize| {
+        for piece in pieces {
+            let remarks = &mut self.remarks[piece.entrant];
+            let span =
+                spans.get_mut(self.entrants[piece.entrant].name).and_then(VecDeque::pop_front);
             // No span at all means that recording is compiled out or switched off.
-            let span = spans.get_mut(self.entrants[lane].name).and_then(|spans| spans.pop_front());
-            let span = span.ok_or(Reason::TimestampsOff)?;
-            let (Some(start), Some(end), Some(busy)) = (span.start(), span.end(), span.busy())
-            else {
-                return Err(span.not_measured().unwrap_or(Reason::NeverWritten));
-            };
-            // A first stamp may be taken while the run before is still draining.
-            let waited = std::mem::replace(&mut previous_end, end).saturating_sub(start);
-            match span.partial() {
-                Some(reason) if reason.is_fault() => return Err(reason),
-                partial => self.partial[lane] = self.partial[lane].or(partial),
-            }
-            Some(busy.saturating_sub(waited))
-                .filter(|time| !time.is_zero())
-                .ok_or(Reason::BelowResolution)
-        };
-        order.iter().map(|&lane| (lane, sample(lane))).collect()
+            let time = span.ok_or(Reason::TimestampsOff).and_then(|span| {
+                remarks.spans = remarks.spans.max(Some(count(span)));
+                match span.partial().or(span.not_measured()) {
+                    // Work that the clock did not see took zero steps of it, which is a reading.
+                    None | Some(Reason::BelowResolution) => {}
+                    Some(reason) if reason.is_fault() || span.busy().is_none() => {
+                        return Err(reason);
+                    }
+                    partial => remarks.partial = remarks.partial.or(partial),
+                }
+                let (Some(start), Some(end), Some(busy)) = (span.start(), span.end(), span.busy())
+                else {
+                    return Ok(Duration::ZERO);
+                };
+                readings.stamps.extend([start, end]);
+                // A first stamp may be taken while the run before is still draining.
+                let waited = std::mem::replace(&mut previous_end, end).saturating_sub(start);
+                Ok(busy.saturating_sub(waited))
+            });
+            let total = &mut readings.totals[piece.turn];
+            *total = total.and_then(|total| Ok(total + time?));
+        }
     }
 }
 
-/// How many rounds fill a batch, given how long the last took.
-fn next_batch(rounds: usize, took: Duration, lanes: usize) -> usize {
-    let fitting = (rounds as f64 * BATCH.div_duration_f64(took)).round() as usize;
-    fitting.min(rounds * 4).min(MAX_RUNS_IN_BATCH / lanes).max(1)
+/// The spans beneath this one that have timestamps of their own, at most.
+fn count(span: Span<'_>) -> usize {
+    span.children().map(count).sum::<usize>().max(1)
 }
+
+/// Takes from the front of `pieces` as many as weigh no more than `limit`, and at least one.
+fn take<'p>(
+    pieces: &mut &'p [Piece],
+    limit: usize,
+    weight: impl Fn(&Piece) -> usize,
+) -> &'p [Piece] {
+    let mut sum = 0;
+    let fitting = pieces.iter().take_while(|piece| {
+        sum += weight(piece);
+        sum <= limit
+    });
+    let (front, back) = pieces.split_at(fitting.count().max(1));
+    *pieces = back;
+    front
+}
+
+#[cfg(test)]
+mod tests;

@@ -119,7 +119,7 @@ fn a_wrong_output_is_described_and_kept() {
     let body = "if i < n { y[i] = 2.0 * x[i] + f32(i >= 40u && i < 60u) + 9.0 * f32(i == 55u); }";
     let tuner = doubling(&profiler);
     let report = tuner.run(&[candidate("wrong", body)]).unwrap();
-    let Rejection::Wrong(mismatch) = rejection(&report, "wrong") else { panic!("{report}") };
+    let mismatch = wrong(&report, "wrong");
     assert_eq!((mismatch.count, mismatch.unwritten, mismatch.worst.index), (20, 0, 55));
     assert_eq!(mismatch.first[0].index, 40);
     let output = report.outcomes()[0].output::<f32>("y").unwrap();
@@ -137,7 +137,7 @@ fn an_unwritten_element_is_found_even_where_poison_is_the_right_answer() {
     };
     let report = tuner.run(&[writes("all", "i < n"), writes("gap", "i < n && i != 7u")]).unwrap();
     assert_eq!(report.winner().unwrap().name(), "all");
-    let Rejection::Wrong(mismatch) = rejection(&report, "gap") else { panic!("{report}") };
+    let mismatch = wrong(&report, "gap");
     assert_eq!((mismatch.unwritten, mismatch.worst.index, mismatch.worst.found), (1, 7, None));
 
     // Nor does a candidate inherit what the one before it wrote.

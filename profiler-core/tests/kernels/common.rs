@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use gpu_profile::kernel::{Array, Kernel};
-use gpu_profile::tune::{Candidate, Rejection, Report, Tuner};
+use gpu_profile::tune::{Candidate, Mismatch, Rejection, Report, Tuner};
 use gpu_profile::{Profiler, wgpu};
 
 pub fn adapter() -> &'static wgpu::Adapter {
@@ -84,7 +84,22 @@ pub fn rejection<'r>(report: &'r Report, name: &str) -> &'r Rejection {
 }
 
 #[track_caller]
+pub fn wrong<'r>(report: &'r Report, name: &str) -> &'r Mismatch {
+    let Rejection::Wrong(mismatch) = rejection(report, name) else { panic!("{report}") };
+    mismatch
+}
+
+/// The candidates that were timed, in the order of the alphabet.
+pub fn passed(report: &Report) -> Vec<&str> {
+    let timed = report.outcomes().iter().filter(|outcome| outcome.timing().is_some());
+    let mut names: Vec<_> = timed.map(|outcome| outcome.name()).collect();
+    names.sort_unstable();
+    names
+}
+
+#[track_caller]
 pub fn assert_all_pass(report: &Report) {
+    assert!(!report.outcomes().is_empty());
     assert!(report.outcomes().iter().all(|outcome| outcome.timing().is_some()), "{report}");
 }
 

@@ -211,5 +211,5 @@ fn what_cannot_be_split_is_refused_by_name() {
     let error =
         build(Stage::kernel("s", kernel("u32", "y[3] = i + 1u;"))).unwrap().run().unwrap_err();
     assert_eq!((error.kind(), error.stage()), (Split, Some("s")));
-    assert!(error.to_string().contains("element 3 of `y`"), "{error}");
+    assert!(error.to_string().contains("`y[3]`"), "{error}");
 }

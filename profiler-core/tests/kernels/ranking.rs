@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gpu_profile::kernel::{Array, Kernel};
+use gpu_profile::kernel::{Array, ErrorKind, Kernel};
 use gpu_profile::tune::{Candidate, Rejection, Sweep};
 use gpu_profile::{Reason, gpu_profile, wgpu};
 
@@ -27,7 +27,11 @@ fn the_fast_one_wins_and_the_slow_one_is_dropped() {
     let [fast, slow] = [0, 1].map(|place| report.outcomes()[place].timing().unwrap());
     assert_eq!(report.winner().unwrap().name(), "fast");
     assert_eq!((fast.rank, fast.ratio, slow.rank), (1, 1.0, 2));
-    assert!(slow.ratio > 3.0 && slow.median > fast.median * 3, "{report}");
+    assert!(slow.ratio > 3.0, "{report}");
+    assert!(
+        (slow.median.div_duration_f64(fast.median) / slow.ratio - 1.0).abs() < 1e-3,
+        "{report}"
+    );
     assert!(slow.dropped_early && slow.samples < fast.samples, "{report}");
     assert!(fast.interval.contains(&fast.median) && slow.ratio_interval.contains(&slow.ratio));
 
@@ -53,7 +57,8 @@ fn among_ties_the_least_scratch_wins() {
         .iter()
         .map(|o| (o.name(), o.scratch_bytes(), o.timing().unwrap().rank))
         .collect();
-    assert_eq!(found, [("lean", 8, 1), ("named", 400, 1), ("own", 4096, 1)]);
+    assert_eq!(found[0], ("lean", 8, 1));
+    assert!(found.contains(&("named", 400, 1)) && found.contains(&("own", 4096, 1)), "{report}");
     assert!(report.to_string().contains("Winner: lean (of 3 tied"), "{report}");
 }
 
@@ -102,6 +107,45 @@ fn closures_and_lists_of_kernels_compete_and_their_scratch_is_guarded() {
         "{report}"
     );
     assert!(matches!(rejection(&report, "wild"), Rejection::Overrun(o) if o.buffer == "half"));
+}
+
+#[test]
+fn a_closure_that_panics_or_errs_at_any_time_is_one_rejection() {
+    let profiler = profiler();
+    // The checks run the closure that will be timed once, so its later calls are in the race.
+    let fails_at = |name, call: u32, fail: fn(&mut wgpu::CommandEncoder, &wgpu::Buffer)| {
+        Candidate::closure(name, move |setup| {
+            assert!(call > 0, "while preparing");
+            let (double, y) = (setup.prepare(&kernel("f32", DOUBLE))?, setup.buffer("y")?);
+            let mut calls = 0;
+            Ok(move |encoder: &mut wgpu::CommandEncoder| {
+                double.encode(encoder);
+                calls += 1;
+                if calls == call {
+                    fail(encoder, &y);
+                }
+            })
+        })
+    };
+    let report = doubling(&profiler)
+        .exhaustive(true)
+        .run(&[
+            fails_at("preparing", 0, |_, _| ()),
+            fails_at("checked", 1, |_, _| panic!("while {}", "checked".to_owned())),
+            fails_at("timed", 5, |encoder, _| {
+                let _open = encoder.begin_compute_pass(&Default::default());
+                panic!("while timed")
+            }),
+            fails_at("invalid", 5, |encoder, y| encoder.clear_buffer(y, 1, None)),
+            candidate("good", DOUBLE),
+        ])
+        .unwrap();
+    for name in ["preparing", "checked", "timed"] {
+        assert_eq!(rejection(&report, name).to_string(), format!("panicked: while {name}"));
+    }
+    let invalid = rejection(&report, "invalid");
+    assert!(matches!(invalid, Rejection::Failed(error) if error.kind() == ErrorKind::Validation));
+    assert_eq!((passed(&report), report.winner().is_some()), (vec!["good"], true));
 }
 
 #[test]

@@ -1,0 +1,76 @@
+//! Makes a pipeline's bind groups, and the values, views and samplers that they need.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use super::bind::Bound;
+use super::device::buffer_with;
+use super::named::Resource;
+use crate::wgpu;
+
+pub(super) struct Entry<'a> {
+    /// Group and binding.
+    pub slot: (u32, u32),
+    pub bound: Bound<'a>,
+    /// How much of a named buffer to bind, if not all.
+    pub size: Option<NonZeroU64>,
+    /// How the shader sees a named texture, if that is known.
+    pub view: Option<wgpu::TextureViewDimension>,
+}
+
+enum Handle {
+    Buffer(wgpu::Buffer),
+    View(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
+
+fn handle(device: &wgpu::Device, queue: &wgpu::Queue, entry: &Entry<'_>) -> Handle {
+    match entry.bound {
+        Bound::Named(_, named) => match &named.resource {
+            Resource::Buffer(buffer) => Handle::Buffer(buffer.clone()),
+            Resource::Texture(texture, _) => {
+                let view =
+                    wgpu::TextureViewDescriptor { dimension: entry.view, ..Default::default() };
+                Handle::View(texture.create_view(&view))
+            }
+        },
+        Bound::Bytes(ref bytes) => {
+            let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::STORAGE;
+            Handle::Buffer(buffer_with(device, queue, bytes, usage))
+        }
+        Bound::Filter(filter) => Handle::Sampler(device.create_sampler(&wgpu::SamplerDescriptor {
+            mag_filter: filter,
+            min_filter: filter,
+            ..Default::default()
+        })),
+        Bound::Buffer(buffer) => Handle::Buffer(buffer.clone()),
+        Bound::Texture(view) => Handle::View(view.clone()),
+        Bound::Sampler(sampler) => Handle::Sampler(sampler.clone()),
+    }
+}
+
+pub(super) fn bind_groups(
+    device: &wgpu::Device,
+    queue: &wgpu::Queue,
+    pipeline: &wgpu::ComputePipeline,
+    entries: &[Entry<'_>],
+) -> Vec<(u32, wgpu::BindGroup)> {
+    let handles: Vec<_> = entries.iter().map(|entry| handle(device, queue, entry)).collect();
+    let mut groups = BTreeMap::<u32, Vec<_>>::new();
+    for (&Entry { slot: (group, binding), size, .. }, handle) in entries.iter().zip(&handles) {
+        let resource = match handle {
+            Handle::Buffer(buffer) => {
+                wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size })
+            }
+            Handle::View(view) => wgpu::BindingResource::TextureView(view),
+            Handle::Sampler(sampler) => wgpu::BindingResource::Sampler(sampler),
+        };
+        groups.entry(group).or_default().push(wgpu::BindGroupEntry { binding, resource });
+    }
+    let create = |(group, entries): (u32, Vec<_>)| {
+        let layout = &pipeline.get_bind_group_layout(group);
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
+        (group, device.create_bind_group(&descriptor))
+    };
+    groups.into_iter().map(create).collect()
+}

@@ -1,0 +1,86 @@
+//! What an entry point binds and how it is dispatched, as read from its source.
+
+use std::collections::BTreeSet;
+
+use super::data::ElementType;
+use super::layout::Layout;
+use crate::wgpu;
+
+/// A variable, or a member of one, that values can be given to.
+#[derive(Clone, Debug)]
+pub(super) struct Field {
+    pub name: String,
+    pub offset: usize,
+    /// With one element of a runtime-sized array.
+    pub size: usize,
+    /// The type of all its scalars, where they have one that a buffer can hold.
+    pub element: Option<ElementType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Uniform,
+    Storage { writable: bool },
+    Immediate,
+    Texture { view: wgpu::TextureViewDimension, writable: bool },
+    Sampler,
+}
+
+/// A variable that the entry point uses.
+#[derive(Clone, Debug)]
+pub(super) struct Variable {
+    pub whole: Field,
+    pub members: Vec<Field>,
+    /// Group and binding. Immediates have none.
+    pub slot: Option<(u32, u32)>,
+    pub class: Class,
+    /// `None` for textures and samplers.
+    pub layout: Option<Layout>,
+    pub written: bool,
+    pub atomic: bool,
+    /// Where the `arrayLength` calls on it start. `None` where some cannot be traced to a variable.
+    pub length_calls: Option<Vec<usize>>,
+}
+
+impl Variable {
+    /// The offset and stride of the runtime-sized array at its end.
+    pub fn tail(&self) -> Option<(u64, u64)> {
+        let layout = self.layout.as_ref()?;
+        Some((layout.fixed as u64, layout.stride? as u64))
+    }
+
+    pub fn is_writable(&self) -> bool {
+        matches!(
+            self.class,
+            Class::Storage { writable: true } | Class::Texture { writable: true, .. }
+        )
+    }
+}
+
+/// A parameter of the entry point.
+#[derive(Clone, Debug)]
+pub(super) enum Input {
+    GlobalId,
+    WorkgroupId,
+    WorkgroupCount,
+    Struct { name: String, members: Vec<(String, Input)> },
+    Other,
+}
+
+#[derive(Debug)]
+pub(super) struct Reflection {
+    /// With the kernel's values for `const` declarations in place.
+    pub source: String,
+    pub entry: String,
+    /// Keyed as wgpu wants them: by `@id` where there is one.
+    pub overrides: Vec<(String, f64)>,
+    pub workgroup: [u32; 3],
+    pub workgroup_bytes: u64,
+    pub variables: Vec<Variable>,
+    /// The names and slots of variables that only other entry points use.
+    pub unused_names: BTreeSet<String>,
+    pub unused_slots: BTreeSet<(u32, u32)>,
+    pub inputs: Vec<Input>,
+    /// Whether invocations wait for each other or share values, so that none may return early.
+    pub cooperates: bool,
+}

@@ -1,0 +1,97 @@
+//! How far a number may lie from the expected one.
+
+use crate::kernel::layout::Value;
+use crate::kernel::scalar::Scalar;
+
+/// The smallest `f16` above zero. Rounding alone moves small values by this much.
+const F16_STEP: f64 = 1.0 / (1 << 24) as f64;
+/// A component that cancels to zero everywhere has only noise to go by, so it takes this share of
+/// the magnitude of the others in its vector.
+const FROM_SIBLINGS: f64 = 0.01;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tolerance {
+    relative: f64,
+    absolute: f64,
+    /// The typical magnitude of the expected values.
+    pub typical: f64,
+}
+
+impl Tolerance {
+    pub fn is_exact(self) -> bool {
+        self.relative == 0.0 && self.absolute == 0.0
+    }
+
+    /// The error of `found`, or `None` where it matches.
+    pub fn error(self, found: f64, expected: f64) -> Option<f64> {
+        if found == expected || (found.is_nan() && expected.is_nan()) {
+            return None;
+        }
+        if !found.is_finite() || !expected.is_finite() {
+            return Some(f64::INFINITY);
+        }
+        let (apart, larger) = ((found - expected).abs(), found.abs().max(expected.abs()));
+        (apart > self.relative * larger + self.absolute).then(|| apart / (larger + self.typical))
+    }
+}
+
+/// The magnitudes of an output's expected values, for each component of each leaf.
+pub(super) struct Magnitudes(Vec<[Vec<f64>; 4]>);
+
+impl Magnitudes {
+    pub fn new(leaves: usize) -> Self {
+        Self(vec![Default::default(); leaves])
+    }
+
+    pub fn add(&mut self, value: Value, expected: f64) {
+        if expected != 0.0 && expected.is_finite() {
+            self.0[value.leaf][value.component].push(expected.abs());
+        }
+    }
+
+    /// The tolerance of each component of each leaf, given what the user set.
+    pub fn tolerances(
+        self,
+        leaves: &[Scalar],
+        relative: Option<f64>,
+        absolute: Option<f64>,
+        integers_only: bool,
+    ) -> Vec<[Tolerance; 4]> {
+        let of_leaf = |(components, &scalar): ([Vec<f64>; 4], &Scalar)| {
+            let own = components.map(typical);
+            let siblings = lower_median(own.iter().copied().filter(|own| *own > 0.0).collect());
+            own.map(|own| {
+                let typical = own.max(FROM_SIBLINGS * siblings);
+                let (relative, absolute) = match scalar {
+                    Scalar::Float(size) => {
+                        let relative = relative.unwrap_or(if size == 2 { 1e-2 } else { 1e-4 });
+                        let step = if size == 2 && relative > 0.0 { F16_STEP } else { 0.0 };
+                        (relative, absolute.unwrap_or(relative * typical + step))
+                    }
+                    // A value on the border between two codes may round either way.
+                    Scalar::Unorm(_) | Scalar::Snorm(_) => {
+                        let step = if relative == Some(0.0) { 0.0 } else { 1.5 / scalar.steps() };
+                        (relative.unwrap_or(0.0), absolute.map_or(step, |given| given + 1e-9))
+                    }
+                    _ => (0.0, absolute.filter(|_| integers_only).unwrap_or(0.0)),
+                };
+                Tolerance { relative, absolute, typical }
+            })
+        };
+        self.0.into_iter().zip(leaves).map(of_leaf).collect()
+    }
+}
+
+/// A maximum or a mean would let one huge value excuse errors in all the others. So would a plain
+/// median where most values are a marker such as 1e30, and hence each magnitude counts once.
+fn typical(mut magnitudes: Vec<f64>) -> f64 {
+    magnitudes.sort_unstable_by(f64::total_cmp);
+    magnitudes.dedup();
+    lower_median(magnitudes)
+}
+
+/// Never a value between two, which of 1 and 1e30 would be huge.
+fn lower_median(mut values: Vec<f64>) -> f64 {
+    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
+    *values.select_nth_unstable_by(last / 2, f64::total_cmp).1
+}
