@@ -313,6 +313,10 @@ fn describe(gpu: &Gpu, settings: &Settings) -> DeviceInfo {
     let adapter = gpu.device.adapter_info();
     let has = |feature| gpu.device.features().contains(feature);
     DeviceInfo {
+        watched: false,
+        kernels: false,
+        stamp_cost: None,
+        peaks: None,
         driver: format!("{} {}", adapter.driver, adapter.driver_info).trim().into(),
         backend: adapter.backend.to_str().into(),
         wgpu_version: compat::WGPU_VERSION,

@@ -258,6 +258,7 @@ impl Ledger {
         let node = &self.nodes[id as usize];
         let measured = node.first <= node.last;
         push_with(&mut self.spans, || SpanData {
+            dispatches: Default::default(),
             id: node.id,
             parent: parent_id,
             path,
@@ -290,6 +291,7 @@ fn unbroken(
     reading: Reading,
 ) -> SpanData {
     SpanData {
+        dispatches: Default::default(),
         id,
         parent,
         path,

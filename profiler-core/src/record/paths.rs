@@ -71,6 +71,7 @@ impl Key<'_> {
         let site = self.site.site();
         let name = if self.name.is_empty() { site.name() } else { self.name };
         Path {
+            generics: Box::default(),
             parent: self.parent.cloned(),
             kind: self.kind,
             name: name.into(),

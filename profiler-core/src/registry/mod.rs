@@ -20,6 +20,16 @@ pub struct Site {
 }
 
 impl Site {
+    /// Stands for work that no annotated function encoded. Its texts are empty and its line is 0.
+    #[allow(dead_code, reason = "a build without wgpu has no recorder")]
+    pub(crate) const NONE: Self = Self {
+        module: Cow::Borrowed(""),
+        file: Cow::Borrowed(""),
+        line: 0,
+        name: Cow::Borrowed(""),
+        category: None,
+    };
+
     /// The function's name, such as `blur` or `Sorter::sort`, or the fixed name that it was given.
     #[must_use]
     pub fn name(&self) -> &str {

@@ -128,7 +128,7 @@ impl Timeline {
             let device = usize::from(data.device);
             match (span.kind(), data.gpu) {
                 (SpanKind::Pass, Ok(at)) => work[device].push((at.start, at.end, &data.path)),
-                (SpanKind::Pass, Err(_)) => {}
+                (SpanKind::Pass | SpanKind::Kernel | SpanKind::Copy | SpanKind::Group, _) => {}
                 (SpanKind::Function, _) => delays[device].extend(span.delay()),
             }
         }

@@ -15,6 +15,51 @@ pub enum SpanKind {
     Function,
     /// One compute or render pass.
     Pass,
+    /// The dispatches of one compute pipeline in a pass, or a single one where each is timed.
+    Kernel,
+    /// A run of copies and clears. Its [`Work::bytes`] are the bytes that it wrote.
+    Copy,
+    /// A debug group, a labelled encoder or a thread, around work that no attribute names.
+    Group,
+}
+
+/// The dispatches that a [`SpanKind::Kernel`] span stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dispatches {
+    pub(crate) count: u32,
+    pub(crate) indirect: u32,
+    /// Of the direct dispatches.
+    pub(crate) workgroups: u64,
+    /// Zeros where the dispatches differ or are indirect.
+    pub(crate) size: [u32; 3],
+    /// The time lies between timestamps that were added to tell it from its neighbours'.
+    pub(crate) stamped: bool,
+}
+
+impl Dispatches {
+    /// How many there were, indirect ones included.
+    #[must_use]
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    /// How many of them were indirect.
+    #[must_use]
+    pub fn indirect(&self) -> u32 {
+        self.indirect
+    }
+
+    /// The workgroups of them all. `None` if any was indirect, since only the GPU knows its size.
+    #[must_use]
+    pub fn workgroups(&self) -> Option<u64> {
+        (self.indirect == 0).then_some(self.workgroups)
+    }
+
+    /// The workgroups in x, y and z, if they were the same in each.
+    #[must_use]
+    pub fn size(&self) -> Option<[u32; 3]> {
+        (self.size != [0; 3]).then_some(self.size)
+    }
 }
 
 /// The work that a call declared through the options `bytes`, `flops` and `elements`.
@@ -54,7 +99,9 @@ pub(crate) struct Path {
     pub kind: SpanKind,
     /// The function's name, which may be computed, or the pass's label.
     pub name: Box<str>,
-    /// For a pass, the site of the function that opened it.
+    /// A generic function's arguments, such as `<4>` or `<f32, 64>`. Otherwise empty.
+    pub generics: Box<str>,
+    /// For all but a function, the site of the nearest function above it, or [`Site::NONE`].
     pub site: Site,
 }
 
@@ -150,6 +197,8 @@ pub(crate) struct SpanData {
     pub work: Work,
     /// Compute shader invocations of a pass, where they were counted.
     pub invocations: Option<u64>,
+    /// A count of 0 for all but a kernel.
+    pub dispatches: Dispatches,
 }
 
 /// A stretch that a function timed with timestamps of its own, outside any pass descriptor.

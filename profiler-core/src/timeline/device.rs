@@ -29,6 +29,27 @@ pub struct DeviceInfo {
     pub light_mode: bool,
     /// One top-level call in this many was recorded. 0 and 1 both mean every call.
     pub sample_one_in: u32,
+    /// Whether the device came from `gpu_profile::instance`, so that all of its work was seen.
+    pub watched: bool,
+    /// Whether each dispatch was timed.
+    pub kernels: bool,
+    /// The median time between two timestamps with no work between them, which is the least that
+    /// timing a dispatch adds. `None` until dispatches have been timed.
+    pub stamp_cost: Option<Duration>,
+    /// The most that the device can do, if that was measured.
+    pub peaks: Option<Peaks>,
+}
+
+/// The highest rates that small kernels reached on a device: the roofs of a roofline.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Peaks {
+    /// Bytes read and written in a second, in buffers far larger than the caches.
+    pub bandwidth: f64,
+    /// Operations on `f32` in a second. A fused multiply-add counts as two.
+    pub f32_flops: f64,
+    /// The same for `f16`. `None` where the device lacks `SHADER_F16`.
+    pub f16_flops: Option<f64>,
 }
 
 /// One observation of how a device's clock stands to the host's.

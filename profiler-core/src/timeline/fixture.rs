@@ -38,7 +38,7 @@ pub fn child(parent: Option<PathRef>, step: &str) -> PathRef {
         (Some(label), Some(parent)) => (SpanKind::Pass, label, parent.site.clone()),
         _ => (SpanKind::Function, step, site(step)),
     };
-    PathRef::new(Path { parent, kind, name: name.into(), site })
+    PathRef::new(Path { generics: Box::default(), parent, kind, name: name.into(), site })
 }
 
 pub fn site(name: &str) -> Site {
@@ -49,6 +49,7 @@ pub fn site(name: &str) -> Site {
 /// A span that was busy from `start` to `end` with work of its own.
 pub fn span(id: u64, parent: u64, path: &PathRef, start: u64, end: u64) -> SpanData {
     SpanData {
+        dispatches: Default::default(),
         id,
         parent,
         path: path.clone(),
@@ -123,7 +124,13 @@ pub fn everything() -> Timeline {
         let mut site = site("odd");
         site.category = Some("filters".into());
         let (parent, kind) = (Some(frame.clone()), SpanKind::Function);
-        let odd = PathRef::new(Path { parent, kind, name: HOSTILE.into(), site });
+        let odd = PathRef::new(Path {
+            generics: Box::default(),
+            parent,
+            kind,
+            name: HOSTILE.into(),
+            site,
+        });
         let lost = span(id + 2, id, &odd, 0, 0).with_host(at + 9, at + 90);
         run.brackets.push(bracket(&whole, 7000 + at, 9000 + at));
         run.spans.extend([

@@ -38,6 +38,7 @@ impl Timeline {
         append(&mut self.events, other.events);
         append(&mut self.counters, other.counters);
         append(&mut self.memory, other.memory);
+        append(&mut self.host, other.host);
         append_sorted(&mut self.frames, other.frames, |&time| time);
         add_counts(&mut self.skipped, &other.skipped);
         self.threads.extend(other.threads);

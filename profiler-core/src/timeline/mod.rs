@@ -9,6 +9,7 @@ pub(crate) mod event;
 #[cfg(test)]
 pub(crate) mod fixture;
 pub(crate) mod histogram;
+pub(crate) mod host;
 mod loss;
 mod merge;
 mod reason;
@@ -26,9 +27,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 pub use capture::LoadError;
-pub use data::{SpanKind, Work};
-pub use device::DeviceInfo;
+pub use data::{Dispatches, SpanKind, Work};
+pub use device::{DeviceInfo, Peaks};
 pub use event::{CounterSample, Event, MemoryChange, MemoryEvent, Resource, Value};
+pub use host::{HostKind, HostSpan};
 pub use loss::Loss;
 pub use reason::Reason;
 pub use session::Session;
@@ -66,6 +68,8 @@ pub struct Timeline {
     /// One series for each name, unit and device.
     pub(crate) resources: Vec<Resource>,
     pub(crate) memory: Vec<MemoryEvent>,
+    /// In the order in which they ended.
+    pub(crate) host: Vec<HostSpan>,
     /// What remains of evicted spans.
     pub(crate) totals: Totals,
     /// Sentences that reports add to their warnings. They must be few, since none is ever evicted.
@@ -148,6 +152,12 @@ impl Timeline {
     #[must_use]
     pub fn memory_events(&self) -> &[MemoryEvent] {
         &self.memory
+    }
+
+    /// What the host did with a watched device, in the order in which it ended.
+    #[must_use]
+    pub fn host_spans(&self) -> &[HostSpan] {
+        &self.host
     }
 
     /// The earliest and the latest host time in it.

@@ -47,26 +47,38 @@ macro_rules! reasons {
 
 reasons! {
     NoGpuWork "no-gpu-work" loss: false,
-        "the call opened no pass and used no encoder that the attribute can see",
-        "annotate the functions that open the passes";
+        "no GPU work was seen during the call",
+        "if it has some, create the device from `gpu_profile::instance`, which sees all work";
+    OtherThreads "other-threads" loss: false,
+        "the call encoded nothing itself, while other threads did",
+        "if they work for it, as burn's does, use `#[gpu_profile(all_threads)]`";
     NeedsEncoderTimestamps "needs-encoder-timestamps" loss: false,
-        "the device lacks TIMESTAMP_QUERY_INSIDE_ENCODERS, so copies and passes of code without the attribute are not timed",
-        "annotate the functions that open the passes, or request `gpu_profile::features(&adapter)`";
+        "the device lacks TIMESTAMP_QUERY_INSIDE_ENCODERS, so nothing but passes can be timed",
+        "request `gpu_profile::features(&adapter)`; Apple GPUs and browsers do not have it";
     NeedsInPassTimestamps "needs-in-pass-timestamps" loss: false,
         "the device lacks TIMESTAMP_QUERY_INSIDE_PASSES, so part of a pass cannot be timed",
-        "annotate the function that opens the pass, or request `gpu_profile::features(&adapter)`";
+        "request `gpu_profile::features(&adapter)`, or for a compute pass set GPU_PROFILE_KERNELS=on";
+    MixedPass "mixed-pass" loss: false,
+        "the kernel shares its pass with others",
+        "set GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` to time each dispatch";
+    PassesOnly "passes-only" loss: false,
+        "the option `passes_only` allows no timestamps but those of passes",
+        "remove the option to time this too";
+    Multiview "multiview" loss: false,
+        "the render pass may have several views, where one timestamp overwrites its neighbours",
+        "time the whole pass; a device from `gpu_profile::instance` knows which passes have one view";
     Unbracketed "unbracketed" loss: false,
-        "an encoder went to other code at a place where no closing timestamp could follow",
-        "make the call in an annotated function that takes `&mut CommandEncoder`";
+        "the call handed its encoder to code without the attribute, or copied with it",
+        "create the device from `gpu_profile::instance`, or use `#[gpu_profile(bracket = encoder)]`";
     PassMayBeOpen "pass-may-be-open" loss: false,
-        "a pass may have been open on the encoder, so it got no timestamps of its own",
-        "annotate the functions that open the passes";
+        "a pass was open on the encoder, which allows no timestamp beside it",
+        "end the pass first, or create the device from `gpu_profile::instance`";
     OwnTimestamps "own-timestamps" loss: false,
         "the pass sets its own `timestamp_writes`",
-        "leave `timestamp_writes` as `None`";
+        "leave `timestamp_writes` as `None`, or use a device from `gpu_profile::instance` that has TIMESTAMP_QUERY_INSIDE_ENCODERS";
     AmbiguousDevice "ambiguous-device" loss: true,
-        "several devices are in use and wgpu does not say which one the work is for",
-        "hold the guard of `Profiler::bind` while encoding";
+        "wgpu does not say which device the work is for",
+        "create the device from `gpu_profile::instance`, or hold the guard of `Profiler::bind` while encoding";
     Abandoned "abandoned" loss: true,
         "the encoder was dropped without being submitted",
         "submit the encoder, if its work was meant to run";

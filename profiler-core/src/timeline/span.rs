@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::data::{GpuTimes, SpanData};
-use super::{DeviceInfo, Reason, SpanKind, Timeline, Work};
+use super::{DeviceInfo, Dispatches, Reason, SpanKind, Timeline, Work};
 use crate::Site;
 
 /// One call of an annotated function, or one pass.
@@ -146,6 +146,12 @@ impl<'a> Span<'a> {
     #[must_use]
     pub fn invocations(self) -> Option<u64> {
         self.data().invocations
+    }
+
+    /// The dispatches that a kernel's span stands for. `None` for any other kind.
+    #[must_use]
+    pub fn dispatches(self) -> Option<Dispatches> {
+        Some(self.data().dispatches).filter(|dispatches| dispatches.count > 0)
     }
 
     /// The call that it ran in, if that is in this timeline.

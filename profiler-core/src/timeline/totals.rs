@@ -201,7 +201,13 @@ impl Totals {
         };
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
-        let path = PathRef::new(Path { parent, kind: place.path.kind, name, site });
+        let path = PathRef::new(Path {
+            generics: place.path.generics.clone(),
+            parent,
+            kind: place.path.kind,
+            name,
+            site,
+        });
         let place = Place { pool, path, ..place };
         match self.index.get(&place) {
             Some(&row) => row,

@@ -72,7 +72,13 @@ fn a_lost_pass_makes_every_caller_partial_even_under_a_bracket() {
 fn a_leaf_gives_the_same_spans_with_a_node_and_without() {
     let lasting = |name, parent| -> &'static Path {
         let Path { kind, site, .. } = &*fixture::path(name);
-        Box::leak(Box::new(Path { parent, kind: *kind, name: name.into(), site: site.clone() }))
+        Box::leak(Box::new(Path {
+            generics: Box::default(),
+            parent,
+            kind: *kind,
+            name: name.into(),
+            site: site.clone(),
+        }))
     };
     let path = lasting("p", Some(PathRef::Lasting(lasting("leaf", None))));
     let work = Work { bytes: 7, flops: 8, elements: 9 };

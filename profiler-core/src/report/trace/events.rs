@@ -49,6 +49,9 @@ impl<W: Write> TraceWriter<W> {
                 let on_gpu = matches!(track, Track::Device(_));
                 let category = match span.path.kind {
                     SpanKind::Pass => "gpu.pass",
+                    SpanKind::Kernel => "gpu.kernel",
+                    SpanKind::Copy => "gpu.copy",
+                    SpanKind::Group => "gpu.function",
                     SpanKind::Function if on_gpu => "gpu.function",
                     SpanKind::Function => "host.function",
                 };

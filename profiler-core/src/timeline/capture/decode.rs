@@ -51,6 +51,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
     let mut tables = Tables { devices: devices.len(), paths: Vec::new() };
     r.list::<(), ()>(|r| {
         let path = Path {
+            generics: Box::default(),
             parent: r.option(|r| tables.path(r))?,
             kind: if r.flag()? { SpanKind::Pass } else { SpanKind::Function },
             name: r.text()?.into(),
@@ -95,6 +96,10 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
 fn device(r: &mut Reader) -> Result<Device> {
     let id = r.uint()?;
     let info = DeviceInfo {
+        watched: false,
+        kernels: false,
+        stamp_cost: None,
+        peaks: None,
         adapter: r.text()?,
         driver: r.text()?,
         backend: r.text()?,
@@ -130,6 +135,7 @@ fn interval(r: &mut Reader, last: &mut u64) -> Result<(u64, u64)> {
 
 fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Result<SpanData> {
     Ok(SpanData {
+        dispatches: Default::default(),
         id: r.step(id)?,
         parent: r.option(|r| r.step(&mut { *id }))?.unwrap_or(0),
         path: tables.path(r)?,

@@ -135,6 +135,9 @@ fn paths<'a>(w: &mut Writer, used: impl Iterator<Item = &'a PathRef>) -> PathNum
         w.uint(match path.kind {
             SpanKind::Function => 0_u8,
             SpanKind::Pass => 1,
+            SpanKind::Kernel => 2,
+            SpanKind::Copy => 3,
+            SpanKind::Group => 4,
         });
         w.text(&path.name);
         site(w, &path.site);

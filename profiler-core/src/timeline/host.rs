@@ -1,0 +1,92 @@
+//! What the host did with a watched device: submissions, waits, uploads and creations.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::data::PathRef;
+
+/// What a [`HostSpan`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum HostKind {
+    /// `Queue::submit`.
+    Submit,
+    /// A `Device::poll` that waits.
+    Wait,
+    /// A buffer's mapping, from the request until it was ready. The thread is not blocked meanwhile.
+    Map,
+    /// `Surface::get_current_texture`, or presenting.
+    Surface,
+    /// `Queue::write_buffer` or `write_buffer_with`.
+    WriteBuffer,
+    /// `Queue::write_texture`.
+    WriteTexture,
+    /// The creation of a shader module.
+    Shader,
+    /// The creation of a pipeline.
+    Pipeline,
+    /// The creation of a buffer.
+    Buffer,
+    /// The creation of a texture.
+    Texture,
+}
+
+/// One call of the program's to a watched device, on the host's clock.
+#[derive(Clone, Debug)]
+pub struct HostSpan {
+    pub(crate) kind: HostKind,
+    pub(crate) label: Option<Arc<str>>,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    /// Written, mapped or allocated. 0 for the other kinds.
+    pub(crate) bytes: u64,
+    /// Equal for shaders of one source, for pipelines of one shader, entry point and constants, and
+    /// for writes to one place. 0 where that is unknown.
+    pub(crate) key: u64,
+    /// A key of the timeline's threads.
+    pub(crate) thread: u32,
+    /// The `id` of the device, not its index.
+    pub(crate) device: u64,
+    /// The id of the running call's span, or 0.
+    pub(crate) span: u64,
+    /// The running call's path.
+    pub(crate) path: Option<PathRef>,
+}
+
+impl HostSpan {
+    /// What it was.
+    #[must_use]
+    pub fn kind(&self) -> HostKind {
+        self.kind
+    }
+
+    /// The label of the shader, pipeline, buffer or texture, if it has one.
+    #[must_use]
+    pub fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+
+    /// When it began.
+    #[must_use]
+    pub fn start(&self) -> Duration {
+        Duration::from_nanos(self.start)
+    }
+
+    /// How long it took.
+    #[must_use]
+    pub fn duration(&self) -> Duration {
+        Duration::from_nanos(self.end.saturating_sub(self.start))
+    }
+
+    /// The bytes that were written, mapped or allocated, for the kinds that have any.
+    #[must_use]
+    pub fn bytes(&self) -> Option<u64> {
+        (self.bytes > 0).then_some(self.bytes)
+    }
+
+    /// The names from the top-level call down to the one that caused it. Empty outside any.
+    #[must_use]
+    pub fn path(&self) -> Vec<&str> {
+        self.path.as_ref().map_or_else(Vec::new, |path| path.names())
+    }
+}
