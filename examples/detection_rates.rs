@@ -2,18 +2,21 @@
 //! unchanged one raises an alarm. Every run is a process of its own.
 //!
 //! ```sh
-//! cargo run --release --example detection_rates -- [--runs 20] [PART...]
+//! cargo run --release --example detection_rates -- [--runs 20] [--no-pauses] [PART...]
 //! ```
 //!
 //! | Part | What it counts |
 //! |---|---|
 //! | `gate` | a stored baseline: 2% slower at a gate of 1%, and 0.5% slower at a gate of 0.2% |
+//! | `library` | one of five kernels in one pass of a library: 2% slower at a gate of 1% |
+//! | `rare` | 20 times the work in every tenth call, at a gate of 1% |
+//! | `neighbour` | that, and 2% slower, while another process loads the GPU; the baseline had it alone |
 //! | `wall` | plain criterion on submit-and-wait time: 2% slower at its threshold of 1% |
 //! | `against` | `cargo gpu-profile against`: 0.5% slower at a gate of 0.2% |
-//! | `gate-loaded`, `against-loaded` | 0.5% slower again, while another process loads the GPU |
+//! | `against-loaded` | the same, while another process loads the GPU |
 //!
-//! With no part named it runs them all, in about ten minutes. `--stages FILE` and `--cli FILE` name
-//! binaries that are already built, and `--folder DIR` says where every run's files are kept.
+//! With no part named it runs them all, in about a quarter of an hour. `--stages FILE` and `--cli FILE`
+//! name binaries that are already built, and `--folder DIR` says where every run's files are kept.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -25,15 +28,20 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const PARTS: [&str; 5] = ["gate", "wall", "against", "gate-loaded", "against-loaded"];
-const STAGES: [&str; 3] = ["seed", "mix", "fold"];
-const STAGE_NANOSECONDS: f64 = 70e3;
+const PARTS: [&str; 7] =
+    ["gate", "library", "rare", "neighbour", "wall", "against", "against-loaded"];
+const STAGE_NANOSECONDS: f64 = 100e3;
+
+/// A benchmark of the bench, and its stages.
+type Benchmark = (&'static str, &'static [&'static str]);
+const JOB: Benchmark = ("job", &["seed", "mix", "fold"]);
+const LIBRARY: Benchmark = ("library", &["seed", "mix", "fold", "spread", "finish"]);
 
 /// Long enough for the GPU's clock to drop.
 const IDLE: Duration = Duration::from_secs(4);
 
-/// A stage, and how many percent more rounds it gets.
-type Slower<'a> = Option<(&'a str, f64)>;
+/// A stage, and how it is made slower: by so many percent, or by a `rare` cost.
+type Slower<'a> = Option<(&'a str, &'a str)>;
 
 #[derive(Default)]
 struct Count {
@@ -59,7 +67,8 @@ impl Count {
     fn add_report(&mut self, slower: Slower<'_>, report: &Value) {
         let items = |key| report[key].as_array().into_iter().flatten();
         let causes = items("causes").filter(|cause| cause["verdict"] == "regressed");
-        let named = causes.map(|cause| cause["function"].as_str()).eq(slower.map(|s| Some(s.0)));
+        let names = causes.map(|cause| cause["kernel"].as_str().or(cause["function"].as_str()));
+        let named = names.eq(slower.map(|s| Some(s.0)));
         let code = &report["exit_code"];
         self.add(slower, code != 0, named && code == 1);
         self.inconclusive += u32::from(
@@ -91,15 +100,16 @@ struct Trial {
     cli: PathBuf,
     folder: PathBuf,
     runs: usize,
+    idles: bool,
     rounds: u32,
 }
 
 impl Trial {
     /// A copy of the bench whose name makes the stage slower.
     fn binary(&self, slower: Slower<'_>) -> Result<PathBuf> {
-        let Some((stage, percent)) = slower else { return Ok(self.stages.clone()) };
+        let Some((stage, amount)) = slower else { return Ok(self.stages.clone()) };
         fs::create_dir_all(copies())?;
-        let path = copies().join(format!("stages@{stage}={percent}{}", env::consts::EXE_SUFFIX));
+        let path = copies().join(format!("stages@{stage}={amount}{}", env::consts::EXE_SUFFIX));
         if !path.exists() {
             fs::copy(&self.stages, &path)?;
         }
@@ -121,8 +131,8 @@ impl Trial {
     }
 
     /// Runs the bench, and saves it as the baseline `name`.
-    fn save(&self, name: &str, slower: Slower<'_>) -> Result<()> {
-        output(self.bench(slower, "0.05")?.args(["--save-baseline", name])).map(drop)
+    fn save(&self, name: &str, benchmark: Benchmark, slower: Slower<'_>) -> Result<()> {
+        output(self.bench(slower, "0.05")?.args(["--save-baseline", name, benchmark.0])).map(drop)
     }
 
     fn json(&self, args: &[&str]) -> Result<Value> {
@@ -131,10 +141,10 @@ impl Trial {
             .map_err(|_| String::from_utf8_lossy(&output.stderr).into())
     }
 
-    /// Picks the rounds that make a stage last about 70 µs, but enough that 0.5% is some of them.
+    /// Picks the rounds that make a stage last about 100 µs, but enough that 0.5% is some of them.
     fn calibrate(&mut self) -> Result<()> {
         for last in [false, true] {
-            self.save("calibration", None)?;
+            self.save("calibration", JOB, None)?;
             let report = self.json(&["report", "calibration"])?;
             let time = report["rows"][1]["now"]["nanoseconds"].as_f64().ok_or("no time")?;
             if last {
@@ -148,19 +158,18 @@ impl Trial {
         Ok(())
     }
 
-    /// For each of `runs`, the changed candidates and then two unchanged ones. Each unchanged one is
-    /// the baseline of those after it. With `idles`, one run in seven follows a pause.
+    /// For each of `runs`, the changed candidates and then two unchanged ones. With `idles`, one run
+    /// in seven follows a pause.
     fn schedule(
         &self,
-        percents: &[f64],
+        (_, stages): Benchmark,
+        amounts: &[&str],
         idles: bool,
         mut each: impl FnMut(usize, Slower<'_>) -> Result<()>,
     ) -> Result<()> {
         let runs = (0..self.runs).flat_map(|run| {
-            percents
-                .iter()
-                .map(move |&percent| Some((STAGES[run % 3], percent)))
-                .chain([None, None])
+            let stage = stages[run % stages.len()];
+            amounts.iter().map(move |&amount| Some((stage, amount))).chain([None, None])
         });
         for (number, slower) in runs.enumerate() {
             // Seven is prime to the length of a round, so every kind of run gets its turn.
@@ -172,30 +181,44 @@ impl Trial {
         Ok(())
     }
 
-    /// `cases` pairs a slowdown with the gate that should find it.
-    fn stored(&self, part: &str, cases: &[(f64, &str)], idles: bool) -> Result<()> {
+    /// `cases` pairs a slowdown with the gate that should find it. Each unchanged run is the baseline
+    /// of those after it, unless they are `loaded`.
+    fn stored(
+        &self,
+        part: &str,
+        benchmark: Benchmark,
+        cases: &[(&str, &str)],
+        loaded: bool,
+    ) -> Result<()> {
         let mut counts: Vec<_> = cases.iter().map(|_| Count::default()).collect();
         let mut baseline = format!("{part}-first");
-        self.save(&baseline, None)?;
-        let percents: Vec<_> = cases.iter().map(|case| case.0).collect();
-        self.schedule(&percents, idles, |number, slower| {
+        self.save(&baseline, benchmark, None)?;
+        let amounts: Vec<_> = cases.iter().map(|case| case.0).collect();
+        let each = |number, slower: Slower<'_>| {
             let name = format!("{part}-{number}");
-            self.save(&name, slower)?;
-            for (&(percent, gate), count) in cases.iter().zip(&mut counts) {
-                if slower.is_none_or(|slower| slower.1 == percent) {
+            self.save(&name, benchmark, slower)?;
+            for (&(amount, gate), count) in cases.iter().zip(&mut counts) {
+                if slower.is_none_or(|slower| slower.1 == amount) {
                     count.add_report(
                         slower,
                         &self.json(&["diff", &baseline, &name, "--gate", gate])?,
                     );
                 }
             }
-            if slower.is_none() {
+            if slower.is_none() && !loaded {
                 baseline = name;
             }
             Ok(())
-        })?;
-        for ((percent, gate), count) in cases.iter().zip(counts) {
-            count.print(&format!("{part}, {percent}% slower, gate {gate}"));
+        };
+        if loaded {
+            self.under_load(|| self.schedule(benchmark, &amounts, false, each))?;
+        } else {
+            self.schedule(benchmark, &amounts, self.idles, each)?;
+        }
+        for ((amount, gate), count) in cases.iter().zip(counts) {
+            let what =
+                if *amount == "rare" { "a rare cost".into() } else { format!("{amount}% slower") };
+            count.print(&format!("{part}, {what}, gate {gate}"));
         }
         Ok(())
     }
@@ -208,7 +231,7 @@ impl Trial {
         };
         let mut count = Count::default();
         run(None)?;
-        self.schedule(&[2.0], true, |_, slower| {
+        self.schedule(JOB, &["2"], self.idles, |_, slower| {
             count.add(slower, run(slower)?.contains("Performance has regressed"), true);
             Ok(())
         })?;
@@ -218,10 +241,12 @@ impl Trial {
 
     fn paired(&self, part: &str) -> Result<()> {
         let mut count = Count::default();
-        self.schedule(&[0.5], false, |number, slower| {
+        self.schedule(JOB, &["0.5"], false, |number, slower| {
             let sides = [self.binary(None)?, self.binary(slower)?];
             let [old, new] = sides.each_ref().map(|path| path.to_string_lossy());
-            let report = self.json(&["against", &old, &new, "--time", "1", "--gate", "0.2%"])?;
+            let report = self.json(&[
+                "against", &old, &new, "--filter", JOB.0, "--time", "1", "--gate", "0.2%",
+            ])?;
             count.add_report(slower, &report);
             Ok(fs::write(self.folder.join(format!("{part}-{number}.json")), report.to_string())?)
         })?;
@@ -266,6 +291,7 @@ fn build(kind: &str, name: &str) -> Result<PathBuf> {
 
 fn main() -> Result<()> {
     let (mut stages, mut cli, mut runs, mut parts) = (None, None, 20, Vec::new());
+    let mut idles = true;
     let mut folder = PathBuf::from("target/detection-rates");
     let mut args = env::args().skip(1);
     while let Some(arg) = args.next() {
@@ -275,6 +301,7 @@ fn main() -> Result<()> {
             "--cli" => cli = Some(fs::canonicalize(value()?)?),
             "--folder" => folder = value()?.into(),
             "--runs" => runs = value()?.parse()?,
+            "--no-pauses" => idles = false,
             part if PARTS.contains(&part) => parts.push(arg),
             _ => return Err(format!("{arg} is no option, and none of the parts {PARTS:?}").into()),
         }
@@ -285,15 +312,17 @@ fn main() -> Result<()> {
     let stages = stages.map_or_else(|| build("--bench", "stages"), Ok)?;
     let cli = cli.map_or_else(|| build("--bin", "cargo-gpu-profile"), Ok)?;
 
-    let mut trial = Trial { stages, cli, folder, runs, rounds: 2000 };
+    let mut trial = Trial { stages, cli, folder, runs, idles, rounds: 2800 };
     trial.calibrate()?;
     let result = parts.iter().try_for_each(|part| {
         let start = Instant::now();
         match part.as_str() {
-            "gate" => trial.stored(part, &[(2.0, "1%"), (0.5, "0.2%")], true),
+            "gate" => trial.stored(part, JOB, &[("2", "1%"), ("0.5", "0.2%")], false),
+            "library" => trial.stored(part, LIBRARY, &[("2", "1%")], false),
+            "rare" => trial.stored(part, JOB, &[("rare", "1%")], false),
+            "neighbour" => trial.stored(part, JOB, &[("rare", "1%"), ("2", "1%")], true),
             "wall" => trial.wall(),
             "against" => trial.paired(part),
-            "gate-loaded" => trial.under_load(|| trial.stored(part, &[(0.5, "0.2%")], false)),
             _ => trial.under_load(|| trial.paired(part)),
         }?;
         println!("({part} took {:.0?})", start.elapsed());

@@ -2,7 +2,7 @@
 //!
 //! A software driver gets smaller sizes. Throughput is in floating-point operations for the matrix
 //! products, which criterion calls elements, and in bytes read and written for the others. All of
-//! the work is in annotated passes, so `passes_only` can leave the timestamps' own cost out of it.
+//! the work is in annotated passes, so `annotated_only` can leave the timestamps' own cost out of it.
 
 mod matmul;
 mod reduce;
@@ -52,7 +52,7 @@ fn numbers(count: usize, seed: u32) -> Vec<u32> {
 
 fn kernels(c: &mut Criterion<GpuTime>) {
     let bench = Bench::new();
-    let software = bench.gpu.adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+    let software = bench.gpu.is_software();
     let (sides, lengths) = if software {
         ([32, 64, 128], [1 << 12, 1 << 14, 1 << 16])
     } else {

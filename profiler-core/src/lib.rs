@@ -85,6 +85,9 @@ mod words;
 
 #[cfg(all(gpu, feature = "criterion"))]
 pub mod bench;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
 pub mod kernel;
 #[cfg(all(gpu, feature = "pipeline"))]

@@ -3,27 +3,25 @@
 use std::ffi::OsString;
 use std::sync::LazyLock;
 
-use lexopt::prelude::*;
+use clap::{Arg, ArgAction, Command};
 
-pub(super) static ARGS: LazyLock<Args> = LazyLock::new(|| Args::parse(std::env::args_os().skip(1)));
+use crate::regression::coverage::Filter;
 
-/// criterion's options that take a value, which must not be taken for the filter.
-const WITH_VALUE: [&str; 11] = [
-    "color",
-    "colour",
-    "format",
-    "sample-size",
-    "warm-up-time",
-    "measurement-time",
-    "nresamples",
-    "noise-threshold",
-    "confidence-level",
-    "significance-level",
-    "plotting-backend",
-];
+pub(super) static ARGS: LazyLock<Args> = LazyLock::new(|| Args::parse(std::env::args_os()));
 
-#[derive(Debug, PartialEq)]
+/// criterion's options that take a value, and those that take none.
+const OPTIONS: &str = "baseline baseline-lenient color colour confidence-level format load-baseline \
+    measurement-time noise-threshold nresamples output-format plotting-backend profile-time \
+    sample-size save-baseline significance-level warm-up-time";
+const FLAGS: &str = "bench discard-baseline exact help ignored include-ignored list nocapture \
+    noplot quick quiet show-output test verbose version";
+const LETTERS: [(&str, char); 5] =
+    [("baseline", 'b'), ("color", 'c'), ("noplot", 'n'), ("save-baseline", 's'), ("verbose", 'v')];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Usage {
+    /// No option names a baseline, so `base` is compared with and kept up to date.
+    Implicit,
     /// Compare with the baseline if there is one, and replace it.
     Save,
     /// Compare with the baseline, which must exist.
@@ -38,63 +36,61 @@ pub(super) struct Args {
     pub testing: bool,
     /// Whether there will be results, as there are not when testing, listing or profiling.
     pub measuring: bool,
+    pub quick: bool,
     pub baseline: String,
     pub usage: Usage,
     pub load: Option<String>,
-    /// The arguments that pick some of the benchmarks. Empty where all of them run.
-    pub selection: Vec<OsString>,
+    /// `None` where every benchmark runs.
+    pub filter: Option<Filter>,
     /// Whether a program reads standard output.
     pub machine_output: bool,
 }
 
 impl Args {
-    fn parse(args: impl Iterator<Item = OsString>) -> Self {
-        let mut this = Self {
-            testing: false,
-            measuring: true,
-            baseline: "base".into(),
-            usage: Usage::Save,
-            load: None,
-            selection: Vec::new(),
-            machine_output: false,
+    fn parse(args: impl IntoIterator<Item = OsString>) -> Self {
+        let arg = |name| {
+            let letter = LETTERS.iter().find(|letter| letter.0 == name).map(|letter| letter.1);
+            Arg::new(name).long(name).short(letter)
         };
-        let (mut bench, mut filter, mut exact) = (false, None, false);
-        let mut parser = lexopt::Parser::from_args(args);
-        // criterion reports whatever is wrong with them.
-        let value = |parser: &mut lexopt::Parser| {
-            parser.value().unwrap_or_default().to_string_lossy().into_owned()
+        let matches = Command::new("bench")
+            .disable_help_flag(true)
+            // criterion has reported whatever is wrong with them.
+            .ignore_errors(true)
+            .args(OPTIONS.split(' ').map(arg))
+            .args(FLAGS.split(' ').map(|name| arg(name).action(ArgAction::SetTrue)))
+            .arg(Arg::new("filter"))
+            .get_matches_from(args);
+        let value = |name| matches.get_one::<String>(name).cloned();
+        let flag = |name| matches.get_one(name) == Some(&true);
+
+        let named = [
+            ("baseline", Usage::Compare),
+            ("baseline-lenient", Usage::CompareIfPresent),
+            ("save-baseline", Usage::Save),
+        ];
+        let unnamed = if flag("discard-baseline") { Usage::Discard } else { Usage::Implicit };
+        let named = named.into_iter().find_map(|(name, usage)| Some((value(name)?, usage)));
+        let (baseline, usage) = named.unwrap_or(("base".into(), unnamed));
+        let pattern = match value("filter") {
+            _ if flag("ignored") => Some(r"[^\s\S]".into()),
+            Some(name) if flag("exact") => Some(format!("^{}$", regex::escape(&name))),
+            pattern => pattern,
         };
-        while let Ok(Some(arg)) = parser.next() {
-            match arg {
-                Long("bench") => bench = true,
-                Long("test") => this.testing = true,
-                Long("list") => this.measuring = false,
-                Long("profile-time") => (this.measuring, _) = (false, value(&mut parser)),
-                Short('s') | Long("save-baseline") => this.baseline = value(&mut parser),
-                Short('b') | Long("baseline") => {
-                    (this.usage, this.baseline) = (Usage::Compare, value(&mut parser));
-                }
-                Long("baseline-lenient") => {
-                    (this.usage, this.baseline) = (Usage::CompareIfPresent, value(&mut parser));
-                }
-                Long("discard-baseline") => this.usage = Usage::Discard,
-                Long("load-baseline") => this.load = Some(value(&mut parser)),
-                Long("output-format") => this.machine_output = value(&mut parser) == "bencher",
-                Long("ignored") => this.selection.push("--ignored".into()),
-                Long("exact") => exact = true,
-                Short('c') => drop(value(&mut parser)),
-                Long(name) if WITH_VALUE.contains(&name) => drop(value(&mut parser)),
-                Value(text) => filter = Some(text),
-                _ => {}
-            }
+        let testing = flag("test") || !flag("bench");
+        Self {
+            testing,
+            measuring: !testing && !flag("list") && value("profile-time").is_none(),
+            quick: flag("quick"),
+            baseline,
+            usage,
+            load: value("load-baseline"),
+            filter: pattern.and_then(|pattern| Filter::new(&pattern).ok()),
+            machine_output: value("output-format").as_deref() == Some("bencher"),
         }
-        if let Some(filter) = filter {
-            this.selection.extend(exact.then(|| "--exact".into()));
-            this.selection.extend(["--".into(), filter]);
-        }
-        this.testing |= !bench;
-        this.measuring &= !this.testing;
-        this
+    }
+
+    pub fn selects(&self, name: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.matches(name))
     }
 }
 
@@ -103,7 +99,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> Args {
-        Args::parse(line.split(' ').map(OsString::from))
+        Args::parse(["bench"].into_iter().chain(line.split(' ')).map(OsString::from))
     }
 
     #[test]
@@ -111,17 +107,17 @@ mod tests {
         for line in ["--baseline main", "--baseline=main", "-b main", "-bmain", "-nb main"] {
             let args = parse(&format!("{line} --bench"));
             assert_eq!((&*args.baseline, args.usage), ("main", Usage::Compare), "{line}");
-            assert!(args.measuring && args.selection.is_empty(), "{line}");
+            assert!(args.measuring && args.filter.is_none(), "{line}");
         }
     }
 
     #[test]
-    fn the_value_of_an_option_is_no_filter() {
-        assert!(parse("--sample-size 10 -c never --bench").selection.is_empty());
-        assert_eq!(
-            parse("--sample-size 10 blur --exact --bench").selection,
-            ["--exact", "--", "blur"]
-        );
+    fn the_filter_selects_as_criterions_does() {
+        let selected = |line| ["a.b", "axb", "a.bc"].map(|name| parse(line).selects(name));
+        assert_eq!(selected("--sample-size 10 -c never --bench"), [true; 3]);
+        assert_eq!(selected("--sample-size 10 a.b$ --bench"), [true, true, false]);
+        assert_eq!(selected("a.b --exact --bench"), [true, false, false]);
+        assert_eq!(selected("--ignored --bench"), [false; 3]);
     }
 
     #[test]

@@ -3,34 +3,29 @@
 use std::time::{Duration, Instant};
 
 use super::reference::{ClockProbe, Sweep};
-use crate::regression::baseline::Conditions;
+use crate::regression::conditions::{Conditions, Timing};
 use crate::regression::stats::median;
 use crate::regression::tally::time_of;
 use crate::wgpu::{self, CommandEncoder};
-use crate::{Profiler, Span, Timeline, always_profiled};
+use crate::{Profiler, Reason, Span, Timeline, always_profiled};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 const ITERATION: &str = "iteration";
 const PROBE: &str = "probe";
 
-#[derive(Clone, Copy)]
-pub(super) enum Style {
-    Whole,
-    AnnotatedOnly,
-}
-
 pub(super) enum Routine<'a> {
-    Encodes(Style, &'a mut dyn FnMut(&mut CommandEncoder)),
+    Encodes(&'a mut dyn FnMut(&mut CommandEncoder)),
     Submits(&'a mut dyn FnMut()),
 }
 
 /// What a benchmark asked to have timed.
 pub(super) struct Job<'a, 'r> {
     pub profiler: &'a Profiler,
-    routine: Routine<'r>,
-    setup: Option<&'a mut dyn FnMut(&mut CommandEncoder)>,
+    pub routine: Routine<'r>,
+    pub setup: Option<&'a mut dyn FnMut(&mut CommandEncoder)>,
     pub cold: bool,
+    pub annotated_only: bool,
 }
 
 pub(super) struct Batch {
@@ -54,43 +49,56 @@ impl Batch {
         self.roots(PROBE).filter_map(|span| time_of(span).ok()).collect()
     }
 
+    /// From the end of each probe to the end of the next, so that no delay falls between two.
+    pub fn steps(&self) -> Vec<f64> {
+        let ends: Vec<_> = self.roots(PROBE).map(Span::end).collect();
+        let step =
+            |pair: &[Option<Duration>]| Some(pair[1]?.checked_sub(pair[0]?)?.as_nanos() as f64);
+        ends.windows(2).filter_map(step).collect()
+    }
+
+    /// Whether some kernels have no time, since they share a pass.
+    pub fn has_mixed_passes(&self) -> bool {
+        self.timeline.spans().any(|span| span.not_measured() == Some(Reason::Paused))
+    }
+
     /// The reference kernel's time after the iterations.
     pub fn reference(&self) -> Option<f64> {
         median(&self.probes())
     }
 }
 
-impl<'a, 'r> Job<'a, 'r> {
-    pub fn new(
-        profiler: &'a Profiler,
-        routine: Routine<'r>,
-        setup: Option<&'a mut dyn FnMut(&mut CommandEncoder)>,
-        cold: bool,
-    ) -> Self {
-        Self { profiler, routine, setup, cold }
-    }
-
+impl Job<'_, '_> {
     pub fn conditions(&self) -> Conditions {
         let device = self.profiler.device_info();
         let mut method = String::from(match self.routine {
-            Routine::Encodes(Style::Whole, _) if device.encoder_timestamps => "whole iteration",
-            Routine::Encodes(..) => "passes only",
+            Routine::Encodes(_) if device.encoder_timestamps && !self.annotated_only => {
+                "whole iteration"
+            }
+            Routine::Encodes(_) => "passes only",
             Routine::Submits(_) => "own submissions",
         });
         method.extend(self.setup.is_some().then_some(", with set-up"));
         method.extend(self.cold.then_some(", cold"));
-        Conditions::new(&device, &method)
+        let mut conditions = Conditions::new(&device, &method);
+        if conditions.timing.is_watched() && self.annotated_only {
+            conditions.timing = Timing::WatchedFunctions;
+        }
+        conditions
     }
 
-    /// Runs `count` iterations, each after `eviction`, and then `clock`.
+    /// Runs `count` iterations, each after `eviction`, and then `clock`. With `kernels`, each
+    /// dispatch has timestamps of its own.
     pub fn run(
         &mut self,
         count: u64,
+        kernels: bool,
         eviction: Option<&Sweep>,
         clock: Option<&ClockProbe>,
     ) -> Batch {
         let profiler = self.profiler;
         let isolation = profiler.isolate();
+        let _ = kernels; // PHASE2
         let start = Instant::now();
         let host_time = isolation.record(|| {
             if self.setup.is_none() && eviction.is_none() {
@@ -110,7 +118,7 @@ impl<'a, 'r> Job<'a, 'r> {
             wait(profiler);
             if let Some(clock) = clock {
                 submit(profiler, |encoder| {
-                    (0..3).for_each(|_| probe(encoder, &|pass| clock.dispatch(pass)))
+                    (0..3).for_each(|_| probe(encoder, &|pass| clock.dispatch(pass, 1)))
                 });
             }
             host_time
@@ -118,13 +126,11 @@ impl<'a, 'r> Job<'a, 'r> {
         Batch { timeline: isolation.collect().unwrap_or_else(|error| give_up(&error)), host_time }
     }
 
-    /// Times `sweep` a few times.
-    pub fn time_sweep(&self, sweep: &Sweep) -> Batch {
+    /// Times `count` passes of a kernel of ours, in one submission.
+    pub fn probe(&self, count: u64, dispatch: &dyn Fn(&mut wgpu::ComputePass<'_>)) -> Batch {
         let isolation = self.profiler.isolate();
         isolation.record(|| {
-            submit(self.profiler, |encoder| {
-                (0..12).for_each(|_| probe(encoder, &|pass| sweep.dispatch(pass)))
-            });
+            submit(self.profiler, |encoder| (0..count).for_each(|_| probe(encoder, dispatch)));
         });
         let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
         Batch { timeline, host_time: Duration::ZERO }
@@ -133,13 +139,9 @@ impl<'a, 'r> Job<'a, 'r> {
     fn iterate(&mut self, count: u64) {
         match &mut self.routine {
             Routine::Submits(routine) => (0..count).for_each(|_| own_submissions(routine)),
-            Routine::Encodes(style, routine) => submit(self.profiler, |encoder| {
-                for _ in 0..count {
-                    match style {
-                        Style::Whole => whole(encoder, routine),
-                        Style::AnnotatedOnly => passes_only(encoder, routine),
-                    }
-                }
+            Routine::Encodes(routine) => submit(self.profiler, |encoder| {
+                let iteration = if self.annotated_only { passes_only } else { whole };
+                (0..count).for_each(|_| iteration(encoder, routine));
             }),
         }
     }

@@ -6,18 +6,20 @@ use std::time::Duration;
 use criterion::Bencher;
 
 use super::args::ARGS;
-use super::batch::{Job, Routine, Style};
-use super::{GpuTime, session, worker};
+use super::batch::{Job, Routine};
+use super::measurement::GpuTime;
+use super::{session, worker};
 use crate::Profiler;
 use crate::wgpu::CommandEncoder;
 
 /// GPU timing loops for criterion's `Bencher`.
 pub trait GpuBencher<'b>: sealed::Sealed {
-    /// Times the work that `routine` puts on the encoder, and each annotated function and pass in it.
+    /// Times the work of `routine`, and each annotated function, pass and kernel in it.
     ///
-    /// Many iterations share one encoder and one submission. Where the device can write timestamps
-    /// between passes, the benchmark's time covers all of an iteration's work, annotated or not.
-    /// Elsewhere it is that of the annotated functions' passes.
+    /// Many iterations share one encoder and one submission. On a watched device all of an
+    /// iteration's work is timed, also what a library encodes on threads of its own. On a plain
+    /// device it is the work on this encoder, or only the annotated functions' passes where the
+    /// device cannot write timestamps between passes.
     ///
     /// # Panics
     /// When the GPU does not finish, or the device is lost.
@@ -38,7 +40,7 @@ impl<'b> GpuBencher<'b> for Bencher<'b, GpuTime> {
 mod sealed {
     pub trait Sealed {}
 
-    impl Sealed for criterion::Bencher<'_, crate::bench::GpuTime> {}
+    impl Sealed for criterion::Bencher<'_, crate::bench::measurement::GpuTime> {}
 }
 
 type Setup<'a> = Box<dyn FnMut(&mut CommandEncoder) + 'a>;
@@ -72,8 +74,8 @@ impl<'a> GpuLoop<'a, '_> {
 
     /// Makes the benchmark's time that of its annotated functions alone.
     ///
-    /// This leaves out the gaps between them and the cost of their timestamps, some microseconds for
-    /// each pass, but also any work that the routine does outside them.
+    /// This leaves out any work that the routine does outside them. On a plain device it also leaves
+    /// out the gaps between them and the cost of their timestamps, some microseconds for each pass.
     pub fn annotated_only(mut self, on: bool) -> Self {
         self.annotated_only = on;
         self
@@ -84,14 +86,14 @@ impl<'a> GpuLoop<'a, '_> {
     /// # Panics
     /// When the GPU does not finish, or the device is lost.
     pub fn iter<R>(self, mut routine: impl FnMut(&mut CommandEncoder) -> R) {
-        let style = if self.annotated_only { Style::AnnotatedOnly } else { Style::Whole };
-        self.run(Routine::Encodes(style, &mut |encoder| drop(routine(encoder))));
+        self.run(Routine::Encodes(&mut |encoder| drop(routine(encoder))));
     }
 
     /// Times a routine that makes its own encoders and submits them, and may wait for them.
     ///
-    /// The benchmark's time is that of the annotated functions that it calls, with the host's time
-    /// between submissions left out.
+    /// On a watched device all the work that any thread encodes during the call is timed, so the
+    /// routine must not return before a library's thread has submitted it. On a plain device the
+    /// annotated functions that it calls are. The host's time between submissions is left out.
     ///
     /// # Panics
     /// When the GPU does not finish, or the device is lost.
@@ -100,9 +102,9 @@ impl<'a> GpuLoop<'a, '_> {
     }
 
     fn run(self, routine: Routine<'_>) {
-        let Self { bencher, profiler, mut setup, cold, .. } = self;
+        let Self { bencher, profiler, mut setup, cold, annotated_only } = self;
         let setup = setup.as_mut().map(|setup| &mut **setup as &mut dyn FnMut(&mut CommandEncoder));
-        let mut job = Job::new(profiler, routine, setup, cold);
+        let mut job = Job { profiler, routine, setup, cold, annotated_only };
         if worker::is_serving() {
             return bencher.iter_custom(|_| worker::serve(&mut job));
         }
@@ -117,9 +119,12 @@ impl<'a> GpuLoop<'a, '_> {
         if !ARGS.testing {
             sampler.warm_up(&mut job);
         }
-        let mut batches = Vec::new();
-        bencher.iter_custom(|iterations| sampler.sample(&mut job, iterations, &mut batches));
-        session::with(|session| session.take_back(sampler, batches));
+        if ARGS.quick && ARGS.measuring {
+            sampler.take_enough(&mut job);
+        }
+        let mut samples = Vec::new();
+        bencher.iter_custom(|iterations| sampler.time(&mut job, iterations, &mut samples));
+        session::with(|session| session.take_back(sampler, samples));
     }
 }
 

@@ -3,17 +3,15 @@
 use std::env;
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::args::{ARGS, Usage};
-use super::names;
-use crate::regression::file::write_atomically;
+use super::scratch::LATEST;
+use crate::platform::{files, switch};
+use crate::regression::file::save_text;
 use crate::regression::store::{self, Store, Workspace};
 use crate::regression::{Baseline, Error, Format, Report};
-
-/// The name under which, as in criterion, the latest run is kept.
-const LATEST: &str = "new";
 
 const REPORTS: [(&str, Format); 5] = [
     ("report.md", Format::Markdown),
@@ -25,23 +23,37 @@ const REPORTS: [(&str, Format); 5] = [
 
 pub(super) struct Files<'a> {
     target: &'a str,
+    gated: bool,
     pub store: Store,
     import: Option<PathBuf>,
     export: Option<PathBuf>,
 }
 
+/// A baseline file that this run goes into.
+struct Destination {
+    path: PathBuf,
+    /// Whether the gate judges by it. It then only gains the benchmarks that it lacks, so that a
+    /// regression cannot become the standard for the next run.
+    is_standard: bool,
+}
+
 impl<'a> Files<'a> {
-    pub fn locate(target: &'a str) -> Self {
+    /// Also checks that no file that will be replaced is damaged.
+    pub fn locate(target: &'a str, gated: bool) -> Result<Self, Error> {
         let workspace = env::var_os("CARGO").and_then(|cargo| Workspace::ask(Command::new(cargo)));
         // Cargo runs each bench in its own package's folder, but a path should mean one file.
-        let root = workspace.as_ref().map(|w| w.workspace_root.clone()).unwrap_or_default();
-        let path = |name| Some(root.join(env::var_os(name).filter(|path| !path.is_empty())?));
-        Self {
+        let root = workspace.as_ref().map_or(Path::new(""), |workspace| &workspace.workspace_root);
+        let this = Self {
             target,
+            gated,
             store: Store::locate(workspace.as_ref()),
-            import: path("GPU_PROFILE_BASELINE"),
-            export: path("GPU_PROFILE_EXPORT"),
+            import: path_variable("GPU_PROFILE_BASELINE")?.map(|path| root.join(path)),
+            export: path_variable("GPU_PROFILE_EXPORT")?.map(|path| root.join(path)),
+        };
+        for path in this.destinations().iter().filter_map(|to| files::regular_file(&to.path)) {
+            Baseline::load_if_present(&path)?;
         }
+        Ok(this)
     }
 
     /// This target's part of the baseline to compare with.
@@ -52,64 +64,96 @@ impl<'a> Files<'a> {
             None => Baseline::load_if_present(&self.store.baseline_path(&ARGS.baseline))?
                 .unwrap_or_default(),
         };
-        baseline.benchmarks.retain(|benchmark| benchmark.target == self.target);
+        baseline.benchmarks.retain(|was| was.target == self.target && ARGS.selects(&was.name));
         Ok(baseline)
     }
 
     /// The part of a saved run that the command line selects.
-    pub fn selected(&self, mut run: Baseline) -> Baseline {
-        run.benchmarks.retain(|benchmark| benchmark.target == self.target);
-        if !ARGS.selection.is_empty() {
-            let listed: Vec<_> =
-                names::list().into_iter().map(|title| names::in_full(title, &run)).collect();
-            run.benchmarks.retain(|benchmark| listed.contains(&benchmark.name));
-        }
-        run
+    pub fn saved_run(&self, name: &str) -> Result<Baseline, Error> {
+        let mut run = self.store.require(name)?;
+        run.benchmarks.retain(|is| is.target == self.target && ARGS.selects(&is.name));
+        Ok(run)
     }
 
-    /// The baseline files that this run goes into.
-    pub fn destinations(&self) -> Vec<PathBuf> {
-        let mut names = Vec::new();
+    fn destinations(&self) -> Vec<Destination> {
+        let named =
+            |name, is_standard| Destination { path: self.store.baseline_path(name), is_standard };
+        let mut all = Vec::new();
         if ARGS.load.is_none() && ARGS.usage != Usage::Discard {
-            names.extend((ARGS.usage == Usage::Save).then_some(ARGS.baseline.as_str()));
-            names.extend((ARGS.baseline != LATEST).then_some(LATEST));
+            match ARGS.usage {
+                Usage::Save => all.push(named(&ARGS.baseline, false)),
+                Usage::Implicit => all.push(named(&ARGS.baseline, self.gated)),
+                _ => {}
+            }
+            all.extend((ARGS.baseline != LATEST).then(|| named(LATEST, false)));
         }
-        let named = names.into_iter().map(|name| self.store.baseline_path(name));
-        named.chain(self.export.clone()).collect()
+        if let Some(path) = self.export.clone() {
+            let real = |path: &Path| path.canonicalize().ok();
+            let is_import = self.import.as_ref().is_some_and(|import| real(import) == real(&path));
+            all.push(Destination { path, is_standard: self.gated && is_import });
+        }
+        all
     }
 
     pub fn save(&self, now: &Baseline) -> Result<(), Error> {
-        if now.benchmarks.is_empty() {
-            return Ok(());
-        }
-        for path in self.destinations() {
-            let mut held = Baseline::load_if_present(&path)?.unwrap_or_default();
-            // Only a run of the whole target shows that a benchmark is gone.
-            if ARGS.selection.is_empty() {
-                held.benchmarks.retain(|was| was.target != self.target || now.find(was).is_some());
+        for Destination { path, is_standard } in self.destinations() {
+            // A run of nothing still has to take out what it was meant to replace.
+            if now.benchmarks.is_empty() && !path.exists() {
+                continue;
             }
-            held.merge(now.clone());
-            held.save(path)?;
+            Baseline::update(&path, |held| {
+                let mut now = now.clone();
+                if is_standard {
+                    let known = held.keys();
+                    now.benchmarks.retain(|is| !known.contains(&is.key()));
+                    held.benchmarks.append(&mut now.benchmarks);
+                } else {
+                    let ran = now.keys();
+                    held.benchmarks.retain(|was| {
+                        was.target != self.target
+                            || ran.contains(&was.key())
+                            || !ARGS.selects(&was.name)
+                    });
+                    held.merge(now);
+                }
+            })?;
         }
         Ok(())
     }
 
-    pub fn write_reports(&self, report: &Report, gated: bool) -> Result<(), Error> {
+    pub fn write_reports(&self, report: &Report) -> Result<(), Error> {
         let folder = self
             .target
             .split('/')
             .fold(self.store.reports(), |folder, part| folder.join(store::file_name(part)));
-        for (name, format) in REPORTS {
-            write_atomically(&folder.join(name), &report.render(format))?;
+        // A filter that is meant for another bench target leaves this one's reports as they are.
+        if ARGS.filter.is_none() || !report.rows().is_empty() {
+            for (name, format) in REPORTS {
+                save_text(&folder.join(name), &report.render(format))?;
+            }
         }
-        match env::var_os("GITHUB_STEP_SUMMARY").filter(|path| gated && !path.is_empty()) {
+        match env::var_os("GITHUB_STEP_SUMMARY").filter(|path| self.gated && !path.is_empty()) {
             Some(path) => OpenOptions::new()
                 .create(true)
                 .append(true)
                 .open(&path)
                 .and_then(|mut file| file.write_all(report.render(Format::Markdown).as_bytes()))
-                .map_err(Error::io(path)),
+                .map_err(Error::cannot("write", Path::new(&path))),
             None => Ok(()),
         }
+    }
+}
+
+/// The file that a variable names. A word for on or off is no file's name.
+fn path_variable(name: &'static str) -> Result<Option<PathBuf>, Error> {
+    let Some(value) = env::var_os(name) else { return Ok(None) };
+    let Some(text) = value.to_str().map(str::trim) else { return Ok(Some(value.into())) };
+    match switch::parse(text) {
+        Some(true) => {
+            let problem = "name a file, such as `ci/gpu.json`".into();
+            Err(Error::BadSetting { name, value: text.to_owned(), problem })
+        }
+        Some(false) => Ok(None),
+        None => Ok((!text.is_empty()).then(|| text.into())),
     }
 }

@@ -1,9 +1,9 @@
 //! The `main` of a bench target: runs criterion, then compares, reports and saves.
 
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::SystemTime;
 use std::{env, fmt};
 
 use criterion::Criterion;
@@ -11,8 +11,11 @@ use criterion::measurement::Measurement;
 
 use super::args::{ARGS, Usage};
 use super::files::Files;
+use super::measurement::GpuTime;
+use super::scratch::Scratch;
 use super::session::{self, Session};
-use super::{GpuTime, names, worker};
+use super::{names, worker};
+use crate::regression::coverage::Coverage;
 use crate::regression::{Baseline, Error, Gate, Report, protocol, store};
 
 /// What [`bench_main!`](crate::bench_main) runs. Use it directly to get the report as a value.
@@ -83,49 +86,28 @@ impl Harness {
             return Ok(None);
         }
 
-        let files = Files::locate(&self.target);
-        let mut baseline = files.baseline()?;
-        let loaded = ARGS.load.as_ref().map(|name| files.store.require(name)).transpose()?;
-        for path in files.destinations() {
-            Baseline::load_if_present(&path)?;
-        }
-        criterion = criterion.output_directory(&files.store.home);
-        if ARGS.usage == Usage::Compare {
-            // criterion would panic at a benchmark that the baseline lacks, which is only new.
-            criterion = criterion.retain_baseline(ARGS.baseline.clone(), false);
-        }
-
-        let start = SystemTime::now();
-        session::with(Session::open);
-        benches(&mut criterion);
-        let finished = session::with(Session::close);
-        criterion.final_summary();
-
-        let names = names::identify(&finished, &files.store.home, start, &baseline);
-        let unnamed = names.iter().filter(|name| name.is_none()).count();
-        let now = match loaded {
-            Some(loaded) => files.selected(loaded),
-            None => name_all(&self.target, finished, names),
-        };
-        let has_baseline = !baseline.benchmarks.is_empty();
-        if !ARGS.selection.is_empty() {
-            baseline.benchmarks.retain(|was| now.find(was).is_some());
-        }
-
         let gated = gate.is_some();
+        let files = Files::locate(&self.target, gated)?;
+        let baseline = files.baseline()?;
+        let (now, unnamed) = match &ARGS.load {
+            // Not through criterion, which panics where it has no samples of its own.
+            Some(name) => (files.saved_run(name)?, 0),
+            None => measure(&self.target, criterion, &files.store.home, gated, benches)?,
+        };
+
         let mut report =
             gate.unwrap_or_default().allow_mismatch(allow_mismatch).judge(&baseline, &now);
         if unnamed > 0 {
             report.obstruct(format!("criterion gave no name for {unnamed} of the benchmarks"));
         }
         if !gated {
-            report = report.without_gate(has_baseline);
+            report = report.without_gate(!baseline.benchmarks.is_empty());
         }
         if gated || !report.rows().is_empty() {
             print(&report);
         }
         files.save(&now)?;
-        files.write_reports(&report, gated)?;
+        files.write_reports(&report)?;
         Ok(Some(report))
     }
 }
@@ -136,27 +118,36 @@ impl fmt::Debug for Harness {
     }
 }
 
-fn name_all(
+/// Runs the benchmarks. Returns them, and the number of those whose name is not known.
+fn measure(
     target: &str,
-    finished: Vec<session::Finished>,
-    names: Vec<Option<String>>,
-) -> Baseline {
-    let commit = store::commit(Path::new("."));
-    let mut now = Baseline::default();
-    for (index, (run, name)) in finished.into_iter().zip(names).enumerate() {
-        let mut benchmark = run.benchmark;
-        let name = name.unwrap_or_else(|| format!("benchmark {}", index + 1));
-        (benchmark.target, benchmark.commit) = (target.to_owned(), commit.clone());
-        benchmark.name.clone_from(&name);
-        // criterion lets two groups use one name, and numbers the second like this.
-        let mut number = 1;
-        while now.find(&benchmark).is_some() {
-            number += 1;
-            benchmark.name = format!("{name} #{number}");
-        }
-        now.benchmarks.push(benchmark);
+    mut criterion: Criterion<GpuTime>,
+    home: &Path,
+    gated: bool,
+    benches: impl FnOnce(&mut Criterion<GpuTime>),
+) -> Result<(Baseline, usize), Error> {
+    let scratch = Scratch::new(home, &ARGS.baseline, ARGS.usage != Usage::Discard)
+        .map_err(Error::cannot("write to", &env::temp_dir()))?;
+    criterion = criterion.output_directory(scratch.path());
+    if !(ARGS.usage == Usage::Save || (ARGS.usage == Usage::Implicit && !gated)) {
+        // In this mode it always writes the names, and does not panic at a benchmark that is new.
+        criterion = criterion.retain_baseline(ARGS.baseline.clone(), false);
     }
-    now
+    session::with(|session| session.open(scratch));
+    // After a panic too, criterion's results are passed on and the scratch folder is removed.
+    let run = panic::catch_unwind(AssertUnwindSafe(|| benches(&mut criterion)));
+    let mut benchmarks = session::with(Session::close);
+    run.unwrap_or_else(|payload| panic::resume_unwind(payload));
+    criterion.output_directory(home).final_summary();
+
+    let unnamed = names::complete(&mut benchmarks);
+    let commit = store::commit(Path::new("."));
+    for benchmark in &mut benchmarks {
+        (benchmark.target, benchmark.commit) = (target.to_owned(), commit.clone());
+    }
+    let coverage =
+        Coverage::of_run(target, commit.as_deref(), ARGS.filter.clone(), benchmarks.len());
+    Ok((Baseline { benchmarks, coverage }, unnamed))
 }
 
 fn print(report: &Report) {

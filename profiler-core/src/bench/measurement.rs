@@ -41,9 +41,8 @@ impl Measurement for GpuTime {
     }
 
     fn to_f64(&self, value: &Duration) -> f64 {
-        let nanoseconds = value.as_nanos() as f64;
-        session::with(|session| session.sample_is_kept(nanoseconds));
-        nanoseconds
+        session::with(session::Session::sample_is_kept);
+        value.as_nanos() as f64
     }
 
     fn formatter(&self) -> &dyn ValueFormatter {

@@ -1,91 +1,54 @@
-//! Finds out which benchmark was which: criterion does not tell a benchmark its name.
+//! Names for the benchmarks that criterion wrote no results for.
+//!
+//! Those are the ones that have no time, and all of them under `cargo criterion`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
 use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
-
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::args::ARGS;
-use super::session::Finished;
-use crate::regression::Baseline;
+use crate::regression::baseline::Benchmark;
 
-/// criterion's `sample.json`.
-#[derive(Deserialize)]
-struct Samples {
-    times: Vec<f64>,
-}
-
-/// criterion's `benchmark.json`.
-#[derive(Deserialize)]
-struct Identity {
-    full_id: String,
-}
-
-/// The name of each benchmark that has run since `start`, where it can be had.
-pub(super) fn identify(
-    finished: &[Finished],
-    home: &Path,
-    start: SystemTime,
-    baseline: &Baseline,
-) -> Vec<Option<String>> {
-    // criterion has written each benchmark's name beside the very values that we gave it.
-    let mut written = Vec::new();
-    // Some file systems keep times to two seconds.
-    find_results(home, start - Duration::from_secs(2), 3, &mut written);
-    written.sort();
-    let mut written: Vec<_> =
-        written.iter().filter_map(|(_, folder)| read_result(folder)).collect();
-    // From the end, so that of two with equal values, one from just before `start` is left over.
-    let mut names: Vec<_> = (finished.iter().rev())
-        .map(|run| Some(written.remove(written.iter().rposition(|w| w.1 == run.values)?).0))
-        .collect();
-    names.reverse();
-
-    // It writes nothing for one that was not measured, or with `--discard-baseline`.
-    if names.contains(&None) {
-        let titles = list();
-        if titles.len() == names.len() {
-            for (name, title) in names.iter_mut().zip(titles) {
-                name.get_or_insert_with(|| in_full(title, baseline));
-            }
+/// Gives every benchmark a name of its own. Returns how many got only a number.
+pub(super) fn complete(benchmarks: &mut [Benchmark]) -> usize {
+    if benchmarks.iter().any(|benchmark| benchmark.name.is_empty()) {
+        fill_in(benchmarks, list());
+    }
+    let (mut taken, mut unnamed) = (HashSet::new(), 0);
+    for (benchmark, place) in benchmarks.iter_mut().zip(1..) {
+        if benchmark.name.is_empty() {
+            benchmark.name = format!("benchmark {place}");
+            unnamed += 1;
+        }
+        // criterion lets two groups use one name, and numbers the second like this.
+        let (name, mut number) = (benchmark.name.clone(), 1);
+        while !taken.insert(benchmark.name.clone()) {
+            number += 1;
+            benchmark.name = format!("{name} #{number}");
         }
     }
-    names
+    unnamed
 }
 
-fn find_results(
-    folder: &Path,
-    since: SystemTime,
-    depth: u32,
-    found: &mut Vec<(SystemTime, PathBuf)>,
-) {
-    let written = fs::metadata(folder.join("new/sample.json")).and_then(|file| file.modified());
-    found.extend(written.ok().filter(|&time| time >= since).map(|time| (time, folder.join("new"))));
-    if depth > 0 {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
-            find_results(&entry.path(), since, depth - 1, found);
-        }
+/// Another process may list them in another order, so the known names have to bear the list out.
+fn fill_in(benchmarks: &mut [Benchmark], titles: Vec<String>) {
+    let agrees = |(benchmark, title): (&Benchmark, &String)| {
+        // criterion cuts a long title short, and numbers namesakes.
+        let unnumbered = title.rsplit_once(" #").map_or(title.as_str(), |parts| parts.0);
+        let name = &benchmark.name;
+        name.is_empty() || name == title || name.starts_with(unnumbered.trim_end_matches("..."))
+    };
+    if titles.len() == benchmarks.len() && benchmarks.iter().zip(&titles).all(agrees) {
+        let unnamed = benchmarks.iter_mut().zip(titles).filter(|pair| pair.0.name.is_empty());
+        unnamed.for_each(|(benchmark, title)| benchmark.name = title);
     }
-}
-
-fn read_result(folder: &Path) -> Option<(String, Vec<f64>)> {
-    fn read<T: DeserializeOwned>(path: PathBuf) -> Option<T> {
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
-    }
-    let name = read::<Identity>(folder.join("benchmark.json"))?.full_id;
-    Some((name, read::<Samples>(folder.join("sample.json"))?.times))
 }
 
 /// The titles of the selected benchmarks, in order. This runs the program's set-up once more.
-pub(super) fn list() -> Vec<String> {
+fn list() -> Vec<String> {
     let output = std::env::current_exe().and_then(|program| {
         Command::new(program)
-            .args(["--bench", "--list"])
-            .args(&ARGS.selection)
+            .args(["--bench", "--list", "--"])
+            .args(ARGS.filter.as_ref().map(|filter| filter.as_str()))
             .env_remove("CARGO_CRITERION_PORT")
             .stdin(Stdio::null())
             .output()
@@ -95,14 +58,20 @@ pub(super) fn list() -> Vec<String> {
     titles.filter_map(|line| Some(line.strip_suffix(": benchmark")?.to_owned())).collect()
 }
 
-/// criterion cuts a title short at 100 bytes. `known` may have the rest.
-pub(super) fn in_full(title: String, known: &Baseline) -> String {
-    let cut = title.strip_suffix("...").map(|start| (start, 1)).or_else(|| {
-        let (start, number) = title.rsplit_once("... #")?;
-        Some((start, number.parse::<usize>().ok()?))
-    });
-    let full = cut.filter(|(start, _)| start.len() > 96).and_then(|(start, number)| {
-        known.benchmarks().filter(|name| name.starts_with(start)).nth(number.checked_sub(1)?)
-    });
-    full.map_or(title, str::to_owned)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_in_another_order_names_nothing() {
+        let second = |titles: [&str; 2]| {
+            let named = |name: &str| Benchmark { name: name.into(), ..Benchmark::default() };
+            let mut benchmarks = ["sort", ""].map(named);
+            fill_in(&mut benchmarks, titles.map(String::from).into());
+            benchmarks[1].name.clone()
+        };
+        assert_eq!(second(["sort", "scan"]), "scan");
+        assert_eq!(second(["so... #2", "scan"]), "scan");
+        assert_eq!(second(["scan", "sort"]), "");
+    }
 }

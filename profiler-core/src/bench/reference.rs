@@ -68,10 +68,10 @@ impl ClockProbe {
         })
     }
 
-    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>) {
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, workgroups: u32) {
         pass.set_pipeline(&self.kernel.pipeline);
         pass.set_bind_group(0, &self.bindings, &[]);
-        pass.dispatch_workgroups(1, 1, 1);
+        pass.dispatch_workgroups(workgroups, 1, 1);
     }
 }
 

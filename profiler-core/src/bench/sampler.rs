@@ -7,26 +7,35 @@ use super::args::ARGS;
 use super::batch::{Batch, Job};
 use super::reference::{ClockProbe, Sweep};
 use crate::Reason;
-use crate::regression::baseline::{Benchmark, Conditions};
-use crate::regression::stats::median;
-use crate::regression::tally::{Tally, time_of};
+use crate::platform::warm_up::{USUAL, WarmUp};
+use crate::regression::baseline::Benchmark;
+use crate::regression::conditions::{Conditions, Timing};
+use crate::regression::estimate::steady_samples;
+use crate::regression::rare::Control;
+use crate::regression::stats::{MIN_SAMPLES, median};
+use crate::regression::tally::{Rows, Tally};
 use crate::shared::Shared;
 
 /// Long enough that a submission's overhead is small, and short enough to see the clock change.
 const BATCH_NANOSECONDS: f64 = 4e6;
 const MAX_BATCH: u64 = 256;
 
-/// An idle GPU reads steadily slow, on one plateau or several, for up to 360 ms. No test of
-/// steadiness can see through that, so the warm-up lasts well beyond it.
-const MIN_WARM_UP: Duration = Duration::from_millis(600);
-const MAX_WARM_UP: Duration = Duration::from_secs(2);
-/// The reference has to agree over the last two stretches of this length.
-const STRETCH: Duration = Duration::from_millis(100);
 /// After a pause this long, the clock may have dropped.
 const IDLE: Duration = Duration::from_millis(100);
 
+/// With `--quick`, criterion asks for as few as two batches. This many are taken beside those, unless
+/// that would take longer than this.
+const QUICK: (usize, Duration) = (50, Duration::from_secs(1));
+
+/// The passes in a chain of the control, which lasts as long as the batch before it.
+const CHAIN: std::ops::RangeInclusive<u64> = 8..=1000;
+/// Enough for a software driver to spread the control over several threads, as it does other work.
+const CONTROL_WORKGROUPS: u32 = 4;
+
 #[derive(Default)]
 pub(super) struct Sampler {
+    /// Whether another build's batches take turns with these, and so do the reference kernel's job.
+    paired: bool,
     kernels: Option<Kernels>,
     batch_size: u64,
     last_batch: Option<Instant>,
@@ -34,6 +43,11 @@ pub(super) struct Sampler {
     settled: Option<f64>,
     memory_reference: Option<f64>,
     conditions: Option<Conditions>,
+    has_mixed_passes: bool,
+    samples: u64,
+    control: Control,
+    /// The time of a pass of the control.
+    step: Option<f64>,
     tally: Tally,
     reference: Vec<Option<f64>>,
 }
@@ -45,37 +59,80 @@ struct Kernels {
     eviction: Option<Sweep>,
 }
 
+pub(super) struct Sample {
+    /// With timestamps only on passes and copies.
+    undisturbed: Batch,
+    iterations: u64,
+    /// With timestamps around each dispatch, where a pass holds several kernels.
+    kernels: Option<Batch>,
+    /// The steps of the control, if it was due.
+    control: Vec<f64>,
+}
+
 impl Sampler {
-    /// Runs one batch of at most `limit` iterations. Returns it and its size.
-    pub fn batch(
-        &mut self,
-        job: &mut Job<'_, '_>,
-        limit: u64,
-        with_reference: bool,
-    ) -> (Batch, u64) {
+    pub fn paired() -> Self {
+        Self { paired: true, ..Self::default() }
+    }
+
+    /// Runs one undisturbed batch of at most `limit` iterations. Returns it and its size.
+    pub fn batch(&mut self, job: &mut Job<'_, '_>, limit: u64) -> (Batch, u64) {
+        let count = self.batch_size.clamp(1, limit);
+        let batch = self.run(job, count, false);
+        let conditions = self.conditions.insert(job.conditions());
+        self.tally.functions_only = conditions.timing == Timing::WatchedFunctions;
+        self.has_mixed_passes = self.has_mixed_passes || batch.has_mixed_passes();
+
+        let on_host = batch.host_time.as_nanos() as f64 / count as f64;
+        let fitting = BATCH_NANOSECONDS / median(&self.times(&batch)).unwrap_or(0.0).max(on_host);
+        self.batch_size = (fitting as u64).min(4 * self.batch_size.max(1)).min(MAX_BATCH);
+        (batch, count)
+    }
+
+    fn run(&mut self, job: &mut Job<'_, '_>, count: u64, each_dispatch: bool) -> Batch {
         let (profiler, device) = (Arc::downgrade(&job.profiler.shared), job.profiler.device());
         self.kernels.take_if(|kernels| !kernels.profiler.ptr_eq(&profiler));
         let kernels = self.kernels.get_or_insert_with(|| Kernels {
             profiler,
-            clock: with_reference.then(|| ClockProbe::new(device)).flatten(),
+            clock: (!ARGS.testing).then(|| ClockProbe::new(device)).flatten(),
             eviction: None,
         });
         if job.cold && kernels.eviction.is_none() {
             kernels.eviction =
                 Some(Sweep::new(device).expect("`cold` needs 256 MiB of GPU memory"));
         }
-
-        let count = self.batch_size.clamp(1, limit);
         let eviction = kernels.eviction.as_ref().filter(|_| job.cold);
-        let batch = job.run(count, eviction, kernels.clock.as_ref());
+        let clock = kernels.clock.as_ref().filter(|_| !self.paired && !each_dispatch);
+        let batch = job.run(count, each_dispatch, eviction, clock);
         self.last_batch = Some(Instant::now());
-        self.conditions = Some(job.conditions());
+        batch
+    }
 
-        let times: Vec<f64> = batch.iterations().filter_map(|span| time_of(span).ok()).collect();
-        let on_host = batch.host_time.as_nanos() as f64 / count as f64;
-        let fitting = BATCH_NANOSECONDS / median(&times).unwrap_or(0.0).max(on_host);
-        self.batch_size = (fitting as u64).min(4 * self.batch_size.max(1)).min(MAX_BATCH);
-        (batch, count)
+    fn times(&self, batch: &Batch) -> Vec<f64> {
+        batch.iterations().filter_map(|span| self.tally.time_of_iteration(span).ok()).collect()
+    }
+
+    /// Runs the batches of one sample, of at most `limit` iterations each.
+    pub fn sample(&mut self, job: &mut Job<'_, '_>, limit: u64) -> Sample {
+        let count = self.batch_size.clamp(1, limit);
+        let with_kernels = self.has_mixed_passes && !ARGS.testing;
+        // In a fixed order, a cost that every second batch has would fall on one kind only.
+        self.samples += 1;
+        let kernels_first = self.samples.count_ones().is_multiple_of(2);
+        let before = (with_kernels && kernels_first).then(|| self.run(job, count, true));
+        let (undisturbed, iterations) = self.batch(job, limit);
+        let kernels = before.or_else(|| with_kernels.then(|| self.run(job, count, true)));
+
+        let times = self.times(&undisturbed);
+        let clock = self.kernels.as_ref().and_then(|kernels| kernels.clock.as_ref());
+        let mut control = Vec::new();
+        if let Some(clock) = clock.filter(|_| !times.is_empty() && self.control.is_due(&times)) {
+            let passes = self.step.map_or(0.0, |step| times.iter().sum::<f64>() / step) as u64;
+            let passes = passes.clamp(*CHAIN.start(), *CHAIN.end());
+            control = job.probe(passes, &|pass| clock.dispatch(pass, CONTROL_WORKGROUPS)).steps();
+            self.step = median(&control);
+            self.last_batch = Some(Instant::now());
+        }
+        Sample { undisturbed, iterations, kernels, control }
     }
 
     /// Runs the benchmark until the GPU's clock has settled, unless it is still busy and settled.
@@ -85,44 +142,58 @@ impl Sampler {
         }
         // The first batch compiles pipelines, during which the GPU idles.
         let first = self.last_batch.is_none();
-        self.batch(job, u64::MAX, true);
+        self.batch(job, u64::MAX);
         if job.profiler.device_info().software {
             return;
         }
         let sweep = first.then(|| Sweep::new(job.profiler.device())).flatten();
-        let start = Instant::now();
-        let mut ramp = Ramp { settled: self.settled, readings: Vec::new() };
-        while !ramp.is_over(self.batch(job, u64::MAX, true).0.reference(), start.elapsed()) {}
-        self.settled = ramp.settled;
+        let (start, mut warm_up) = (Instant::now(), WarmUp::new(USUAL, self.settled));
+        while !warm_up.is_over(self.batch(job, u64::MAX).0.reference(), start.elapsed()) {}
+        self.settled = warm_up.settled();
         if let Some(sweep) = sweep {
-            self.memory_reference = job.time_sweep(&sweep).probes().into_iter().reduce(f64::min);
+            let times = job.probe(12, &|pass| sweep.dispatch(pass)).probes();
+            self.memory_reference = times.into_iter().reduce(f64::min);
         }
     }
 
-    /// The GPU time of `iterations` iterations, whose batches it adds to `batches`. Zero, which
-    /// criterion refuses to analyse, where that could not be measured.
-    pub fn sample(
+    /// Takes enough samples for a verdict, if there are none yet.
+    pub fn take_enough(&mut self, job: &mut Job<'_, '_>) {
+        let start = Instant::now();
+        let (enough, time) = QUICK;
+        let wanted = |taken| taken < 2 * MIN_SAMPLES || (taken < enough && start.elapsed() < time);
+        if self.reference.is_empty() {
+            while wanted(self.reference.len()) {
+                let sample = self.sample(job, u64::MAX);
+                self.keep(&sample);
+            }
+        }
+    }
+
+    /// The GPU time of `iterations` iterations, which it adds to `samples`. Zero, which criterion
+    /// refuses to analyse, where that could not be measured.
+    pub fn time(
         &mut self,
         job: &mut Job<'_, '_>,
         iterations: u64,
-        batches: &mut Vec<Batch>,
+        samples: &mut Vec<Sample>,
     ) -> Duration {
         let (mut run, mut timed, mut too_short, mut sum) = (0, 0_u64, 0, 0.0);
-        // A sample whose every iteration lost its timestamps gets a few more.
+        // Where every iteration lost its timestamps, a few more are tried.
         let mut spare = 3;
         while run < iterations || (timed == 0 && spare > 0) {
-            let (batch, count) =
-                self.batch(job, iterations.saturating_sub(run).max(1), !ARGS.testing);
+            let sample = self.sample(job, iterations.saturating_sub(run).max(1));
             let mut lost = false;
-            for time in batch.iterations().map(time_of) {
+            for time in
+                sample.undisturbed.iterations().map(|span| self.tally.time_of_iteration(span))
+            {
                 timed += u64::from(time.is_ok());
                 too_short += u64::from(time == Err(Reason::BelowResolution));
                 lost |= time.is_err_and(Reason::is_fault);
                 sum += time.unwrap_or(0.0);
             }
-            run += count;
+            run += sample.iterations;
             spare = if lost { spare - u32::from(run > iterations) } else { 0 };
-            batches.push(batch);
+            samples.push(sample);
         }
         if timed == 0 || too_short * 10 > timed {
             return Duration::ZERO;
@@ -130,16 +201,20 @@ impl Sampler {
         Duration::from_nanos((sum / timed as f64 * iterations as f64).round() as u64)
     }
 
-    /// Makes a sample of the batch.
-    pub fn keep(&mut self, batch: &Batch) {
-        batch.iterations().for_each(|iteration| self.tally.add(iteration));
+    pub fn keep(&mut self, sample: &Sample) {
+        let rows = if sample.kernels.is_some() { Rows::AllButKernels } else { Rows::All };
+        sample.undisturbed.iterations().for_each(|iteration| self.tally.add(iteration, rows));
+        for iteration in sample.kernels.iter().flat_map(Batch::iterations) {
+            self.tally.add(iteration, Rows::Kernels);
+        }
         self.tally.close_batch();
-        self.reference.push(batch.reference());
+        self.control.add(&sample.control);
+        self.reference.push(sample.undisturbed.reference());
     }
 
     /// The samples that were kept, as a benchmark that has no name yet.
     pub fn finish(self) -> Benchmark {
-        let mut series = self.tally.finish();
+        let mut series = self.tally.finish(&steady_samples(&self.reference).unwrap_or_default());
         if series[0].calls == 0.0 {
             let why = if self.conditions.is_some() {
                 "the profiler recorded nothing; unset GPU_PROFILE, leave the feature `off` out, and \
@@ -154,74 +229,9 @@ impl Sampler {
             conditions: self.conditions,
             reference_ns: if has_reference { self.reference } else { Vec::new() },
             memory_reference_ns: self.memory_reference,
+            interruptions: self.control.finish(),
             series,
             ..Benchmark::default()
         }
-    }
-}
-
-/// Decides from the reference kernel's times when a warm-up is over.
-struct Ramp {
-    /// Where an earlier warm-up of this benchmark ended, and then where this one did.
-    settled: Option<f64>,
-    readings: Vec<(Duration, f64)>,
-}
-
-impl Ramp {
-    fn is_over(&mut self, reading: Option<f64>, now: Duration) -> bool {
-        let Some(reading) = reading else { return now >= MIN_WARM_UP };
-        if self.settled.is_some_and(|settled| reading < 1.02 * settled) {
-            return true;
-        }
-        self.readings.push((now, reading));
-        if now < MIN_WARM_UP {
-            return false;
-        }
-        // Halves by count rather than by time, for batches that are longer than a stretch.
-        let recent = self.readings.iter().filter(|(at, _)| now - *at < 2 * STRETCH).count();
-        let times: Vec<f64> = self.readings.iter().rev().take(recent.max(2)).map(|r| r.1).collect();
-        let (later, earlier) = times.split_at(times.len() / 2);
-        let steady =
-            median(later).zip(median(earlier)).is_some_and(|(a, b)| (a / b - 1.0).abs() < 0.01);
-        let over = steady || now >= MAX_WARM_UP;
-        if over {
-            self.settled = median(later);
-        }
-        over
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The millisecond at which a warm-up ends, where `clock` gives the reading at each.
-    fn end(settled: Option<f64>, clock: impl Fn(u64) -> f64) -> u64 {
-        let mut ramp = Ramp { settled, readings: Vec::new() };
-        (5..)
-            .step_by(5)
-            .find(|&ms| ramp.is_over(Some(clock(ms)), Duration::from_millis(ms)))
-            .unwrap()
-    }
-
-    fn plateaus(until: u64) -> impl Fn(u64) -> f64 {
-        move |ms| [385.0, 255.0, 70.0][usize::from(ms > 150) + usize::from(ms > until)]
-    }
-
-    #[test]
-    fn a_warm_up_outlasts_the_slow_plateaus() {
-        assert_eq!(end(None, plateaus(360)), 600);
-        assert!((620..800).contains(&end(None, plateaus(520))));
-    }
-
-    #[test]
-    fn a_clock_that_never_settles_ends_it_all_the_same() {
-        assert_eq!(end(None, |ms| 1e4 - 4.0 * ms as f64), 2000);
-    }
-
-    #[test]
-    fn after_a_pause_it_ends_once_the_clock_is_back() {
-        assert_eq!(end(Some(70.0), |_| 70.1), 5);
-        assert_eq!(end(Some(70.0), plateaus(360)), 365);
     }
 }

@@ -6,8 +6,10 @@
 use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
 
-use super::batch::Batch;
-use super::sampler::Sampler;
+use super::args::ARGS;
+use super::sampler::{Sample, Sampler};
+use super::scratch::Scratch;
+use crate::regression::Gate;
 use crate::regression::baseline::Benchmark;
 use crate::regression::tally::MAX_SAMPLES;
 use crate::report::text::plain;
@@ -22,32 +24,49 @@ pub(super) fn with<R>(f: impl FnOnce(&mut Session) -> R) -> R {
     SESSION.with(|session| f(&mut session.borrow_mut()))
 }
 
-/// A benchmark that has run, and is not yet named.
-pub(super) struct Finished {
-    pub benchmark: Benchmark,
-    /// What criterion was told, by which its files for this benchmark can be found.
-    pub values: Vec<f64>,
+/// The benchmarks that a harness is waiting for.
+struct Results {
+    scratch: Scratch,
+    benchmarks: Vec<Benchmark>,
+    /// Whether criterion has yet to be asked for the name of the last. It writes that after all else.
+    name_is_due: bool,
+}
+
+impl Results {
+    fn name_the_last(&mut self) {
+        if mem::take(&mut self.name_is_due)
+            && let (Some(name), Some(last)) = (self.scratch.harvest(), self.benchmarks.last_mut())
+        {
+            last.name = name;
+        }
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Session {
     /// `None` where no harness is there to take them.
-    finished: Option<Vec<Finished>>,
+    results: Option<Results>,
     sampler: Sampler,
-    /// The batches of the last call, which may turn out to have been warm-up.
-    pending: Vec<Batch>,
-    values: Vec<f64>,
+    /// The samples of the last call, which may turn out to have been warm-up.
+    pending: Vec<Sample>,
+    has_samples: bool,
     samples_in_phase: usize,
 }
 
 impl Session {
-    pub fn open(&mut self) {
-        *self = Self { finished: Some(Vec::new()), ..Self::default() };
+    pub fn open(&mut self, scratch: Scratch) {
+        let results = Results { scratch, benchmarks: Vec::new(), name_is_due: false };
+        *self = Self { results: Some(results), ..Self::default() };
     }
 
-    pub fn close(&mut self) -> Vec<Finished> {
+    /// The benchmarks that ran. One for which criterion wrote no results has an empty name.
+    pub fn close(&mut self) -> Vec<Benchmark> {
         self.benchmark_ends();
-        self.finished.take().unwrap_or_default()
+        let Some(mut results) = self.results.take() else { return Vec::new() };
+        results.name_the_last();
+        // A group's summary comes after its last benchmark.
+        results.scratch.harvest();
+        results.benchmarks
     }
 
     pub fn phase_begins(&mut self) {
@@ -56,40 +75,43 @@ impl Session {
             self.benchmark_ends();
         }
         self.samples_in_phase = 0;
+        self.results.iter_mut().for_each(Results::name_the_last);
     }
 
     pub fn lend_sampler(&mut self, iterations: u64) -> Sampler {
         // With `--quick` each sample is a phase, and only a benchmark's first has one iteration.
-        if iterations == 1 && self.samples_in_phase == 0 && !self.values.is_empty() {
+        if iterations == 1 && self.samples_in_phase == 0 && self.has_samples {
             self.benchmark_ends();
+            self.results.iter_mut().for_each(Results::name_the_last);
         }
         self.pending.clear();
         mem::take(&mut self.sampler)
     }
 
-    pub fn take_back(&mut self, sampler: Sampler, batches: Vec<Batch>) {
-        (self.sampler, self.pending) = (sampler, batches);
+    pub fn take_back(&mut self, sampler: Sampler, samples: Vec<Sample>) {
+        (self.sampler, self.pending) = (sampler, samples);
     }
 
-    pub fn sample_is_kept(&mut self, value: f64) {
-        self.pending.drain(..).for_each(|batch| self.sampler.keep(&batch));
-        self.values.push(value);
+    pub fn sample_is_kept(&mut self) {
+        self.pending.drain(..).for_each(|sample| self.sampler.keep(&sample));
+        self.has_samples = true;
         self.samples_in_phase += 1;
     }
 
     pub fn benchmark_ends(&mut self) {
-        let Self { finished, sampler, values, .. } = mem::take(self);
-        self.finished = finished;
-        if values.is_empty() {
+        let Self { results, sampler, has_samples, .. } = mem::take(self);
+        self.results = results;
+        if !has_samples || !ARGS.measuring {
             return;
         }
         let mut benchmark = sampler.finish();
         benchmark.thin(MAX_SAMPLES);
-        if let Some(finished) = &mut self.finished {
-            finished.push(Finished { benchmark, values });
+        if let Some(results) = &mut self.results {
+            results.benchmarks.push(benchmark);
+            results.name_is_due = true;
         } else if let Some(why) = &benchmark.series[0].not_measured {
             eprintln!("gpu-profile: a benchmark was not measured: {}", plain(why));
-        } else if std::env::var_os("GPU_PROFILE_GATE").is_some() {
+        } else if !matches!(Gate::from_env(), Ok(None)) {
             eprintln!(
                 "gpu-profile: GPU_PROFILE_GATE does nothing without `gpu_profile::bench_main!`"
             );

@@ -12,8 +12,8 @@ use std::{process, thread};
 
 use criterion::Criterion;
 
-use super::GpuTime;
 use super::batch::Job;
+use super::measurement::GpuTime;
 use super::sampler::Sampler;
 use crate::regression::protocol::{MARKER, Order, Reply};
 
@@ -55,7 +55,7 @@ pub(super) fn serve(job: &mut Job<'_, '_>) -> Duration {
 }
 
 fn obey(mut job: Option<&mut Job<'_, '_>>) {
-    let mut sampler = Sampler::default();
+    let mut sampler = Sampler::paired();
     let next = |link: &mut Option<Link>| {
         let link = link.as_mut().filter(|link| !link.finished)?;
         let order = link.orders.recv().ok()?;
@@ -67,10 +67,11 @@ fn obey(mut job: Option<&mut Job<'_, '_>>) {
             return reply(&Reply::Finished(Box::new(sampler.finish())));
         }
         if let Some(job) = &mut job {
-            // The other side's batches do the reference kernel's job.
-            let (batch, _) = sampler.batch(job, u64::MAX, false);
             if order == Order::Sample {
-                sampler.keep(&batch);
+                let sample = sampler.sample(job, u64::MAX);
+                sampler.keep(&sample);
+            } else {
+                sampler.batch(job, u64::MAX);
             }
         }
         reply(&Reply::Ran);

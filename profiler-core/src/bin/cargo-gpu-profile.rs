@@ -1,5 +1,5 @@
 //! `cargo gpu-profile`: reports on captures, and compares runs and revisions.
 
 fn main() -> std::process::ExitCode {
-    gpu_profile::regression::cli::main()
+    gpu_profile::cli::main()
 }

@@ -29,7 +29,7 @@ fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
 }
 
 /// Where the links from `path` end, unless that is something that renaming must not replace.
-fn regular_file(path: &Path) -> Option<PathBuf> {
+pub(crate) fn regular_file(path: &Path) -> Option<PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {

@@ -1,8 +1,9 @@
-//! Finds the functions that account for a change.
+//! Finds the functions and kernels that account for a change.
 
 use std::collections::BTreeMap;
 
-use super::{Cause, Row, RowKind, Verdict};
+use super::report::{Cause, Row, Verdict};
+use super::series::RowKind;
 
 /// `rows` is in depth-first order.
 pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
@@ -17,6 +18,10 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
         }
         way.push(index);
     }
+
+    let upward = |index: usize| std::iter::successors(Some(index), |&index| parents[index]);
+    let is_call =
+        |&index: &usize| matches!(rows[index].kind, RowKind::Benchmark | RowKind::Function);
 
     // Children first, so that a changed row can see whether something beneath it is already named.
     let mut named = BTreeMap::new();
@@ -44,20 +49,24 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
                 continue;
             }
             explained[index] = size(index);
-            let is_pass = rows[holder].kind == RowKind::Pass;
-            let function = parents[holder].filter(|_| is_pass).unwrap_or(holder);
-            let shown = if rows[function].verdict == verdict { function } else { holder };
-            named.insert((verdict, function), shown);
+            let function = upward(holder).find(is_call).unwrap_or(holder);
+            let kernel = (rows[holder].kind == RowKind::Kernel).then_some(holder);
+            let whole_function = kernel.is_none() && rows[function].verdict == verdict;
+            named.insert(
+                (verdict, function, kernel),
+                if whole_function { function } else { holder },
+            );
         }
     }
 
-    let cause = |((verdict, function), row): ((Verdict, usize), usize)| {
-        let whole = std::iter::successors(Some(row), |&index| parents[index]).last()?;
+    let cause = |((verdict, function, kernel), row): ((Verdict, usize, Option<usize>), usize)| {
+        let whole = upward(row).last()?;
         let function = &rows[function];
         Some(Cause {
             benchmark: function.benchmark.clone(),
             function: function.location.as_ref().map(|_| function.name().to_owned()),
             location: function.location.clone(),
+            kernel: kernel.map(|kernel| rows[kernel].name().to_owned()),
             verdict,
             added_nanoseconds: growth(&rows[row])?,
             benchmark_added_nanoseconds: growth(&rows[whole]),
@@ -67,16 +76,20 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
     named.into_iter().filter_map(cause).collect()
 }
 
-/// How many nanoseconds the row gained.
+/// How many nanoseconds the row adds to the average iteration.
 pub(super) fn growth(row: &Row) -> Option<f64> {
     match (row.verdict, &row.baseline, &row.now) {
-        (Verdict::New, _, Some(now)) => Some(now.nanoseconds),
-        (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds),
-        (_, Some(was), _) => Some(was.nanoseconds * row.change?.percent / 100.0),
+        (Verdict::New, _, Some(is)) => Some(is.nanoseconds * is.presence),
+        (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds * was.presence),
+        (_, Some(was), Some(is)) if row.change.is_some() => {
+            let presence = if row.changed_calls().is_some() { is.presence } else { was.presence };
+            Some(is.nanoseconds * presence - was.nanoseconds * was.presence)
+        }
         _ => None,
     }
 }
 
 fn surely_moved(row: &Row, sign: f64) -> bool {
-    row.change.is_none_or(|change| sign * change.interval.0 > 0.0 && sign * change.interval.1 > 0.0)
+    let (low, high) = row.change.map_or((sign, sign), |change| change.interval);
+    row.changed_calls().is_some() || (sign * low > 0.0 && sign * high > 0.0)
 }

@@ -1,21 +1,30 @@
 //! What can go wrong with a baseline file or a setting.
 
-use std::path::PathBuf;
-use std::{fmt, io};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::baseline::VERSION;
+use crate::report::text::{plain, si};
 
 /// A baseline or a setting that cannot be used. The message names the cause and the remedy.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read or written.
+    #[error("{source}")]
     #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
-        /// What the operating system said.
+        /// What was being done to which file, and what the operating system said.
         source: io::Error,
     },
     /// A file is cut short, damaged, or no baseline at all.
+    #[error(
+        "{} cannot be read as a baseline: {}. It was left as it is; if it was one, restore it, or \
+         delete it and save the baseline again",
+        path.display(), plain(problem)
+    )]
     #[non_exhaustive]
     Corrupt {
         /// The file.
@@ -23,7 +32,24 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A file is larger than a baseline may be.
+    #[error(
+        "{} is larger than {}, the limit for a baseline; the command's `--max-size` raises it",
+        path.display(), si(*limit as f64, "B")
+    )]
+    #[non_exhaustive]
+    TooLarge {
+        /// The file.
+        path: PathBuf,
+        /// The limit, in bytes.
+        limit: u64,
+    },
     /// A file was written in a format that this release does not know.
+    #[error(
+        "{} has baseline format {version}, and this gpu-profile reads up to {VERSION}. It was left \
+         as it is; upgrade gpu-profile",
+        path.display()
+    )]
     #[non_exhaustive]
     UnknownVersion {
         /// The file.
@@ -32,6 +58,11 @@ pub enum Error {
         version: u64,
     },
     /// No baseline has been saved under a name.
+    #[error(
+        "there is no baseline {name:?} (looked for {}); save one with `cargo bench -- \
+         --save-baseline {name}`",
+        path.display()
+    )]
     #[non_exhaustive]
     NoBaseline {
         /// The name.
@@ -40,6 +71,7 @@ pub enum Error {
         path: PathBuf,
     },
     /// A setting, such as the gate's, cannot be understood.
+    #[error("{name} is {value:?}: {problem}")]
     #[non_exhaustive]
     BadSetting {
         /// Which setting.
@@ -52,47 +84,11 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn io(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
-        |source| Self::Io { path: path.into(), source }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Io { path, source } => write!(f, "{}: {source}", path.display()),
-            Self::Corrupt { path, problem } => write!(
-                f,
-                "{} cannot be read as a baseline: {}. It was left as it is; if it was one, restore \
-                 it, or delete it and save the baseline again",
-                path.display(),
-                crate::report::text::plain(problem),
-            ),
-            Self::UnknownVersion { path, version } => write!(
-                f,
-                "{} has baseline format {version}, and this gpu-profile reads up to {}. It was \
-                 left as it is; upgrade gpu-profile",
-                path.display(),
-                super::file::VERSION,
-            ),
-            Self::NoBaseline { name, path } => write!(
-                f,
-                "there is no baseline {name:?} (looked for {}); save one with `cargo bench -- \
-                 --save-baseline {name}`",
-                path.display(),
-            ),
-            Self::BadSetting { name, value, problem } => {
-                write!(f, "{name} is {value:?}: {problem}")
-            }
-        }
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        match self {
-            Self::Io { source, .. } => Some(source),
-            _ => None,
+    /// For an error of the operating system, which does not name the file.
+    pub(crate) fn cannot<'a>(verb: &'a str, path: &'a Path) -> impl Fn(io::Error) -> Self + 'a {
+        move |error| {
+            let message = format!("cannot {verb} {}: {error}", path.display());
+            Self::Io { path: path.to_owned(), source: io::Error::new(error.kind(), message) }
         }
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Everything here is a natural logarithm of nanoseconds, so a difference is a ratio.
 
-use super::baseline::{Benchmark, Series};
-use super::stats::{Level, MIN_SAMPLES, median};
-use super::{Change, Figure};
+use super::baseline::Benchmark;
+use super::rare::{self, Interruptions};
+use super::report::{Change, Figure};
+use super::series::Series;
+use super::stats::{Level, MIN_SAMPLES, mean, median};
 
 /// The chance that any interval of a report misses its true value.
 pub(super) const RISK: f64 = 0.05;
@@ -18,6 +20,10 @@ const SAME_MEMORY_STATE: f64 = 0.05;
 /// Part of the reference's time is fixed overhead, so a long kernel follows the clock more closely
 /// than the reference does.
 const MAX_SENSITIVITY: f64 = 1.25;
+
+/// A reference that moves by more than this shows a disturbed machine rather than a clock, so a
+/// kernel may have moved as far the other way.
+const DISTURBED: f64 = 0.2;
 
 /// How two runs stand to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,14 +67,46 @@ impl<'a> Run<'a> {
         Level::of(&ratios.collect::<Vec<_>>())
     }
 
+    /// Whether the code itself makes some iterations differ from the rest, so that only the mean
+    /// gives its cost.
+    pub fn is_uneven(&self, series: &Series) -> bool {
+        self.benchmark.interruptions.is_some() && self.has_own_excess(series)
+    }
+
+    /// Whether the mean differs from the typical time by more than any interruptions that were seen.
+    pub fn has_own_excess(&self, series: &Series) -> bool {
+        rare::has_own_excess(series, self.interrupted())
+    }
+
+    /// The most that interruptions add to a mean.
+    pub fn interrupted(&self) -> f64 {
+        self.benchmark.interruptions.map_or(0.0, |interruptions| interruptions.bound.ln_1p())
+    }
+
+    /// What they may add to the typical time, which escapes them only in short iterations.
+    fn typically_interrupted(&self, series: &Series) -> f64 {
+        let time = self.level(&series.samples_ns).map_or(0.0, |level| level.value.exp());
+        let often = |seen: &Interruptions| seen.gap_ns.is_some_and(|gap| time > gap / 4.0);
+        let seen = self.benchmark.interruptions.filter(often);
+        seen.map_or(0.0, |seen| (rare::MARGIN * seen.share).ln_1p())
+    }
+
+    /// The series' time by itself.
     pub fn figure(&self, series: &Series) -> Option<Figure> {
-        let level = self.level(&series.samples_ns)?;
-        Some(Figure {
+        let typical = self.level(&series.samples_ns)?;
+        let mean = self.is_uneven(series).then(|| mean_level(&series.means_ns)).flatten();
+        Some(self.figure_at(mean.unwrap_or(typical), series))
+    }
+
+    fn figure_at(&self, level: Level, series: &Series) -> Figure {
+        Figure {
             nanoseconds: level.value.exp(),
             interval: level.interval(RISK).map(|(low, high)| (low.exp(), high.exp())),
             calls: series.calls,
+            // Version 1 has only the calls.
+            presence: series.presence.unwrap_or(series.calls.min(1.0)),
             samples: self.kept(&series.samples_ns).map(|(_, time)| time.exp()).collect(),
-        })
+        }
     }
 
     /// The share of an iteration's time that one step of the timer makes up, over all its calls.
@@ -79,7 +117,7 @@ impl<'a> Run<'a> {
 }
 
 /// Marks the samples before and after which the reference read its usual time.
-fn steady_samples(reference: &[Option<f64>]) -> Option<Vec<bool>> {
+pub(crate) fn steady_samples(reference: &[Option<f64>]) -> Option<Vec<bool>> {
     let mut times: Vec<f64> = reference.iter().flatten().map(|time| time.ln()).collect();
     let steps: Vec<f64> = times.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
     let tolerance = SAME_STATE.max(4.0 * median(&steps)?);
@@ -121,12 +159,25 @@ impl Pair<'_> {
     }
 
     /// `None` where there are too few samples.
-    pub fn change(&self, before: &Series, after: &Series, risk: f64) -> Option<Change> {
+    pub fn compare(&self, before: &Series, after: &Series, risk: f64) -> Option<Comparison> {
+        let sides = [(self.before, before), (self.after, after)];
+        let watched = |(run, series): &(&Run<'_>, &Series)| {
+            run.benchmark.interruptions.is_some() && series.means_ns.len() >= MIN_SAMPLES
+        };
+        let by_means =
+            sides.iter().all(watched) && sides.iter().any(|(run, series)| run.is_uneven(series));
+        let [was, is] = sides.map(|(run, series)| {
+            if by_means { mean_level(&series.means_ns) } else { run.level(&series.samples_ns) }
+        });
+        let (was, is) = (was?, is?);
         let difference = match self.design {
-            Design::Separate => {
-                self.after.level(&after.samples_ns)?.minus(self.before.level(&before.samples_ns)?)
+            Design::Paired if !by_means => Level::of(&paired_differences(before, after))?,
+            Design::Paired if before.means_ns.len() == after.means_ns.len() => {
+                let pairs = before.means_ns.iter().zip(&after.means_ns);
+                let residuals = pairs.map(|(a, b)| b / is.value.exp() - a / was.value.exp());
+                Level::of_all(&residuals.collect::<Vec<_>>())?.moved_to(is.value - was.value)
             }
-            Design::Paired => Level::of(&paired_differences(before, after))?,
+            _ => is.minus(was),
         };
         let raw = difference.interval(risk)?;
 
@@ -138,23 +189,60 @@ impl Pair<'_> {
             high = high.max(to - less);
         };
         if let Some(shift) = self.clock_shift() {
-            let relative =
-                self.after.relative_level(after)?.minus(self.before.relative_level(before)?);
-            cover(relative.interval(risk)?, (MAX_SENSITIVITY - 1.0) * shift);
+            if by_means {
+                cover(raw, MAX_SENSITIVITY * shift);
+            } else {
+                let relative =
+                    self.after.relative_level(after)?.minus(self.before.relative_level(before)?);
+                cover(relative.interval(risk)?, (MAX_SENSITIVITY - 1.0) * shift);
+            }
+            let software = self.after.benchmark.conditions.as_ref().is_some_and(|c| c.software);
+            if software || shift.abs() > DISTURBED {
+                cover(raw, -shift);
+            }
         }
         if let Some(shift) = self.memory_shift() {
             cover(raw, MAX_SENSITIVITY * shift);
         }
 
         // Rounding to the timer's step averages out over a batch, except for up to a quarter step.
-        let coarseness = [self.before.coarseness(before), self.after.coarseness(after)];
-        let rounding = coarseness.into_iter().flatten().sum::<f64>() / 4.0;
+        let rounding = sides.iter().filter_map(|(run, s)| run.coarseness(s)).sum::<f64>() / 4.0;
+        let [added_before, added_after] = sides.map(|(run, series)| match self.design {
+            _ if by_means => run.interrupted(),
+            Design::Separate => run.typically_interrupted(series),
+            Design::Paired => 0.0,
+        });
         let percent = |logarithm: f64| 100.0 * logarithm.min(100.0).exp_m1();
-        Some(Change {
-            percent: percent(difference.value),
-            interval: (percent(low - rounding), percent(high + rounding)),
+        let interval = (low - rounding - added_after, high + rounding + added_before);
+
+        // Paired batches give the ratio far better than either time, so both times follow from it.
+        let middle = was.value.midpoint(is.value);
+        let half = difference.value / 2.0;
+        Some(Comparison {
+            baseline: self.before.figure_at(was.moved_to(middle - half), before),
+            now: self.after.figure_at(is.moved_to(middle + half), after),
+            change: Change {
+                percent: percent(difference.value),
+                interval: (percent(interval.0), percent(interval.1)),
+            },
+            by_means,
         })
     }
+}
+
+/// Two times, and the change from one to the other.
+pub(super) struct Comparison {
+    pub baseline: Figure,
+    pub now: Figure,
+    pub change: Change,
+    pub by_means: bool,
+}
+
+/// The logarithm of the mean. The mean of the logarithms would all but drop a rare cost.
+fn mean_level(means: &[f64]) -> Option<Level> {
+    let all = mean(means)?;
+    let relative: Vec<f64> = means.iter().map(|mean| mean / all).collect();
+    Some(Level::of_all(&relative)?.moved_to(all.ln()))
 }
 
 /// Each sample of `after` against the two of `before` on either side of it, which cancels a drift.

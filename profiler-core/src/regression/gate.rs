@@ -3,11 +3,13 @@
 use std::env;
 use std::str::FromStr;
 
-use super::Error;
+use super::error::Error;
 use crate::platform::switch;
 
-const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, `PATTERN=off` and \
-                      `strict`, with commas between";
+pub(crate) const VARIABLE: &str = "GPU_PROFILE_GATE";
+
+const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, `PATTERN=off`, \
+                      `strict` and `allow-removed`, with commas between";
 
 /// The thresholds by which changes are judged. The default is 1% for every row.
 ///
@@ -17,8 +19,8 @@ const SYNTAX: &str = "write a threshold such as `2%`, then any of `PATTERN=5%`, 
 /// ```
 ///
 /// In a pattern `*` stands for any text and `?` for any one character. A pattern applies to a row
-/// if it matches the row's benchmark, a function or pass on the way down to it, or the start of that
-/// way written with slashes (`frame/blur`). The last pattern that applies wins.
+/// if it matches the row's benchmark, a function, pass or kernel on the way down to it, or the start
+/// of that way written with slashes (`frame/blur`). The last pattern that applies wins.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Gate {
     pub(super) threshold: f64,
@@ -26,25 +28,38 @@ pub struct Gate {
     pub(super) overrides: Vec<(String, Option<f64>)>,
     pub(super) strict: bool,
     pub(super) allow_mismatch: bool,
+    pub(super) allow_removed: bool,
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { threshold: 1.0, overrides: Vec::new(), strict: false, allow_mismatch: false }
+        Self {
+            threshold: 1.0,
+            overrides: Vec::new(),
+            strict: false,
+            allow_mismatch: false,
+            allow_removed: false,
+        }
     }
 }
 
 impl Gate {
     /// The gate that `GPU_PROFILE_GATE` and `GPU_PROFILE_ALLOW_MISMATCH` set. `None` where the first
-    /// is unset, empty or `off`.
+    /// is unset, empty or a word for off. `0` is such a word, and `0%` a threshold.
     ///
     /// # Errors
     /// When a setting cannot be understood.
     pub fn from_env() -> Result<Option<Self>, Error> {
-        const NAME: &str = "GPU_PROFILE_GATE";
-        let value = variable(NAME).filter(|value| !value.eq_ignore_ascii_case("off"));
+        let value = variable(VARIABLE).filter(|value| switch::parse(value) != Some(false));
         let allow = Self::mismatch_allowed_by_env()?;
-        value.map(|value| Ok(Self::parse(NAME, &value)?.allow_mismatch(allow))).transpose()
+        value.map(|value| Ok(Self::parse(VARIABLE, &value)?.allow_mismatch(allow))).transpose()
+    }
+
+    /// Whether a benchmark that the baseline has may be gone. Otherwise the gate cannot judge.
+    #[must_use]
+    pub fn allow_removed(mut self, allow: bool) -> Self {
+        self.allow_removed = allow;
+        self
     }
 
     /// Whether an inconclusive row fails the gate. Otherwise it is a warning.
@@ -83,12 +98,14 @@ impl Gate {
         for item in items {
             if item.eq_ignore_ascii_case("strict") {
                 gate.strict = true;
+            } else if item.eq_ignore_ascii_case("allow-removed") {
+                gate.allow_removed = true;
             } else if let Some((pattern, limit)) = item.rsplit_once('=') {
                 let (pattern, limit) = (pattern.trim(), limit.trim());
                 if pattern.is_empty() {
                     return Err(error(format!("{item:?} has no pattern")));
                 }
-                let gated = !limit.eq_ignore_ascii_case("off");
+                let gated = !is_off(limit);
                 let limit = gated.then(|| percentage(limit)).transpose().map_err(error)?;
                 gate.overrides.push((pattern.to_owned(), limit));
             } else {
@@ -119,11 +136,19 @@ impl FromStr for Gate {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
 }
 
+/// Whether `text` is a word for off that is not also a threshold.
+pub(crate) fn is_off(text: &str) -> bool {
+    switch::parse(text) == Some(false) && percentage(text).is_err()
+}
+
 fn percentage(text: &str) -> Result<f64, String> {
+    if switch::parse(text) == Some(true) {
+        return Ok(Gate::default().threshold);
+    }
     let number = text.strip_suffix('%').unwrap_or(text).trim().parse::<f64>().ok();
     number
         .filter(|number| number.is_finite() && number.is_sign_positive())

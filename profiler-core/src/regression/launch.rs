@@ -1,7 +1,8 @@
 //! Allows for the cost of launching a pass, which differs from one process to the next.
 
 use super::blame::growth;
-use super::{Row, RowKind, Verdict};
+use super::report::{Row, Verdict};
+use super::series::RowKind;
 
 /// One binary's short passes were seen to differ by a steady 0.3 µs from one process to the next.
 /// No interval from within a run can show that, so a smaller change than this gets no verdict.
@@ -26,7 +27,8 @@ pub(super) fn doubt_short_passes(rows: &mut [Row]) {
         if growth(row).is_some_and(|all| change_from_calls(tree) / all > 0.5) {
             continue;
         }
-        let passes = tree[1..].iter().filter(|other| other.kind == RowKind::Pass);
+        let passes =
+            tree[1..].iter().filter(|other| matches!(other.kind, RowKind::Pass | RowKind::Copy));
         let passes = passes
             .filter_map(|pass| Some(pass.baseline.as_ref()?.calls))
             .sum::<f64>()

@@ -20,26 +20,35 @@
 
 pub(crate) mod baseline;
 mod blame;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod capture;
 mod compare;
+mod conclusion;
+pub(crate) mod conditions;
+pub(crate) mod coverage;
 mod error;
-#[cfg(test)]
-mod error_rates;
-mod estimate;
+pub(crate) mod estimate;
 pub(crate) mod file;
-mod gate;
+pub(crate) mod gate;
+mod judge;
+mod labels;
 mod launch;
+mod lineup;
 pub(crate) mod protocol;
+pub(crate) mod rare;
 mod render;
 mod report;
+pub(crate) mod series;
 pub(crate) mod stats;
 pub(crate) mod store;
 pub(crate) mod tally;
+#[cfg(test)]
+mod tests;
+mod timing;
+mod wording;
 
-pub use baseline::{Baseline, Location, RowKind};
+pub use baseline::Baseline;
 pub use error::Error;
 pub use gate::Gate;
 pub use render::Format;
 pub use report::{Cause, Change, Figure, Outcome, Report, Row, Verdict};
+pub use series::{Location, RowKind};

@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::render::{self, Format};
-use super::{Location, RowKind};
+use super::series::{Location, RowKind};
+use super::wording::signed_time;
 
-/// Every benchmark, function and pass of a run against a baseline. It displays as a table.
+/// Every benchmark, function, pass and kernel of a run against a baseline. It displays as a table.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     pub(super) outcome: Outcome,
@@ -29,13 +29,13 @@ impl Report {
         self.outcome
     }
 
-    /// Each benchmark, followed by the functions and passes beneath it, depth first.
+    /// Each benchmark, followed by the rows beneath it, depth first.
     #[must_use]
     pub fn rows(&self) -> &[Row] {
         &self.rows
     }
 
-    /// The functions that account for the regressions and improvements.
+    /// The functions and kernels that account for the regressions and improvements.
     #[must_use]
     pub fn causes(&self) -> &[Cause] {
         &self.causes
@@ -53,12 +53,6 @@ impl Report {
         &self.warnings
     }
 
-    /// The report as a document.
-    #[must_use]
-    pub fn render(&self, format: Format) -> String {
-        render::render(self, format)
-    }
-
     /// Adds something that kept the gate from judging. A regression that was found still stands.
     pub(crate) fn obstruct(&mut self, obstacle: String) {
         self.obstacles.push(obstacle);
@@ -72,18 +66,14 @@ impl Report {
         self.gated = false;
         if !has_baseline {
             self.obstacles.clear();
+            let new = self.rows.iter_mut().filter(|row| row.verdict == Verdict::New);
+            new.for_each(|row| row.verdict = Verdict::Measured);
         }
         self
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
         self.warnings.push(warning);
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(Format::Text))
     }
 }
 
@@ -131,6 +121,8 @@ pub enum Verdict {
     Removed,
     /// It has no time on one side or on both.
     NotMeasured,
+    /// It has a time, and there is no baseline to compare with.
+    Measured,
 }
 
 impl fmt::Display for Verdict {
@@ -143,11 +135,12 @@ impl fmt::Display for Verdict {
             Self::New => "new",
             Self::Removed => "removed",
             Self::NotMeasured => "not measured",
+            Self::Measured => "measured",
         })
     }
 }
 
-/// A benchmark, or a function or pass beneath one.
+/// A benchmark, or a function, pass, kernel or copy beneath one.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Row {
@@ -159,7 +152,7 @@ pub struct Row {
     pub path: Vec<String>,
     /// What it stands for.
     pub kind: RowKind,
-    /// Where the function stands; for a pass, the function that opened it.
+    /// Where the function stands; for any other row, the nearest annotated function above it.
     pub location: Option<Location>,
     /// Its time in the baseline.
     pub baseline: Option<Figure>,
@@ -173,10 +166,13 @@ pub struct Row {
     pub verdict: Verdict,
     /// Why it has no time or no verdict, and what may make its time less exact.
     pub notes: Vec<String>,
+    /// Whether it only repeats the row above it, so that tables leave it out.
+    #[serde(skip)]
+    pub(super) folded: bool,
 }
 
 impl Row {
-    /// The function's name, the pass's label, or the benchmark's name.
+    /// Its own name, without those above it.
     #[must_use]
     pub fn name(&self) -> &str {
         self.path.last().unwrap_or(&self.benchmark)
@@ -196,12 +192,16 @@ impl Row {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Figure {
-    /// The typical GPU time of all its calls in one iteration.
+    /// The GPU time of all its calls in one iteration: the typical one, or the mean where the code
+    /// makes some iterations slower than others.
     pub nanoseconds: f64,
     /// The 95% confidence interval of that time, where there were enough samples.
     pub interval: Option<(f64, f64)>,
     /// Calls for each iteration.
     pub calls: f64,
+    /// The share of the iterations in which it ran.
+    #[serde(skip)]
+    pub(super) presence: f64,
     #[serde(skip)]
     pub(super) samples: Vec<f64>,
 }
@@ -217,7 +217,7 @@ pub struct Change {
     pub interval: (f64, f64),
 }
 
-/// A function that accounts for a regression or an improvement. It displays as a sentence.
+/// A function or kernel that accounts for a regression or an improvement. It displays as a sentence.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Cause {
@@ -227,31 +227,35 @@ pub struct Cause {
     pub function: Option<String>,
     /// Where the function stands.
     pub location: Option<Location>,
+    /// The kernel's name, where one kernel holds the change.
+    pub kernel: Option<String>,
     /// [`Verdict::Regressed`] or [`Verdict::Improved`].
     pub verdict: Verdict,
     /// How much longer it takes in each iteration.
     pub added_nanoseconds: f64,
     /// How much longer each iteration of the whole benchmark takes.
     pub benchmark_added_nanoseconds: Option<f64>,
-    /// The index of its row in [`Report::rows`]: that of a pass, where only the pass changed.
+    /// The index of its row in [`Report::rows`]: that of a pass or kernel, where only that changed.
     pub row: usize,
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}: ", self.verdict, self.benchmark)?;
-        f.write_str(self.function.as_deref().unwrap_or("the benchmark as a whole"))?;
-        if let Some(location) = &self.location {
-            write!(f, " ({location})")?;
-        }
-        let own = render::signed_time(self.added_nanoseconds);
-        match self.benchmark_added_nanoseconds.filter(|_| self.function.is_some()) {
+        let kernel = self.kernel.as_ref().map(|kernel| format!("kernel {kernel}"));
+        let function = self.function.as_ref().map(|function| match &self.location {
+            Some(location) => format!("{function} ({location})"),
+            None => function.clone(),
+        });
+        let name = match (kernel, function) {
+            (Some(kernel), Some(function)) => Some(format!("{kernel} in {function}")),
+            (kernel, function) => kernel.or(function),
+        };
+        f.write_str(name.as_deref().unwrap_or("the benchmark as a whole"))?;
+        let own = signed_time(self.added_nanoseconds);
+        match self.benchmark_added_nanoseconds.filter(|_| name.is_some()) {
             Some(all) => {
-                write!(
-                    f,
-                    " accounts for {own}; the benchmark moved by {}",
-                    render::signed_time(all)
-                )
+                write!(f, " accounts for {own}; the benchmark moved by {}", signed_time(all))
             }
             None => write!(f, ", by {own}"),
         }

@@ -19,8 +19,18 @@ pub(crate) fn median(values: &[f64]) -> Option<f64> {
 pub(crate) fn interquartile_mean(values: &mut [f64]) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let cut = (values.len() + 1) / 4;
-    let middle = &values[cut..values.len() - cut];
-    (!middle.is_empty()).then(|| middle.iter().sum::<f64>() / middle.len() as f64)
+    mean(&values[cut..values.len() - cut])
+}
+
+pub(crate) fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// Ten consecutive parts of nearly equal length, or one for each item where there are fewer.
+pub(super) fn blocks<T>(items: &[T]) -> impl Iterator<Item = &[T]> {
+    let count = BLOCKS.min(items.len());
+    let edge = move |block: usize| block * items.len() / count;
+    (0..count).map(move |block| &items[edge(block)..edge(block + 1)])
 }
 
 /// Where a series lies, and how well that is known.
@@ -34,14 +44,20 @@ pub(crate) struct Level {
 impl Level {
     /// The mean of the medians of consecutive blocks. `values` are in the order of time.
     pub fn of(values: &[f64]) -> Option<Self> {
+        Self::by(values, median)
+    }
+
+    /// The plain mean, in which a rare value counts.
+    pub fn of_all(values: &[f64]) -> Option<Self> {
+        Self::by(values, mean)
+    }
+
+    fn by(values: &[f64], average: fn(&[f64]) -> Option<f64>) -> Option<Self> {
         if values.len() < MIN_SAMPLES {
-            return median(values).map(|value| Self { value, spread: None });
+            return average(values).map(|value| Self { value, spread: None });
         }
-        let count = BLOCKS.min(values.len());
-        let edge = |block: usize| block * values.len() / count;
-        let blocks: Vec<f64> =
-            (0..count).filter_map(|block| median(&values[edge(block)..edge(block + 1)])).collect();
-        let n = count as f64;
+        let blocks: Vec<f64> = blocks(values).filter_map(average).collect();
+        let n = blocks.len() as f64;
         let value = blocks.iter().sum::<f64>() / n;
         let squares: f64 = blocks.iter().map(|block| (block - value).powi(2)).sum();
         let products: f64 = blocks.windows(2).map(|w| (w[0] - value) * (w[1] - value)).sum();
@@ -61,6 +77,11 @@ impl Level {
             (a + b, if free.is_finite() { free } else { a_free + b_free })
         });
         Self { value: self.value - other.value, spread }
+    }
+
+    /// Another level that is known as well as this one.
+    pub fn moved_to(self, value: f64) -> Self {
+        Self { value, ..self }
     }
 
     /// The interval that misses the true level with probability `risk`.

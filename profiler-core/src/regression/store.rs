@@ -1,18 +1,25 @@
 //! Where named baselines and reports lie: beside criterion's own files.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use serde::Deserialize;
 
-use super::{Baseline, Error};
+use super::baseline::Baseline;
+use super::error::Error;
 
 /// What `cargo metadata` says of the workspace around the current folder.
 #[derive(Deserialize)]
 pub(crate) struct Workspace {
     pub workspace_root: PathBuf,
     pub target_directory: PathBuf,
+    pub packages: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Member {
+    pub manifest_path: PathBuf,
 }
 
 impl Workspace {
@@ -29,12 +36,16 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    /// Finds the folder by criterion's rules.
+    /// Finds the folder by criterion's rules, except that a relative path means one folder for all
+    /// of a workspace, although cargo runs each bench in its own package's.
     pub fn locate(workspace: Option<&Workspace>) -> Self {
-        let home = env::var_os("CRITERION_HOME").map(PathBuf::from).unwrap_or_else(|| {
-            env::var_os("CARGO_TARGET_DIR")
-                .map(PathBuf::from)
+        let variable = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let root = workspace.map_or(Path::new(""), |workspace| &workspace.workspace_root);
+        let home = variable("CRITERION_HOME").map(|home| root.join(home)).unwrap_or_else(|| {
+            variable("CARGO_TARGET_DIR")
+                .and_then(|target| built_in(&target, &env::current_exe().ok()?))
                 .or_else(|| workspace.map(|workspace| workspace.target_directory.clone()))
+                .or_else(|| variable("CARGO_TARGET_DIR"))
                 .unwrap_or_else(|| "target".into())
                 .join("criterion")
         });
@@ -53,6 +64,16 @@ impl Store {
         let path = self.baseline_path(name);
         Baseline::load_if_present(&path)?.ok_or(Error::NoBaseline { name: name.to_owned(), path })
     }
+}
+
+/// The folder above `program` that `target` names. Cargo took a relative `target` from the folder
+/// where it was started, which it tells no bench.
+fn built_in(target: &Path, program: &Path) -> Option<PathBuf> {
+    let upward = |part: &Component<'_>| matches!(part, Component::CurDir | Component::ParentDir);
+    let end: PathBuf = target.components().skip_while(upward).collect();
+    // Above TARGET/PROFILE/deps/PROGRAM. The command is not in `deps`, and asks cargo.
+    let profile = program.parent().filter(|folder| folder.ends_with("deps"))?.parent()?;
+    profile.ancestors().skip(1).find(|folder| folder.ends_with(&end)).map(Path::to_owned)
 }
 
 /// A file name that no other name gets, also on a file system that ignores case.
@@ -86,7 +107,17 @@ pub(crate) fn commit(folder: &Path) -> Option<String> {
 mod tests {
     use std::collections::HashSet;
 
-    use super::file_name;
+    use super::*;
+
+    #[test]
+    fn a_relative_target_folder_is_the_one_that_the_bench_was_built_in() {
+        let bench = Path::new("/repo/out/gpu/x86_64-unknown-linux-gnu/release/deps/sort-1f");
+        for target in ["out/gpu", "./out/gpu/", "../out/gpu", "/repo/out/gpu"] {
+            assert_eq!(built_in(Path::new(target), bench), Some("/repo/out/gpu".into()));
+        }
+        assert_eq!(built_in(Path::new("release"), bench), None);
+        assert_eq!(built_in(Path::new("home"), Path::new("/home/bin/cargo-gpu-profile")), None);
+    }
 
     #[test]
     fn odd_names_get_safe_and_distinct_files() {

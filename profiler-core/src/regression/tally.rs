@@ -1,59 +1,127 @@
 //! Turns the spans of a benchmark's iterations into one series of samples for each place in its
 //! call tree.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use super::baseline::{Baseline, Benchmark, Conditions, Location, RowKind, Series};
-use super::stats::interquartile_mean;
-use crate::timeline::{Reason, Span, SpanKind, Timeline};
+use super::labels::without_hash;
+use super::series::{Location, RowKind, Series};
+use super::stats::{blocks, interquartile_mean, median};
+use crate::timeline::{Reason, Span, SpanKind};
 
 /// Names that are computed for each call would otherwise make a series for each call.
 const MAX_SERIES: usize = 1000;
 pub(crate) const MAX_SAMPLES: usize = 500;
+
+/// A time in nanoseconds that is fit to be a sample, or why there is none.
+type Time = Result<f64, Reason>;
+
+/// The rows that an iteration gives times to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rows {
+    All,
+    AllButKernels,
+    /// The iteration had timestamps around each dispatch, which disturb all other times.
+    Kernels,
+}
+
+impl Rows {
+    fn include(self, kind: RowKind) -> bool {
+        self == Self::All || (self == Self::Kernels) == (kind == RowKind::Kernel)
+    }
+}
 
 struct Place {
     series: Series,
     module: String,
     children: HashMap<String, Vec<usize>>,
     calls: u64,
+    /// The iterations in which it ran, and those of them that had a time or were too short for one.
+    ran: u64,
     timed: u64,
     too_short: u64,
     missing: Option<Reason>,
     /// The time of each iteration of the open batch in which it ran.
     batch: Vec<f64>,
+    /// For each closed batch, the sum of those times and their number.
+    totals: Vec<(f64, usize)>,
 }
 
 impl Place {
-    fn new(series: Series, module: &str) -> Self {
+    fn new(series: Series, module: &str, batches: usize) -> Self {
         Self {
-            series,
+            series: Series { samples_ns: vec![None; batches], ..series },
             module: module.to_owned(),
             children: HashMap::new(),
             calls: 0,
+            ran: 0,
             timed: 0,
             too_short: 0,
             missing: None,
             batch: Vec::new(),
+            totals: vec![(0.0, 0); batches],
         }
+    }
+
+    /// Adds the time of all its calls in one iteration.
+    fn add(&mut self, time: Time) {
+        self.ran += 1;
+        match time {
+            Ok(time) => {
+                self.timed += 1;
+                self.batch.push(time);
+            }
+            Err(reason) => {
+                self.missing = Some(reason);
+                self.series.lost += u64::from(reason.is_fault());
+                self.too_short += u64::from(reason == Reason::BelowResolution);
+            }
+        }
+    }
+
+    fn finish(self, iterations: u64, steady: &[bool]) -> Series {
+        let mut series = self.series;
+        series.calls = self.calls as f64 / iterations.max(1) as f64;
+        let presence = self.ran as f64 / iterations.max(1) as f64;
+        series.presence = (presence < 1.0).then_some(presence);
+        // Leaving out the readings of zero leaves the rest too long on average.
+        let biased = self.too_short * 10 > self.timed;
+        if biased || self.timed == 0 {
+            let reason = if biased { Some(Reason::BelowResolution) } else { self.missing };
+            series.not_measured = reason.map(explain);
+            series.samples_ns.fill(None);
+        }
+
+        let batches: Vec<_> = (series.samples_ns.iter().zip(self.totals).enumerate())
+            .filter(|(index, _)| steady.get(*index) != Some(&false))
+            .filter_map(|(_, (sample, (sum, count)))| Some(((*sample)?, sum, count as f64)))
+            .collect();
+        for block in blocks(&batches) {
+            let samples: Vec<f64> = block.iter().map(|batch| batch.0).collect();
+            let (sum, count) = block.iter().fold((0.0, 0.0), |all, b| (all.0 + b.1, all.1 + b.2));
+            series.medians_ns.extend(median(&samples).map(rounded));
+            series.means_ns.push(rounded(sum / count));
+        }
+        series
     }
 }
 
 pub(crate) struct Tally {
     places: Vec<Place>,
+    /// Whether work outside annotated functions is left out.
+    pub functions_only: bool,
     iterations: u64,
+    kernel_iterations: u64,
     batches: usize,
     overflowed: bool,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        let whole = Place::new(Series::new(RowKind::Benchmark, "", None), "");
-        Self { places: vec![whole], iterations: 0, batches: 0, overflowed: false }
+        Self::at(None)
     }
 }
 
-/// A span's time in nanoseconds, if it is fit to be a sample.
-pub(crate) fn time_of(span: Span<'_>) -> Result<f64, Reason> {
+pub(crate) fn time_of(span: Span<'_>) -> Time {
     if let Some(reason) = span.not_measured().or(span.partial().filter(|r| r.is_fault())) {
         return Err(reason);
     }
@@ -61,60 +129,100 @@ pub(crate) fn time_of(span: Span<'_>) -> Result<f64, Reason> {
     Ok(time.as_nanos() as f64)
 }
 
-pub(crate) fn explain(reason: Reason) -> String {
+/// A call with nothing to time adds nothing; a lost one spoils the sum.
+fn sum(a: Time, b: Time) -> Time {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok(a + b),
+        (Err(lost), _) | (_, Err(lost)) if lost.is_fault() => Err(lost),
+        _ => a.or(b),
+    }
+}
+
+fn explain(reason: Reason) -> String {
     format!("{reason}; {}", reason.remedy())
 }
 
+fn rounded(nanoseconds: f64) -> f64 {
+    (nanoseconds * 10.0).round() / 10.0
+}
+
+pub(super) fn location(span: Span<'_>) -> Option<Location> {
+    let site = (span.kind() == SpanKind::Function).then(|| span.site())?;
+    Some(Location { file: site.file().to_owned(), line: site.line() })
+}
+
 impl Tally {
-    /// Adds the iteration that `whole` spans to the open batch.
-    pub fn add(&mut self, whole: Span<'_>) {
-        self.iterations += 1;
-        let mut times: BTreeMap<usize, Result<f64, Reason>> = BTreeMap::new();
-        let mut queue = std::collections::VecDeque::from([(0, whole)]);
-        while let Some((index, span)) = queue.pop_front() {
-            let place = &mut self.places[index];
-            place.calls += 1;
-            if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
-                place.series.partial.get_or_insert_with(|| explain(reason));
-            }
-            let time = time_of(span);
-            // A call with nothing to time adds nothing; a lost one spoils the iteration's sum.
-            times
-                .entry(index)
-                .and_modify(|sum| {
-                    *sum = match (*sum, time) {
-                        (Ok(sum), Ok(time)) => Ok(sum + time),
-                        (Err(lost), _) | (_, Err(lost)) if lost.is_fault() => Err(lost),
-                        (sum, time) => sum.or(time),
-                    }
-                })
-                .or_insert(time);
-            queue.extend(span.children().filter_map(|c| Some((self.place_of(c, index)?, c))));
-        }
-        for (index, time) in times {
-            let place = &mut self.places[index];
-            match time {
-                Ok(time) => {
-                    place.timed += 1;
-                    place.batch.push(time);
-                }
-                Err(reason) => {
-                    place.missing = Some(reason);
-                    place.series.lost += u64::from(reason.is_fault());
-                    place.too_short += u64::from(reason == Reason::BelowResolution);
-                }
-            }
+    /// For a benchmark that is itself a function.
+    pub fn at(location: Option<Location>) -> Self {
+        let whole = Series { location, ..Series::new(RowKind::Benchmark, "", None) };
+        Self {
+            places: vec![Place::new(whole, "", 0)],
+            functions_only: false,
+            iterations: 0,
+            kernel_iterations: 0,
+            batches: 0,
+            overflowed: false,
         }
     }
 
+    fn parts<'a>(&self, whole: Span<'a>) -> impl Iterator<Item = Span<'a>> + use<'a> {
+        let all = !self.functions_only;
+        whole.children().filter(move |child| all || child.kind() == SpanKind::Function)
+    }
+
+    /// The time of the iteration that `whole` spans.
+    pub fn time_of_iteration(&self, whole: Span<'_>) -> Time {
+        if self.functions_only {
+            self.parts(whole).map(time_of).fold(Err(Reason::NoGpuWork), sum)
+        } else {
+            time_of(whole)
+        }
+    }
+
+    /// Adds the iteration that `whole` spans to the open batch.
+    pub fn add(&mut self, whole: Span<'_>, rows: Rows) {
+        self.iterations += u64::from(rows.include(RowKind::Benchmark));
+        self.kernel_iterations += u64::from(rows.include(RowKind::Kernel));
+        let mut times: BTreeMap<usize, Time> = BTreeMap::new();
+        let mut queue = VecDeque::from([(0, whole)]);
+        while let Some((index, span)) = queue.pop_front() {
+            let (time, children): (_, Vec<_>) = match index {
+                0 => (self.time_of_iteration(span), self.parts(span).collect()),
+                _ => (time_of(span), span.children().collect()),
+            };
+            queue.extend(children.into_iter().filter_map(|c| Some((self.place_of(c, index)?, c))));
+            let place = &mut self.places[index];
+            if !rows.include(place.series.kind) {
+                continue;
+            }
+            place.calls += 1;
+            place.series.each_dispatch |= rows == Rows::Kernels;
+            if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
+                place.series.partial.get_or_insert_with(|| explain(reason));
+            }
+            times.entry(index).and_modify(|all| *all = sum(*all, time)).or_insert(time);
+        }
+        for (index, time) in times {
+            self.places[index].add(time);
+        }
+    }
+
+    /// Adds an iteration with nothing beneath it.
+    #[cfg(test)]
+    pub fn add_time(&mut self, nanoseconds: f64) {
+        self.iterations += 1;
+        self.places[0].calls += 1;
+        self.places[0].add(Ok(nanoseconds));
+    }
+
     fn place_of(&mut self, span: Span<'_>, parent: usize) -> Option<usize> {
-        let kind = if span.kind() == SpanKind::Pass { RowKind::Pass } else { RowKind::Function };
-        let (name, site) = (span.name(), span.site());
+        let (kind, name, module) = match span.kind() {
+            SpanKind::Function => (RowKind::Function, span.name(), span.site().module()),
+            _ => (RowKind::Pass, without_hash(span.name()), ""),
+        };
         let mut namesakes = self.places[parent].children.get(name).into_iter().flatten().copied();
-        let known = namesakes.find(|&index| {
-            let place = &self.places[index];
-            place.series.kind == kind && (kind == RowKind::Pass || place.module == site.module())
-        });
+        let known = namesakes
+            .find(|&i| self.places[i].series.kind == kind && self.places[i].module == module);
         if known.is_some() {
             return known;
         }
@@ -123,12 +231,9 @@ impl Tally {
             self.overflowed = true;
             return None;
         }
-        let series = Series {
-            location: Some(location(span)),
-            samples_ns: vec![None; self.batches],
-            ..Series::new(kind, name, Some(parent))
-        };
-        self.places.push(Place::new(series, site.module()));
+        let location = location(span).or_else(|| self.places[parent].series.location.clone());
+        let series = Series { location, ..Series::new(kind, name, Some(parent)) };
+        self.places.push(Place::new(series, module, self.batches));
         self.places[parent].children.entry(name.to_owned()).or_default().push(index);
         Some(index)
     }
@@ -139,13 +244,14 @@ impl Tally {
         for place in &mut self.places {
             // A pass that another process interrupted reads many times too long, which rules out
             // the mean; the median moves in whole steps of the GPU's clock.
-            let sample = interquartile_mean(&mut place.batch);
-            place.series.samples_ns.push(sample.map(|time| (time * 10.0).round() / 10.0));
+            place.series.samples_ns.push(interquartile_mean(&mut place.batch).map(rounded));
+            place.totals.push((place.batch.iter().sum(), place.batch.len()));
             place.batch.clear();
         }
     }
 
-    pub fn finish(mut self) -> Vec<Series> {
+    /// The means leave out the batches for which `steady` is false.
+    pub fn finish(mut self, steady: &[bool]) -> Vec<Series> {
         let namesakes = self.places.iter().flat_map(|place| place.children.values());
         let is_function = |index: &usize| self.places[*index].series.kind == RowKind::Function;
         let ambiguous: Vec<usize> = namesakes
@@ -159,66 +265,13 @@ impl Tally {
         }
         if self.overflowed {
             self.places[0].series.partial.get_or_insert(format!(
-                "only the first {MAX_SERIES} functions and passes have a row; use fewer names"
+                "only the first {MAX_SERIES} functions, passes and kernels have a row; use fewer names"
             ));
         }
-        let iterations = self.iterations.max(1) as f64;
-        let finish = |mut place: Place| {
-            place.series.calls = place.calls as f64 / iterations;
-            // Leaving out the readings of zero leaves the rest too long on average.
-            let biased = place.too_short * 10 > place.timed;
-            if biased || place.timed == 0 {
-                let reason = if biased { Some(Reason::BelowResolution) } else { place.missing };
-                place.series.not_measured = reason.map(explain);
-                place.series.samples_ns.fill(None);
-            }
-            place.series
+        let finish = |place: Place| {
+            let is_kernel = place.series.kind == RowKind::Kernel;
+            place.finish(if is_kernel { self.kernel_iterations } else { self.iterations }, steady)
         };
         self.places.into_iter().map(finish).collect()
-    }
-}
-
-fn location(span: Span<'_>) -> Location {
-    Location { file: span.site().file().to_owned(), line: span.site().line() }
-}
-
-impl From<&Timeline> for Baseline {
-    /// Makes each top-level function a benchmark, and each of its calls an iteration.
-    fn from(timeline: &Timeline) -> Self {
-        let mut groups: Vec<Vec<Span<'_>>> = Vec::new();
-        let mut known = HashMap::new();
-        for root in timeline.roots() {
-            let key = (root.path(), root.site().module(), &root.device().adapter);
-            let index = *known.entry(key).or_insert(groups.len());
-            groups.resize_with(groups.len().max(index + 1), Vec::new);
-            groups[index].push(root);
-        }
-
-        let mut modules: HashMap<_, Vec<_>> = HashMap::new();
-        known.keys().for_each(|key| modules.entry(&key.0).or_default().push(key.1));
-        let several_adapters = known.keys().any(|key| key.2 != &groups[0][0].device().adapter);
-        let benchmarks = groups.iter().map(|calls| {
-            let mut tally = Tally::default();
-            for batch in calls.chunks(calls.len().div_ceil(MAX_SAMPLES)) {
-                batch.iter().for_each(|&call| tally.add(call));
-                tally.close_batch();
-            }
-            let first = calls[0];
-            let mut series = tally.finish();
-            series[0].location = Some(location(first));
-            let (path, module) = (first.path(), first.site().module());
-            let mut name = path.join("/");
-            if modules[&path].iter().any(|&other| other != module) {
-                name = format!("{module}::{name}");
-            }
-            Benchmark {
-                target: if several_adapters { &first.device().adapter } else { "" }.to_owned(),
-                name,
-                conditions: Some(Conditions::new(first.device(), "capture")),
-                series,
-                ..Benchmark::default()
-            }
-        });
-        Self { benchmarks: benchmarks.collect() }
     }
 }

@@ -1,10 +1,10 @@
-//! The command on real runs: two bench binaries, a git revision, and captures.
+//! The command on real runs: two bench binaries, and captures.
 
 use std::fs;
 
 use gpu_profile::wgpu;
 
-use crate::sandbox::{FAST, GATE, Run, SLOW, Sandbox, row, time};
+use crate::sandbox::{FAST, GATE, Run, Sandbox, row, time};
 use crate::subject::{self, Kernel};
 
 crate::tests! {
@@ -12,8 +12,6 @@ crate::tests! {
     a_crash_or_a_hang_costs_only_its_own_benchmark,
     a_side_that_cannot_start_is_not_taken_for_an_empty_one,
     captures_are_shown_and_compared,
-    #[cfg(unix)]
-    a_revision_is_built_without_touching_the_checkout,
 }
 
 fn against(sandbox: &Sandbox, old: &str, new: &str, args: &str) -> Run {
@@ -24,7 +22,7 @@ fn against(sandbox: &Sandbox, old: &str, new: &str, args: &str) -> Run {
 fn two_binaries_are_paired_by_name_in_any_order() {
     let sandbox = Sandbox::new();
     let old = "job 100 gone\njob 100 same\njob 100 -slower";
-    let new = "job 100 added\njob 10000 -slower\njob 100 same";
+    let new = "job 100 added\njob 30000 -slower\njob 100 same";
     let run = against(&sandbox, old, new, "").exits(1).says("Measuring gone (baseline only)");
     let report = run.json();
     for (way, verdict) in [("gone", "removed"), ("added", "new"), ("-slower > varied", "regressed")]
@@ -64,7 +62,7 @@ fn a_side_that_cannot_start_is_not_taken_for_an_empty_one() {
 fn captures_are_shown_and_compared() {
     let sandbox = Sandbox::new();
     let profiler = subject::attach(wgpu::Features::all());
-    for (name, rounds) in [("fast.capture", 100), ("slow.capture", 10000)] {
+    for (name, rounds) in [("fast.capture", 100), ("slow.capture", 30000)] {
         let kernel = Kernel::new(profiler.device(), rounds);
         (0..40).for_each(|_| subject::submits(&profiler, &kernel));
         profiler.collect().unwrap().save(sandbox.path(name)).unwrap();
@@ -88,7 +86,7 @@ fn captures_are_shown_and_compared() {
     run("report trace.json").exits(2).says("is a Chrome trace");
     profiler.collect().unwrap().save(sandbox.path("empty.capture")).unwrap();
     run("diff empty.capture fast.capture").exits(2).says("empty.capture holds no calls");
-    run("diff fast.capture fast.capture").exits(0).says("no reference kernel");
+    run(&format!("diff fast.capture fast.capture -g {GATE}")).exits(0).says("no reference kernel");
     run("diff fast.capture fast.capture -o fast.capture/out.md").exits(2).says("varied");
     let mut cut = fs::read(sandbox.path("fast.capture")).unwrap();
     cut.pop();
@@ -97,83 +95,4 @@ fn captures_are_shown_and_compared() {
     run(&format!("diff fast.capture slow.capture -g {GATE}"))
         .exits(1)
         .says("regressed in submits: varied (");
-}
-
-/// The project's bench only hands over to one of ours, which saves building wgpu for it.
-#[cfg(unix)]
-fn a_revision_is_built_without_touching_the_checkout() {
-    use std::process::Stdio;
-    use std::time::Duration;
-
-    let sandbox = Sandbox::new();
-    let write = |path: &str, text: &str| {
-        fs::create_dir_all(sandbox.path(path).parent().unwrap()).unwrap();
-        fs::write(sandbox.path(path), text).unwrap();
-    };
-    let hand_over_to = |name: &str, plan: &str| {
-        let source = format!(
-            "fn main() {{
-                println!(\"{{}}\", std::hint::black_box(\"<gpu-profile paired protocol 1>\").len());
-                let mut command = std::process::Command::new({:?});
-                panic!(\"{{}}\", std::os::unix::process::CommandExt::exec(command.args(std::env::args().skip(1))));
-            }}",
-            sandbox.binary(name, plan)
-        );
-        write("project/benches/gpu.rs", &source);
-    };
-    let git = |args: &str| {
-        let identity =
-            ["-C", "project", "-c", "user.name=test", "-c", "user.email=test@example.invalid"];
-        Run::of(sandbox.command("git").args(identity).args(args.split(' '))).exits(0).out
-    };
-    let package =
-        |name: &str| format!("[workspace]\n[package]\nname = '{name}'\nedition = '2021'\n");
-    write("neighbour/Cargo.toml", &package("neighbour"));
-    write("neighbour/src/lib.rs", "");
-    let rest = "[dependencies]\nneighbour.path = '../neighbour'\n[[bench]]\nname = 'gpu'\nharness = false\n\
-                [[bench]]\nname = 'plain'\nharness = false\n";
-    write("project/Cargo.toml", &(package("demo") + rest));
-    write("project/benches/plain.rs", "fn main() { panic!(\"not one of ours\") }");
-    write("project/.gitignore", "target\nCargo.lock\n");
-    hand_over_to("old", FAST);
-    for args in ["init -q", "add .", "commit -q --no-gpg-sign -m first"] {
-        git(args);
-    }
-    hand_over_to("new", SLOW);
-    let state = || (git("status --porcelain"), git("worktree list"), git("reflog"), git("diff"));
-    let before = state();
-    let command = |args: &str| {
-        let mut command =
-            sandbox.cli(&format!("against {args} --time 0.5 --gate {GATE} --offline"));
-        command.current_dir(sandbox.path("project"));
-        command
-    };
-
-    Run::of(&mut command("HEAD"))
-        .exits(1)
-        .says("regressed in job: varied")
-        .says(&git("rev-parse HEAD")[..10]);
-    Run::of(&mut command("no-such-branch")).exits(2).says("does not know the revision");
-
-    // Interrupted while one side hangs.
-    sandbox.binary("new", "hang 1 job");
-    let pid_files = ["old.pid", "new.pid"].map(|file| sandbox.path(file));
-    pid_files.iter().for_each(|file| fs::remove_file(file).unwrap());
-    let mut child = command("HEAD").stderr(Stdio::null()).spawn().unwrap();
-    let pids = loop {
-        let pids = pid_files.each_ref().map(|file| fs::read_to_string(file).unwrap_or_default());
-        if pids.iter().all(|pid| !pid.is_empty()) {
-            break pids;
-        }
-        assert!(child.try_wait().unwrap().is_none(), "the command ended by itself");
-        std::thread::sleep(Duration::from_millis(50));
-    };
-    let kill =
-        |args: String| Run::of(sandbox.command("sh").args(["-c", &format!("kill {args}")])).code;
-    assert_eq!(kill(format!("-INT {}", child.id())), Some(0));
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(pids.iter().all(|pid| kill(format!("-0 {pid}")) != Some(0)), "a side is still running");
-    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
-    assert!(sandbox.path("neighbour/Cargo.toml").exists());
-    assert_eq!(state(), before);
 }

@@ -4,6 +4,10 @@
 //! runs the benchmarks that the file lists, as `subject` describes.
 
 mod against;
+mod baselines;
+mod names;
+#[cfg(unix)]
+mod revisions;
 mod runs;
 mod sandbox;
 mod subject;
@@ -14,8 +18,8 @@ type Test = (&'static str, fn());
 
 /// Lists functions with their names.
 macro_rules! tests {
-    ($($(#[$condition:meta])* $test:ident,)*) => {
-        pub const TESTS: &[crate::Test] = &[$($(#[$condition])* (stringify!($test), $test)),*];
+    ($($test:ident,)*) => {
+        pub const TESTS: &[crate::Test] = &[$((stringify!($test), $test)),*];
     };
 }
 use tests;
@@ -41,8 +45,16 @@ fn main() -> ExitCode {
         !flag("--ignored") && (filters.is_empty() || filters.iter().any(matches))
     };
 
+    let tests = [
+        runs::TESTS,
+        baselines::TESTS,
+        names::TESTS,
+        against::TESTS,
+        #[cfg(unix)]
+        revisions::TESTS,
+    ];
     let (mut passed, mut failed) = (0, 0);
-    for (name, test) in runs::TESTS.iter().chain(against::TESTS).filter(|test| wanted(test.0)) {
+    for (name, test) in tests.into_iter().flatten().filter(|test| wanted(test.0)) {
         if flag("--list") {
             println!("{name}: test");
         } else if std::panic::catch_unwind(test).is_ok() {

@@ -2,21 +2,17 @@
 
 use std::fs;
 
-use crate::sandbox::{FAST, GATE, Run, SLOW, Sandbox, row, time};
+use crate::sandbox::{FAST, GATE, MAIN, Run, SLOW, Sandbox, row, time};
 
 crate::tests! {
     a_slower_function_fails_the_gate_and_is_named,
     criterion_keeps_its_output_and_its_html,
     listing_and_testing_measure_and_write_nothing,
     mistakes_stop_the_run_before_any_benchmark,
-    a_filtered_run_keeps_the_other_benchmarks,
-    new_removed_and_oddly_named_benchmarks_are_told_apart,
-    an_exported_baseline_serves_another_folder,
     each_timing_loop_times_what_it_should,
+    a_cost_in_every_tenth_call_counts,
     with_pass_timestamps_alone_unannotated_work_is_not_measured,
 }
-
-const MAIN: &str = "home/gpu-profile-baselines/main.json";
 
 fn a_slower_function_fails_the_gate_and_is_named() {
     let sandbox = Sandbox::new();
@@ -36,7 +32,10 @@ fn a_slower_function_fails_the_gate_and_is_named() {
 
     sandbox.gated(FAST, "--baseline main --load-baseline new").exits(1);
     sandbox.run(SLOW, "--baseline main --quick").exits(0).says("varied");
+    assert!(row(&sandbox.report(), "job")["now"]["interval"].is_array(), "too few samples");
+    let report = sandbox.report();
     sandbox.gated(FAST, "--baseline main no-such-benchmark").exits(2).says("nothing was compared");
+    assert_eq!(sandbox.report(), report);
     assert_eq!(fs::read(sandbox.path(MAIN)).unwrap(), saved);
 
     let benchmark = &sandbox.json(MAIN)["benchmarks"][0];
@@ -54,10 +53,12 @@ fn criterion_keeps_its_output_and_its_html() {
         .exits(0)
         .says("time:   [");
     assert!(sandbox.path("home/job/report/index.html").exists());
-    assert!(sandbox.path("home/report/index.html").exists());
+    assert!(fs::read_to_string(sandbox.path("home/report/index.html")).unwrap().contains("job"));
     let theirs =
         sandbox.json("home/job/new/estimates.json")["median"]["point_estimate"].as_f64().unwrap();
     assert!((0.4..2.5).contains(&(theirs / time(&sandbox.report(), "job"))));
+    sandbox.run(FAST, "").exits(0).says("Performance has improved");
+    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
 }
 
 fn listing_and_testing_measure_and_write_nothing() {
@@ -69,7 +70,9 @@ fn listing_and_testing_measure_and_write_nothing() {
         "three:",
         "benchmark"
     ]));
-    assert_eq!(sandbox.gated(plan, "--test").exits(0).out.matches("Success").count(), 3);
+    let test = sandbox.gated(plan, "--test").exits(0);
+    assert_eq!(test.out.matches("Success").count(), 3);
+    assert!(!test.err.contains("bench_main"), "{}", test.err);
     assert!(!sandbox.path("home").exists());
     sandbox.run("host 1 host", "--test").exits(101).says("use `b.iter_gpu(");
 }
@@ -88,50 +91,6 @@ fn mistakes_stop_the_run_before_any_benchmark() {
         sandbox.run(plan, "--save-baseline main").exits(2).says(message);
         assert_eq!(fs::read_to_string(sandbox.path(MAIN)).unwrap(), text);
     }
-}
-
-fn a_filtered_run_keeps_the_other_benchmarks() {
-    let sandbox = Sandbox::new();
-    let plan = "job 100 one\njob 100 two";
-    sandbox.run(plan, "--save-baseline main").exits(0);
-    let before = sandbox.json(MAIN)["benchmarks"].clone();
-    assert!(!sandbox.run(plan, "--save-baseline main two").exits(0).out.contains("removed"));
-    let after = sandbox.json(MAIN)["benchmarks"].clone();
-    assert!(after[0] == before[0] && after[1] != before[1] && after[1]["name"] == "two");
-
-    sandbox.run(plan, "--discard-baseline one").exits(0);
-    assert!(time(&sandbox.report(), "one > varied") > 0.0);
-    assert!(!sandbox.path("home/gpu-profile-baselines/base.json").exists());
-
-    sandbox.run("job 100 two", "--save-baseline main").exits(0).says("removed");
-    assert_eq!(sandbox.json(MAIN)["benchmarks"].as_array().unwrap().len(), 1);
-}
-
-fn new_removed_and_oddly_named_benchmarks_are_told_apart() {
-    let sandbox = Sandbox::new();
-    // criterion cuts both the folder and the title of these two down to the same text.
-    let [first, second] = [1, 2].map(|end| format!("a/b <é> {}{end}", "x".repeat(120)));
-    sandbox.run(&format!("job 100 {first}\njob 10000 {second}"), "--save-baseline a/B").exits(0);
-    sandbox.gated(&format!("job 10000 {second}\njob 100 added"), "--baseline a/B").exits(0);
-    let report = sandbox.report();
-    assert_eq!(row(&report, &first)["verdict"], "removed");
-    assert_eq!(row(&report, "added")["verdict"], "new");
-    assert!(row(&report, &second)["change"].is_object());
-}
-
-fn an_exported_baseline_serves_another_folder() {
-    let (here, there) = (Sandbox::new(), Sandbox::new());
-    let file = here.path("ci/baseline.json");
-    Run::of(here.bench(FAST, "").env("GPU_PROFILE_EXPORT", &file)).exits(0);
-    let mut gated = there.bench(SLOW, "");
-    gated.env("GPU_PROFILE_BASELINE", &file).env("GPU_PROFILE_GATE", GATE);
-    Run::of(&mut gated).exits(1);
-
-    let mut other = here.json("ci/baseline.json");
-    other["benchmarks"][0]["conditions"]["adapter"] = "Card B".into();
-    fs::write(&file, other.to_string()).unwrap();
-    Run::of(&mut gated).exits(2).says("the adapter was `Card B`");
-    Run::of(gated.env("GPU_PROFILE_ALLOW_MISMATCH", "1")).exits(1);
 }
 
 fn each_timing_loop_times_what_it_should() {
@@ -177,4 +136,16 @@ fn with_pass_timestamps_alone_unannotated_work_is_not_measured() {
         assert_eq!(row(&report, "second")["verdict"], "not-measured");
         assert!(row(&report, "first")["now"].is_null() && time(&report, "job") > 0.0);
     }
+}
+
+fn a_cost_in_every_tenth_call_counts() {
+    let sandbox = Sandbox::new();
+    sandbox.run("rare 100 job", "--save-baseline main").exits(0);
+    let mut slow = sandbox.bench("rare 60000 job", "--baseline main --measurement-time 3");
+    Run::of(slow.env("GPU_PROFILE_GATE", GATE)).says("the times are means");
+    let report = sandbox.report();
+    assert!(
+        row(&report, "job > varied")["change"]["percent"].as_f64().unwrap() > 500.0,
+        "{report:#}"
+    );
 }

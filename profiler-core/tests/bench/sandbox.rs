@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+use gpu_profile::regression::Baseline;
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// Plans in which `varied` differs a hundredfold, and a gate far beyond a software driver's noise.
+/// Plans in which `varied` differs 300-fold, and a gate far beyond a software driver's noise.
 pub const FAST: &str = "job 100 job";
-pub const SLOW: &str = "job 10000 job";
-pub const GATE: &str = "400%";
+pub const SLOW: &str = "job 30000 job";
+pub const GATE: &str = "900%";
+
+pub const MAIN: &str = "home/gpu-profile-baselines/main.json";
 
 pub struct Sandbox(TempDir);
 
@@ -107,6 +110,11 @@ impl Sandbox {
 
     pub fn json(&self, path: &str) -> Value {
         serde_json::from_slice(&fs::read(self.path(path)).unwrap()).unwrap()
+    }
+
+    /// The names of the benchmarks in a baseline file.
+    pub fn saved(&self, path: &str) -> Vec<String> {
+        Baseline::load(self.path(path)).unwrap().benchmarks().map(String::from).collect()
     }
 
     /// The last run's report.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -179,6 +180,15 @@ fn benchmark(
         "abandons" => b.gpu(profiler).iter_submitting(|| {
             submits(profiler, kernel);
             steady(&mut profiler.device().create_command_encoder(&Default::default()), light);
+        }),
+        "constant" => b.iter_custom(|count| {
+            thread::sleep(Duration::from_micros(100 * count));
+            Duration::from_micros(count)
+        }),
+        "rare" => b.iter_gpu(profiler, |encoder| {
+            static CALLS: AtomicU64 = AtomicU64::new(0);
+            let is_rare = CALLS.fetch_add(1, Ordering::Relaxed) % 10 == 9;
+            varied(encoder, if is_rare { kernel } else { light });
         }),
         "host" => b.iter(|| ()),
         "crash-early" => panic!("no cheese to begin with"),

@@ -11,7 +11,7 @@ use crate::{benchmark, document, job, load, row};
 const VERSION_1: &str = include_str!("fixtures/baseline-v1.json");
 
 #[test]
-fn version_1_is_read_and_written_back_the_same() {
+fn version_1_is_read_and_saved_without_loss() {
     let baseline = load(VERSION_1).unwrap();
     assert!(baseline.benchmarks().eq(["job"]));
     let report = Gate::default().judge(&baseline, &baseline);
@@ -22,7 +22,7 @@ fn version_1_is_read_and_written_back_the_same() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("deep/er/main.json");
     baseline.save(&path).unwrap();
-    assert_eq!(fs::read_to_string(&path).unwrap(), VERSION_1.replace('\r', ""));
+    assert_eq!(Baseline::load(&path).unwrap(), baseline);
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
 }
 
@@ -69,8 +69,8 @@ fn a_damaged_file_gets_an_error_that_says_how() {
 #[test]
 fn a_newer_format_is_named_whatever_its_shape() {
     let error =
-        load(r#"{"format": "gpu-profile-baseline", "version": 2, "benchmarks": 7}"#).unwrap_err();
-    assert!(matches!(error, Error::UnknownVersion { version: 2, .. }));
+        load(r#"{"format": "gpu-profile-baseline", "version": 3, "benchmarks": 7}"#).unwrap_err();
+    assert!(matches!(error, Error::UnknownVersion { version: 3, .. }));
     assert!(error.to_string().contains("upgrade"));
 }
 
@@ -79,4 +79,11 @@ fn merging_replaces_namesakes_and_keeps_the_rest() {
     let mut held: Baseline = load(document(&[job(70.0), benchmark("kept", 1.0, &[])])).unwrap();
     held.merge(load(document(&[job(35.0)])).unwrap());
     assert_eq!(held, load(document(&[job(35.0), benchmark("kept", 1.0, &[])])).unwrap());
+}
+
+#[test]
+fn a_huge_file_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(3 << 30).unwrap();
+    assert!(matches!(Baseline::load(&file), Err(Error::TooLarge { limit: 0x4000_0000, .. })));
 }

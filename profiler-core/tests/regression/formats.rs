@@ -28,7 +28,7 @@ job              140.0 µs  141.4 µs  +1.00%  +0.98% to +1.02%  inconclusive
 
 regressed in job: mix (src/job.rs:20) accounts for +1.400 µs; the benchmark moved by +1.400 µs
 warning: 1 row is inconclusive; measure for longer, or raise the threshold
-Gate failed: regression. Rows: 1 regressed, 1 unchanged, 1 inconclusive.
+Gate failed: 1 regression. Other rows: 1 unchanged, 1 inconclusive.
 ";
     assert_eq!(judge("1", &run(70.0), &run(71.4)).to_string(), expected);
 }

@@ -5,13 +5,14 @@
 mod command;
 mod files;
 mod formats;
+mod kernels;
 mod verdicts;
 
 use gpu_profile::regression::{Baseline, Gate, Report, Row};
 use serde_json::{Value, json};
 
 /// A benchmark as a baseline file holds it. Each row is a path with `>` between its names, and a
-/// time in microseconds; a name that starts with `pass ` is a pass.
+/// time in microseconds; a name that starts with `pass ` or `kernel ` is of that kind.
 fn benchmark(name: &str, whole: f64, rows: &[(&str, f64)]) -> Value {
     let samples = |time: f64| -> Vec<_> {
         (0..40).map(|index| time * 1e3 * (1.0 + 1e-4 * f64::from(index * 7 % 5 - 2))).collect()
@@ -21,9 +22,10 @@ fn benchmark(name: &str, whole: f64, rows: &[(&str, f64)]) -> Value {
     })];
     for (index, &(path, time)) in rows.iter().enumerate() {
         let (parent, name) = path.rsplit_once(" > ").unwrap_or(("", path));
+        let marked = name.split_once(' ').filter(|(kind, _)| ["pass", "kernel"].contains(kind));
+        let (kind, name) = marked.unwrap_or(("function", name));
         series.push(json!({
-            "kind": if name.starts_with("pass ") { "pass" } else { "function" },
-            "name": name.trim_start_matches("pass "),
+            "kind": kind, "name": name,
             "parent": rows.iter().position(|row| row.0 == parent).map_or(0, |at| at + 1),
             "location": { "file": "src/job.rs", "line": 10 * (index + 1) },
             "calls": 1, "lost": 0, "samples_ns": samples(time),
@@ -67,6 +69,13 @@ fn judge_with(gate: &Gate, was: &[Value], is: &[Value]) -> Report {
 
 fn judge(gate: &str, was: &[Value], is: &[Value]) -> Report {
     judge_with(&gate.parse().unwrap(), was, is)
+}
+
+/// The names that the report blames.
+fn named(report: &Report) -> Vec<&str> {
+    let names =
+        report.causes().iter().map(|cause| cause.kernel.as_ref().or(cause.function.as_ref()));
+    names.map(|name| name.map_or("(whole)", String::as_str)).collect()
 }
 
 fn row<'a>(report: &'a Report, name: &str) -> &'a Row {

@@ -1,13 +1,9 @@
 //! Verdicts, the functions that are named, and the gate's outcome.
 
-use gpu_profile::regression::{Gate, Outcome, Report, Verdict};
+use gpu_profile::regression::{Gate, Outcome, Verdict};
 use serde_json::{Value, json};
 
-use crate::{benchmark, job, judge, judge_with, row};
-
-fn named(report: &Report) -> Vec<&str> {
-    report.causes().iter().map(|cause| cause.function.as_deref().unwrap_or("(whole)")).collect()
-}
+use crate::{benchmark, job, judge, judge_with, named, row};
 
 fn unmeasured(mut benchmark: Value, series: usize) -> Value {
     benchmark["series"][series]["samples_ns"] = json!(vec![Value::Null; 40]);
@@ -96,9 +92,17 @@ fn an_interval_across_the_threshold_warns_and_fails_only_a_strict_gate() {
 #[test]
 fn patterns_override_the_threshold_and_the_last_wins() {
     let outcome = |gate| judge(gate, &[job(70.0)], &[job(71.4)]).outcome().exit_code();
-    for gate in
-        ["3", "3%", " 3 % ", "1%,mix=5%", "1, j*=5", "1, job/m?x = 5 %", "1, mix=off", "mix=5"]
-    {
+    for gate in [
+        "3",
+        "3%",
+        " 3 % ",
+        "1%,mix=5%",
+        "1, j*=5",
+        "1, job/m?x = 5 %",
+        "1, mix=off",
+        "on, mix=No",
+        "mix=5",
+    ] {
         assert_eq!(outcome(gate), 0, "{gate}");
     }
     for gate in ["1", "1.5 %", "5, mix=1", "1, mix=5, *=1", "1, mi=5", "5, job/mix/p=1"] {
@@ -154,7 +158,7 @@ fn a_slower_memory_clock_is_no_regression() {
         [benchmark]
     };
     let was = with(job(70.0), 100e3);
-    assert_eq!(judge("1", &was, &with(job(84.0), 120e3)).outcome(), Outcome::Clean);
+    assert_eq!(judge("1", &was, &with(job(84.0), 120e3)).outcome(), Outcome::CouldNotJudge);
     assert_eq!(judge("1", &was, &with(job(84.0), 101e3)).outcome(), Outcome::Regressed);
 }
 
@@ -211,7 +215,7 @@ fn added_calls_are_a_regression_however_many_short_passes_surround_them() {
     );
     assert_eq!(outcome(&run(206.0, 10.0, &[])), Outcome::Regressed);
     // Here the launches make nearly all of the change.
-    assert_eq!(outcome(&run(200.0, 10.3, &[("new", 1.0)])), Outcome::Clean);
+    assert_eq!(outcome(&run(200.0, 10.3, &[("new", 1.0)])), Outcome::CouldNotJudge);
 }
 
 #[test]
@@ -219,4 +223,60 @@ fn one_step_of_the_timer_is_no_regression() {
     let report = judge("1", &[benchmark("tiny", 0.32, &[])], &[benchmark("tiny", 0.336, &[])]);
     assert_eq!(row(&report, "tiny").verdict, Verdict::Inconclusive);
     assert!(row(&report, "tiny").notes[0].contains("resolution"));
+}
+
+#[test]
+fn a_benchmark_that_is_gone_stops_the_gate_until_that_is_accepted() {
+    let was = [job(70.0), benchmark("sort", 100.0, &[])];
+    let renamed = [job(70.0), benchmark("sort_v2", 1600.0, &[])];
+    for is in [&renamed[..1], &renamed] {
+        let report = judge("300%", &was, is);
+        assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+        assert!(report.obstacles()[0].starts_with("sort: it is in the baseline and did not run"));
+        for gate in ["2%, sort=off", "2%, allow-removed, strict"] {
+            assert_eq!(judge(gate, &was, is).outcome(), Outcome::Clean, "{gate}");
+        }
+    }
+    assert_eq!(judge("2%, scan=off", &was, &renamed).outcome(), Outcome::CouldNotJudge);
+}
+
+#[test]
+fn with_every_row_inconclusive_the_gate_cannot_judge() {
+    let run = |time| [benchmark("b", time, &[("only", time)])];
+    let report = judge("2%", &run(100.0), &run(102.0));
+    assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+    assert!(report.obstacles()[0].starts_with("every row is inconclusive"), "{report}");
+}
+
+#[test]
+fn a_reference_that_moved_far_judges_nothing() {
+    let with = |mut benchmark: Value, reference: f64, software: bool| {
+        benchmark["reference_ns"] = json!(vec![reference; 40]);
+        benchmark["conditions"]["software"] = software.into();
+        [benchmark]
+    };
+    let report = judge("2", &with(job(70.0), 100e3, false), &with(job(91.0), 27e3, false));
+    assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+    assert!(report.obstacles()[0].contains("reference kernel -73.00%"), "{report}");
+    assert!(report.rows().iter().all(|row| row.verdict == Verdict::Inconclusive));
+
+    // A faster clock makes nothing slower, but on a software driver it is no clock that moved.
+    for (software, verdict) in [(false, Verdict::Regressed), (true, Verdict::Inconclusive)] {
+        let report =
+            judge("2", &with(job(70.0), 100e3, software), &with(job(77.0), 90e3, software));
+        assert_eq!(row(&report, "mix").verdict, verdict);
+    }
+}
+
+#[test]
+fn a_function_that_runs_in_more_of_the_iterations_is_named() {
+    let run = |share: f64| {
+        let mut run =
+            benchmark("b", 100.0 + 1000.0 * share, &[("step", 100.0), ("rebuild", 1000.0)]);
+        (run["series"][2]["calls"], run["series"][2]["presence"]) = (share.into(), share.into());
+        [run]
+    };
+    let report = judge("2", &run(0.1), &run(0.2));
+    assert_eq!(named(&report), ["rebuild"]);
+    assert_eq!(report.causes()[0].added_nanoseconds.round(), 100e3);
 }

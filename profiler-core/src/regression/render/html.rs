@@ -1,8 +1,9 @@
 //! The report as one HTML page, with plots in inline SVG and no script.
 
-use super::{HEADINGS, Table, findings, headline, percent, time};
-use crate::regression::{Report, Row, Verdict};
-use crate::report::text::plain;
+use super::table::{Table, headline, sentences};
+use crate::regression::report::{Report, Row, Verdict};
+use crate::regression::wording::signed_percent;
+use crate::report::text::{fine_time, plain};
 
 const STYLE: &str = include_str!("report.css");
 
@@ -16,14 +17,17 @@ pub(super) fn render(report: &Report) -> String {
          <p class=\"context\">{}</p>\n<ul>\n",
         escape(&report.context.join("; "))
     );
-    out.extend(findings(report).map(|line| format!("<li>{}</li>\n", escape(&line))));
+    out.extend(sentences(report).map(|line| format!("<li>{}</li>\n", escape(&line))));
     out += "</ul>\n<table>\n<tr>";
-    out.extend(HEADINGS.map(|heading| format!("<th>{heading}</th>")));
+    let class = |column: usize| if table.columns[column].1 { "" } else { " class=\"number\"" };
+    out.extend(
+        table.columns.iter().zip(0..).map(|(c, at)| format!("<th{}>{}</th>", class(at), c.0)),
+    );
     out += "<th>interval and threshold</th><th>samples in order: <span class=\"was\">baseline</span>, \
             <span class=\"is\">now</span></th></tr>\n";
     for line in &table.lines {
         let row = line.row;
-        let class = match row.verdict {
+        let mood = match row.verdict {
             Verdict::Regressed => "regressed",
             Verdict::Improved => "improved",
             Verdict::Inconclusive | Verdict::NotMeasured => "open",
@@ -32,12 +36,13 @@ pub(super) fn render(report: &Report) -> String {
         let whole = if row.path.is_empty() { " whole" } else { "" };
         let location = row.location.as_ref().map(ToString::to_string).unwrap_or_default();
         out += &format!(
-            "<tr class=\"{class}{whole}\"><td style=\"padding-left:{}.5em\" title=\"{}\">{}</td>",
-            row.path.len(),
+            "<tr class=\"{mood}{whole}\"><td style=\"padding-left:{}.5em\" title=\"{}\">{}</td>",
+            line.depth,
             escape(&location),
             escape(&line.cells[0]),
         );
-        out.extend(line.cells[1..].iter().map(|cell| format!("<td>{}</td>", escape(cell))));
+        let cells = line.cells.iter().enumerate().skip(1);
+        out.extend(cells.map(|(at, cell)| format!("<td{}>{}</td>", class(at), escape(cell))));
         let plots = [interval_plot(row), sample_plot(row)];
         out.extend(plots.map(|plot| format!("<td>{}</td>", plot.unwrap_or_default())));
         out += "</tr>\n";
@@ -59,8 +64,8 @@ fn interval_plot(row: &Row) -> Option<String> {
          <rect class=\"band\" x=\"{:.1}\" y=\"4\" width=\"{:.1}\" height=\"28\"/>\
          <path class=\"axis\" d=\"M80 2V34\"/><path class=\"range\" d=\"M{:.1} 18H{:.1}\"/>\
          <circle cx=\"{:.1}\" cy=\"18\" r=\"3\"/></svg>",
-        percent(low),
-        percent(high),
+        signed_percent(low),
+        signed_percent(high),
         x(-threshold),
         x(threshold) - x(-threshold),
         x(low),
@@ -88,7 +93,7 @@ fn sample_plot(row: &Row) -> Option<String> {
         }
         out += "\"/>";
     }
-    let (least, most) = (time(least), time(most));
+    let (least, most) = (fine_time(least), fine_time(most));
     Some(format!(
         "{out}<text x=\"260\" y=\"10\">{most}</text><text x=\"260\" y=\"34\">{least}</text></svg>"
     ))

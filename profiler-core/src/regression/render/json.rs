@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use crate::regression::{Figure, Report, RowKind};
+use crate::regression::report::{Figure, Report};
+use crate::regression::series::RowKind;
 
 fn pretty(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("every key is a string") + "\n"
@@ -30,9 +31,12 @@ fn named_figures(report: &Report) -> impl Iterator<Item = (String, &Figure)> {
     report.rows.iter().filter_map(move |row| {
         let parts = [&row.target, &row.benchmark].into_iter().filter(|part| !part.is_empty());
         let mut name = parts.chain(&row.path).map(String::as_str).collect::<Vec<_>>().join(" / ");
-        if row.kind == RowKind::Pass {
-            name += " (pass)";
-        }
+        name += match row.kind {
+            RowKind::Pass => " (pass)",
+            RowKind::Kernel => " (kernel)",
+            RowKind::Copy => " (copy)",
+            RowKind::Benchmark | RowKind::Function => "",
+        };
         let figure = row.now.as_ref()?;
         while !taken.insert(name.clone()) {
             name.push('\'');

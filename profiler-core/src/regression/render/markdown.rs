@@ -1,24 +1,26 @@
 //! The report as GitHub's Markdown.
 
-use super::{HEADINGS, Table, findings, headline};
-use crate::regression::{Report, Verdict};
+use super::table::{Table, headline, sentences};
+use crate::regression::report::{Report, Verdict};
 use crate::report::text::plain;
 
 pub(super) fn render(report: &Report) -> String {
     let table = Table::new(report);
     let mut out = format!("### {}\n\n", headline(report));
-    let list: String = findings(report).map(|line| format!("- {}\n", escape(&line))).collect();
+    let list: String = sentences(report).map(|line| format!("- {}\n", escape(&line))).collect();
     if !list.is_empty() {
         out += &format!("{list}\n");
     }
     if !table.lines.is_empty() {
-        out += &format!("| {} |\n|:--|--:|--:|--:|--:|--:|:--|\n", HEADINGS.join(" | "));
+        let headings: Vec<_> = table.columns.iter().map(|column| column.0).collect();
+        let rules: String =
+            table.columns.iter().map(|c| if c.1 { "|:--" } else { "|--:" }).collect();
+        out += &format!("| {} |\n{rules}|\n", headings.join(" | "));
         for line in &table.lines {
-            let mut cells = line.cells.clone();
-            cells[0] = "&emsp;".repeat(line.row.path.len()) + &escape(&cells[0]);
-            cells[6] = escape(&cells[6]);
-            if line.row.verdict == Verdict::Regressed {
-                cells[6] = format!("**{}**", cells[6]);
+            let mut cells: Vec<_> = line.cells.iter().map(|cell| escape(cell)).collect();
+            cells[0].insert_str(0, &"&emsp;".repeat(line.depth));
+            if let (Verdict::Regressed, Some(verdict)) = (line.row.verdict, cells.last_mut()) {
+                *verdict = format!("**{verdict}**");
             }
             out += &format!("| {} |\n", cells.join(" | "));
         }

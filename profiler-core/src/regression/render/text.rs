@@ -1,7 +1,7 @@
 //! The report as a table for a terminal.
 
-use super::{HEADINGS, Table, findings, headline};
-use crate::regression::Report;
+use super::table::{Table, headline, sentences};
+use crate::regression::report::Report;
 use crate::report::text::{plain, width};
 
 /// One long name should not push every figure off the screen.
@@ -9,16 +9,17 @@ const WIDEST: usize = 60;
 
 pub(super) fn render(report: &Report) -> String {
     let table = Table::new(report);
-    let mut lines = vec![HEADINGS.map(String::from)];
+    let mut lines: Vec<Vec<String>> = vec![table.columns.iter().map(|c| c.0.to_owned()).collect()];
     lines.extend(table.lines.iter().map(|line| {
-        let mut cells = line.cells.each_ref().map(|cell| plain(cell).into_owned());
-        cells[0].insert_str(0, &"  ".repeat(line.row.path.len()));
+        let mut cells: Vec<_> = line.cells.iter().map(|cell| plain(cell).into_owned()).collect();
+        cells[0].insert_str(0, &"  ".repeat(line.depth));
         cells
     }));
-    let widths: [usize; 7] = std::array::from_fn(|column| {
-        let cells = lines[1..].iter().map(|cells| width(&cells[column]).min(WIDEST));
-        cells.max().filter(|&width| width > 0).map_or(0, |width| width.max(HEADINGS[column].len()))
-    });
+    let widths: Vec<usize> = (0..table.columns.len())
+        .map(|column| {
+            lines.iter().map(|cells| width(&cells[column]).min(WIDEST)).max().unwrap_or(0)
+        })
+        .collect();
 
     let mut out = String::new();
     if !report.context.is_empty() {
@@ -30,8 +31,8 @@ pub(super) fn render(report: &Report) -> String {
             for column in (0..cells.len()).filter(|&column| widths[column] > 0) {
                 let cell = &cells[column];
                 let padding = " ".repeat(widths[column].saturating_sub(width(cell)));
-                line += &match column {
-                    0 | 6 => format!("{cell}{padding}  "),
+                line += &match table.columns[column].1 {
+                    true => format!("{cell}{padding}  "),
                     _ => format!("{padding}{cell}  "),
                 };
             }
@@ -41,7 +42,7 @@ pub(super) fn render(report: &Report) -> String {
         out.push('\n');
     }
     let notes = table.notes.iter().zip(1..).map(|(note, number)| format!("[{number}] {note}"));
-    for line in notes.chain(findings(report)).chain([headline(report)]) {
+    for line in notes.chain(sentences(report)).chain([headline(report)]) {
         out += &plain(&line);
         out.push('\n');
     }

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::build::Binary;
-use super::process::{self, Heard, Interrupted, Lines, Process};
+use super::binary::Binary;
+use super::process::{self, Heard, Lines, Process};
+use crate::cli::failure::Interrupted;
 use crate::regression::protocol::{MARKER, Order, Reply, VARIABLE};
 
 /// How many of a side's last lines on standard error explain its failure.

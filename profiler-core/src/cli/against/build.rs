@@ -7,46 +7,13 @@ use std::{env, fs};
 
 use serde::Deserialize;
 
+use super::binary::{Binary, takes_orders};
 use super::checkout::Checkout;
 use super::process::{self, Heard, Lines, Process};
-use super::{Failure, Options};
-use crate::regression::cli::files::cargo;
-use crate::regression::protocol::MARKER;
-
-/// A bench binary that takes orders.
-pub(super) struct Binary {
-    path: PathBuf,
-    /// Its package's folder, where cargo would run it.
-    folder: Option<PathBuf>,
-}
-
-impl Binary {
-    pub fn given(path: &Path) -> Result<Self, Failure> {
-        let shown = path.display();
-        let path = path.canonicalize().map_err(|error| format!("{shown}: {error}"))?;
-        if !takes_orders(&path).map_err(|error| format!("{shown}: {error}"))? {
-            return Err(format!(
-                "{shown} is not a bench binary made with `gpu_profile::bench_main!` of a matching \
-                 release; `cargo bench --no-run` prints the paths of yours"
-            )
-            .into());
-        }
-        Ok(Self { path, folder: None })
-    }
-
-    pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
-        if let Some(folder) = &self.folder {
-            command.current_dir(folder).env("CARGO_MANIFEST_DIR", folder);
-        }
-        command
-    }
-}
-
-/// Looks rather than asks, because any other bench binary would answer by running its benchmarks.
-fn takes_orders(path: &Path) -> std::io::Result<bool> {
-    Ok(fs::read(path)?.windows(MARKER.len()).any(|window| window == MARKER.as_bytes()))
-}
+use super::sources::Shared;
+use crate::cli::args::{Against, Building};
+use crate::cli::failure::Failure;
+use crate::cli::input::cargo;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -79,7 +46,9 @@ impl Target {
 struct Artifact {
     package_id: String,
     target: Target,
-    executable: PathBuf,
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+    executable: Option<PathBuf>,
 }
 
 /// The user's workspace.
@@ -90,25 +59,32 @@ pub(super) struct Project {
 }
 
 impl Project {
-    pub fn find(options: &Options) -> Result<Self, Failure> {
+    pub fn find(options: &Building) -> Result<Self, Failure> {
         let nearest =
             env::current_dir()?.ancestors().map(|f| f.join("Cargo.toml")).find(|m| m.exists());
         let manifest = options.manifest_path.clone().or(nearest);
         let manifest =
             manifest.ok_or("there is no Cargo.toml here or above; use `--manifest-path`")?;
-        let Metadata { workspace_root, target_directory, .. } = metadata(&manifest)?;
+        let Metadata { workspace_root, target_directory, .. } = metadata(cargo(), &manifest)?;
         Ok(Self { root: workspace_root, manifest, target_directory })
     }
 
-    /// The binaries by `package/bench`: of the checkout, or else of the working tree.
-    ///
-    /// Cargo runs in the user's folder for both, so both get one toolchain and one configuration.
+    /// The binaries by `package/bench`: of the checkout, or else of the working tree. For a checkout
+    /// also what they share with the working tree's.
     pub fn build(
         &self,
-        options: &Options,
+        options: &Against,
         checkout: Option<&Checkout>,
-    ) -> Result<BTreeMap<String, Binary>, Failure> {
-        let mut cargo = cargo();
+    ) -> Result<(BTreeMap<String, Binary>, Shared), Failure> {
+        // Cargo finds its configuration, and the paths in that, from the folder where it runs.
+        let folder = checkout.map(|checkout| checkout.working_folder(&self.root)).transpose()?;
+        let in_folder = || {
+            let mut cargo = cargo();
+            folder.iter().for_each(|folder| _ = cargo.current_dir(folder));
+            cargo
+        };
+        let cache = self.target_directory.join("gpu-profile-against");
+        let mut cargo = in_folder();
         cargo.args(["bench", "--no-run", "--message-format=json-render-diagnostics"]);
         let mut manifest = self.manifest.clone();
         if let Some(checkout) = checkout {
@@ -122,36 +98,39 @@ impl Project {
                 let _ = fs::copy(self.root.join("Cargo.lock"), lock);
             }
             // In the user's own folder, cargo would take one tree's artifacts for the other's.
-            let cache = self.target_directory.join("gpu-profile-against");
             cargo.env("CARGO_TARGET_DIR", &cache).env("CARGO_BUILD_BUILD_DIR", &cache);
         }
 
-        let packages = metadata(&manifest)?.packages;
+        let Metadata { packages, workspace_root, .. } = metadata(in_folder(), &manifest)?;
         let benches =
             || packages.iter().flat_map(|p| &p.targets).filter(|target| target.is_bench());
         let exists = |name: &&String| benches().any(|target| target.name == **name);
-        let wanted: Vec<_> = options.benches.iter().filter(exists).collect();
-        if benches().next().is_none() || (wanted.is_empty() && !options.benches.is_empty()) {
-            return Ok(BTreeMap::new());
+        let wanted: Vec<_> = options.building.benches.iter().filter(exists).collect();
+        if benches().next().is_none() || (wanted.is_empty() && !options.building.benches.is_empty())
+        {
+            return Ok(Default::default());
         }
-        cargo.arg("--manifest-path").arg(&manifest).args(&options.cargo);
+        cargo.arg("--manifest-path").arg(&manifest).args(options.building.cargo_args());
         cargo.args(wanted.iter().flat_map(|name| ["--bench", name]));
         cargo.args(options.quiet.then_some("--quiet"));
 
-        let mut binaries = BTreeMap::new();
+        let (mut binaries, mut shared) = (BTreeMap::new(), Shared::default());
         let what = if checkout.is_some() { "revision's" } else { "working tree's" };
         let artifacts = artifacts(cargo)?.ok_or(format!("the {what} benches do not build"))?;
-        for Artifact { package_id, target, executable } in artifacts {
-            let Some(package) = packages.iter().find(|package| package.id == package_id) else {
-                continue;
-            };
+        for Artifact { package_id, target, manifest_path, filenames, executable } in artifacts {
+            if let Some(checkout) = checkout.filter(|_| package_id.starts_with("path+")) {
+                let package = manifest_path.with_file_name("");
+                shared.inspect(checkout, &package, &filenames, &workspace_root, &cache);
+            }
+            let package = packages.iter().find(|package| package.id == package_id);
+            let (Some(package), Some(executable)) = (package, executable) else { continue };
             if target.is_bench() && takes_orders(&executable)? {
                 let folder = package.manifest_path.parent().map(Path::to_owned);
                 let name = format!("{}/{}", package.name, target.name.replace('-', "_"));
                 binaries.insert(name, Binary { path: executable, folder });
             }
         }
-        Ok(binaries)
+        Ok((binaries, shared))
     }
 }
 
@@ -174,8 +153,8 @@ fn artifacts(mut cargo: Command) -> Result<Option<Vec<Artifact>>, Failure> {
     Ok(status.success().then_some(artifacts))
 }
 
-fn metadata(manifest: &Path) -> Result<Metadata, Failure> {
-    let output = cargo()
+fn metadata(mut cargo: Command, manifest: &Path) -> Result<Metadata, Failure> {
+    let output = cargo
         .args(["metadata", "--no-deps", "--format-version", "1", "--manifest-path"])
         .arg(manifest)
         .output()

@@ -1,15 +1,18 @@
 //! Brings the two sides to the same benchmark, and alternates their batches.
 
 use std::collections::HashSet;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use super::build::Binary;
-use super::process::Interrupted;
-use super::progress::Progress;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::binary::Binary;
 use super::side::{Side, Stop};
-use super::{Failure, Options};
+use crate::cli::args::Against;
+use crate::cli::failure::{Failure, Interrupted};
 use crate::regression::baseline::{Baseline, Benchmark};
 use crate::regression::protocol::{Order, Reply};
+use crate::report::text::plain;
 
 const NAMES: [&str; 2] = ["the baseline", "the candidate"];
 
@@ -18,8 +21,7 @@ const MIN_WARM_ROUNDS: usize = 2;
 const MIN_ROUNDS: usize = 11;
 
 pub(super) struct Pairing<'a> {
-    options: &'a Options,
-    pub progress: Progress,
+    options: &'a Against,
     /// The baseline's benchmarks, and the candidate's.
     pub runs: [Baseline; 2],
     pub failures: Vec<String>,
@@ -50,9 +52,16 @@ impl Cursor<'_> {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(options: &'a Options) -> Self {
-        let progress = Progress::new(options.quiet);
-        Self { options, progress, runs: Default::default(), failures: Vec::new() }
+    pub fn new(options: &'a Against) -> Self {
+        Self { options, runs: Default::default(), failures: Vec::new() }
+    }
+
+    /// Says what is being done, in a line that stays in a log.
+    pub fn say(&self, message: &str) {
+        if !self.options.quiet {
+            // `eprintln!` would panic once the terminal has gone, which is when there is cleaning up to do.
+            let _ = writeln!(io::stderr(), "{}", plain(message));
+        }
     }
 
     /// Measures every benchmark of one bench target, which one side may lack.
@@ -157,7 +166,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn filter(&self) -> Vec<&'a str> {
-        self.options.filter.iter().flat_map(|filter| ["--", filter]).collect()
+        self.options.filter.iter().flat_map(|filter| ["--", filter.as_str()]).collect()
     }
 
     /// Starts a side that has only the benchmarks that are not `done`.
@@ -166,10 +175,11 @@ impl<'a> Pairing<'a> {
             return Ok(State::Ended);
         };
         let names = Side::list(binary, &self.filter(), timeout)?;
-        let escape = |name: &String| {
-            name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect::<String>()
-        };
-        let rest: Vec<_> = names.iter().filter(|name| !done.contains(*name)).map(escape).collect();
+        let rest: Vec<_> = names
+            .iter()
+            .filter(|name| !done.contains(*name))
+            .map(|name| regex::escape(name))
+            .collect();
         if rest.is_empty() {
             return Ok(State::Ended);
         }
@@ -221,7 +231,7 @@ impl<'a> Pairing<'a> {
             [None, Some(_)] => " (candidate only)",
             _ => "",
         };
-        self.progress.say(&format!("Measuring {name}{alone}"));
+        self.say(&format!("Measuring {name}{alone}"));
 
         // Gives an order to each side in turn. Returns whether any is still there.
         let failures = &mut self.failures;
@@ -249,6 +259,13 @@ impl<'a> Pairing<'a> {
         round(Order::Warm)?;
         let time = self.options.time;
         let warm_up = time.mul_f64(0.4).min(Duration::from_secs(1));
+        let bar = if self.options.quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(time.as_millis() as u64)
+        };
+        let style = ProgressStyle::with_template("[{bar:30}]").expect("the template is valid");
+        let bar = bar.with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear);
         let start = Instant::now();
         for (order, until, least) in
             [(Order::Warm, warm_up, MIN_WARM_ROUNDS), (Order::Sample, time, MIN_ROUNDS)]
@@ -256,11 +273,10 @@ impl<'a> Pairing<'a> {
             let mut rounds = 0;
             while (rounds < least || start.elapsed() < until) && round(order)? {
                 rounds += 1;
-                self.progress.advance(start.elapsed().div_duration_f64(time));
+                bar.set_position(start.elapsed().as_millis() as u64);
             }
         }
         round(Order::Finish)?;
-        self.progress.clear();
 
         for (index, (side, result)) in sides.into_iter().zip(results).enumerate() {
             if let Some(side) = side {

@@ -1,8 +1,10 @@
 //! How often the verdicts are wrong, on seeded synthetic runs.
 
-use super::baseline::{Baseline, Benchmark, Conditions, RowKind, Series};
-use super::estimate::Design;
-use super::{Gate, Outcome, Report, Verdict};
+use crate::regression::baseline::Benchmark;
+use crate::regression::conditions::Conditions;
+use crate::regression::estimate::Design;
+use crate::regression::series::Series;
+use crate::regression::{Baseline, Gate, Outcome, Report, RowKind, Verdict};
 
 const SAMPLES: usize = 100;
 
@@ -54,7 +56,7 @@ impl Simulation {
             series,
             ..Benchmark::default()
         };
-        Baseline { benchmarks: vec![benchmark] }
+        Baseline::of(vec![benchmark])
     }
 }
 
@@ -110,7 +112,8 @@ fn a_clock_that_differs_between_runs_is_never_a_change() {
             let (fast, slow) = (s.run(1.0, Some(&|_| 1.0)), s.run(1.0, Some(&|_| slowness)));
             for report in [gate("1").judge(&fast, &slow), gate("1").judge(&slow, &fast)] {
                 assert!(!sees_a_change(&report), "{report}");
-                assert!(report.warnings().iter().any(|warning| warning.contains("clock state")));
+                let said = if slowness < 1.5 { report.warnings() } else { report.obstacles() };
+                assert!(said.iter().any(|line| line.contains("clock state")), "{report}");
             }
         }
     }
@@ -147,4 +150,15 @@ fn pairing_finds_half_a_percent_while_the_clock_drifts_by_85() {
     let wrong = count(200, || sees_a_change(&judge(1.0)));
     println!("found in {found} of 200; wrong in {wrong} of 200");
     assert!(found >= 180 && wrong == 0, "found in {found}, wrong in {wrong}");
+}
+
+#[test]
+fn a_paired_rows_times_agree_with_its_change() {
+    let mut s = Simulation { noise: 0.3, ..Simulation::new(7, 0.9) };
+    let report = gate("1").judge_as(&s.run(1.0, None), &s.run(1.0, None), Design::Paired);
+    assert_eq!(report.rows().len(), 7);
+    for row in report.rows() {
+        let [was, is] = [&row.baseline, &row.now].map(|side| side.as_ref().unwrap().nanoseconds);
+        assert!((100.0 * (is / was - 1.0) - row.change.unwrap().percent).abs() < 1e-6, "{report}");
+    }
 }

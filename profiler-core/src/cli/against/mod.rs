@@ -1,0 +1,15 @@
+//! `against`: runs two builds of the benches at once, and alternates their batches.
+//!
+//! Every child process and temporary folder belongs to a value that removes it when dropped, and a
+//! signal becomes the error `Interrupted`, so all ways out clean up alike.
+
+mod binary;
+mod build;
+mod checkout;
+mod pairing;
+mod process;
+mod run;
+mod side;
+mod sources;
+
+pub(super) use run::run;

@@ -1,0 +1,202 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::output::Output;
+use crate::platform::switch;
+use crate::regression::coverage::Filter;
+use crate::regression::gate::{self, is_off};
+use crate::regression::{Error, Gate};
+use crate::words;
+
+/// Reports on GPU captures, and compares runs and revisions.
+#[derive(Parser)]
+#[command(
+    name = "cargo-gpu-profile",
+    bin_name = "cargo gpu-profile",
+    version,
+    args_override_self = true,
+    after_help = "Exit code: 0 when clean, 1 on a regression, 2 when it could not judge, 130 when \
+                  interrupted."
+)]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub action: Action,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Action {
+    /// Show a capture or a baseline
+    Report {
+        /// A file, a pipe, `-` for standard input, or a name given to `--save-baseline`
+        #[arg(value_name = "CAPTURE|BASELINE")]
+        input: PathBuf,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Compare two captures or two baselines
+    Diff {
+        /// A file, a pipe, `-` for standard input, or a name given to `--save-baseline`
+        old: PathBuf,
+        /// Likewise
+        new: PathBuf,
+        /// Only the benchmarks whose names match
+        #[arg(long, value_name = "REGEX", value_parser = Filter::new, allow_hyphen_values = true)]
+        filter: Option<Filter>,
+        #[command(flatten)]
+        reading: Reading,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        judging: Judging,
+    },
+    /// Run a git revision's benches beside the working tree's, or two bench binaries side by side
+    Against {
+        #[command(flatten)]
+        options: Against,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        judging: Judging,
+    },
+    /// Print a script that completes `cargo-gpu-profile` in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct Reading {
+    /// The largest input to read; loading takes about five times as much memory
+    #[arg(long = "max-size", value_name = "GIB", default_value = "1", value_parser = gibibytes)]
+    pub max_bytes: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Judging")]
+pub(super) struct Judging {
+    /// Such as `2%`, `2%, sort/*=5%, strict` or `off` [default: GPU_PROFILE_GATE, or 1%]
+    #[arg(short, long, value_name = "SETTING")]
+    gate: Option<String>,
+    /// Compare across adapters, backends, wgpu versions and timing methods
+    #[arg(long)]
+    allow_mismatch: bool,
+}
+
+impl Judging {
+    pub fn gate(&self) -> Result<Gate, Error> {
+        let gate = match &self.gate {
+            _ if self.is_off() => Gate::default(),
+            Some(setting) => Gate::parse("--gate", setting)?,
+            None => Gate::from_env()?.unwrap_or_default(),
+        };
+        Ok(gate.allow_mismatch(self.allow_mismatch || Gate::mismatch_allowed_by_env()?))
+    }
+
+    pub fn is_off(&self) -> bool {
+        match &self.gate {
+            Some(setting) => is_off(setting),
+            None => {
+                gate::variable(gate::VARIABLE).is_some_and(|v| switch::parse(&v) == Some(false))
+            }
+        }
+    }
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub(super) struct Against {
+    /// A git revision, or the old bench binary
+    #[arg(value_name = "REVISION|OLD_BENCH")]
+    pub old: PathBuf,
+    /// The new bench binary
+    #[arg(value_name = "NEW_BENCH", conflicts_with = "Building")]
+    pub new: Option<PathBuf>,
+    /// Only the benchmarks whose names match
+    #[arg(long, value_name = "REGEX", value_parser = Filter::new, allow_hyphen_values = true)]
+    pub filter: Option<Filter>,
+    /// For each benchmark, both sides and the warm-up together
+    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds)]
+    pub time: Duration,
+    /// After which a silent side counts as hung
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub building: Building,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Building a revision, as for cargo")]
+pub(super) struct Building {
+    /// Only this bench target
+    #[arg(long = "bench", value_name = "NAME")]
+    pub benches: Vec<String>,
+    /// Only this package's benches
+    #[arg(short, long, value_name = "SPEC")]
+    package: Vec<String>,
+    /// Every package's benches
+    #[arg(long)]
+    workspace: bool,
+    /// Features to turn on
+    #[arg(short = 'F', long, value_name = "LIST")]
+    features: Vec<String>,
+    /// Turn every feature on
+    #[arg(long)]
+    all_features: bool,
+    /// Leave the default features off
+    #[arg(long)]
+    no_default_features: bool,
+    /// The profile to build with
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// The path of Cargo.toml
+    #[arg(long, value_name = "FILE")]
+    pub manifest_path: Option<PathBuf>,
+    /// Leave Cargo.lock as it is
+    #[arg(long)]
+    locked: bool,
+    /// Use no network
+    #[arg(long)]
+    offline: bool,
+}
+
+impl Building {
+    /// The options that go to `cargo bench` as they are.
+    pub fn cargo_args(&self) -> impl Iterator<Item = String> {
+        let values = [
+            ("package", &self.package[..]),
+            ("features", &self.features),
+            ("profile", self.profile.as_slice()),
+        ];
+        let flags = [
+            ("workspace", self.workspace),
+            ("all-features", self.all_features),
+            ("no-default-features", self.no_default_features),
+            ("locked", self.locked),
+            ("offline", self.offline),
+        ];
+        let values = values
+            .into_iter()
+            .flat_map(|(name, all)| all.iter().map(move |v| format!("--{name}={v}")));
+        values.chain(flags.into_iter().filter(|flag| flag.1).map(|flag| format!("--{}", flag.0)))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = words::duration(text).or_else(|| words::duration(&format!("{text}s")));
+    time.filter(|time| time.as_secs() <= 1_000_000)
+        .ok_or("write a number of seconds above 0, such as 1.5")
+}
+
+fn gibibytes(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim().parse::<f64>().ok().filter(|&number| number > 0.0);
+    number
+        .map(|number| (number * f64::from(1 << 30)) as u64)
+        .ok_or("write a number of GiB above 0, such as 4")
+}

@@ -1,0 +1,70 @@
+//! Runs the command that was asked for, and gives the exit code.
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use super::args::{Action, Cli, Judging};
+use super::failure::{Failure, Interrupted};
+use super::output::{Output, print};
+use super::{against, saved};
+use crate::regression::{Format, Gate, Report};
+use crate::report::text::plain;
+
+/// Runs the command that the process's arguments give.
+#[must_use]
+pub fn main() -> ExitCode {
+    // Cargo passes the subcommand's name on.
+    let args = std::env::args_os().enumerate().filter(|(at, arg)| *at != 1 || arg != "gpu-profile");
+    match run(Cli::parse_from(args.map(|arg| arg.1)).action) {
+        Ok(code) => ExitCode::from(code),
+        Err(error) if error.is::<Interrupted>() => ExitCode::from(130),
+        Err(error) => {
+            let message = error.to_string();
+            let lines: Vec<_> = message.lines().map(plain).collect();
+            eprintln!("error: {}", lines.join("\n"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(action: Action) -> Result<u8, Failure> {
+    match action {
+        Action::Report { input, reading, output } => {
+            saved::report(&input, &reading, &output).map(|()| 0)
+        }
+        Action::Diff { old, new, filter, reading, output, judging } => {
+            judge(&judging, &output, |gate| {
+                saved::diff([&old, &new], filter, &reading, &output, gate)
+            })
+        }
+        Action::Against { options, output, judging } => {
+            judge(&judging, &output, |gate| against::run(&options, &output, gate))
+        }
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            let mut command = Cli::command();
+            clap_complete::generate(shell, &mut command, "cargo-gpu-profile", &mut script);
+            print(&script).map(|()| 0)
+        }
+    }
+}
+
+fn judge(
+    judging: &Judging,
+    output: &Output,
+    compare: impl FnOnce(&Gate) -> Result<Report, Failure>,
+) -> Result<u8, Failure> {
+    // Settings first: a mistake in one should not show only after a build of some minutes.
+    let (gate, format) = (judging.gate()?, output.report_format()?);
+    let mut report = compare(&gate)?;
+    if judging.is_off() {
+        report = report.without_gate(true);
+        report.warn("the gate is off, so no verdict decides the exit code".into());
+    }
+    // The table comes first, so that a file that cannot be written does not cost the result.
+    let printed = output.output.as_ref().map(|_| print(report.render(Format::Text).as_bytes()));
+    output.write(&report.render(format))?;
+    printed.transpose()?;
+    Ok(if judging.is_off() { 0 } else { report.outcome().exit_code() })
+}

@@ -1,0 +1,95 @@
+//! Finds and reads a saved run: a capture or a baseline.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::args::Reading;
+use super::failure::Failure;
+use super::output::Output;
+use crate::Timeline;
+use crate::regression::store::{Store, Workspace};
+use crate::regression::{Baseline, Error};
+use crate::report::text::si;
+
+/// No text file starts so, in any encoding that a baseline may have.
+const CAPTURE_START: &[u8] = b"\x89";
+
+const TRACE_START: &[u8] = b"{\"displayTimeUnit\"";
+
+pub(super) enum Input {
+    Capture(Box<Timeline>),
+    Baseline(Baseline),
+}
+
+impl Input {
+    pub fn open(name: &Path, reading: &Reading, output: &Output) -> Result<Self, Failure> {
+        let limit = reading.max_bytes;
+        if name == "-" {
+            output.must_not_be(Path::new("/dev/stdin"))?;
+            return Self::read(io::stdin().lock(), Path::new("standard input"), limit);
+        }
+        let path = &if name.exists() && !name.is_dir() { name.to_owned() } else { stored(name)? };
+        output.must_not_be(path)?;
+        let file = File::open(path).map_err(Error::cannot("read", path))?;
+        let size = file.metadata().map_err(Error::cannot("read", path))?.len();
+        if size > limit {
+            let (path, size, limit) = (path.display(), si(size as f64, "B"), si(limit as f64, "B"));
+            let remedy = "if it is a capture or a baseline, raise `--max-size` to read it";
+            return Err(format!("{path} holds {size}, and the limit is {limit}; {remedy}").into());
+        }
+        Self::read(file, path, limit)
+    }
+
+    /// Reads `input` once, since it may be a pipe.
+    fn read(mut input: impl Read, path: &Path, limit: u64) -> Result<Self, Failure> {
+        let (mut start, shown) = (Vec::new(), path.display());
+        let mut head = input.by_ref().take(TRACE_START.len() as u64);
+        head.read_to_end(&mut start).map_err(Error::cannot("read", path))?;
+        let whole = start.as_slice().chain(input);
+        if start == TRACE_START {
+            let remedy = "open it at https://ui.perfetto.dev; `Timeline::save` and \
+                          GPU_PROFILE_CAPTURE write captures";
+            return Err(format!("{shown} is a Chrome trace and no capture: {remedy}").into());
+        }
+        if !start.starts_with(CAPTURE_START) {
+            return Ok(Self::Baseline(Baseline::read(whole, path, limit)?));
+        }
+        let timeline =
+            Timeline::load_from(whole, limit).map_err(|error| format!("{shown}: {error}"))?;
+        if timeline.is_cut_short() {
+            eprintln!("warning: {shown} is cut short; what came before the cut is used");
+        }
+        Ok(Self::Capture(Box::new(timeline)))
+    }
+}
+
+pub(super) fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The file of the baseline that was saved under this name.
+fn stored(name: &Path) -> Result<PathBuf, Failure> {
+    let (name, workspace) = (name.to_string_lossy(), Workspace::ask(cargo()));
+    let usual = Store::locate(workspace.as_ref()).baseline_path(&name);
+    if usual.exists() {
+        return Ok(usual);
+    }
+    // A bench that cargo did not start takes a relative CRITERION_HOME from its own folder.
+    let relative = Store::locate(None).baseline_path(&name);
+    let packages = workspace.iter().flat_map(|workspace| &workspace.packages);
+    let folders = (packages.map(|package| package.manifest_path.with_file_name("")))
+        .chain(fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.path()))
+        .chain([PathBuf::new()]);
+    let mut found: Vec<_> =
+        folders.filter_map(|at| at.join(&relative).canonicalize().ok()).collect();
+    found.sort();
+    found.dedup();
+    let problem = match &found[..] {
+        [only] => return Ok(only.clone()),
+        [] => format!("is neither a file nor a saved baseline (looked for {})", usual.display()),
+        [a, b, ..] => format!("could be {} or {}; name the file", a.display(), b.display()),
+    };
+    Err(format!("{name} {problem}").into())
+}

@@ -1,0 +1,77 @@
+//! Where the result goes, and in which format.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::failure::Failure;
+use crate::platform::files;
+use crate::regression::{Error, Format};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct Output {
+    /// Write to FILE, whose extension picks the format unless --format does
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// text, markdown, json, html, bencher or github-action-benchmark; for the report of a capture:
+    /// text, json, html, trace, csv or folded
+    #[arg(short, long)]
+    pub format: Option<String>,
+}
+
+impl Output {
+    /// The format that was asked for, or else the one that the file's extension names.
+    pub fn format(&self) -> String {
+        let extension = self.output.as_ref().and_then(|path| path.extension()?.to_str());
+        let name = self.format.as_deref().or(extension).unwrap_or("text").trim().to_lowercase();
+        match name.as_str() {
+            "txt" | "log" | "table" => "text".into(),
+            "md" => "markdown".into(),
+            "htm" => "html".into(),
+            _ => name,
+        }
+    }
+
+    pub fn report_format(&self) -> Result<Format, Failure> {
+        Ok(match self.format().as_str() {
+            "text" => Format::Text,
+            "markdown" => Format::Markdown,
+            "json" => Format::Json,
+            "html" => Format::Html,
+            "bencher" => Format::Bencher,
+            "github-action-benchmark" => Format::GithubActionBenchmark,
+            other => {
+                let known = "text, markdown, json, html, bencher or github-action-benchmark";
+                return Err(format!("{other:?} is no format for this; use {known}").into());
+            }
+        })
+    }
+
+    /// Refuses to write over a file that the command reads.
+    pub fn must_not_be(&self, input: &Path) -> Result<(), Error> {
+        let real = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+        match self.output.as_deref().and_then(real) {
+            Some(output) if real(input).as_ref() == Some(&output) => Err(Error::BadSetting {
+                name: "--output",
+                value: output.display().to_string(),
+                problem: "that is an input; name another file".into(),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write(&self, text: &str) -> Result<(), Failure> {
+        match &self.output {
+            Some(path) => Ok(files::save_text(path, text)?),
+            None => print(text.as_bytes()),
+        }
+    }
+}
+
+pub(super) fn print(text: &[u8]) -> Result<(), Failure> {
+    match io::stdout().write_all(text) {
+        // `head` has seen enough, and the exit code still has to be the gate's.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
+}

@@ -1,0 +1,79 @@
+//! `report` and `diff`, which work on saved runs.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::args::Reading;
+use super::failure::Failure;
+use super::input::Input;
+use super::output::Output;
+use crate::Timeline;
+use crate::regression::coverage::{Coverage, Filter};
+use crate::regression::{Baseline, Gate, Report};
+
+pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result<(), Failure> {
+    let timeline = match Input::open(input, reading, output)? {
+        Input::Capture(timeline) => timeline,
+        Input::Baseline(mut baseline) => {
+            // Whichever run each benchmark is from, it is shown.
+            baseline.coverage = Coverage::default();
+            let report = Gate::default().judge(&Baseline::default(), &baseline).without_gate(false);
+            return output.write(&report.render(output.report_format()?));
+        }
+    };
+    let mut out = Vec::new();
+    match output.format().as_str() {
+        "text" => write_tables(&timeline, &mut out)?,
+        "html" => timeline.write_html_to(&mut out)?,
+        "trace" | "json" => timeline.write_chrome_trace_to(&mut out)?,
+        "csv" => timeline.write_csv_to(&mut out)?,
+        "folded" => timeline.write_folded_stacks_to(&mut out)?,
+        other => {
+            let known = "text, json, html, trace, csv or folded";
+            return Err(format!("{other:?} is no format for a capture; use {known}").into());
+        }
+    }
+    output.write(&String::from_utf8(out)?)
+}
+
+fn write_tables(timeline: &Timeline, out: &mut impl Write) -> io::Result<()> {
+    write!(out, "{}", timeline.summary())?;
+    if !timeline.is_empty() {
+        write!(out, "\n{}", timeline.activity())?;
+    }
+    if timeline.frame_marks().len() > 1 {
+        write!(out, "\n{}", timeline.frames())?;
+    }
+    Ok(())
+}
+
+pub(super) fn diff(
+    inputs: [&Path; 2],
+    filter: Option<Filter>,
+    reading: &Reading,
+    output: &Output,
+    gate: &Gate,
+) -> Result<Report, Failure> {
+    let open = |input| Input::open(input, reading, output);
+    let mut warnings = Vec::new();
+    let mut runs = match (open(inputs[0])?, open(inputs[1])?) {
+        (Input::Baseline(old), Input::Baseline(new)) => [old, new],
+        (Input::Capture(old), Input::Capture(new)) => {
+            for ((side, run), input) in [("old", &old), ("new", &new)].into_iter().zip(inputs) {
+                if run.is_empty() {
+                    return Err(format!("{} holds no calls to compare", input.display()).into());
+                }
+                let caveats = run.caveats().into_iter();
+                warnings.extend(caveats.map(|caveat| format!("in the {side} capture: {caveat}")));
+            }
+            [old, new].map(|run| Baseline::from(&*run))
+        }
+        _ => return Err("one is a capture and the other a baseline; give two of a kind".into()),
+    };
+    if let Some(filter) = filter {
+        runs.iter_mut().for_each(|run| run.benchmarks.retain(|b| filter.matches(&b.name)));
+    }
+    let mut report = gate.judge(&runs[0], &runs[1]);
+    warnings.into_iter().for_each(|warning| report.warn(warning));
+    Ok(report)
+}

@@ -1,0 +1,51 @@
+//! What the gate makes of all the rows together.
+
+use super::blame;
+use super::gate::applies;
+use super::judge::{Judge, has_half_a_comparison};
+use super::report::{Outcome, Report, Verdict};
+
+/// `missing` are the messages about benchmarks that did not run. `why_nothing` is what to say if no row was compared.
+pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str) -> Report {
+    let Judge { gate, rows, obstacles, warnings, .. } = judge;
+    let gated = || rows.iter().filter(|row| row.threshold_percent.is_some());
+    let regressed = gated().any(|row| row.verdict == Verdict::Regressed);
+    let compared = gated().any(|row| row.change.is_some());
+    let decided = gated().any(|row| matches!(row.verdict, Verdict::Unchanged | Verdict::Improved));
+    let open = gated()
+        .filter(|row| row.verdict == Verdict::Inconclusive || has_half_a_comparison(row))
+        .filter(|row| !row.folded)
+        .count();
+    let unused: Vec<_> = (gate.overrides.iter().map(|entry| &entry.0))
+        .filter(|pattern| !rows.iter().any(|row| applies(pattern, &row.benchmark, &row.path)))
+        .collect();
+
+    let mut report = Report {
+        outcome: if regressed { Outcome::Regressed } else { Outcome::Clean },
+        context: Vec::new(),
+        obstacles: Vec::new(),
+        warnings: warnings.into_lines(),
+        causes: blame::causes(&rows),
+        rows,
+        gated: true,
+    };
+    if !compared && obstacles.is_empty() {
+        report.obstruct(format!("nothing was compared: {why_nothing}"));
+    }
+    obstacles.into_lines().into_iter().chain(missing).for_each(|line| report.obstruct(line));
+    for pattern in unused {
+        report.warn(format!("the gate's pattern `{pattern}` matches no row"));
+    }
+    if compared && open > 0 {
+        let remedy = "inconclusive; measure for longer, or raise the threshold";
+        let rows = if open == 1 { "1 row is".into() } else { format!("{open} rows are") };
+        if !decided && !regressed {
+            report.obstruct(format!("every row is {remedy}"));
+        } else if gate.strict {
+            report.obstruct(format!("the gate is strict and {rows} {remedy}"));
+        } else {
+            report.warn(format!("{rows} {remedy}"));
+        }
+    }
+    report
+}

@@ -1,0 +1,86 @@
+//! What a benchmark ran on, and how it was timed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::timeline::DeviceInfo;
+
+/// Which of a benchmark's work had timestamps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Timing {
+    /// As in version 1: annotated passes, and brackets wherever an encoder went to other code.
+    #[default]
+    AutomaticBrackets,
+    /// Annotated passes, and the brackets that were asked for.
+    Plain,
+    /// Every pass and copy.
+    Watched,
+    /// Every pass and copy in an annotated function.
+    WatchedFunctions,
+}
+
+impl Timing {
+    pub fn is_watched(self) -> bool {
+        matches!(self, Self::Watched | Self::WatchedFunctions)
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::AutomaticBrackets => "with automatic brackets",
+            Self::Plain => "on a plain device",
+            Self::Watched => "on a watched device",
+            Self::WatchedFunctions => "with `annotated_only` on a watched device",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Conditions {
+    pub adapter: String,
+    pub driver: String,
+    pub backend: String,
+    pub wgpu_version: u32,
+    pub method: String,
+    #[serde(default)]
+    pub timing: Timing,
+    pub software: bool,
+    pub resolution_ns: Option<f64>,
+}
+
+impl Conditions {
+    pub fn new(device: &DeviceInfo, method: &str) -> Self {
+        let step = device.resolution.map_or(0.0, |step| step.as_nanos() as f64);
+        let stamps = match (device.encoder_timestamps, device.in_pass_timestamps) {
+            (true, true) => "all timestamps",
+            (true, false) => "pass and encoder timestamps",
+            (false, true) => "pass and in-pass timestamps",
+            (false, false) => "pass timestamps",
+        };
+        let light = if device.light_mode { ", light mode" } else { "" };
+        Self {
+            adapter: device.adapter.clone(),
+            driver: device.driver.clone(),
+            backend: device.backend.clone(),
+            wgpu_version: device.wgpu_version,
+            method: format!("{method}, {stamps}{light}"),
+            timing: Timing::Plain, /* SHIM */
+            software: device.software,
+            resolution_ns: Some(step.max(device.timestamp_period)).filter(|&step| step >= 1e-3),
+        }
+    }
+
+    /// The ways in which `now` differs so much that times cannot be compared.
+    pub fn mismatches(&self, now: &Self) -> Vec<String> {
+        let versions = (self.wgpu_version.to_string(), now.wgpu_version.to_string());
+        [
+            ("adapter", &self.adapter, &now.adapter),
+            ("backend", &self.backend, &now.backend),
+            ("wgpu version", &versions.0, &versions.1),
+            ("timing method", &self.method, &now.method),
+        ]
+        .into_iter()
+        .filter(|(_, was, is)| was != is)
+        .map(|(what, was, is)| format!("the {what} was `{was}` and is now `{is}`"))
+        .collect()
+    }
+}

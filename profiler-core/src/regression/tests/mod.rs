@@ -1,0 +1,2 @@
+mod error_rates;
+mod rare_costs;
