@@ -5,10 +5,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::Settings;
 use crate::live::{Level, LogOutput, Topic};
 use crate::platform::switch;
-use crate::report::text::plain;
-use crate::{Settings, words};
+use crate::text::plain;
+use crate::text::words;
 
 const LEVELS: &[(&str, Level)] = &[
     ("off", Level::Off),

@@ -53,8 +53,6 @@ mod compat;
 mod environment;
 #[cfg(gpu)]
 mod error;
-#[cfg(any(gpu, feature = "regression"))]
-mod glob;
 #[cfg(gpu)]
 mod hooks;
 #[cfg(gpu)]
@@ -81,7 +79,7 @@ mod scope;
 mod settings;
 #[cfg(gpu)]
 mod shared;
-mod words;
+mod text;
 
 #[cfg(all(gpu, feature = "criterion"))]
 pub mod bench;
@@ -116,8 +114,8 @@ pub mod tune;
 pub use gpu_profile_macros::gpu_profile;
 #[cfg(any(not(gpu), feature = "off"))]
 pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
-pub use registry::{Site, sites};
-pub use timeline::{Reason, Span, SpanKind, Timeline};
+pub use registry::sites;
+pub use timeline::{Reason, Site, Span, SpanKind, Timeline};
 #[cfg(gpu)]
 pub use {
     error::{AttachError, CollectError},

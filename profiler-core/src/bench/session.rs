@@ -12,7 +12,7 @@ use super::scratch::Scratch;
 use crate::regression::Gate;
 use crate::regression::baseline::Benchmark;
 use crate::regression::tally::MAX_SAMPLES;
-use crate::report::text::plain;
+use crate::text::plain;
 
 thread_local! {
     // Never dropped: wgpu's objects use thread-locals of their own, which may be gone by then.

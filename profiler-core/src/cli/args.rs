@@ -10,7 +10,7 @@ use crate::platform::switch;
 use crate::regression::coverage::Filter;
 use crate::regression::gate::{self, is_off};
 use crate::regression::{Error, Gate};
-use crate::words;
+use crate::text::words;
 
 /// Reports on GPU captures, and compares runs and revisions.
 #[derive(Parser)]

@@ -9,7 +9,7 @@ use super::failure::{Failure, Interrupted};
 use super::output::{Output, print};
 use super::{against, saved};
 use crate::regression::{Format, Gate, Report};
-use crate::report::text::plain;
+use crate::text::plain;
 
 /// Runs the command that the process's arguments give.
 #[must_use]

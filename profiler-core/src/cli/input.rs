@@ -11,7 +11,7 @@ use super::output::Output;
 use crate::Timeline;
 use crate::regression::store::{Store, Workspace};
 use crate::regression::{Baseline, Error};
-use crate::report::text::si;
+use crate::text::si;
 
 /// No text file starts so, in any encoding that a baseline may have.
 const CAPTURE_START: &[u8] = b"\x89";

@@ -1,7 +1,7 @@
 //! What can go wrong with a kernel, a tuning run or a pipeline.
 
 use super::text::plain_lines;
-use crate::report::text::plain;
+use crate::text::plain;
 
 /// The class of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::report::text::{fine_time, plain, scaled};
+use crate::text::{fine_time, plain, scaled};
 
 /// Like [`plain`], but keeps the lines of a compiler's message.
 pub(crate) fn plain_lines(text: &str) -> String {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Level;
-use crate::report::text::{Nanos, counted, plain, si};
+use crate::text::{Nanos, counted, plain, si};
 use crate::timeline::data::SpanData;
 use crate::timeline::{CounterSample, Event, MemoryChange, MemoryEvent};
 use crate::{Reason, SpanKind};

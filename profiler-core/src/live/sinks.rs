@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use super::{Level, LogOutput, LogSettings, Message, Topic, lines};
 use crate::host::lock;
-use crate::report::text::{counted, plain};
 use crate::report::trace::TraceWriter;
+use crate::text::{counted, plain};
 use crate::timeline::capture::CaptureWriter;
 use crate::{AttachError, Timeline};
 

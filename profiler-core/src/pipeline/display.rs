@@ -6,8 +6,8 @@ use std::fmt;
 use super::report::{DeviceReport, Part, Report};
 use super::time::Time;
 use crate::kernel::text::{bytes, time};
-use crate::report::text::{columns, percent, plain, wrap};
 use crate::report::warnings::SOFTWARE;
+use crate::text::{Table, percent, plain, wrap};
 
 fn cell(part: &Part) -> String {
     match &part.range {
@@ -63,7 +63,10 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let adapters: Vec<_> = self.devices().iter().map(|device| plain(&device.adapter)).collect();
         writeln!(f, "Pipeline on {}\n", adapters.join(" and "))?;
-        columns(f, &self.rows(), 1)?;
+        let mut rows = self.rows().into_iter();
+        let mut table = Table::new(rows.next().unwrap_or_default());
+        rows.for_each(|row| table.row(row));
+        fmt::Display::fmt(&table, f)?;
 
         let parts = self.stages().iter().flat_map(|stage| &stage.parts).map(|part| part.time);
         let times = parts.chain(self.devices().iter().map(|device| device.transfer_time));

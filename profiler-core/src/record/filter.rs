@@ -40,9 +40,9 @@ impl Filter {
 
     pub fn judge(&self, name: &str, category: Option<&str>) -> Verdict {
         let matches = |pattern: &Pattern| match pattern {
-            Pattern::Name(pattern) => crate::glob::matches(pattern, name),
+            Pattern::Name(pattern) => crate::text::glob::matches(pattern, name),
             Pattern::Category(pattern) => {
-                category.is_some_and(|category| crate::glob::matches(pattern, category))
+                category.is_some_and(|category| crate::text::glob::matches(pattern, category))
             }
         };
         if self.unwanted.iter().any(matches) {

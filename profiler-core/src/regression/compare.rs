@@ -9,7 +9,7 @@ use super::gate::Gate;
 use super::judge::{Judge, Messages};
 use super::lineup::line_up;
 use super::report::Report;
-use crate::report::text::counted;
+use crate::text::counted;
 
 impl Gate {
     /// Compares `now` with `baseline`.

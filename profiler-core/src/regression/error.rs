@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::baseline::VERSION;
-use crate::report::text::{plain, si};
+use crate::text::{plain, si};
 
 /// A baseline or a setting that cannot be used. The message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

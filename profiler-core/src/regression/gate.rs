@@ -157,10 +157,10 @@ fn percentage(text: &str) -> Result<f64, String> {
 
 pub(super) fn applies(pattern: &str, benchmark: &str, path: &[String]) -> bool {
     let mut way = benchmark.to_owned();
-    crate::glob::matches(pattern, benchmark)
+    crate::text::glob::matches(pattern, benchmark)
         || path.iter().any(|name| {
             way.push('/');
             way.push_str(name);
-            crate::glob::matches(pattern, name) || crate::glob::matches(pattern, &way)
+            crate::text::glob::matches(pattern, name) || crate::text::glob::matches(pattern, &way)
         })
 }

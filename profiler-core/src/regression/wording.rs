@@ -1,6 +1,6 @@
 //! Changes as people read them.
 
-use crate::report::text::fine_time;
+use crate::text::fine_time;
 
 pub(super) fn signed_time(nanoseconds: f64) -> String {
     format!("{}{}", if nanoseconds < 0.0 { "" } else { "+" }, fine_time(nanoseconds))

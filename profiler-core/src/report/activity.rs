@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::Spread;
-use super::text::{self, Nanos, percent, plain, shorten, wrap};
+use super::spread::Spread;
+use crate::text::{self, Nanos, Table, percent, wrap};
 use crate::timeline::data::PathRef;
 use crate::{Reason, SpanKind, Timeline};
 
@@ -212,15 +212,13 @@ impl DeviceActivity {
         if self.gaps.is_empty() {
             return Ok(());
         }
-        let name = |path: Vec<&str>| shorten(&plain(&path.join(" › ")), 42).into_owned();
-        let mut rows = vec![["last to run", "next to run", "idle for"].map(String::from).to_vec()];
-        rows.extend(
-            self.gaps.iter().map(|gap| {
-                vec![name(gap.before()), name(gap.after()), Nanos(gap.length).to_string()]
-            }),
-        );
+        let mut table = Table::new(["last to run", "next to run", "idle for"]).names(2);
+        for gap in &self.gaps {
+            let [before, after] = [gap.before(), gap.after()].map(|path| path.join(" › "));
+            table.row([before, after, Nanos(gap.length).to_string()]);
+        }
         writeln!(f)?;
-        text::columns(f, &rows, 2)
+        table.fmt(f)
     }
 }
 

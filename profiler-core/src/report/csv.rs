@@ -87,7 +87,7 @@ struct Text<'a>(&'a str);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = super::text::plain(self.0);
+        let text = crate::text::plain(self.0);
         f.write_str("\"")?;
         // In some locales a spreadsheet splits at semicolons, and then minds no quotes of ours.
         for part in text.split_inclusive(';') {

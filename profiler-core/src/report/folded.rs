@@ -3,8 +3,8 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::Row;
-use super::text::plain;
+use super::row::Row;
+use crate::text::plain;
 use crate::{SpanKind, Timeline};
 
 /// Each line repeats its callers, so deeper frames are added to their ancestor at this depth.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use super::Spread;
-use super::text::{self, Nanos, counted, plain, shorten};
+use super::spread::Spread;
+use crate::text::{self, Nanos, Table, counted, plain};
 use crate::timeline::data::PathRef;
 use crate::timeline::stats::add;
 use crate::{Reason, SpanKind, Timeline};
@@ -71,9 +71,8 @@ impl Frame {
     /// Its number, duration, GPU time and heaviest function.
     pub(crate) fn cells(&self) -> [String; 4] {
         let least = if self.partial { "≥ " } else { "" };
-        let heaviest = |(name, own): (&str, Duration)| {
-            format!("{} ({})", shorten(&plain(name), 48), Nanos::from(own))
-        };
+        let heaviest =
+            |(name, own): (&str, Duration)| format!("{} ({})", plain(name), Nanos::from(own));
         [
             format!("frame {}", self.index),
             Nanos::from(self.duration()).to_string(),
@@ -179,22 +178,22 @@ impl Display for Frames {
         let Some(durations) = self.durations() else {
             return writeln!(f, "No frames: a frame runs from one frame mark to the next.");
         };
-        let row = |name: &str, cells: &[String]| [&[name.to_owned()], cells].concat();
-        let gpu = self.busy_times().map_or(vec!["not measured".into()], |gpu| gpu.cells().into());
-        let rows = [
-            row(&counted(durations.count as u64, "frame"), &Spread::HEADS.map(String::from)),
-            row("duration", &durations.cells()),
-            row("GPU time", &gpu),
-        ];
-        text::columns(f, &rows, 1)?;
+        let frames = counted(durations.count as u64, "frame");
+        let mut table = Table::new([&*frames].into_iter().chain(Spread::HEADS));
+        table.named_row("duration", durations.cells());
+        match self.busy_times() {
+            Some(gpu) => table.named_row("GPU time", gpu.cells()),
+            None => table.row(["GPU time", "not measured"]),
+        }
+        table.fmt(f)?;
         for (title, frames) in [("slowest", self.slowest(5)), ("most GPU", self.slowest_on_gpu(5))]
         {
             if !frames.is_empty() {
-                let heads = [title, "duration", "GPU time", "most self time"].map(String::from);
-                let rows = std::iter::once(heads).chain(frames.into_iter().map(Frame::cells));
-                let rows = rows.map(|[frame, host, gpu, most]| vec![frame, most, host, gpu]);
+                let heads = [title, "duration", "GPU time", "most self time"];
+                let mut table = Table::new(heads).words(3);
+                frames.iter().for_each(|frame| table.row(frame.cells()));
                 writeln!(f)?;
-                text::columns(f, &rows.collect::<Vec<_>>(), 2)?;
+                table.fmt(f)?;
             }
         }
         text::notes(f, &self.caveats)

@@ -13,7 +13,6 @@ mod summary;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
-pub(crate) mod text;
 pub(crate) mod trace;
 pub(crate) mod warnings;
 

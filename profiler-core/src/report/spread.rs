@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::text::Nanos;
+use crate::text::Nanos;
+use crate::timeline::quantile::{median, percentile};
 
 /// The usual figures of a set of times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,17 +27,16 @@ impl Spread {
     pub(crate) const HEADS: [&str; 5] = ["min", "mean", "median", "p99", "max"];
 
     pub(crate) fn of(times: impl Iterator<Item = Duration>) -> Option<Self> {
-        let mut times: Vec<_> = times.map(|time| Nanos::from(time).0).collect();
-        times.sort_unstable();
-        let (count, at) = (times.len(), Duration::from_nanos);
-        let sum: u128 = times.iter().copied().map(u128::from).sum();
+        let times: Vec<_> = times.collect();
+        let all = || times.iter().copied();
+        let sum: u128 = all().map(|time| time.as_nanos()).sum();
         Some(Self {
-            count,
-            min: at(*times.first()?),
-            mean: at((sum / count as u128) as u64),
-            median: at(times[(count - 1) / 2].midpoint(times[count / 2])),
-            p99: at(times[count - count / 100 - 1]),
-            max: at(times[count - 1]),
+            count: times.len(),
+            min: all().min()?,
+            mean: Duration::from_nanos((sum / times.len() as u128) as u64),
+            median: median(all())?,
+            p99: percentile(all(), 99.0)?,
+            max: all().max()?,
         })
     }
 

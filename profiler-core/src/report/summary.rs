@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::Row;
+use super::row::Row;
 use crate::timeline::data::Path;
 use crate::timeline::stats::{Stats, add};
 use crate::timeline::totals::{Node, Pool, Purpose};

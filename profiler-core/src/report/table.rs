@@ -4,18 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::{self, Display, Formatter};
 
-use super::text::{self, COLUMNS, Count, Nanos, counted, plain, shorten, si, width, wrap};
+use super::row::Row;
+use super::summary::{DeviceSummary, Layout, Summary};
 use super::warnings::details;
-use super::{DeviceSummary, Layout, Row, Summary};
 use crate::SpanKind;
+use crate::text::{self, Cell, Count, Nanos, Table, counted, plain, si, wrap};
 
 const HEADS: [&str; 7] = ["calls", "total", "self", "mean", "median", "p99", "share"];
 
 /// Deeper rows are indented no further, and show their depth as a number.
 const MAX_INDENT: usize = 8;
-
-/// The room for names in the table of rates.
-const RATE_NAME_COLUMNS: usize = 32;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -85,22 +83,15 @@ impl Summary {
         rows: Vec<(String, &Row)>,
         all: usize,
     ) -> fmt::Result {
-        let figures: Vec<_> = rows.iter().map(|(_, row)| figures(row)).collect();
-        let column = |at: usize| figures.iter().map(|row| width(&row[at])).max().unwrap_or(0);
-        let taken: usize = (0..HEADS.len()).map(|at| column(at).max(HEADS[at].len()) + 2).sum();
-        let room = COLUMNS.saturating_sub(taken);
-
         let passes = rows.iter().any(|(_, row)| row.kind() == SpanKind::Pass);
         let title = format!("{title}{}", if passes { " (▸ pass)" } else { "" });
-        let mut cells = vec![std::iter::once(title).chain(HEADS.map(String::from)).collect()];
-        for ((branch, row), figures) in rows.iter().zip(figures) {
-            let marks = self.marks(row);
-            let room = room.saturating_sub(width(branch) + width(&marks)).max(12);
-            let name = format!("{branch}{}{marks}", shorten(&label(row), room));
-            cells.push(std::iter::once(name).chain(figures).collect());
+        let mut table = Table::new([&*title].into_iter().chain(HEADS));
+        for (branch, row) in &rows {
+            let name = Cell { before: branch.clone(), text: label(row), after: self.marks(row) };
+            table.named_row(name, figures(row));
         }
         writeln!(f)?;
-        text::columns(f, &cells, 1)?;
+        table.fmt(f)?;
         if all > rows.len() {
             writeln!(f, "… and {}", counted((all - rows.len()) as u64, "more row"))?;
         }
@@ -138,15 +129,17 @@ impl Summary {
         let heads = ["bandwidth", "compute", "elements", "FLOP/B", "invocations"];
         let used = (0..heads.len()).filter(|&at| rows.iter().any(|row| row.1[at].is_some()));
         let used: Vec<_> = used.collect();
-        let mut table = vec![vec!["throughput".to_owned()]];
-        table[0].extend(used.iter().map(|&at| heads[at].to_owned()));
+        let mut table =
+            Table::new(["throughput"].into_iter().chain(used.iter().map(|&at| heads[at])));
         for (row, mut cells) in rows {
-            let name = format!("{}{}", shorten(&label(row), RATE_NAME_COLUMNS), self.marks(row));
-            let cells = used.iter().map(|&at| cells[at].take().unwrap_or_else(|| "-".into()));
-            table.push(std::iter::once(name).chain(cells).collect());
+            let name = Cell { after: self.marks(row), ..label(row).into() };
+            table.named_row(
+                name,
+                used.iter().map(|&at| cells[at].take().unwrap_or_else(|| "-".into())),
+            );
         }
         writeln!(f)?;
-        text::columns(f, &table, 1)
+        table.fmt(f)
     }
 
     fn unused(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -161,10 +154,11 @@ impl Summary {
             _ => "",
         };
         writeln!(f, "\nnever ran{unless}")?;
-        let rows = sites.iter().map(|site| {
-            vec![format!("  {}", plain(site.name())), format!("{}:{}", site.file(), site.line())]
-        });
-        text::columns(f, &rows.collect::<Vec<_>>(), 2)
+        let mut table = Table::new([""; 0]).words(1);
+        for site in sites {
+            table.row([format!("  {}", site.name()), format!("{}:{}", site.file(), site.line())]);
+        }
+        table.fmt(f)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::text::{Count, Nanos, counted};
 use crate::Timeline;
+use crate::text::{Count, Nanos, counted};
 use crate::timeline::DeviceInfo;
 use crate::timeline::totals::{MAX_ROWS, OVERFLOW_NAME, Pool};
 

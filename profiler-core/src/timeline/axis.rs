@@ -4,8 +4,8 @@
 //! parent. So spans that overlap or touch move as one block, and the offset changes only in the
 //! gaps between blocks.
 
-use super::Timeline;
-use super::device::ClockSync;
+use super::data::{Bracket, SpanData};
+use super::device::{ClockSync, Device};
 
 /// A stretch of a device's clock that moves by one offset.
 #[derive(Clone, Copy, Debug)]
@@ -25,22 +25,22 @@ pub(crate) struct Axis {
 
 impl Axis {
     /// The axis of each device.
-    pub fn all(timeline: &Timeline) -> Vec<Self> {
-        let blocks = Self::blocks(timeline).into_iter().zip(&timeline.devices);
+    pub fn all(spans: &[SpanData], brackets: &[Bracket], devices: &[Device]) -> Vec<Self> {
+        let blocks = Self::blocks(spans, brackets, devices.len()).into_iter().zip(devices);
         blocks.map(|(blocks, device)| Self::new(blocks, &device.clock, None)).collect()
     }
 
     /// Each device's blocks, with the least offset that puts no span before it was encoded.
-    pub fn blocks(timeline: &Timeline) -> Vec<Vec<Block>> {
-        let mut devices = vec![Vec::new(); timeline.devices.len()];
-        for span in &timeline.spans {
+    pub fn blocks(spans: &[SpanData], brackets: &[Bracket], devices: usize) -> Vec<Vec<Block>> {
+        let mut devices = vec![Vec::new(); devices];
+        for span in spans {
             if let Ok(times) = span.gpu {
                 let offset = i128::from(span.host_start) - i128::from(times.start);
                 let block = Block { start: times.start, end: times.end, offset };
                 devices[usize::from(span.device)].push(block);
             }
         }
-        for bracket in &timeline.brackets {
+        for bracket in brackets {
             let offset = -i128::from(bracket.start);
             let block = Block { start: bracket.start, end: bracket.end, offset };
             devices[usize::from(bracket.device)].push(block);

@@ -5,8 +5,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Span, Timeline};
-
 /// The value of one key of an event's data or a session's metadata.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -90,18 +88,6 @@ impl Event {
     pub fn data(&self) -> &[(String, Value)] {
         &self.data
     }
-
-    /// The name of the thread that it happened on, if `timeline` has it.
-    #[must_use]
-    pub fn thread<'a>(&self, timeline: &'a Timeline) -> Option<&'a str> {
-        timeline.threads.get(&self.thread).map(String::as_str)
-    }
-
-    /// The call that it happened in, if there was one and `timeline` holds it.
-    #[must_use]
-    pub fn span<'a>(&self, timeline: &'a Timeline) -> Option<Span<'a>> {
-        timeline.find(self.owner?)
-    }
 }
 
 /// One value of a counter.
@@ -137,12 +123,6 @@ impl CounterSample {
     #[must_use]
     pub fn delta(&self) -> f64 {
         self.delta
-    }
-
-    /// The call that set it, if there was one and `timeline` holds it.
-    #[must_use]
-    pub fn span<'a>(&self, timeline: &'a Timeline) -> Option<Span<'a>> {
-        timeline.find(self.owner?)
     }
 }
 
@@ -182,12 +162,6 @@ impl Resource {
     #[must_use]
     pub fn unit(&self) -> &str {
         &self.unit
-    }
-
-    /// The index in [`Timeline::devices`] of the device that it belongs to, if it belongs to one.
-    #[must_use]
-    pub fn device_index(&self, timeline: &Timeline) -> Option<usize> {
-        timeline.device_index(self.device?)
     }
 
     /// Its values, each with its time on the host's clock.
@@ -252,11 +226,5 @@ impl MemoryEvent {
     #[must_use]
     pub fn size(&self) -> u64 {
         self.size
-    }
-
-    /// The index in [`Timeline::devices`] of the device whose memory it is, if that is known.
-    #[must_use]
-    pub fn device_index(&self, timeline: &Timeline) -> Option<usize> {
-        timeline.device_index(self.device?)
     }
 }

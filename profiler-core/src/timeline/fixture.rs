@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::data::{Bracket, GpuTimes, Path, PathRef, SpanData};
-use super::device::{ClockSync, Device};
-use super::event::{Owner, SessionData};
-use super::{
-    CounterSample, DeviceInfo, Event, MemoryChange, MemoryEvent, Reason, Resource, SpanKind,
-    Timeline, Value, Work,
+use super::data::{Bracket, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
+use super::device::{ClockSync, Device, DeviceInfo};
+use super::event::{
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
 };
-use crate::Site;
+use super::reason::Reason;
+use super::site::Site;
+use super::store::Timeline;
 
 pub fn timeline(device: u64) -> Timeline {
     let info = DeviceInfo {

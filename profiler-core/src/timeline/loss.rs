@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::reason::Reason;
 use super::stats::add;
-use super::{Reason, Timeline};
-use crate::report::text::Count;
+use super::store::Timeline;
+use crate::text::Count;
 
 /// How often one [`Reason`] kept something from being measured.
 ///

@@ -3,8 +3,10 @@
 use std::mem::take;
 
 use super::device::Device;
+use super::event::Resource;
+use super::reason::Reason;
 use super::stats::{add, add_counts};
-use super::{Reason, Resource, Timeline};
+use super::store::Timeline;
 
 impl Timeline {
     /// Adds everything in `other`, which is taken to be the newer of the two.

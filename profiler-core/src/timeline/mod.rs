@@ -10,21 +10,21 @@ pub(crate) mod event;
 pub(crate) mod fixture;
 pub(crate) mod histogram;
 pub(crate) mod host;
+mod links;
 mod loss;
 mod merge;
+pub(crate) mod quantile;
 mod reason;
 mod retain;
 mod session;
+mod site;
 mod span;
 pub(crate) mod stats;
+mod store;
 #[cfg(test)]
 mod tests;
 pub(crate) mod totals;
 mod tree;
-
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
-use std::time::Duration;
 
 pub use capture::LoadError;
 pub use data::{Dispatches, SpanKind, Work};
@@ -34,180 +34,6 @@ pub use host::{HostKind, HostSpan};
 pub use loss::Loss;
 pub use reason::Reason;
 pub use session::Session;
+pub use site::Site;
 pub use span::Span;
-
-use axis::Axis;
-use data::{Bracket, SpanData};
-use device::Device;
-use event::{Owner, SessionData};
-use totals::Totals;
-use tree::Tree;
-
-/// A tree of spans: the calls of annotated functions, and their passes.
-///
-/// A span is complete when its function has returned and all of its work has run, so a function that
-/// is still running, or one of whose encoders is not yet submitted, comes in a later timeline than
-/// its children. [`merge`](Self::merge) puts them together again.
-#[derive(Clone, Debug, Default)]
-pub struct Timeline {
-    pub(crate) devices: Vec<Device>,
-    /// In the order in which they were completed, so children come before their parents.
-    pub(crate) spans: Vec<SpanData>,
-    pub(crate) brackets: Vec<Bracket>,
-    /// Calls and passes that left no span at all.
-    pub(crate) skipped: BTreeMap<Reason, u64>,
-    pub(crate) threads: BTreeMap<u32, String>,
-    /// The wall-clock time, in nanoseconds since 1970, at which the host's clock read 0.
-    pub(crate) host_epoch: u64,
-    pub(crate) events: Vec<Event>,
-    pub(crate) counters: Vec<CounterSample>,
-    /// By their ids.
-    pub(crate) sessions: BTreeMap<u64, SessionData>,
-    /// The host times of the frame marks, sorted. A frame runs from one mark to the next.
-    pub(crate) frames: Vec<u64>,
-    /// One series for each name, unit and device.
-    pub(crate) resources: Vec<Resource>,
-    pub(crate) memory: Vec<MemoryEvent>,
-    /// In the order in which they ended.
-    pub(crate) host: Vec<HostSpan>,
-    /// What remains of evicted spans.
-    pub(crate) totals: Totals,
-    /// Sentences that reports add to their warnings. They must be few, since none is ever evicted.
-    pub(crate) notes: BTreeSet<String>,
-    /// Whether it was loaded from a capture that lacked its end.
-    pub(crate) cut_short: bool,
-    /// Built on first use. Whatever changes `spans` afterwards must clear it.
-    pub(crate) tree: OnceLock<Tree>,
-}
-
-impl Timeline {
-    /// Every span, by device, and for each thread in encoding order: a parent before its children.
-    pub fn spans(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        self.spans_at(self.tree().order())
-    }
-
-    /// The spans that have no parent in this timeline.
-    pub fn roots(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
-        self.spans_at(self.tree().roots())
-    }
-
-    /// The calls of the function with this name.
-    pub fn functions<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Span<'a>> {
-        self.named(SpanKind::Function, name)
-    }
-
-    /// The passes with this label.
-    pub fn passes<'a>(&'a self, label: &'a str) -> impl Iterator<Item = Span<'a>> {
-        self.named(SpanKind::Pass, label)
-    }
-
-    /// The number of spans.
-    #[must_use]
-    pub fn len(&self) -> usize {
-        self.spans.len()
-    }
-
-    /// Whether it holds no span.
-    #[must_use]
-    pub fn is_empty(&self) -> bool {
-        self.spans.is_empty()
-    }
-
-    /// The devices that it covers: one, unless timelines were merged.
-    pub fn devices(&self) -> impl ExactSizeIterator<Item = &DeviceInfo> {
-        self.devices.iter().map(|device| &device.info)
-    }
-
-    /// How many spans were dropped to keep within the limit on memory. They still count in
-    /// [`summary`](Self::summary) and [`losses`](Self::losses).
-    #[must_use]
-    pub fn evicted(&self) -> u64 {
-        self.totals.spans
-    }
-
-    /// The instant events, in the order in which they were recorded.
-    #[must_use]
-    pub fn events(&self) -> &[Event] {
-        &self.events
-    }
-
-    /// The values that counters took, in the order in which they were recorded.
-    #[must_use]
-    pub fn counters(&self) -> &[CounterSample] {
-        &self.counters
-    }
-
-    /// The frame marks, on the host's clock. A frame runs from one mark to the next.
-    pub fn frame_marks(&self) -> impl ExactSizeIterator<Item = Duration> {
-        self.frames.iter().copied().map(Duration::from_nanos)
-    }
-
-    /// The resources that were sampled, and those that could not be.
-    #[must_use]
-    pub fn resources(&self) -> &[Resource] {
-        &self.resources
-    }
-
-    /// The allocations and frees of GPU memory, in the order in which they were noticed.
-    #[must_use]
-    pub fn memory_events(&self) -> &[MemoryEvent] {
-        &self.memory
-    }
-
-    /// What the host did with a watched device, in the order in which it ended.
-    #[must_use]
-    pub fn host_spans(&self) -> &[HostSpan] {
-        &self.host
-    }
-
-    /// The earliest and the latest host time in it.
-    pub(crate) fn host_range(&self) -> Option<(u64, u64)> {
-        let spans = self.spans.iter().flat_map(|span| [span.host_start, span.host_end]);
-        let sessions =
-            self.sessions.values().flat_map(|session| [Some(session.start), session.end]);
-        let samples = self.resources.iter().flat_map(|resource| &resource.samples);
-        let times = spans
-            .chain(sessions.flatten())
-            .chain(samples.map(|sample| sample.0))
-            .chain(self.events.iter().map(|event| event.time))
-            .chain(self.counters.iter().map(|sample| sample.time))
-            .chain(self.memory.iter().map(|event| event.time))
-            .chain(self.frames.iter().copied());
-        times.map(|time| (time, time)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-    }
-
-    pub(crate) fn device_index(&self, id: u64) -> Option<usize> {
-        self.devices.iter().position(|device| device.id == id)
-    }
-
-    pub(crate) fn find(&self, owner: Owner) -> Option<Span<'_>> {
-        self.span_by_id(self.device_index(owner.device)? as u16, owner.span)
-    }
-
-    pub(crate) fn span_by_id(&self, device: u16, id: u64) -> Option<Span<'_>> {
-        let key = (device, id);
-        let order = self.tree().order();
-        let found = order.binary_search_by_key(&key, |&index| {
-            let span = &self.spans[index as usize];
-            (span.device, span.id)
-        });
-        Some(Span { timeline: self, index: order[found.ok()?] as usize })
-    }
-
-    fn named<'a>(&'a self, kind: SpanKind, name: &'a str) -> impl Iterator<Item = Span<'a>> {
-        self.spans().filter(move |span| span.kind() == kind && span.name() == name)
-    }
-
-    fn spans_at<'a>(&'a self, indices: &'a [u32]) -> impl ExactSizeIterator<Item = Span<'a>> {
-        indices.iter().map(move |&index| Span { timeline: self, index: index as usize })
-    }
-
-    /// For each device, how its times map to the host's.
-    pub(crate) fn axes(&self) -> &[Axis] {
-        self.tree().axes.get_or_init(|| Axis::all(self))
-    }
-
-    pub(crate) fn tree(&self) -> &Tree {
-        self.tree.get_or_init(|| Tree::new(&self.spans))
-    }
-}
+pub use store::Timeline;

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Timeline;
 use super::stats::add;
+use super::store::Timeline;
 use super::totals::Purpose;
 
 /// So many sessions, resources and clock observations stay under any limit: they are few and small,

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use super::event::SessionData;
-use super::{Resource, Timeline, Value};
-use crate::report::text::Count;
+use super::event::{Resource, SessionData, Value};
+use super::quantile::percentile;
+use super::store::Timeline;
+use crate::text::Count;
 
 /// The sampling thread may wait so many nanoseconds for a processor. A longer gap is a pause.
 const LONGEST_STALL: u64 = 250_000_000;
@@ -108,8 +109,7 @@ impl<'a> Session<'a> {
         for Resource { samples, .. } in power {
             let [(first, _), .., (last, _)] = samples[..] else { continue };
             let gaps = || samples.windows(2).map(|pair| (pair[0].0, pair[1].0));
-            let mut lengths: Vec<_> = gaps().map(|(from, to)| to.saturating_sub(from)).collect();
-            let interval = *lengths.select_nth_unstable((samples.len() - 2) / 2).1;
+            let interval = percentile(gaps().map(|(from, to)| to.saturating_sub(from)), 50.0)?;
             let longest = interval.saturating_mul(4).max(LONGEST_STALL);
             if gaps()
                 .any(|(from, to)| to.saturating_sub(from) > longest && from < end && start < to)

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::data::{GpuTimes, SpanData};
-use super::{DeviceInfo, Dispatches, Reason, SpanKind, Timeline, Work};
-use crate::Site;
+use super::data::{Dispatches, GpuTimes, SpanData, SpanKind, Work};
+use super::device::DeviceInfo;
+use super::event::Owner;
+use super::reason::Reason;
+use super::site::Site;
+use super::store::Timeline;
 
 /// One call of an annotated function, or one pass.
 ///
@@ -164,6 +167,50 @@ impl<'a> Span<'a> {
     /// The passes that it opened and the annotated functions that it called, in encoding order.
     pub fn children(self) -> impl ExactSizeIterator<Item = Span<'a>> {
         self.timeline.spans_at(self.timeline.tree().children(self.index))
+    }
+}
+
+impl Timeline {
+    /// Every span, by device, and for each thread in encoding order: a parent before its children.
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
+        self.spans_at(self.tree().order())
+    }
+
+    /// The spans that have no parent in this timeline.
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = Span<'_>> {
+        self.spans_at(self.tree().roots())
+    }
+
+    /// The calls of the function with this name.
+    pub fn functions<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Span<'a>> {
+        self.named(SpanKind::Function, name)
+    }
+
+    /// The passes with this label.
+    pub fn passes<'a>(&'a self, label: &'a str) -> impl Iterator<Item = Span<'a>> {
+        self.named(SpanKind::Pass, label)
+    }
+
+    pub(crate) fn find(&self, owner: Owner) -> Option<Span<'_>> {
+        self.span_by_id(self.device_index(owner.device)? as u16, owner.span)
+    }
+
+    pub(crate) fn span_by_id(&self, device: u16, id: u64) -> Option<Span<'_>> {
+        let key = (device, id);
+        let order = self.tree().order();
+        let found = order.binary_search_by_key(&key, |&index| {
+            let span = &self.spans[index as usize];
+            (span.device, span.id)
+        });
+        Some(Span { timeline: self, index: order[found.ok()?] as usize })
+    }
+
+    fn named<'a>(&'a self, kind: SpanKind, name: &'a str) -> impl Iterator<Item = Span<'a>> {
+        self.spans().filter(move |span| span.kind() == kind && span.name() == name)
+    }
+
+    fn spans_at<'a>(&'a self, indices: &'a [u32]) -> impl ExactSizeIterator<Item = Span<'a>> {
+        indices.iter().map(move |&index| Span { timeline: self, index: index as usize })
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Reason;
 use super::data::SpanData;
 use super::histogram::Histogram;
+use super::quantile::{median_by_rank, percentile_rank};
+use super::reason::Reason;
 
 /// Two sums over the same calls, such as bytes and the nanoseconds that they took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,14 +137,12 @@ impl Stats {
 
     /// The middle sample, or the mean of the middle two.
     pub fn median(&self) -> Option<u64> {
-        let below = self.at_rank(self.samples.checked_sub(1)? / 2)?;
-        Some(below.midpoint(self.at_rank(self.samples / 2)?))
+        median_by_rank(self.samples, |rank| self.at_rank(rank))
     }
 
     /// The least sample that `percent` of all samples do not exceed.
     pub fn percentile(&self, percent: f64) -> Option<u64> {
-        let rank = (self.samples as f64 * percent / 100.0).ceil() as u64;
-        self.at_rank(rank.min(self.samples).saturating_sub(1))
+        self.at_rank(percentile_rank(self.samples, percent)?)
     }
 
     fn at_rank(&self, rank: u64) -> Option<u64> {

@@ -4,11 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
 
-use super::SpanKind;
 use super::busy::Busy;
-use super::data::{Bracket, Path, PathRef, SpanData};
+use super::data::{Bracket, Path, PathRef, SpanData, SpanKind};
+use super::site::Site;
 use super::stats::{Stats, add};
-use crate::Site;
 
 /// How many places keep a row of their own once their spans are evicted.
 pub(crate) const MAX_ROWS: usize = 4096;
@@ -197,7 +196,7 @@ impl Totals {
             if place.pool == Pool::None && !self.pooled_sites.contains(&place.path.site) {
                 self.pooled_sites.insert(place.path.site.clone());
             }
-            (OVERFLOW_NAME.into(), nowhere())
+            (OVERFLOW_NAME.into(), Site::NONE)
         };
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
@@ -214,8 +213,4 @@ impl Totals {
             None => self.push(Node { place, first: u64::MAX, stats: Stats::default() }),
         }
     }
-}
-
-fn nowhere() -> Site {
-    Site { module: "".into(), file: "".into(), line: 0, name: "".into(), category: None }
 }

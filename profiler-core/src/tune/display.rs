@@ -8,7 +8,7 @@ use super::rejection::{Overrun, Rejection};
 use super::report::{CacheUse, Outcome, Report, Timing};
 use crate::kernel::ErrorKind;
 use crate::kernel::text::{bytes, list, plain_lines, time};
-use crate::report::text::{columns, plain, wrap};
+use crate::text::{Table, plain, wrap};
 
 impl Display for Overrun {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -224,10 +224,10 @@ impl Display for Report {
         let sharing = |rank| timed.iter().filter(|(_, timing)| timing.rank == rank).count();
         if !timed.is_empty() {
             let heading = "rank,candidate,median,95% interval,vs fastest,95% interval,scratch,runs";
-            let mut rows = vec![heading.split(',').map(str::to_owned).collect()];
-            rows.extend(timed.iter().map(|(outcome, t)| row(outcome, t, sharing(t.rank) > 1)));
+            let mut table = Table::new(heading.split(',')).names(2);
+            timed.iter().for_each(|(outcome, t)| table.row(row(outcome, t, sharing(t.rank) > 1)));
             writeln!(f)?;
-            columns(f, &rows, 2)?;
+            fmt::Display::fmt(&table, f)?;
         }
         let rejected = self.outcomes.iter().filter_map(|o| Some((o.name(), o.rejection()?)));
         for (index, (name, rejection)) in rejected.enumerate() {

@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::text::plain;
+use crate::text::plain;
 
 const LENGTH: u64 = 1000;
 

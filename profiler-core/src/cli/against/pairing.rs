@@ -12,7 +12,7 @@ use crate::cli::args::Against;
 use crate::cli::failure::{Failure, Interrupted};
 use crate::regression::baseline::{Baseline, Benchmark};
 use crate::regression::protocol::{Order, Reply};
-use crate::report::text::plain;
+use crate::text::plain;
 
 const NAMES: [&str; 2] = ["the baseline", "the candidate"];
 

@@ -3,7 +3,7 @@
 use super::table::{Table, headline, sentences};
 use crate::regression::report::{Report, Row, Verdict};
 use crate::regression::wording::signed_percent;
-use crate::report::text::{fine_time, plain};
+use crate::text::{fine_time, plain};
 
 const STYLE: &str = include_str!("report.css");
 

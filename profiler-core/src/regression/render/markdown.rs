@@ -2,7 +2,7 @@
 
 use super::table::{Table, headline, sentences};
 use crate::regression::report::{Report, Verdict};
-use crate::report::text::plain;
+use crate::text::plain;
 
 pub(super) fn render(report: &Report) -> String {
     let table = Table::new(report);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::regression::report::{Figure, Outcome, Report, Row, Verdict};
 use crate::regression::series::RowKind;
 use crate::regression::wording::signed_percent;
-use crate::report::text::{counted, fine_time};
+use crate::text::{counted, fine_time};
 
 /// Each column's heading, and whether it holds words rather than numbers.
 const COLUMNS: [(&str, bool); 7] = [

@@ -2,7 +2,7 @@
 
 use super::table::{Table, headline, sentences};
 use crate::regression::report::Report;
-use crate::report::text::{plain, width};
+use crate::text::{plain, width};
 
 /// One long name should not push every figure off the screen.
 const WIDEST: usize = 60;

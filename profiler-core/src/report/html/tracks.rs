@@ -7,7 +7,7 @@ use super::list;
 use crate::report::Summary;
 use crate::report::json::{Float, Nullable, Object, Str};
 use crate::report::lanes::{Lanes, Track};
-use crate::report::text::plain;
+use crate::text::plain;
 use crate::timeline::MemoryChange;
 use crate::{Reason, Timeline};
 

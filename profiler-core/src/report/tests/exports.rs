@@ -2,7 +2,7 @@ use std::io;
 
 use super::page_data;
 use crate::Timeline;
-use crate::report::text::plain;
+use crate::text::plain;
 use crate::timeline::fixture::{HOSTILE, bracket, everything, path, span, timeline};
 
 fn text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {

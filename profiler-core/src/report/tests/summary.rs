@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::report::Layout;
-use crate::report::text::{Nanos, width};
+use crate::text::{Nanos, width};
 use crate::timeline::Work;
 use crate::timeline::fixture::{bracket, everything, path, site, span, timeline};
 use crate::{Reason, Timeline};
@@ -100,7 +100,7 @@ fn long_names_deep_trees_and_many_rows_stay_within_bounds() {
     let deep = vec!["測".repeat(90); 30].join("/");
     run.spans.push(span(1, 0, &path(&format!("{deep}/#heavy")), 0, 5_000_000_000));
     run.spans.extend((2..500).map(|id| span(id, 0, &path(&format!("f{id}")), 0, id)));
-    let text = run.summary().max_rows(32).layout(Layout::Both).to_string();
+    let text = format!("{:100}", run.summary().max_rows(32).layout(Layout::Both));
     assert!(text.lines().all(|line| width(line) <= 100), "{text}");
     assert!(
         text.contains("30: ▸ heavy") && text.contains("f499") && !text.contains("f2 "),

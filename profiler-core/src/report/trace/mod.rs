@@ -194,7 +194,8 @@ impl<W: Write> TraceWriter<W> {
                 Str(&name),
             )?;
         }
-        let axes = Axis::blocks(chunk).into_iter().zip(&chunk.devices).map(|(blocks, device)| {
+        let blocks = Axis::blocks(&chunk.spans, &chunk.brackets, chunk.devices.len());
+        let axes = blocks.into_iter().zip(&chunk.devices).map(|(blocks, device)| {
             let Some(index) = self.run.device_index(device.id) else {
                 return Axis::new(blocks, &device.clock, None);
             };

@@ -9,16 +9,17 @@ use std::time::Duration;
 use super::MAX_SERIES;
 use super::wire::{OUT_OF_RANGE, Reader, Result};
 use crate::timeline::busy::{Busy, Cell};
-use crate::timeline::data::{Bracket, GpuTimes, Path, PathRef, SpanData};
-use crate::timeline::device::{ClockSync, Device};
-use crate::timeline::event::{Owner, SessionData};
-use crate::timeline::histogram::Histogram;
-use crate::timeline::stats::{Ratio, Stats};
-use crate::timeline::totals::{Node, Place, Pool, Totals};
-use crate::timeline::{
-    CounterSample, DeviceInfo, Event, MemoryChange, MemoryEvent, Resource, Value, Work,
+use crate::timeline::data::{Bracket, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
+use crate::timeline::device::{ClockSync, Device, DeviceInfo};
+use crate::timeline::event::{
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
 };
-use crate::{Reason, Site, SpanKind, Timeline};
+use crate::timeline::histogram::Histogram;
+use crate::timeline::reason::Reason;
+use crate::timeline::site::Site;
+use crate::timeline::stats::{Ratio, Stats};
+use crate::timeline::store::Timeline;
+use crate::timeline::totals::{Node, Place, Pool, Totals};
 
 pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
 

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::wire::Writer;
-use crate::timeline::data::{PathRef, SpanData};
+use crate::timeline::data::{PathRef, SpanData, SpanKind};
 use crate::timeline::device::Device;
-use crate::timeline::event::Owner;
+use crate::timeline::event::{MemoryChange, Owner, Value};
+use crate::timeline::reason::Reason;
+use crate::timeline::site::Site;
 use crate::timeline::stats::Stats;
+use crate::timeline::store::Timeline;
 use crate::timeline::totals::{Pool, Totals};
-use crate::timeline::{MemoryChange, Value};
-use crate::{Reason, Site, SpanKind, Timeline};
 
 /// The block for one of `parts` even shares of each list. The first also holds all that is no list
 /// over time, so that a file cut after it still has that.

@@ -2,7 +2,7 @@
 
 use std::{error, fmt, io};
 
-use crate::report::text::Count;
+use crate::text::Count;
 
 /// Why a capture did not load.
 #[derive(Debug)]

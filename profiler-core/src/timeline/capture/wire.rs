@@ -1,6 +1,6 @@
 //! The numbers, strings and lists that a block is made of.
 
-use crate::Reason;
+use crate::timeline::reason::Reason;
 
 /// What is wrong with a block.
 pub(super) type Result<T> = std::result::Result<T, &'static str>;

@@ -1,5 +1,4 @@
 //! Durations as people write them, in variables and on the command line alike.
-#![allow(dead_code, reason = "only some features use it")]
 
 use std::time::Duration;
 
