@@ -59,7 +59,7 @@ impl Batch {
 
     /// Whether some kernels have no time, since they share a pass.
     pub fn has_mixed_passes(&self) -> bool {
-        self.timeline.spans().any(|span| span.not_measured() == Some(Reason::Paused))
+        self.timeline.spans().any(|span| span.not_measured() == Some(Reason::MixedPass))
     }
 
     /// The reference kernel's time after the iterations.
@@ -81,7 +81,7 @@ impl Job<'_, '_> {
         method.extend(self.setup.is_some().then_some(", with set-up"));
         method.extend(self.cold.then_some(", cold"));
         let mut conditions = Conditions::new(&device, &method);
-        if conditions.timing.is_watched() && self.annotated_only {
+        if device.watched && self.annotated_only {
             conditions.timing = Timing::WatchedFunctions;
         }
         conditions

@@ -63,7 +63,7 @@ impl Conditions {
             backend: device.backend.clone(),
             wgpu_version: device.wgpu_version,
             method: format!("{method}, {stamps}{light}"),
-            timing: Timing::Plain, /* SHIM */
+            timing: if device.watched { Timing::Watched } else { Timing::Plain },
             software: device.software,
             resolution_ns: Some(step.max(device.timestamp_period)).filter(|&step| step >= 1e-3),
         }

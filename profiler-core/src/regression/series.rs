@@ -19,6 +19,8 @@ pub enum RowKind {
     Kernel,
     /// A copy or a clear, on a watched device.
     Copy,
+    /// A debug group or a labelled encoder, on a watched device.
+    Group,
 }
 
 /// Where a function stands in the source.

@@ -165,15 +165,20 @@ impl Tally {
         }
     }
 
-    fn parts<'a>(&self, whole: Span<'a>) -> impl Iterator<Item = Span<'a>> + use<'a> {
-        let all = !self.functions_only;
-        whole.children().filter(move |child| all || child.kind() == SpanKind::Function)
+    /// The spans that make the rows directly beneath the benchmark.
+    fn parts<'a>(&self, whole: Span<'a>) -> Vec<Span<'a>> {
+        let part = |child: Span<'a>| match child.kind() {
+            SpanKind::Group if self.functions_only => self.parts(child),
+            kind if self.functions_only && kind != SpanKind::Function => Vec::new(),
+            _ => vec![child],
+        };
+        whole.children().flat_map(part).collect()
     }
 
     /// The time of the iteration that `whole` spans.
     pub fn time_of_iteration(&self, whole: Span<'_>) -> Time {
         if self.functions_only {
-            self.parts(whole).map(time_of).fold(Err(Reason::NoGpuWork), sum)
+            self.parts(whole).into_iter().map(time_of).fold(Err(Reason::NoGpuWork), sum)
         } else {
             time_of(whole)
         }
@@ -187,7 +192,7 @@ impl Tally {
         let mut queue = VecDeque::from([(0, whole)]);
         while let Some((index, span)) = queue.pop_front() {
             let (time, children): (_, Vec<_>) = match index {
-                0 => (self.time_of_iteration(span), self.parts(span).collect()),
+                0 => (self.time_of_iteration(span), self.parts(span)),
                 _ => (time_of(span), span.children().collect()),
             };
             queue.extend(children.into_iter().filter_map(|c| Some((self.place_of(c, index)?, c))));
@@ -195,8 +200,8 @@ impl Tally {
             if !rows.include(place.series.kind) {
                 continue;
             }
-            place.calls += 1;
-            place.series.each_dispatch |= rows == Rows::Kernels;
+            place.calls += span.dispatches().map_or(1, |dispatches| dispatches.count().into());
+            place.series.each_dispatch |= span.dispatches().is_some_and(|these| these.stamped);
             if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
                 place.series.partial.get_or_insert_with(|| explain(reason));
             }
@@ -218,7 +223,10 @@ impl Tally {
     fn place_of(&mut self, span: Span<'_>, parent: usize) -> Option<usize> {
         let (kind, name, module) = match span.kind() {
             SpanKind::Function => (RowKind::Function, span.name(), span.site().module()),
-            _ => (RowKind::Pass, without_hash(span.name()), ""),
+            SpanKind::Pass => (RowKind::Pass, without_hash(span.name()), ""),
+            SpanKind::Kernel => (RowKind::Kernel, without_hash(span.name()), ""),
+            SpanKind::Copy => (RowKind::Copy, without_hash(span.name()), ""),
+            SpanKind::Group => (RowKind::Group, without_hash(span.name()), ""),
         };
         let mut namesakes = self.places[parent].children.get(name).into_iter().flatten().copied();
         let known = namesakes

@@ -42,7 +42,7 @@ fn same_work(lines: &[Line<'_>], was: Timing, is: Timing) -> Vec<bool> {
             RowKind::Pass | RowKind::Copy => same_calls || !view_changed,
             // Both have the same bracket around the whole iteration, if any.
             RowKind::Benchmark if !view_changed => same[index],
-            RowKind::Benchmark | RowKind::Function => same[index] && only_parts(),
+            RowKind::Benchmark | RowKind::Function | RowKind::Group => same[index] && only_parts(),
         };
         if let Some(parent) = line.parent {
             same[parent] &= same[index];

@@ -35,6 +35,7 @@ fn named_figures(report: &Report) -> impl Iterator<Item = (String, &Figure)> {
             RowKind::Pass => " (pass)",
             RowKind::Kernel => " (kernel)",
             RowKind::Copy => " (copy)",
+            RowKind::Group => " (group)",
             RowKind::Benchmark | RowKind::Function => "",
         };
         let figure = row.now.as_ref()?;
