@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::reference::{ClockProbe, Sweep};
 use crate::regression::conditions::{Conditions, Timing};
-use crate::regression::stats::median;
 use crate::regression::tally::time_of;
+use crate::timeline::quantile::median;
 use crate::wgpu::{self, CommandEncoder};
 use crate::{Profiler, Reason, Span, Timeline, always_profiled};
 
@@ -64,7 +64,7 @@ impl Batch {
 
     /// The reference kernel's time after the iterations.
     pub fn reference(&self) -> Option<f64> {
-        median(&self.probes())
+        median(self.probes())
     }
 }
 

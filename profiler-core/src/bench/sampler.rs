@@ -12,9 +12,10 @@ use crate::regression::baseline::Benchmark;
 use crate::regression::conditions::{Conditions, Timing};
 use crate::regression::estimate::steady_samples;
 use crate::regression::rare::Control;
-use crate::regression::stats::{MIN_SAMPLES, median};
+use crate::regression::stats::MIN_SAMPLES;
 use crate::regression::tally::{Rows, Tally};
 use crate::shared::Shared;
+use crate::timeline::quantile::median;
 
 /// Long enough that a submission's overhead is small, and short enough to see the clock change.
 const BATCH_NANOSECONDS: f64 = 4e6;
@@ -83,7 +84,7 @@ impl Sampler {
         self.has_mixed_passes = self.has_mixed_passes || batch.has_mixed_passes();
 
         let on_host = batch.host_time.as_nanos() as f64 / count as f64;
-        let fitting = BATCH_NANOSECONDS / median(&self.times(&batch)).unwrap_or(0.0).max(on_host);
+        let fitting = BATCH_NANOSECONDS / median(self.times(&batch)).unwrap_or(0.0).max(on_host);
         self.batch_size = (fitting as u64).min(4 * self.batch_size.max(1)).min(MAX_BATCH);
         (batch, count)
     }
@@ -129,7 +130,7 @@ impl Sampler {
             let passes = self.step.map_or(0.0, |step| times.iter().sum::<f64>() / step) as u64;
             let passes = passes.clamp(*CHAIN.start(), *CHAIN.end());
             control = job.probe(passes, &|pass| clock.dispatch(pass, CONTROL_WORKGROUPS)).steps();
-            self.step = median(&control);
+            self.step = median(control.iter().copied());
             self.last_batch = Some(Instant::now());
         }
         Sample { undisturbed, iterations, kernels, control }

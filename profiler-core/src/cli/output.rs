@@ -1,11 +1,12 @@
 //! Where the result goes, and in which format.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::failure::Failure;
 use crate::platform::files;
-use crate::regression::{Error, Format};
+use crate::regression::{Error, Format, Report};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -60,11 +61,27 @@ impl Output {
         }
     }
 
+    /// `tables` as text, with long names cut if they go to a terminal that is too narrow.
+    pub fn fit(&self, tables: &dyn Display) -> String {
+        for_terminal(tables, self.output.is_none())
+    }
+
+    pub fn render(&self, report: &Report, format: Format) -> String {
+        if format == Format::Text { self.fit(report) } else { report.render(format) }
+    }
+
     pub fn write(&self, text: &str) -> Result<(), Failure> {
         match &self.output {
             Some(path) => Ok(files::save_text(path, text)?),
             None => print(text.as_bytes()),
         }
+    }
+}
+
+pub(super) fn for_terminal(tables: &dyn Display, is_printed: bool) -> String {
+    match console::Term::stdout().size_checked().filter(|_| is_printed) {
+        Some((_, columns)) => format!("{tables:width$}", width = usize::from(columns)),
+        None => tables.to_string(),
     }
 }
 

@@ -1,6 +1,5 @@
 //! `report` and `diff`, which work on saved runs.
 
-use std::io::{self, Write};
 use std::path::Path;
 
 use super::args::Reading;
@@ -18,12 +17,12 @@ pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result
             // Whichever run each benchmark is from, it is shown.
             baseline.coverage = Coverage::default();
             let report = Gate::default().judge(&Baseline::default(), &baseline).without_gate(false);
-            return output.write(&report.render(output.report_format()?));
+            return output.write(&output.render(&report, output.report_format()?));
         }
     };
     let mut out = Vec::new();
     match output.format().as_str() {
-        "text" => write_tables(&timeline, &mut out)?,
+        "text" => return output.write(&tables(&timeline, output)),
         "html" => timeline.write_html_to(&mut out)?,
         "trace" | "json" => timeline.write_chrome_trace_to(&mut out)?,
         "csv" => timeline.write_csv_to(&mut out)?,
@@ -36,15 +35,11 @@ pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result
     output.write(&String::from_utf8(out)?)
 }
 
-fn write_tables(timeline: &Timeline, out: &mut impl Write) -> io::Result<()> {
-    write!(out, "{}", timeline.summary())?;
-    if !timeline.is_empty() {
-        write!(out, "\n{}", timeline.activity())?;
-    }
-    if timeline.frame_marks().len() > 1 {
-        write!(out, "\n{}", timeline.frames())?;
-    }
-    Ok(())
+fn tables(timeline: &Timeline, output: &Output) -> String {
+    let mut tables = vec![output.fit(&timeline.summary())];
+    tables.extend((!timeline.is_empty()).then(|| output.fit(&timeline.activity())));
+    tables.extend((timeline.frame_marks().len() > 1).then(|| output.fit(&timeline.frames())));
+    tables.join("\n")
 }
 
 pub(super) fn diff(

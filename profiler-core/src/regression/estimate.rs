@@ -6,7 +6,8 @@ use super::baseline::Benchmark;
 use super::rare::{self, Interruptions};
 use super::report::{Change, Figure};
 use super::series::Series;
-use super::stats::{Level, MIN_SAMPLES, mean, median};
+use super::stats::{Level, MIN_SAMPLES, mean};
+use crate::timeline::quantile::median;
 
 /// The chance that any interval of a report misses its true value.
 pub(super) const RISK: f64 = 0.05;
@@ -120,7 +121,7 @@ impl<'a> Run<'a> {
 pub(crate) fn steady_samples(reference: &[Option<f64>]) -> Option<Vec<bool>> {
     let mut times: Vec<f64> = reference.iter().flatten().map(|time| time.ln()).collect();
     let steps: Vec<f64> = times.windows(2).map(|pair| (pair[1] - pair[0]).abs()).collect();
-    let tolerance = SAME_STATE.max(4.0 * median(&steps)?);
+    let tolerance = SAME_STATE.max(4.0 * median(steps)?);
     // A value that was really read: midway between two states there is none.
     times.sort_by(f64::total_cmp);
     let usual = times[times.len() / 2];

@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::series::Series;
-use super::stats::{Level, MIN_SAMPLES, interquartile_mean, mean, median};
+use super::stats::{Level, MIN_SAMPLES, interquartile_mean, mean};
+use crate::timeline::quantile::median;
 
 /// A mean this close to the typical time is the same figure, measured less well.
 const NEGLIGIBLE: f64 = 0.005;
@@ -49,7 +50,7 @@ impl Control {
         if self.recent.len() > 15 {
             self.recent.pop_front();
         }
-        let typical = median(self.recent.make_contiguous()).unwrap_or(0.0);
+        let typical = median(self.recent.iter().copied()).unwrap_or(0.0);
         self.total_ns += times.iter().sum::<f64>();
         self.excess_ns += times.iter().map(|time| time - typical).sum::<f64>();
         self.batches += 1;
@@ -58,7 +59,8 @@ impl Control {
 
     /// Takes the times from the end of each pass of a chain to the end of the next.
     pub fn add(&mut self, steps: &[f64]) {
-        let Some((typical, mean)) = median(steps).filter(|&step| step > 0.0).zip(mean(steps))
+        let Some((typical, mean)) =
+            median(steps.iter().copied()).filter(|&step| step > 0.0).zip(mean(steps))
         else {
             return;
         };

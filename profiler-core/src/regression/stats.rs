@@ -2,18 +2,13 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
+use crate::timeline::quantile::median;
+
 /// Fewer samples than this say nothing about their own spread.
 pub(crate) const MIN_SAMPLES: usize = 5;
 
 /// Neighbouring samples are alike, but whole stretches of a run much less so.
 const BLOCKS: usize = 10;
-
-pub(crate) fn median(values: &[f64]) -> Option<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let upper = sorted.get(sorted.len() / 2)?;
-    Some(upper.midpoint(sorted[(sorted.len() - 1) / 2]))
-}
 
 /// The mean of the middle half. Sorts `values`.
 pub(crate) fn interquartile_mean(values: &mut [f64]) -> Option<f64> {
@@ -44,7 +39,7 @@ pub(crate) struct Level {
 impl Level {
     /// The mean of the medians of consecutive blocks. `values` are in the order of time.
     pub fn of(values: &[f64]) -> Option<Self> {
-        Self::by(values, median)
+        Self::by(values, |block| median(block.iter().copied()))
     }
 
     /// The plain mean, in which a rare value counts.
@@ -133,9 +128,7 @@ mod tests {
     }
 
     #[test]
-    fn averages_ignore_outliers() {
-        assert_eq!(median(&[9.0, 1.0, 2.0, 3.0]), Some(2.5));
-        assert_eq!(median(&[]), None);
+    fn the_interquartile_mean_ignores_outliers() {
         assert_eq!(interquartile_mean(&mut [900.0, 4.0, 0.0, 6.0]), Some(5.0));
         assert_eq!(interquartile_mean(&mut [900.0, 4.0, 6.0]), Some(6.0));
         assert_eq!(interquartile_mean(&mut [7.0]), Some(7.0));

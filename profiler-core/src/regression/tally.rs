@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::labels::without_hash;
 use super::series::{Location, RowKind, Series};
-use super::stats::{blocks, interquartile_mean, median};
+use super::stats::{blocks, interquartile_mean};
+use crate::timeline::quantile::median;
 use crate::timeline::{Reason, Span, SpanKind};
 
 /// Names that are computed for each call would otherwise make a series for each call.
@@ -96,9 +97,8 @@ impl Place {
             .filter_map(|(_, (sample, (sum, count)))| Some(((*sample)?, sum, count as f64)))
             .collect();
         for block in blocks(&batches) {
-            let samples: Vec<f64> = block.iter().map(|batch| batch.0).collect();
             let (sum, count) = block.iter().fold((0.0, 0.0), |all, b| (all.0 + b.1, all.1 + b.2));
-            series.medians_ns.extend(median(&samples).map(rounded));
+            series.medians_ns.extend(median(block.iter().map(|batch| batch.0)).map(rounded));
             series.means_ns.push(rounded(sum / count));
         }
         series

@@ -3,7 +3,7 @@
 use super::conditions::Timing;
 use super::lineup::Line;
 use super::series::{RowKind, Series};
-use super::stats::median;
+use crate::timeline::quantile::median;
 
 /// For each line, why its two times cannot be compared, if they cannot.
 pub(super) fn changes(lines: &[Line<'_>], was: Timing, is: Timing) -> Vec<Option<String>> {
@@ -56,6 +56,6 @@ fn is_sum(whole: &Series, parts: &[&Series]) -> bool {
     let share = |(index, time): (usize, &Option<f64>)| {
         Some(parts.iter().filter_map(|part| part.samples_ns[index]).sum::<f64>() / (*time)?)
     };
-    let shares: Vec<f64> = whole.samples_ns.iter().enumerate().filter_map(share).collect();
-    median(&shares).is_some_and(|share| share > 0.999)
+    let shares = whole.samples_ns.iter().enumerate().filter_map(share);
+    median(shares).is_some_and(|share| share > 0.999)
 }

@@ -1,8 +1,6 @@
 //! The forms that a report can take.
 
-use std::fmt;
-
-use super::{html, json, markdown, text};
+use super::{html, json, markdown};
 use crate::regression::report::Report;
 
 /// A form of a [`Report`].
@@ -28,18 +26,12 @@ impl Report {
     #[must_use]
     pub fn render(&self, format: Format) -> String {
         match format {
-            Format::Text => text::render(self),
+            Format::Text => self.to_string(),
             Format::Markdown => markdown::render(self),
             Format::Json => json::render(self),
             Format::Html => html::render(self),
             Format::Bencher => json::bencher(self),
             Format::GithubActionBenchmark => json::github_action_benchmark(self),
         }
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(Format::Text))
     }
 }

@@ -1,50 +1,31 @@
 //! The report as a table for a terminal.
 
+use std::fmt::{self, Display};
+
 use super::table::{Table, headline, sentences};
 use crate::regression::report::Report;
-use crate::text::{plain, width};
+use crate::text::{self, Cell, plain};
 
-/// One long name should not push every figure off the screen.
-const WIDEST: usize = 60;
-
-pub(super) fn render(report: &Report) -> String {
-    let table = Table::new(report);
-    let mut lines: Vec<Vec<String>> = vec![table.columns.iter().map(|c| c.0.to_owned()).collect()];
-    lines.extend(table.lines.iter().map(|line| {
-        let mut cells: Vec<_> = line.cells.iter().map(|cell| plain(cell).into_owned()).collect();
-        cells[0].insert_str(0, &"  ".repeat(line.depth));
-        cells
-    }));
-    let widths: Vec<usize> = (0..table.columns.len())
-        .map(|column| {
-            lines.iter().map(|cells| width(&cells[column]).min(WIDEST)).max().unwrap_or(0)
-        })
-        .collect();
-
-    let mut out = String::new();
-    if !report.context.is_empty() {
-        out += &format!("{}\n\n", plain(&report.context.join("; ")));
-    }
-    if !table.lines.is_empty() {
-        for cells in &lines {
-            let mut line = String::new();
-            for column in (0..cells.len()).filter(|&column| widths[column] > 0) {
-                let cell = &cells[column];
-                let padding = " ".repeat(widths[column].saturating_sub(width(cell)));
-                line += &match table.columns[column].1 {
-                    true => format!("{cell}{padding}  "),
-                    _ => format!("{padding}{cell}  "),
-                };
-            }
-            out += line.trim_end();
-            out.push('\n');
+/// A width, as in `{report:80}`, cuts long names to fit.
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.context.is_empty() {
+            writeln!(f, "{}\n", plain(&self.context.join("; ")))?;
         }
-        out.push('\n');
+        let Table { columns, lines, notes } = Table::new(self);
+        let words = (1..columns.len()).filter(|&column| columns[column].1);
+        let mut table =
+            words.fold(text::Table::new(columns.iter().map(|c| c.0)), text::Table::words);
+        for line in &lines {
+            let name = Cell { before: "  ".repeat(line.depth), ..Cell::from(&line.cells[0]) };
+            table.named_row(name, &line.cells[1..]);
+        }
+        if !table.is_empty() {
+            table.fmt(f)?;
+            writeln!(f)?;
+        }
+        let notes = notes.iter().zip(1..).map(|(note, number)| format!("[{number}] {note}"));
+        let mut lines = notes.chain(sentences(self)).chain([headline(self)]);
+        lines.try_for_each(|line| writeln!(f, "{}", plain(&line)))
     }
-    let notes = table.notes.iter().zip(1..).map(|(note, number)| format!("[{number}] {note}"));
-    for line in notes.chain(sentences(report)).chain([headline(report)]) {
-        out += &plain(&line);
-        out.push('\n');
-    }
-    out
 }
