@@ -22,7 +22,7 @@ fn main() -> Result<()> {
     let gpu = Gpu::open();
     let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
     let (count, size) =
-        if gpu.is_software() { (10_000, [200, 150]) } else { (500_000, [1920, 1080]) };
+        if gpu.is_software() { (10_000, [200, 150]) } else { (250_000, [1280, 720]) };
 
     let report = tune_particles(&profiler, count)?;
     println!("A step of {count} particles\n{report}");

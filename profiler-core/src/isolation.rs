@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use crate::platform::wait::Wait;
 use crate::record::routing::{self, Binding, Bound};
 use crate::record::thread;
 use crate::resolve::Collection;
@@ -49,7 +50,14 @@ impl Isolation<'_> {
         Collection::blocking(&self.profiler.shared, &self.profiler.gpu, &self.stream).map(unthinned)
     }
 
-    #[cfg(any(feature = "tune", feature = "pipeline"))]
+    pub async fn collect_by(&self, wait: Wait) -> Result<Timeline, CollectError> {
+        match wait {
+            #[cfg(not(target_family = "wasm"))]
+            Wait::Blocking => self.collect(),
+            Wait::Yielding => self.collect_async().await,
+        }
+    }
+
     pub async fn collect_async(&self) -> Result<Timeline, CollectError> {
         Collection::asynchronous(&self.profiler.shared, &self.profiler.gpu, &self.stream)
             .await

@@ -57,12 +57,14 @@ mod error;
 mod hooks;
 #[cfg(gpu)]
 mod host;
-#[cfg(all(gpu, any(feature = "criterion", feature = "tune", feature = "pipeline")))]
+#[cfg(gpu)]
 mod isolation;
 #[cfg(gpu)]
 mod live;
 #[cfg(gpu)]
 mod marks;
+#[cfg(gpu)]
+mod peaks;
 mod platform;
 #[cfg(gpu)]
 mod profiler;
@@ -114,6 +116,10 @@ pub mod tune;
 pub use gpu_profile_macros::gpu_profile;
 #[cfg(any(not(gpu), feature = "off"))]
 pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
+#[cfg(all(gpu, not(target_family = "wasm")))]
+pub use peaks::peaks;
+#[cfg(gpu)]
+pub use peaks::{PeaksError, peaks_async};
 pub use registry::sites;
 pub use timeline::{Reason, Site, Span, SpanKind, Timeline};
 #[cfg(gpu)]

@@ -185,6 +185,11 @@ impl Profiler {
     pub fn device_info(&self) -> DeviceInfo {
         self.shared.info()
     }
+
+    /// Makes them part of the [`DeviceInfo`] of every timeline from now on.
+    pub(crate) fn set_peaks(&self, peaks: crate::timeline::Peaks) {
+        let _ = self.shared.peaks.set(peaks);
+    }
 }
 
 impl Drop for Profiler {

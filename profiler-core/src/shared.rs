@@ -39,6 +39,7 @@ pub(crate) struct Shared {
     pub counts_invocations: bool,
     multiview: bool,
     info: DeviceInfo,
+    pub peaks: std::sync::OnceLock<crate::timeline::Peaks>,
     /// `None` once detached: threads keep this state for a while, but must not keep the device.
     gpu: Mutex<Option<Arc<Local<Gpu>>>>,
     home: Local<()>,
@@ -123,6 +124,7 @@ impl Shared {
             gpu: Mutex::new(Some(gpu)),
             settings,
             info,
+            peaks: Default::default(),
         }
     }
 
@@ -131,7 +133,8 @@ impl Shared {
     }
 
     pub fn info(&self) -> DeviceInfo {
-        DeviceInfo { resolution: self.resolver.resolution(), ..self.info.clone() }
+        let peaks = self.peaks.get().copied();
+        DeviceInfo { resolution: self.resolver.resolution(), peaks, ..self.info.clone() }
     }
 
     /// Always true on native targets. In the browser a device belongs to one worker.

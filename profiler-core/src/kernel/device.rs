@@ -1,7 +1,4 @@
 //! Catches wgpu's errors, waits for a device and reads buffers, blocking or not.
-//!
-//! The tools are written once, as futures. The blocking forms run the same futures with
-//! [`Wait::Blocking`], under which none is ever left pending for long.
 
 use std::borrow::Cow;
 use std::future::{Future, poll_fn};
@@ -9,17 +6,12 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 use std::time::Duration;
-#[cfg(not(target_family = "wasm"))]
-pub(crate) use std::time::Instant;
-
-#[cfg(target_family = "wasm")]
-pub(crate) use web_time::Instant;
 
 use super::error::{Error, ErrorKind, fail};
 use crate::compat::ErrorScopes;
 use crate::host::lock;
-use crate::isolation::Isolation;
-use crate::{Timeline, wgpu};
+use crate::platform::wait::{Instant, Wait};
+use crate::{CollectError, wgpu};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -91,6 +83,12 @@ impl Checks {
     }
 }
 
+impl From<CollectError> for Error {
+    fn from(error: CollectError) -> Self {
+        Self::new(ErrorKind::Device, error.to_string())
+    }
+}
+
 /// wgpu's chain of causes as one line.
 fn flatten(error: &wgpu::Error) -> String {
     let text = error.to_string();
@@ -139,13 +137,6 @@ pub(crate) fn readback(device: &wgpu::Device, size: u64) -> wgpu::Buffer {
         usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
         mapped_at_creation: false,
     })
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wait {
-    #[cfg(not(target_family = "wasm"))]
-    Blocking,
-    Yielding,
 }
 
 #[derive(Default)]
@@ -227,15 +218,6 @@ impl Wait {
         })
         .await
     }
-
-    pub async fn collect(self, isolation: &Isolation<'_>) -> Result<Timeline, Error> {
-        let timeline = match self {
-            #[cfg(not(target_family = "wasm"))]
-            Self::Blocking => isolation.collect(),
-            Self::Yielding => isolation.collect_async().await,
-        };
-        timeline.map_err(|error| Error::new(ErrorKind::Device, error.to_string()))
-    }
 }
 
 /// Native wgpu makes progress only when it is polled. This thread merely wakes the task to do that,
@@ -255,17 +237,4 @@ fn tick(mapping: std::sync::Weak<Mutex<Mapping>>) -> bool {
         }
     };
     std::thread::Builder::new().name("gpu-profile-wake".to_owned()).spawn(wake).is_ok()
-}
-
-#[cfg(not(target_family = "wasm"))]
-pub(crate) fn block_on<T>(future: impl Future<Output = T>) -> T {
-    let mut future = std::pin::pin!(future);
-    let mut context = std::task::Context::from_waker(Waker::noop());
-    loop {
-        match future.as_mut().poll(&mut context) {
-            Poll::Ready(value) => return value,
-            // Only while another thread's `poll` is about to run our callback.
-            Poll::Pending => std::thread::yield_now(),
-        }
-    }
 }

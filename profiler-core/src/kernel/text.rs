@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::text::{fine_time, plain, scaled};
+use crate::text::{fine_time, plain};
 
 /// Like [`plain`], but keeps the lines of a compiler's message.
 pub(crate) fn plain_lines(text: &str) -> String {
@@ -18,11 +18,4 @@ pub(crate) fn list(names: impl IntoIterator<Item: fmt::Display>) -> String {
 
 pub(crate) fn time(duration: Duration) -> String {
     fine_time(duration.as_nanos() as f64)
-}
-
-pub(crate) fn bytes(count: u64) -> String {
-    match count {
-        ..1000 => format!("{count} B"),
-        _ => scaled(count as f64, 1024.0, &["B", "KiB", "MiB", "GiB"]),
-    }
 }

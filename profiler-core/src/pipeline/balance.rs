@@ -4,10 +4,11 @@ use super::report::{Report, StageReport};
 use super::run::Pipeline;
 use super::stage::{Step, check_weights};
 use super::time::Time;
-use crate::kernel::device::{Instant, Wait};
 use crate::kernel::text::list;
 use crate::kernel::{Error, fail};
+use crate::platform::wait::{Instant, Wait};
 use crate::platform::warm_up::{USUAL, WarmUp};
+use crate::timeline::quantile::median;
 
 const RUNS: usize = 5;
 /// A dispatch has a fixed cost, which makes the device with the smaller part look slower than it is.
@@ -29,7 +30,7 @@ impl Pipeline<'_> {
     /// When the stage is unknown or cannot be divided in this way. It then stays as it was.
     #[cfg(not(target_family = "wasm"))]
     pub fn set_weights(&mut self, stage: &str, weights: &[f64]) -> Result<(), Error> {
-        crate::kernel::device::block_on(self.set_weights_async(stage, weights))
+        crate::platform::wait::block_on(self.set_weights_async(stage, weights))
     }
 
     /// Like [`set_weights`](Self::set_weights), for browsers, which report errors later.
@@ -54,7 +55,7 @@ impl Pipeline<'_> {
     /// When a run fails, or gives no times, as with profiling off.
     #[cfg(not(target_family = "wasm"))]
     pub fn balance(&mut self) -> Result<(), Error> {
-        crate::kernel::device::block_on(self.measure_weights(Wait::Blocking))
+        crate::platform::wait::block_on(self.measure_weights(Wait::Blocking))
     }
 
     /// Like [`balance`](Self::balance), but yields while it waits for the devices.
@@ -142,12 +143,8 @@ fn speeds(report: &Report) -> Vec<Option<Vec<f64>>> {
 
 /// Each device's median speed, as a share of their sum.
 fn shares(samples: &[&[f64]]) -> Vec<f64> {
-    let median = |device: usize| {
-        let mut speeds: Vec<_> = samples.iter().map(|speeds| speeds[device]).collect();
-        speeds.sort_by(f64::total_cmp);
-        speeds[speeds.len() / 2]
-    };
-    let medians: Vec<_> = (0..samples[0].len()).map(median).collect();
+    let of_device = |device: usize| median(samples.iter().map(|speeds| speeds[device]));
+    let medians: Vec<_> = (0..samples[0].len()).filter_map(of_device).collect();
     medians.iter().map(|speed| speed / medians.iter().sum::<f64>()).collect()
 }
 

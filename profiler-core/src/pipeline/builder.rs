@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
         self,
         devices: impl IntoIterator<Item: Into<DeviceRef<'a>>>,
     ) -> Result<Pipeline<'a>, Error> {
-        crate::kernel::device::block_on(self.build_async(devices))
+        crate::platform::wait::block_on(self.build_async(devices))
     }
 
     /// Like [`build`](Self::build), for browsers, which report errors later.

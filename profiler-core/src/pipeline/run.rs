@@ -7,10 +7,10 @@ use super::memory::Memory;
 use super::report::{Recorded, Report};
 use super::stage::{Step, needs, written};
 use super::transfer::{Run, Worker};
-use crate::kernel::device::{Instant, Wait};
 use crate::kernel::named::Resources;
 use crate::kernel::text::list;
 use crate::kernel::{Data, Element, Error, fail};
+use crate::platform::wait::{Instant, Wait};
 use crate::wgpu;
 
 /// Stages that are compiled and bound, and can run any number of times.
@@ -44,7 +44,7 @@ impl<'a> Pipeline<'a> {
     /// two devices write different values to one element; and when a device fails.
     #[cfg(not(target_family = "wasm"))]
     pub fn run(&mut self) -> Result<Report, Error> {
-        crate::kernel::device::block_on(self.execute(Wait::Blocking))
+        crate::platform::wait::block_on(self.execute(Wait::Blocking))
     }
 
     /// Like [`run`](Self::run), but yields while it waits for the devices.
@@ -168,7 +168,7 @@ impl<'a> Pipeline<'a> {
         let mut recorded = Vec::new();
         for worker in &run.workers {
             let timeline = match &worker.isolation {
-                Some(isolation) => Some(wait.collect(isolation).await?),
+                Some(isolation) => Some(isolation.collect_by(wait).await?),
                 None => None,
             };
             let adapter = worker.target.device.adapter_info();

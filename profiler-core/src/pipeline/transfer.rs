@@ -6,8 +6,9 @@ use super::device_ref::DeviceRef;
 use super::memory::Memory;
 use crate::isolation::Isolation;
 use crate::kernel::Error;
-use crate::kernel::device::{Wait, checked, readback};
+use crate::kernel::device::{checked, readback};
 use crate::kernel::named::Resources;
+use crate::platform::wait::Wait;
 use crate::{always_profiled, wgpu};
 
 /// The category of the spans of [`transfer`].

@@ -3,5 +3,7 @@
 pub(crate) mod files;
 #[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
-#[cfg(all(gpu, any(feature = "criterion", feature = "tune", feature = "pipeline")))]
+#[cfg(gpu)]
+pub(crate) mod wait;
+#[cfg(gpu)]
 pub(crate) mod warm_up;

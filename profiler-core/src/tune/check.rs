@@ -15,11 +15,12 @@ use super::rejection::{Overrun, Rejection};
 use super::report::Outcome;
 use super::submit::{Method, encode_piece, pieces, submit};
 use crate::isolation::Isolation;
-use crate::kernel::device::{Checks, Wait};
+use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
 use crate::kernel::named::Resources;
 use crate::kernel::setup::Uses;
 use crate::kernel::{Array, Error, Setup};
+use crate::platform::wait::Wait;
 
 /// How often a run that failed is repeated, to see whether its result is the same each time.
 const RETRIALS: usize = 3;
@@ -130,23 +131,23 @@ impl Checker<'_> {
     /// The first of the runs that has a wrong output, and how it is wrong.
     fn first_mismatch(&self, runs: &[Run; 3]) -> Option<(usize, Mismatch)> {
         let plain = &runs[0].outputs;
-        let unfilled: BTreeMap<_, _> = (self.shared.iter())
-            .filter(|(name, slot)| slot.contents.is_none() && plain.0.contains_key(*name))
-            .map(|(name, slot)| {
-                let left = runs.each_ref().map(|run| (run.poison, run.outputs.0[name].as_bytes()));
-                (&**name, (slot, left))
-            })
-            .collect();
-        let is_unwritten = |name: &str, offset, scalar| {
-            unfilled.get(name).is_some_and(|(slot, left)| {
-                left.iter().all(|(poison, bytes)| slot.is_poison(*poison, bytes, offset, scalar))
-            })
+        let unwritten = |name: &str| {
+            let slot = &self.shared[name];
+            let [nan, finite] = [plain, &runs[2].outputs].map(|outputs| outputs.0[name].as_bytes());
+            let is_unfilled = slot.contents.is_none();
+            move |offset: usize, scalar| {
+                // The poisons differ in every byte, so the first comparison settles nearly all.
+                is_unfilled
+                    && nan[offset] != finite[offset]
+                    && slot.is_poison(Poison::Nan, nan, offset, scalar)
+                    && slot.is_poison(Poison::Finite, finite, offset, scalar)
+            }
         };
-        let wrong = self.judge.mismatch(plain, plain, is_unwritten).map(|mismatch| (0, mismatch));
+        let wrong = self.judge.mismatch(plain, plain, unwritten).map(|mismatch| (0, mismatch));
         wrong.or_else(|| {
             let mut changed = (1..runs.len()).filter(|&run| runs[run].outputs.0 != plain.0);
             changed.find_map(|run| {
-                Some((run, self.judge.mismatch(&runs[run].outputs, plain, |_, _, _| false)?))
+                Some((run, self.judge.mismatch(&runs[run].outputs, plain, |_| |_, _| false)?))
             })
         })
     }

@@ -7,8 +7,8 @@ use super::mismatch::{Difference, Mismatch};
 use super::rejection::{Overrun, Rejection};
 use super::report::{CacheUse, Outcome, Report, Timing};
 use crate::kernel::ErrorKind;
-use crate::kernel::text::{bytes, list, plain_lines, time};
-use crate::text::{Table, plain, wrap};
+use crate::kernel::text::{list, plain_lines, time};
+use crate::text::{bytes, Table, plain, wrap};
 
 impl Display for Overrun {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

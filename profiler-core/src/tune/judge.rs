@@ -107,12 +107,13 @@ impl<'r> Judge<'r> {
     }
 
     /// The first output of `found` that is not as expected. Where nothing is expected, `own` stands
-    /// in: the outputs of the candidate's first run.
-    pub fn mismatch(
+    /// in: the outputs of the candidate's first run. `unwritten` gives each output's test for values
+    /// that nothing wrote.
+    pub fn mismatch<F: Fn(usize, Scalar) -> bool>(
         &self,
         found: &Outputs,
         own: &Outputs,
-        is_unwritten: impl Fn(&str, usize, Scalar) -> bool,
+        unwritten: impl Fn(&str) -> F,
     ) -> Option<Mismatch> {
         let mut best_known = own.clone();
         best_known.0.extend(self.expected.0.clone());
@@ -122,8 +123,7 @@ impl<'r> Judge<'r> {
                 Some(standard) => standard,
                 None => &self.standard(subject, &best_known)?,
             };
-            let is_unwritten = |offset, scalar| is_unwritten(name, offset, scalar);
-            let mut mismatch = standard.compare(&found.0[name], is_unwritten)?;
+            let mut mismatch = standard.compare(&found.0[name], unwritten(name))?;
             if !self.expected.0.contains_key(name) {
                 let all = mismatch.first.iter_mut().chain([&mut mismatch.worst]);
                 all.filter(|value| value.found.is_none()).for_each(|value| value.expected = None);

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::report::Timing;
 use crate::Reason;
+use crate::timeline::quantile::median;
 
 /// The fewest samples that give a median a 95% interval.
 pub(super) const MIN_ROUNDS: usize = 6;
@@ -35,7 +36,7 @@ fn estimate(mut values: Vec<f64>, z: f64) -> Option<Estimate> {
     let last = n.checked_sub(1)?;
     let rank = ((n as f64 + 1.0 - z * (n as f64).sqrt()) / 2.0) as usize;
     let skip = rank.saturating_sub(1);
-    let median = (values[last / 2] + values[n / 2]) / 2.0;
+    let median = median(values.iter().copied())?;
     Some(Estimate { median, low: values[skip], high: values[last - skip], confident: rank > 0 })
 }
 

@@ -15,9 +15,9 @@ use super::report::{CacheUse, Outcome, Report, Timing};
 use super::schedule::Schedule;
 use super::timing::Timer;
 use crate::host::lock;
-use crate::kernel::device::{Instant, Wait};
 use crate::kernel::named::Resources;
 use crate::kernel::{Array, Error, Layout, fail};
+use crate::platform::wait::{Instant, Wait};
 
 /// What checking left.
 struct Checked<'c> {
@@ -118,7 +118,7 @@ impl Run<'_> {
                     Rejection::Wrong(mismatch)
                         if (1..mismatch.len).contains(&mismatch.unwritten) =>
                     {
-                        "; if only a part is meant to be written, say which with `Tuner::compare`"
+                        "; if only a part is meant to be written, use `Compare::up_to` or `part`"
                     }
                     _ => "",
                 };
@@ -135,7 +135,7 @@ impl Run<'_> {
             entrants.extend(entrant);
         }
         // Also tells a device that is gone from candidates that are bad.
-        wait.collect(&isolation).await?;
+        isolation.collect_by(*wait).await?;
         drop(checker);
         slots.values_mut().for_each(|slot| slot.guarded = None);
 

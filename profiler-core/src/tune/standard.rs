@@ -137,10 +137,6 @@ impl<'s> Standard<'s> {
         self.elements(bytes).map(of_element).fold(0, u64::wrapping_add)
     }
 
-    pub fn is_expected(&self, found: &Data) -> bool {
-        *found == self.expected
-    }
-
     /// `is_unwritten` says of the value of some kind at some offset whether nothing wrote it.
     pub fn compare(
         &self,
@@ -148,8 +144,8 @@ impl<'s> Standard<'s> {
         is_unwritten: impl Fn(usize, Scalar) -> bool,
     ) -> Option<Mismatch> {
         let grain = found.element_type().size();
-        let ordered = (self.unordered && !self.is_expected(found))
-            .then(|| self.in_order_of(found.as_bytes()));
+        let is_same = *found == self.expected;
+        let ordered = (self.unordered && !is_same).then(|| self.in_order_of(found.as_bytes()));
         let (found, expected) =
             (found.as_bytes(), ordered.as_deref().unwrap_or(self.expected.as_bytes()));
         let in_list = self.list.bytes(self.elements.clone());
@@ -157,15 +153,16 @@ impl<'s> Standard<'s> {
         let (mut first, mut worst) = (Vec::new(), None::<(usize, Difference)>);
         self.visit(|value @ Value { offset, scalar, .. }| {
             len += 1;
-            let (found, expected) = (&found[offset..], &expected[offset..]);
-            let (found, error) = match is_unwritten(offset, scalar) {
-                true => (None, f64::INFINITY),
-                false => match self.error(value, found, expected) {
-                    Some(error) => (Some(scalar.read(found)), error),
-                    None => return,
-                },
+            let (found, error) = if is_unwritten(offset, scalar) {
+                (None, f64::INFINITY)
+            } else if !is_same
+                && let Some(error) = self.error(value, &found[offset..], &expected[offset..])
+            {
+                (Some(scalar.read(&found[offset..])), error)
+            } else {
+                return;
             };
-            let expected = Some(scalar.read(expected));
+            let expected = Some(scalar.read(&expected[offset..]));
             let difference = Difference { index: offset / grain, found, expected, error };
             count += 1;
             unwritten += usize::from(found.is_none());

@@ -10,8 +10,9 @@ use super::schedule::{Readings, Turn};
 use super::submit::{MAX_PASSES, Method, encode_piece, pieces, submit};
 use crate::isolation::Isolation;
 use crate::kernel::Error;
-use crate::kernel::device::{Checks, Wait};
+use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
+use crate::platform::wait::Wait;
 use crate::{Profiler, Reason, Span, Timeline, wgpu};
 
 /// Timestamps are read after about this many passes, so that the profiler never runs out of queries.
@@ -123,7 +124,7 @@ impl<'r, 'c> Timer<'r, 'c> {
                     verdict => verdict?,
                 }
             }
-            let timeline = self.wait.collect(&self.isolation).await?;
+            let timeline = self.isolation.collect_by(self.wait).await?;
             self.read(all, &timeline, &mut readings);
         }
         let failed = |&entrant: &usize| self.remarks[entrant].failure.is_some();

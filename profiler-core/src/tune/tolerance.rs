@@ -2,6 +2,7 @@
 
 use crate::kernel::layout::Value;
 use crate::kernel::scalar::Scalar;
+use crate::timeline::quantile::percentile;
 
 /// The smallest `f16` above zero. Rounding alone moves small values by this much.
 const F16_STEP: f64 = 1.0 / (1 << 24) as f64;
@@ -91,7 +92,6 @@ fn typical(mut magnitudes: Vec<f64>) -> f64 {
 }
 
 /// Never a value between two, which of 1 and 1e30 would be huge.
-fn lower_median(mut values: Vec<f64>) -> f64 {
-    let Some(last) = values.len().checked_sub(1) else { return 0.0 };
-    *values.select_nth_unstable_by(last / 2, f64::total_cmp).1
+fn lower_median(values: Vec<f64>) -> f64 {
+    percentile(values, 50.0).unwrap_or(0.0)
 }

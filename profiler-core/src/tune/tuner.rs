@@ -11,8 +11,8 @@ use super::rule::Compare;
 use super::run::tune;
 use crate::Profiler;
 use crate::host::lock;
-use crate::kernel::device::Wait;
 use crate::kernel::{Array, Data, Element, Error};
+use crate::platform::wait::Wait;
 use crate::platform::warm_up;
 use crate::wgpu::WasmNotSendSync;
 
@@ -182,7 +182,7 @@ impl<'a> Tuner<'a> {
     /// candidate is no error: the report lists it with its reason.
     #[cfg(not(target_family = "wasm"))]
     pub fn run(&self, candidates: &[Candidate<'_>]) -> Result<Report, Error> {
-        crate::kernel::device::block_on(tune(&self.0, candidates, Wait::Blocking))
+        crate::platform::wait::block_on(tune(&self.0, candidates, Wait::Blocking))
     }
 
     /// Like [`run`](Self::run), but yields while it waits for the device.

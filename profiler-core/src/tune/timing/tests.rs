@@ -2,8 +2,9 @@
 
 use super::{MAX_PASSES, Timer, pieces, take};
 use crate::Profiler;
-use crate::kernel::device::{Wait, block_on, readback};
+use crate::kernel::device::readback;
 use crate::kernel::{Array, Kernel};
+use crate::platform::wait::{Wait, block_on};
 use crate::tune::arena::{allocate, fill};
 use crate::tune::candidate::Candidate;
 use crate::tune::entrant::{Entrant, prepare};
