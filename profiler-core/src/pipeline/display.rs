@@ -5,9 +5,9 @@ use std::fmt;
 
 use super::report::{DeviceReport, Part, Report};
 use super::time::Time;
-use crate::kernel::text::{time};
+use crate::kernel::text::time;
 use crate::report::warnings::SOFTWARE;
-use crate::text::{bytes, Table, percent, plain, wrap};
+use crate::text::{Table, bytes, percent, plain, wrap};
 
 fn cell(part: &Part) -> String {
     match &part.range {

@@ -54,8 +54,8 @@ impl Key {
 
     /// A file that is missing or damaged is a miss, which costs no more than tuning again.
     pub fn load(&self, directory: &Path) -> Option<String> {
-        let text = fs::read_to_string(self.path(directory)).ok()?;
-        let entry: Entry = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let bytes = fs::read(self.path(directory)).ok()?;
+        let entry: Entry = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).ok()?;
         (entry.key == *self).then_some(entry.winner)
     }
 
@@ -81,5 +81,18 @@ mod tests {
         assert_eq!(load(&DeviceInfo { adapter: "B".into(), ..device.clone() }, "p"), None);
         assert_eq!(load(&DeviceInfo { driver: "2".into(), ..device.clone() }, "p"), None);
         assert_eq!(load(&DeviceInfo { wgpu_version: 99, ..device.clone() }, "p"), None);
+    }
+
+    #[test]
+    fn a_file_that_an_editor_saved_again_is_still_found() {
+        let (directory, key) = (tempfile::tempdir().unwrap(), Key::new(&Default::default(), "p"));
+        key.store(directory.path(), "größe").unwrap();
+        let path = key.path(directory.path());
+        let text = format!("\u{feff}{}", fs::read_to_string(&path).unwrap().replace('\n', "\r\n"));
+        let utf_16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [utf_16, text.into_bytes()] {
+            fs::write(&path, bytes).unwrap();
+            assert_eq!(key.load(directory.path()).as_deref(), Some("größe"));
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::rejection::{Overrun, Rejection};
 use super::report::{CacheUse, Outcome, Report, Timing};
 use crate::kernel::ErrorKind;
 use crate::kernel::text::{list, plain_lines, time};
-use crate::text::{bytes, Table, plain, wrap};
+use crate::text::{Table, bytes, plain, wrap};
 
 impl Display for Overrun {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
