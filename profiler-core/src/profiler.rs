@@ -71,10 +71,11 @@ impl Profiler {
             return Err(AttachError::NoTimestamps);
         }
         let gpu = Arc::new(Local::new(Gpu { device: device.clone(), queue: queue.clone() }));
-        for problem in environment::apply(&mut settings, |name| std::env::var_os(name)) {
-            live::complain(&problem);
-        }
-        let live = Live::start(&settings.log)?;
+        let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
+        let live = Live::start(&settings.log);
+        problems.iter().for_each(|problem| live::complain(problem));
+        let live =
+            live.map_err(|bad| AttachError::BadSetting { name: bad.name, problem: bad.problem })?;
         let shared = Arc::new(Shared::new(gpu.clone(), settings, live));
         routing::attach(&shared)?;
         if shared.counts_invocations {

@@ -14,24 +14,26 @@ pub enum Level {
     Minimal,
     /// A summary when the profiler is dropped, and at each `Profiler::log_summary`.
     Basic,
-    /// Also a line for each function, event and counter, as its results come in.
+    /// Also a line for each function, group, event and counter, as its results come in.
     Medium,
-    /// Also a line for each pass, and the details of each line.
+    /// Also a line for each pass, kernel and copy, and the details of each line.
     Full,
 }
 
 /// Something beside GPU time that the log can show, whatever its [`Level`]. The variable
 /// `GPU_PROFILE_LOG` sets these too.
+///
+/// All but `Memory` need a device from `gpu_profile::instance`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Topic {
-    /// Each `create_shader_module` in an annotated function, with the time that it took.
+    /// Each shader module that is created, with the time that it took.
     Shaders,
-    /// Each `create_compute_pipeline` and `create_render_pipeline` there, likewise.
+    /// Each pipeline that is created, likewise.
     Pipelines,
     /// The allocations and frees that the sampling of GPU memory finds.
     Memory,
-    /// Each `submit` in an annotated function, with the time that it took.
+    /// Each `submit`, with the time that it took.
     Submissions,
 }
 
@@ -44,7 +46,8 @@ pub enum LogOutput {
     Stderr,
     /// The end of this file.
     File(PathBuf),
-    /// `tracing` events at the level `INFO`, with the target `gpu_profile`.
+    /// `tracing` events at the level `INFO`, with the target `gpu_profile`. The profiler's
+    /// complaints have the level `WARN`.
     #[cfg(feature = "tracing")]
     Tracing,
 }
@@ -56,6 +59,10 @@ pub(crate) struct LogSettings {
     pub output: LogOutput,
     pub trace: Option<PathBuf>,
     pub capture: Option<PathBuf>,
+    #[cfg(feature = "tracy")]
+    pub tracy: bool,
+    #[cfg(feature = "puffin")]
+    pub puffin: bool,
     /// The variables that gave paths, which must not fail the user's program.
     pub from_environment: Vec<&'static str>,
 }
@@ -64,4 +71,12 @@ impl LogSettings {
     pub fn prints(&self) -> bool {
         self.level.is_some() || !self.topics.is_empty()
     }
+}
+
+/// A setting whose output cannot be opened.
+#[derive(Debug)]
+pub(crate) struct BadOutput {
+    /// The method of `Settings`.
+    pub name: &'static str,
+    pub problem: String,
 }

@@ -94,7 +94,7 @@ fn each_topic_has_a_switch_of_its_own() {
                 compilation_options: Default::default(),
                 cache: None,
             });
-        gpu.queue.submit([]);
+        gpu.run(|encoder| leaf(encoder, gpu));
         gpu.submit(gpu.encoder());
         let usage = wgpu::BufferUsages::STORAGE;
         gpu.device.create_buffer(&wgpu::BufferDescriptor {
@@ -113,9 +113,9 @@ fn each_topic_has_a_switch_of_its_own() {
             })
             .collect::<Vec<_>>()
     };
-    assert_eq!(lines(Topic::Shaders), ["event create_shader_module in=prepare label=s"]);
-    assert_eq!(lines(Topic::Pipelines), ["event create_compute_pipeline in=prepare label=p1"]);
-    assert_eq!(lines(Topic::Submissions), ["event submit in=prepare"]);
+    for topic in [Topic::Shaders, Topic::Pipelines, Topic::Submissions] {
+        assert!(matches!(&lines(topic)[..], [line] if line.contains("gpu_profile::instance")));
+    }
     assert!(lines(Topic::Memory).contains(&"memory allocated: b, 4,096 bytes".into()));
 }
 

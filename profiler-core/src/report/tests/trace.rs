@@ -125,20 +125,3 @@ fn a_stream_writes_a_session_once_and_sums_its_losses() {
     assert_eq!(nanos(&sessions[0]["dur"]), 2000);
     assert!(of(&events, "note")[0]["name"].as_str().unwrap().starts_with("6 skipped"));
 }
-
-#[test]
-fn a_sealed_stream_is_a_whole_trace_after_every_chunk() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let slices = || of(&events(&std::fs::read(file.path()).unwrap()), "gpu.pass").len();
-    let mut writer = TraceWriter::new(file.as_file()).unwrap();
-    // The second chunk adds no event, and shortens the ending.
-    let mut aligned = timeline(2);
-    aligned.devices[0].clock.push(ClockSync { gpu: 0, offset: 0, error: 1 });
-    for (chunk, expected) in [(everything(), 3), (aligned, 3), (tangle(), 303)] {
-        writer.write(&chunk).unwrap();
-        writer.seal().unwrap();
-        assert_eq!(slices(), expected);
-    }
-    writer.finish().unwrap();
-    assert_eq!(slices(), 303);
-}

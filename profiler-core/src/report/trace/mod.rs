@@ -3,7 +3,7 @@
 mod events;
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::activity::alignment;
@@ -40,7 +40,7 @@ impl Timeline {
         let mut writer = TraceWriter::new(out)?;
         writer.origin = self.host_range().map_or(0, |(start, _)| start);
         writer.write(self)?;
-        writer.finish()
+        writer.finish().map(drop)
     }
 }
 
@@ -63,17 +63,14 @@ pub(crate) struct TraceWriter<W: Write> {
     partial: BTreeMap<Reason, u64>,
     flows: u64,
     frames: u64,
-    longest_ending: usize,
 }
 
-impl<W: Write + Seek> TraceWriter<W> {
-    /// Closes the JSON for now: the next write goes over the ending. Perfetto refuses an unclosed
-    /// trace, so call this after each chunk if the process may end without `finish`.
+impl TraceWriter<Vec<u8>> {
+    /// Takes out the text so far. With it comes the ending that would close the JSON there.
     #[allow(dead_code, reason = "a build without wgpu streams no trace")]
-    pub fn seal(&mut self) -> io::Result<()> {
-        let ending = self.ending();
-        self.out.write_all(ending.as_bytes())?;
-        self.out.seek(SeekFrom::Current(-(ending.len() as i64))).map(drop)
+    pub fn take(&mut self) -> io::Result<(Vec<u8>, String)> {
+        self.out.flush()?;
+        Ok((std::mem::take(self.out.get_mut()), self.ending()))
     }
 }
 
@@ -97,7 +94,6 @@ impl<W: Write> TraceWriter<W> {
             partial: BTreeMap::new(),
             flows: 0,
             frames: 0,
-            longest_ending: 0,
         })
     }
 
@@ -121,26 +117,23 @@ impl<W: Write> TraceWriter<W> {
     }
 
     /// Writes the open sessions, the losses and the warnings, and closes the JSON.
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(mut self) -> io::Result<W> {
         let open = std::mem::take(&mut self.run.sessions);
         self.sessions(open.values().collect())?;
 
         self.note_events()?;
         let ending = self.ending();
         self.out.write_all(ending.as_bytes())?;
-        self.out.flush()
+        self.out.flush()?;
+        Ok(self.out.into_inner()?)
     }
 
-    /// The text that closes the JSON, long enough to cover any that was written before.
-    fn ending(&mut self) -> String {
+    /// The text that closes the JSON.
+    fn ending(&self) -> String {
         let notes = self.notes();
         let notes = Array(notes.iter().map(|note| Str(note)));
         let start = self.run.host_epoch.saturating_add(self.origin);
-        let mut ending =
-            format!("\n],\"otherData\":{{\"unix_start_ns\":\"{start}\",\"notes\":{notes}}}}}\n");
-        self.longest_ending = self.longest_ending.max(ending.len());
-        ending += &" ".repeat(self.longest_ending - ending.len());
-        ending
+        format!("\n],\"otherData\":{{\"unix_start_ns\":\"{start}\",\"notes\":{notes}}}}}\n")
     }
 
     fn notes(&self) -> Vec<String> {

@@ -1,0 +1,244 @@
+//! Opens the outputs that the settings name, and hands each message to them.
+
+use std::fs::File;
+use std::io::{self, BufWriter};
+use std::path::Path;
+
+use super::claim::{Claim, claim};
+use super::lines;
+use super::log::Log;
+use super::settings::{BadOutput, Level, LogOutput, LogSettings, Topic};
+use super::sink::Sink;
+use super::trace::Trace;
+use crate::text::{counted, plain};
+use crate::timeline::Timeline;
+use crate::timeline::capture::CaptureWriter;
+
+/// So many spans stay for the summary, which is enough for exact percentiles in a short run.
+const KEPT: usize = 1 << 16;
+
+pub(super) enum Message {
+    Results(Box<Timeline>),
+    Complaint(String),
+    Summary,
+    Reset,
+    End,
+}
+
+pub(super) struct Outputs {
+    log: Log,
+    level: Option<Level>,
+    topics: Vec<Topic>,
+    /// Each with its name.
+    sinks: Vec<(&'static str, Box<dyn Sink>)>,
+    /// The results since the last summary.
+    totals: Timeline,
+    has_news: bool,
+    /// All that the queue has dropped.
+    dropped: u64,
+}
+
+/// A path's method in `Settings`, and its variable.
+type Names = [&'static str; 2];
+
+impl Outputs {
+    pub fn new(settings: &LogSettings, log: Log) -> Self {
+        Self {
+            log,
+            level: settings.level,
+            topics: settings.topics.clone(),
+            sinks: Vec::new(),
+            totals: Timeline::default(),
+            has_news: false,
+            dropped: 0,
+        }
+    }
+
+    pub fn open(settings: &LogSettings) -> Result<Self, BadOutput> {
+        let mut outputs = Self::new(settings, Log::Stderr);
+        match &settings.output {
+            LogOutput::File(path) if settings.prints() => {
+                let file = File::options().append(true).create(true).open(path);
+                let names = ["log_output", "GPU_PROFILE_LOG_OUTPUT"];
+                if let Some(file) = outputs.tolerate(settings, names, path, file)? {
+                    outputs.log = Log::Writer(Box::new(file));
+                }
+            }
+            #[cfg(feature = "tracing")]
+            LogOutput::Tracing => outputs.log = Log::tracing(),
+            _ => {}
+        }
+        if let Some(path) = &settings.trace {
+            let names = ["stream_trace", "GPU_PROFILE_TRACE"];
+            outputs.stream(settings, "trace", names, path, Trace::new)?;
+        }
+        if let Some(path) = &settings.capture {
+            let names = ["stream_capture", "GPU_PROFILE_CAPTURE"];
+            let start = |claim: Claim| CaptureWriter::new(BufWriter::new(claim.file));
+            outputs.stream(settings, "capture", names, path, start)?;
+        }
+        #[cfg(feature = "tracy")]
+        if settings.tracy {
+            outputs.sinks.push(("feed to Tracy", Box::<super::viewers::Tracy>::default()));
+        }
+        #[cfg(feature = "puffin")]
+        if settings.puffin {
+            outputs.sinks.push(("feed to puffin", Box::<super::viewers::Puffin>::default()));
+        }
+        Ok(outputs)
+    }
+
+    fn stream<S: Sink + 'static>(
+        &mut self,
+        settings: &LogSettings,
+        what: &'static str,
+        names: Names,
+        path: &Path,
+        start: impl FnOnce(Claim) -> io::Result<S>,
+    ) -> Result<(), BadOutput> {
+        let variable = Some(names[1]).filter(|name| settings.from_environment.contains(name));
+        let sink = claim(path, variable).and_then(|claim| {
+            if let Some(own) = &claim.instead {
+                let (path, own) = (path.display(), own.display());
+                let note = format!("{path} belongs to another process; this {what} goes to {own}");
+                self.log.complain(&plain(&note));
+            }
+            start(claim)
+        });
+        if let Some(sink) = self.tolerate(settings, names, path, sink)? {
+            self.sinks.push((what, Box::new(sink)));
+        }
+        Ok(())
+    }
+
+    /// A path from the environment that cannot be written is left out, and fails nothing.
+    fn tolerate<T>(
+        &self,
+        settings: &LogSettings,
+        [name, variable]: Names,
+        path: &Path,
+        opened: io::Result<T>,
+    ) -> Result<Option<T>, BadOutput> {
+        opened.map(Some).or_else(|error| {
+            let problem = format!("{} cannot be written: {error}", path.display());
+            if !settings.from_environment.contains(&variable) {
+                return Err(BadOutput { name, problem });
+            }
+            self.log.complain(&format!("{variable} is ignored: {}", plain(&problem)));
+            Ok(None)
+        })
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.level.is_none() && self.topics.is_empty() && self.sinks.is_empty()
+    }
+
+    /// `dropped` is how many records the queue has turned away since the last message.
+    pub fn handle(&mut self, message: Message, dropped: u64) {
+        if dropped > 0 {
+            self.dropped += dropped;
+            let records = counted(dropped, "record");
+            if self.level.is_some() || !self.topics.is_empty() {
+                self.print([format!(
+                    "dropped {records} that came faster than they could be written"
+                )]);
+            }
+        }
+        match message {
+            Message::Results(results) => self.take(*results),
+            Message::Complaint(message) => self.log.complain(&message),
+            Message::Summary => self.summarise(),
+            Message::Reset => (self.totals, self.has_news) = (Timeline::default(), false),
+            Message::End => self.end(),
+        }
+    }
+
+    fn take(&mut self, results: Timeline) {
+        self.check_topics(&results);
+        let level = self.level.unwrap_or(Level::Basic);
+        let mut text: Vec<_> =
+            results.host.iter().filter_map(|call| lines::host(call, &self.topics)).collect();
+        text.extend(results.spans.iter().filter_map(|span| lines::span(span, level)));
+        if level >= Level::Medium {
+            text.extend(results.events.iter().map(lines::event));
+            text.extend(results.counters.iter().map(lines::counter));
+            text.extend(results.skipped.iter().filter_map(|(&why, &n)| lines::skipped(why, n)));
+        }
+        if self.topics.contains(&Topic::Memory) {
+            text.extend(results.memory.iter().map(lines::memory));
+        }
+        self.print(text);
+        self.feed(&results);
+
+        if self.level >= Some(Level::Basic) {
+            self.has_news |= !(results.spans.is_empty() && results.skipped.is_empty());
+            self.totals.merge(results);
+            self.totals.retain_newest(KEPT);
+        }
+    }
+
+    /// Gives up the topics that a plain device cannot serve, and says so.
+    fn check_topics(&mut self, results: &Timeline) {
+        let needs_watching = self.topics.iter().any(|&topic| topic != Topic::Memory);
+        if needs_watching && results.devices().any(|device| !device.watched) {
+            self.print(["shaders, pipelines and submissions are not logged: create the device \
+                         from `gpu_profile::instance`, which sees them"
+                .to_owned()]);
+            self.topics.retain(|&topic| topic == Topic::Memory);
+        }
+    }
+
+    fn feed(&mut self, results: &Timeline) {
+        self.sinks.retain_mut(|(what, sink)| {
+            sink.write(results).inspect_err(|error| failed(&self.log, what, error)).is_ok()
+        });
+    }
+
+    fn note_of_drops(&self) -> Option<String> {
+        let records = counted(self.dropped, "record");
+        (self.dropped > 0).then(|| {
+            format!("The live output lacks {records} that came faster than it could write them.")
+        })
+    }
+
+    fn summarise(&mut self) {
+        if self.level >= Some(Level::Basic) {
+            let mut totals = std::mem::take(&mut self.totals);
+            totals.notes.extend(self.note_of_drops());
+            self.has_news = false;
+            self.print([format!("summary\n{}", totals.summary().to_string().trim_end())]);
+        }
+    }
+
+    fn end(&mut self) {
+        if self.has_news {
+            self.summarise();
+        }
+        if let Some(note) = self.note_of_drops() {
+            let mut last = Timeline::default();
+            last.notes.insert(note);
+            self.feed(&last);
+        }
+        for (what, sink) in self.sinks.drain(..) {
+            if let Err(error) = sink.finish() {
+                self.log.complain(&format!("the {what} is incomplete: {error}"));
+            }
+        }
+        self.silence();
+    }
+
+    fn print(&mut self, lines: impl IntoIterator<Item = String>) {
+        if let Err(error) = self.log.print(lines.into_iter()) {
+            failed(&self.log, "log", &error);
+            self.silence();
+        }
+    }
+
+    fn silence(&mut self) {
+        (self.log, self.level, self.topics) = (Log::Stderr, None, Vec::new());
+    }
+}
+
+fn failed(log: &Log, what: &str, error: &io::Error) {
+    log.complain(&format!("the {what} cannot be written, and ends here: {error}"));
+}

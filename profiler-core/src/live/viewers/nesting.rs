@@ -1,0 +1,151 @@
+//! Arranges one device's spans as a viewer needs them: strictly nested, and in order of time.
+//!
+//! Passes may overlap, and a caller may complete after its callees were handed on. A span that
+//! does not fit for such a reason goes on a further track.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::io;
+
+use crate::text::counted;
+use crate::timeline::Timeline;
+use crate::timeline::axis::{Axis, Block};
+use crate::timeline::data::SpanData;
+use crate::timeline::device::ClockSync;
+
+/// Tracy has room for 255 in a process.
+const MOST_TRACKS: usize = 16;
+
+/// A span begins, or the innermost open one ends, at a time on the host's clock.
+pub(super) enum Step<'a> {
+    Begin(&'a SpanData, u64),
+    End(u64),
+}
+
+#[derive(Default)]
+pub(super) struct Nesting {
+    /// For each track, the time at which its last span ends.
+    ends: Vec<u64>,
+    clock: Vec<ClockSync>,
+    last: Option<Block>,
+    left_out: u64,
+}
+
+impl Nesting {
+    /// The steps of each track. `results` come from one profiler, so they have one device.
+    pub fn tracks<'a>(&mut self, results: &'a Timeline) -> Vec<Vec<Step<'a>>> {
+        let blocks = Axis::blocks(&results.spans, &results.brackets, results.devices.len());
+        let Some((device, blocks)) = results.devices.iter().zip(blocks).next() else {
+            return Vec::new();
+        };
+        if !device.clock.is_empty() {
+            self.clock.clone_from(&device.clock);
+        }
+        let axis = Axis::new(blocks, &self.clock, self.last);
+        self.last = axis.last().or(self.last);
+        let placed = results.spans.iter().filter_map(|span| {
+            let times = span.gpu.ok()?;
+            let start = axis.place(times.start);
+            Some((start, start.saturating_add(times.end - times.start), span))
+        });
+        let mut placed: Vec<_> = placed.collect();
+        placed.sort_unstable_by_key(|&(start, end, span)| (start, Reverse(end), span.id));
+
+        let mut tracks: Vec<Track<'_>> = Vec::new();
+        let mut track_of = HashMap::new();
+        for (start, end, span) in placed {
+            let within_parent = track_of.get(&span.parent).copied().filter(|&at: &usize| {
+                tracks[at].close_until(start, span.parent);
+                tracks[at].open.last().is_some_and(|&(id, until)| id == span.parent && end <= until)
+            });
+            let Some(at) = within_parent.or_else(|| self.free_track(start, end)) else { continue };
+            tracks.resize_with(self.ends.len(), Track::default);
+            tracks[at].close_until(start, if within_parent.is_some() { span.parent } else { 0 });
+            tracks[at].steps.push(Step::Begin(span, start));
+            tracks[at].open.push((span.id, end));
+            track_of.insert(span.id, at);
+        }
+        tracks.iter_mut().for_each(|track| track.close_until(u64::MAX, 0));
+        tracks.into_iter().map(|track| track.steps).collect()
+    }
+
+    fn free_track(&mut self, start: u64, end: u64) -> Option<usize> {
+        let at = self.ends.iter().position(|&until| until <= start).unwrap_or(self.ends.len());
+        if at == MOST_TRACKS {
+            self.left_out += 1;
+            return None;
+        }
+        self.ends.resize(self.ends.len().max(at + 1), 0);
+        self.ends[at] = end;
+        Some(at)
+    }
+
+    /// An error if spans were left out.
+    pub fn finish(&self) -> io::Result<()> {
+        if self.left_out == 0 {
+            return Ok(());
+        }
+        let spans = counted(self.left_out, "span");
+        Err(io::Error::other(format!(
+            "it lacks {spans} that overlapped on all {MOST_TRACKS} tracks"
+        )))
+    }
+}
+
+#[derive(Default)]
+struct Track<'a> {
+    steps: Vec<Step<'a>>,
+    /// The id and the end of each open span, the innermost last.
+    open: Vec<(u64, u64)>,
+}
+
+impl Track<'_> {
+    /// Ends the spans that are over at `time`, down to the one with the id `keep`.
+    fn close_until(&mut self, time: u64, keep: u64) {
+        while let Some((_, end)) = self.open.pop_if(|&mut (id, end)| end <= time && id != keep) {
+            self.steps.push(Step::End(end));
+        }
+    }
+}
+
+/// The name of a track of the device that `results` are from.
+pub(super) fn track_name(results: &Timeline, track: usize) -> String {
+    let adapter = results.devices().next().map_or("", |device| &device.adapter);
+    if track == 0 { format!("GPU: {adapter}") } else { format!("GPU: {adapter} ({})", track + 1) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::fixture::{self, path, span};
+
+    fn text(nesting: &mut Nesting, spans: Vec<SpanData>) -> Vec<String> {
+        let mut results = Timeline { spans, ..fixture::timeline(1) };
+        results.devices[0].clock = vec![ClockSync { gpu: 1000, offset: 100, error: 1 }];
+        let step = |step: &Step<'_>| match step {
+            Step::Begin(span, at) => format!("{}({at} ", span.path.name),
+            Step::End(at) => format!("{at})"),
+        };
+        nesting.tracks(&results).iter().map(|track| track.iter().map(step).collect()).collect()
+    }
+
+    #[test]
+    fn spans_nest_and_those_that_overlap_or_come_late_get_another_track() {
+        let nesting = &mut Nesting::default();
+        let spans = vec![
+            span(3, 2, &path("main/f/#a"), 10, 20),
+            span(4, 2, &path("main/f/#b"), 12, 18),
+            span(5, 2, &path("main/f/#c"), 20, 30),
+            span(2, 1, &path("main/f"), 10, 30),
+            span(6, 1, &path("main/g"), 30, 40),
+        ];
+        let first = "f(110 a(110 120)c(120 130)130)g(130 140)";
+        assert_eq!(text(nesting, spans), [first, "b(112 118)"]);
+        let late = vec![span(1, 0, &path("main"), 10, 40)];
+        assert_eq!(text(nesting, late), ["", "", "main(110 140)"]);
+        assert!(nesting.finish().is_ok());
+
+        text(nesting, (10..30).map(|id| span(id, 0, &path("f"), 50, 60)).collect());
+        assert!(nesting.finish().unwrap_err().to_string().contains("lacks 4 spans"));
+    }
+}
