@@ -75,7 +75,6 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
-    #[cfg(any(feature = "criterion", feature = "tune", feature = "pipeline"))]
     pub fn isolated() -> Self {
         Self { isolated: true, ..Self::default() }
     }
