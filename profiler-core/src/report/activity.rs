@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::spread::Spread;
 use crate::text::{self, Nanos, Table, percent, wrap};
 use crate::timeline::data::PathRef;
-use crate::{Reason, SpanKind, Timeline};
+use crate::{Site, SpanKind, Timeline};
 
 /// How many of the longest gaps are kept.
 const GAPS: usize = 10;
@@ -15,8 +15,9 @@ const GAPS: usize = 10;
 /// How busy each device was, where it stood idle, and how long work waited for it. It displays as
 /// text.
 ///
-/// It covers the spans that the timeline still holds. A device counts as idle whenever it runs no
-/// measured work, so also while it runs code without the attribute, or another program.
+/// It covers the spans that the timeline still holds. A watched device is idle in a gap, as far as
+/// this program goes. On a plain device a gap is only unmeasured: code without the attribute may
+/// have run in it.
 #[derive(Clone, Debug)]
 pub struct Activity {
     pub(crate) devices: Vec<DeviceActivity>,
@@ -27,6 +28,7 @@ pub struct Activity {
 #[derive(Clone, Debug)]
 pub struct DeviceActivity {
     name: String,
+    pub(crate) watched: bool,
     busy: u64,
     window: u64,
     gaps: Vec<Gap>,
@@ -40,8 +42,10 @@ pub struct Gap {
     pub(crate) start: u64,
     pub(crate) length: u64,
     aligned: bool,
-    before: PathRef,
-    after: PathRef,
+    pub(crate) before: PathRef,
+    pub(crate) after: PathRef,
+    /// The two paths as reports show them.
+    pub(crate) names: [String; 2],
 }
 
 impl Activity {
@@ -71,7 +75,7 @@ impl DeviceActivity {
         self.window().map(|_| self.busy as f64 / self.window as f64)
     }
 
-    /// The ten longest idle gaps, the longest first.
+    /// The ten longest gaps, the longest first.
     #[must_use]
     pub fn longest_gaps(&self) -> &[Gap] {
         &self.gaps
@@ -118,7 +122,7 @@ impl Gap {
 }
 
 impl Timeline {
-    /// Each device's busy share, longest idle gaps, and delay from encoding to execution.
+    /// Each device's busy share, longest gaps, and delay from encoding to execution.
     #[must_use]
     pub fn activity(&self) -> Activity {
         let mut work = vec![Vec::new(); self.devices.len()];
@@ -126,10 +130,11 @@ impl Timeline {
         for span in self.spans() {
             let data = span.data();
             let device = usize::from(data.device);
-            match (span.kind(), data.gpu) {
-                (SpanKind::Pass, Ok(at)) => work[device].push((at.start, at.end, &data.path)),
-                (SpanKind::Pass | SpanKind::Kernel | SpanKind::Copy | SpanKind::Group, _) => {}
-                (SpanKind::Function, _) => delays[device].extend(span.delay()),
+            work[device].extend(data.stretch().map(|(start, end)| (start, end, &data.path)));
+            // Work that no function encoded stands for itself.
+            let unowned = data.stretch().is_some() && data.path.site == Site::NONE;
+            if span.kind() == SpanKind::Function || unowned {
+                delays[device].extend(span.delay());
             }
         }
         for bracket in &self.brackets {
@@ -141,7 +146,8 @@ impl Timeline {
             ..self.sweep(device, work)
         });
         let mut caveats = self.caveats();
-        if self.losses().iter().any(|loss| loss.reason != Reason::NoGpuWork) {
+        let watched = self.devices().any(|device| device.watched);
+        if watched && self.losses().iter().any(|loss| loss.reason.leaves_a_gap(true)) {
             caveats.push("Work that was not measured counts as idle time here.".into());
         }
         Activity { devices: devices.collect(), caveats }
@@ -176,9 +182,11 @@ impl Timeline {
             aligned: axis.error.is_some(),
             before: before.clone(),
             after: after.clone(),
+            names: [before, after].map(|path| self.names().along(path).join(" › ")),
         });
         let (name, gaps) = (self.device_name(device), gaps.collect());
-        DeviceActivity { name, busy, window, gaps, delay: None, error: axis.error }
+        let watched = self.devices[device].info.watched;
+        DeviceActivity { name, watched, busy, window, gaps, delay: None, error: axis.error }
     }
 }
 
@@ -203,7 +211,12 @@ impl DeviceActivity {
             return wrap(f, "", &format!("{} ran no measured work.", self.name));
         };
         let (share, busy, window) = (percent(share), Nanos(self.busy), Nanos(self.window));
-        wrap(f, "", &format!("{} was busy for {busy} of {window}: {share}.", self.name))?;
+        let (was, gap) = if self.watched {
+            ("was busy", "idle for")
+        } else {
+            ("ran measured work", "unmeasured")
+        };
+        wrap(f, "", &format!("{} {was} for {busy} of {window}: {share}.", self.name))?;
         if let Some(delay) = self.delay {
             let [_, _, median, p99, max] = delay.cells();
             writeln!(f, "From encoding to execution: median {median}, p99 {p99}, max {max}.")?;
@@ -212,9 +225,9 @@ impl DeviceActivity {
         if self.gaps.is_empty() {
             return Ok(());
         }
-        let mut table = Table::new(["last to run", "next to run", "idle for"]).names(2);
+        let mut table = Table::new(["last to run", "next to run", gap]).names(2);
         for gap in &self.gaps {
-            let [before, after] = [gap.before(), gap.after()].map(|path| path.join(" › "));
+            let [before, after] = gap.names.clone();
             table.row([before, after, Nanos(gap.length).to_string()]);
         }
         writeln!(f)?;

@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::row::Row;
+use crate::Timeline;
 use crate::text::plain;
-use crate::{SpanKind, Timeline};
 
 /// Each line repeats its callers, so deeper frames are added to their ancestor at this depth.
 const MAX_DEPTH: usize = 512;
@@ -37,7 +37,7 @@ impl Timeline {
             for (row, weight) in device.tree.iter().zip(weights(&device.tree)) {
                 if row.depth <= MAX_DEPTH {
                     stack.truncate(base + row.depth);
-                    stack.push(frame(row.name()));
+                    stack.push(frame(row.display_name()));
                     if weight > 0 {
                         writeln!(out, "{} {weight}", stack.join(";"))?;
                     }
@@ -54,13 +54,15 @@ impl Timeline {
 
 /// For each row, the time that is in none of its children.
 fn weights(tree: &[Row]) -> Vec<u64> {
-    let mut weights: Vec<_> = tree.iter().map(|row| row.stats.own).collect();
+    let mut weights: Vec<_> = tree.iter().map(|row| row.total).collect();
     let mut callers: Vec<usize> = Vec::new();
     for (index, row) in tree.iter().enumerate() {
         callers.truncate(row.depth);
-        // A function's self time includes its own passes.
-        if let (SpanKind::Pass, Some(&caller)) = (row.kind(), callers.last()) {
-            weights[caller] = weights[caller].saturating_sub(row.stats.own);
+        match callers.last() {
+            // The rows beneath a pooled one count callers together with their callees.
+            Some(&caller) if tree[caller].overflow => weights[index] = 0,
+            Some(&caller) => weights[caller] = weights[caller].saturating_sub(row.total),
+            None => {}
         }
         callers.push(index);
     }

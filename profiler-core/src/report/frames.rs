@@ -7,9 +7,8 @@ use std::time::Duration;
 
 use super::spread::Spread;
 use crate::text::{self, Nanos, Table, counted, plain};
-use crate::timeline::data::PathRef;
 use crate::timeline::stats::add;
-use crate::{Reason, SpanKind, Timeline};
+use crate::{Site, SpanKind, Timeline};
 
 /// The frames of a run, and their statistics. It displays as text, with the slowest frames.
 #[derive(Clone, Debug)]
@@ -18,7 +17,7 @@ pub struct Frames {
     caveats: Vec<String>,
 }
 
-/// The stretch from one frame mark to the next, with the GPU work of the calls that began in it,
+/// The stretch from one frame mark to the next, with the GPU work that was encoded in it,
 /// whenever that work ran.
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -27,7 +26,7 @@ pub struct Frame {
     pub(crate) end: u64,
     gpu: Option<u64>,
     partial: bool,
-    heaviest: Option<(PathRef, u64)>,
+    heaviest: Option<(Box<str>, u64)>,
 }
 
 impl Frame {
@@ -62,10 +61,11 @@ impl Frame {
         self.partial
     }
 
-    /// The function with the most self time in it, and that time.
+    /// The function with the most self time in it, and that time. Where no function encoded the
+    /// work, passes and copies stand in for functions.
     #[must_use]
     pub fn heaviest(&self) -> Option<(&str, Duration)> {
-        self.heaviest.as_ref().map(|(path, own)| (&*path.name, Duration::from_nanos(*own)))
+        self.heaviest.as_ref().map(|(name, own)| (&**name, Duration::from_nanos(*own)))
     }
 
     /// Its number, duration, GPU time and heaviest function.
@@ -142,21 +142,25 @@ impl Timeline {
         };
 
         let mut work = Vec::new();
-        let mut own = HashMap::new();
+        let mut own = HashMap::with_hasher(foldhash::fast::RandomState::default());
+        let mut heaviest = vec![("", 0); frames.len()];
         for span in &self.spans {
             let Some(index) = frame_at(span.host_start) else { continue };
-            let loss = span.gpu.err().or(span.partial);
-            frames[index].partial |= loss.is_some_and(|reason| reason != Reason::NoGpuWork);
+            frames[index].partial |= self.leaves_a_gap(span);
+            work.extend(span.stretch().map(|(start, end)| (index, span.device, start, end)));
+            let unowned = span.stretch().is_some() && span.path.site == Site::NONE;
             let Ok(times) = span.gpu else { continue };
-            if span.path.kind == SpanKind::Pass {
-                work.push((index, span.device, times.start, times.end));
-                continue;
+            if span.path.kind == SpanKind::Function || unowned {
+                let name = self.names().of(&span.path);
+                let sum = own.entry((index, name)).or_insert(0);
+                add(sum, times.own);
+                if *sum > heaviest[index].1 {
+                    heaviest[index] = (name, *sum);
+                }
             }
-            let sum = own.entry((index, &span.path.name)).or_insert(0);
-            add(sum, times.own);
-            if *sum > frames[index].heaviest.as_ref().map_or(0, |heaviest| heaviest.1) {
-                frames[index].heaviest = Some((span.path.clone(), *sum));
-            }
+        }
+        for (frame, (name, own)) in frames.iter_mut().zip(heaviest) {
+            frame.heaviest = (own > 0).then(|| (name.into(), own));
         }
         work.extend(self.brackets.iter().filter_map(|bracket| {
             Some((frame_at(bracket.host)?, bracket.device, bracket.start, bracket.end))

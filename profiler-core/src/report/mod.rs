@@ -4,12 +4,16 @@ mod activity;
 mod csv;
 mod folded;
 mod frames;
+mod grouping;
 mod html;
 pub(crate) mod json;
+mod kernels;
 mod lanes;
+mod outline;
 mod row;
 mod spread;
 mod summary;
+mod summary_json;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -18,6 +22,8 @@ pub(crate) mod warnings;
 
 pub use activity::{Activity, DeviceActivity, Gap};
 pub use frames::{Frame, Frames};
+pub use grouping::DeviceSummary;
+pub use kernels::Kernels;
 pub use row::Row;
 pub use spread::Spread;
-pub use summary::{DeviceSummary, Layout, Summary};
+pub use summary::{Layout, Summary};

@@ -4,17 +4,28 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::timeline::data::PathRef;
-use crate::timeline::stats::Stats;
+use crate::timeline::stats::{Size, Stats};
 use crate::{Reason, Site, SpanKind};
 
-/// The calls at one place in the call tree or, in the flat table, all calls of one function or pass.
+/// The calls at one place in the call tree, all calls of one function or pass in the flat table, or
+/// all dispatches of one kernel in the kernel table. For a kernel, a call is a dispatch.
 ///
 /// A time is `None` where no call has one. A call that lost timestamps counts in
 /// [`total`](Self::total) with what was measured, but not in means, percentiles and rates.
 #[derive(Clone)]
 pub struct Row {
     pub(crate) path: PathRef,
-    pub(crate) flat: bool,
+    /// Its display name, where that is not its path's name.
+    pub(crate) longer_name: Option<Box<str>>,
+    /// In the flat table, the function that a pass, kernel, copy or group ran in.
+    pub(crate) within: Option<Box<str>>,
+    /// In the call tree, the index of the flat row that it is part of.
+    pub(crate) flat_row: Option<u32>,
+    /// In the call tree, whether a caller's time already includes it in that flat row.
+    pub(crate) recursive: bool,
+    /// Whether it only repeats the row above it in the call tree, so that text leaves it out.
+    pub(crate) redundant: bool,
+    pub(crate) watched: bool,
     pub(crate) depth: usize,
     pub(crate) overflow: bool,
     /// Unlike `stats.total`, it counts a recursive call once.
@@ -24,10 +35,35 @@ pub struct Row {
 }
 
 impl Row {
-    /// The function's name or the pass's label.
+    /// A row with no caller.
+    pub(crate) fn new(path: PathRef, stats: Stats, watched: bool, device_busy: u64) -> Self {
+        Self {
+            path,
+            longer_name: None,
+            within: None,
+            flat_row: None,
+            recursive: false,
+            redundant: false,
+            watched,
+            depth: 0,
+            overflow: false,
+            total: stats.total,
+            device_busy,
+            stats,
+        }
+    }
+
+    /// The function's name, or the label of the pass or kernel.
     #[must_use]
     pub fn name(&self) -> &str {
         &self.path.name
+    }
+
+    /// The name that reports show. Where functions share a [`name`](Self::name), it has their module
+    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`.
+    #[must_use]
+    pub fn display_name(&self) -> &str {
+        self.longer_name.as_ref().unwrap_or(&self.path.name)
     }
 
     /// The names from the top-level call down to this row. In the flat table, only its own.
@@ -45,17 +81,17 @@ impl Row {
         self.depth
     }
 
-    /// Whether it is a function or a pass.
+    /// What it stands for.
     #[must_use]
     pub fn kind(&self) -> SpanKind {
         self.path.kind
     }
 
-    /// Where the function stands in the source; for a pass, the function that opened it. `None` for
-    /// a row that pools the names for which a long run had no room.
+    /// Where the function stands in the source. For other kinds it is the nearest function above,
+    /// and in the kernel table the one where the kernel took longest. `None` if there is none.
     #[must_use]
     pub fn site(&self) -> Option<&Site> {
-        (!self.overflow).then_some(&self.path.site)
+        (self.path.site != Site::NONE).then_some(&self.path.site)
     }
 
     /// The number of calls, measured or not. 0 for a caller that had not completed.
@@ -64,7 +100,16 @@ impl Row {
         self.stats.calls
     }
 
-    /// The sum of the calls' [busy times](crate::Span::busy). A recursive call counts once.
+    /// Whether [`total`](Self::total) covers all the work of every call.
+    #[must_use]
+    pub fn is_whole(&self) -> bool {
+        // A watched device sees all work, so a call in which it saw none had none.
+        let idle = |reason| self.watched && reason == Reason::NoGpuWork;
+        self.not_measured().chain(self.partial()).all(|(reason, _)| idle(reason))
+    }
+
+    /// The sum of the calls' [busy times](crate::Span::busy). A recursive call counts once. It is
+    /// only a lower bound unless the row [is whole](Self::is_whole).
     #[must_use]
     pub fn total(&self) -> Option<Duration> {
         (self.stats.timed > 0).then(|| Duration::from_nanos(self.total))
@@ -90,6 +135,9 @@ impl Row {
     }
 
     /// The time of the middle call, or the mean of the middle two.
+    ///
+    /// Like every percentile, it is `None` below four steps of the device's clock, and for a kernel
+    /// of which several dispatches were timed together.
     #[must_use]
     pub fn median(&self) -> Option<Duration> {
         self.stats.median().map(Duration::from_nanos)
@@ -110,13 +158,20 @@ impl Row {
     /// The time of the fastest call.
     #[must_use]
     pub fn min(&self) -> Option<Duration> {
-        (self.stats.samples > 0).then(|| Duration::from_nanos(self.stats.min))
+        self.stats.range().map(|(min, _)| Duration::from_nanos(min))
     }
 
     /// The time of the slowest call.
     #[must_use]
     pub fn max(&self) -> Option<Duration> {
-        (self.stats.samples > 0).then(|| Duration::from_nanos(self.stats.max))
+        self.stats.range().map(|(_, max)| Duration::from_nanos(max))
+    }
+
+    /// The time of the first call, if it alone was so slow that it spoils the mean. The usual cause
+    /// is a driver that compiles a shader on first use.
+    #[must_use]
+    pub fn slow_first_call(&self) -> Option<Duration> {
+        self.stats.slow_first().map(|(first, _)| Duration::from_nanos(first))
     }
 
     /// Whether the median and percentiles are exact. Once some of the row's spans were evicted they
@@ -134,6 +189,12 @@ impl Row {
     /// How many calls have a time that leaves something out, by reason.
     pub fn partial(&self) -> impl Iterator<Item = (Reason, u64)> {
         self.stats.partial.iter().map(|(&reason, &count)| (reason, count))
+    }
+
+    /// The bytes that all calls declared, or that all copies wrote.
+    #[must_use]
+    pub fn bytes(&self) -> Option<u64> {
+        Some(self.stats.all_bytes).filter(|&bytes| bytes > 0)
     }
 
     /// Declared bytes over the time of the calls that declared them.
@@ -164,6 +225,32 @@ impl Row {
     #[must_use]
     pub fn invocations(&self) -> Option<u64> {
         self.stats.invocations
+    }
+
+    /// The workgroups of all of a kernel's dispatches. `None` if any was indirect, since only the
+    /// GPU knows its size.
+    #[must_use]
+    pub fn workgroups(&self) -> Option<u64> {
+        self.stats.size.filter(|_| self.stats.indirect == 0).map(|_| self.stats.workgroups)
+    }
+
+    /// A kernel's workgroups in x, y and z, if they were the same in each dispatch.
+    #[must_use]
+    pub fn dispatch_size(&self) -> Option<[u32; 3]> {
+        match self.stats.size? {
+            Size::Direct(size) => Some(size),
+            Size::Indirect | Size::Various => None,
+        }
+    }
+
+    /// How many of a kernel's dispatches were indirect.
+    #[must_use]
+    pub fn indirect(&self) -> u64 {
+        self.stats.indirect
+    }
+
+    pub(crate) fn is_named(&self, kind: SpanKind, name: &str) -> bool {
+        self.kind() == kind && (self.name() == name || self.display_name() == name)
     }
 }
 

@@ -1,19 +1,17 @@
 //! A summary as text for a terminal.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
+use super::grouping::DeviceSummary;
+use super::outline::outline;
 use super::row::Row;
-use super::summary::{DeviceSummary, Layout, Summary};
-use super::warnings::details;
-use crate::SpanKind;
-use crate::text::{self, Cell, Count, Nanos, Table, counted, plain, si, wrap};
-
-const HEADS: [&str; 7] = ["calls", "total", "self", "mean", "median", "p99", "share"];
-
-/// Deeper rows are indented no further, and show their depth as a number.
-const MAX_INDENT: usize = 8;
+use super::summary::{Layout, Summary};
+use super::warnings::{coverage, details};
+use crate::text::{self, Cell, Count, Nanos, Table, counted, si, wrap};
+use crate::timeline::Loss;
+use crate::timeline::stats::Size;
+use crate::{Reason, SpanKind};
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -26,14 +24,12 @@ impl Display for Summary {
             }
             self.device(f, device)?;
         }
-        let open = self.layout != Layout::Flat && self.tree().any(|row| row.calls() == 0);
+        let open = self.shows_tree() && self.tree().any(|row| row.calls() == 0);
         if !self.losses.is_empty() || !self.warnings.is_empty() || open {
             writeln!(f)?;
         }
         for (index, loss) in self.losses.iter().enumerate() {
-            let lead = format!("[{}] ", index + 1);
-            wrap(f, &lead, &format!("{}: {}.", loss.counts(), loss.reason))?;
-            wrap(f, &" ".repeat(lead.len()), &format!("Remedy: {}.", loss.reason.remedy()))?;
+            self.footnote(f, &format!("[{}] ", index + 1), loss)?;
         }
         if open {
             wrap(f, "[*] ", "No call had completed: it was still running, or its work was.")?;
@@ -46,27 +42,47 @@ impl Display for Summary {
 }
 
 impl Summary {
+    fn shows_tree(&self) -> bool {
+        !matches!(self.layout, Layout::Flat | Layout::Kernels)
+    }
+
+    fn shows_flat(&self, device: &DeviceSummary) -> bool {
+        let functions = |rows: &[Row]| {
+            rows.iter().filter(|row| row.kind() == SpanKind::Function && row.calls() > 0).count()
+        };
+        match self.layout {
+            Layout::Auto => functions(&device.tree) > functions(&device.flat),
+            layout => matches!(layout, Layout::Flat | Layout::Both),
+        }
+    }
+
     fn device(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
         wrap(f, "GPU time on ", &format!("{} ({})", device.name, details(&device.info)))?;
+        coverage(&device.info).map_or(Ok(()), |sentence| wrap(f, "", sentence))?;
         if device.tree.is_empty() && device.busy == 0 {
             return writeln!(f, "No GPU work was recorded.");
         }
-        let repeats = device.tree.iter().filter(|row| row.calls() > 0).count() > device.flat.len();
-        if self.layout != Layout::Flat {
-            let rows = heaviest_branches(&device.tree, self.max_rows);
-            let names = branches(&rows).into_iter().zip(rows);
-            self.table(f, "call tree", names.collect(), device.tree.len())?;
+        if self.shows_tree() {
+            let (rows, all) = outline(&device.tree, self.max_rows);
+            self.calls(f, "call tree", rows, all)?;
         }
-        if matches!(self.layout, Layout::Flat | Layout::Both)
-            || (self.layout == Layout::Auto && repeats)
-        {
-            let rows = device.flat.iter().take(self.max_rows).map(|row| (String::new(), row));
-            self.table(f, "flat, by self time", rows.collect(), device.flat.len())?;
+        if self.shows_flat(device) {
+            let rows =
+                device.flat.iter().filter(|row| row.kind() != SpanKind::Kernel && !row.redundant);
+            let shown = rows.clone().take(self.max_rows).map(|row| (String::new(), row));
+            self.calls(f, "flat, by self time", shown.collect(), rows.count())?;
         }
-        self.rates(f, device)?;
+        if self.layout != Layout::Tree {
+            self.kernel_table(f, self.kernels_of(device))?;
+        }
+        if self.layout != Layout::Kernels {
+            self.rates(f, device)?;
+        }
         writeln!(f)?;
         if device.busy == 0 {
-            return writeln!(f, "GPU busy: not measured");
+            let timed = device.tree.iter().any(|row| row.stats.timed > 0);
+            let why = if timed { "less than its clock could show" } else { "not measured" };
+            return writeln!(f, "GPU busy: {why}");
         }
         write!(f, "GPU busy: {}, with overlap counted once", Nanos(device.busy))?;
         if device.doubt > 0 {
@@ -76,26 +92,85 @@ impl Summary {
     }
 
     /// Writes `rows`, each after its piece of the tree's drawing, out of `all` that there are.
-    fn table(
+    fn calls(
         &self,
         f: &mut Formatter<'_>,
         title: &str,
         rows: Vec<(String, &Row)>,
         all: usize,
     ) -> fmt::Result {
-        let passes = rows.iter().any(|(_, row)| row.kind() == SpanKind::Pass);
-        let title = format!("{title}{}", if passes { " (▸ pass)" } else { "" });
-        let mut table = Table::new([&*title].into_iter().chain(HEADS));
+        let shown = |kind: &SpanKind| rows.iter().any(|(_, row)| row.kind() == *kind);
+        let kinds = [SpanKind::Pass, SpanKind::Kernel].into_iter().filter(shown);
+        let legend: Vec<_> = kinds.map(|kind| format!("{}{}", symbol(kind), kind.key())).collect();
+        let title = if legend.is_empty() {
+            title.into()
+        } else {
+            format!("{title} ({})", legend.join(", "))
+        };
+        let mut table =
+            Table::new([&title, "calls", "total", "self", "mean", "median", "p99", "share"]);
         for (branch, row) in &rows {
-            let name = Cell { before: branch.clone(), text: label(row), after: self.marks(row) };
-            table.named_row(name, figures(row));
+            let [calls, total, mean, median, p99, share] = figures(row);
+            let own = time(Some(row.stats.own).filter(|&own| own > 0));
+            table.named_row(self.name(branch, row), [calls, total, own, mean, median, p99, share]);
         }
-        writeln!(f)?;
-        table.fmt(f)?;
-        if all > rows.len() {
-            writeln!(f, "… and {}", counted((all - rows.len()) as u64, "more row"))?;
+        write_table(f, &table, all - rows.len())
+    }
+
+    fn kernel_table(&self, f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
+        let mut table = Table::new([
+            "kernel",
+            "calls",
+            "total",
+            "mean",
+            "median",
+            "p99",
+            "share",
+            "workgroups",
+        ]);
+        for row in rows.iter().take(self.max_rows) {
+            let name = Cell { after: self.marks(row), ..row.name().into() };
+            table.named_row(name, figures(row).into_iter().chain([workgroups(row)]));
         }
-        Ok(())
+        write_table(f, &table, rows.len().saturating_sub(self.max_rows))
+    }
+
+    fn rates(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
+        let cells = |row: &Row| {
+            [
+                row.bytes().filter(|_| row.kind() == SpanKind::Copy).map(text::bytes),
+                row.bytes_per_second().map(|rate| si(rate, "B/s")),
+                row.flops_per_second().map(|rate| si(rate, "FLOP/s")),
+                row.elements_per_second().map(|rate| si(rate, "elem/s")),
+                row.arithmetic_intensity().map(text::figures),
+                row.invocations().map(|count| Count(count).to_string()),
+            ]
+        };
+        let rows = device.flat.iter().map(|row| (row, cells(row)));
+        let rows: Vec<_> = rows.filter(|(_, cells)| cells.iter().any(Option::is_some)).collect();
+        let shown = &rows[..rows.len().min(self.max_rows)];
+        let used: [bool; 6] = std::array::from_fn(|at| shown.iter().any(|row| row.1[at].is_some()));
+        let heads =
+            ["throughput", "written", "bandwidth", "compute", "elements", "FLOP/B", "invocations"];
+        let mut table = Table::new(heads);
+        for (row, cells) in shown {
+            let cells = cells.iter().zip(used);
+            let cells =
+                cells.map(|(cell, used)| cell.as_deref().unwrap_or(if used { "-" } else { "" }));
+            table.named_row(self.name("", row), cells);
+        }
+        write_table(f, &table, rows.len() - shown.len())
+    }
+
+    fn name(&self, branch: &str, row: &Row) -> Cell {
+        // Many functions have a pass of the same label, if only the default one.
+        let within =
+            row.within.as_ref().map_or(String::new(), |function| format!(" in {function}"));
+        Cell {
+            before: format!("{branch}{}", symbol(row.kind())),
+            text: format!("{}{within}", row.display_name()),
+            after: self.marks(row),
+        }
     }
 
     /// The footnotes that apply to a row.
@@ -110,36 +185,25 @@ impl Summary {
         if numbers.is_empty() { String::new() } else { format!(" [{}]", numbers.join(",")) }
     }
 
-    fn rates(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
-        let cells = |row: &Row| {
-            [
-                row.bytes_per_second().map(|rate| si(rate, "B/s")),
-                row.flops_per_second().map(|rate| si(rate, "FLOP/s")),
-                row.elements_per_second().map(|rate| si(rate, "elem/s")),
-                row.arithmetic_intensity().map(text::figures),
-                row.invocations().map(|count| Count(count).to_string()),
-            ]
-        };
-        let rows = device.flat.iter().map(|row| (row, cells(row)));
-        let rows = rows.filter(|(_, cells)| cells.iter().any(Option::is_some));
-        let rows: Vec<_> = rows.take(self.max_rows).collect();
-        if rows.is_empty() {
-            return Ok(());
+    fn footnote(&self, f: &mut Formatter<'_>, lead: &str, loss: &Loss) -> fmt::Result {
+        let watched = self.devices.iter().all(|device| device.info.watched);
+        match loss.reason {
+            // Neither is a fault, and nearly every program has them.
+            Reason::MixedPass => wrap(
+                f,
+                lead,
+                "In a pass with other kernels. GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` times each.",
+            ),
+            Reason::NoGpuWork if watched => wrap(
+                f,
+                lead,
+                &format!("{} encoded no GPU work.", counted(loss.not_measured, "call")),
+            ),
+            reason => {
+                wrap(f, lead, &format!("{}: {reason}.", loss.counts()))?;
+                wrap(f, &" ".repeat(lead.len()), &format!("Remedy: {}.", reason.remedy()))
+            }
         }
-        let heads = ["bandwidth", "compute", "elements", "FLOP/B", "invocations"];
-        let used = (0..heads.len()).filter(|&at| rows.iter().any(|row| row.1[at].is_some()));
-        let used: Vec<_> = used.collect();
-        let mut table =
-            Table::new(["throughput"].into_iter().chain(used.iter().map(|&at| heads[at])));
-        for (row, mut cells) in rows {
-            let name = Cell { after: self.marks(row), ..label(row).into() };
-            table.named_row(
-                name,
-                used.iter().map(|&at| cells[at].take().unwrap_or_else(|| "-".into())),
-            );
-        }
-        writeln!(f)?;
-        table.fmt(f)
     }
 
     fn unused(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -162,74 +226,61 @@ impl Summary {
     }
 }
 
-fn label(row: &Row) -> String {
-    let name = plain(row.name());
-    match (row.kind(), &row.path.parent) {
-        // Many functions have a pass of the same label, if only the default one.
-        (SpanKind::Pass, Some(_)) if row.flat && !row.overflow => {
-            format!("▸ {name} in {}", plain(row.path.site.name()))
-        }
-        (SpanKind::Pass, _) => format!("▸ {name}"),
-        _ => name.into_owned(),
+/// Writes a table that has rows, and how many were left out.
+fn write_table(f: &mut Formatter<'_>, table: &Table, left_out: usize) -> fmt::Result {
+    if !table.is_empty() {
+        writeln!(f)?;
+        table.fmt(f)?;
+    }
+    if left_out > 0 {
+        writeln!(f, "… and {}", counted(left_out as u64, "more row"))?;
+    }
+    Ok(())
+}
+
+fn symbol(kind: SpanKind) -> &'static str {
+    match kind {
+        SpanKind::Function | SpanKind::Group => "",
+        SpanKind::Pass => "▸ ",
+        SpanKind::Kernel => "• ",
+        SpanKind::Copy => "» ",
     }
 }
 
-fn figures(row: &Row) -> [String; 7] {
+fn time(nanos: Option<u64>) -> String {
+    nanos.map_or("-".into(), |nanos| Nanos(nanos).to_string())
+}
+
+/// Calls, total, mean, median, p99 and share.
+fn figures(row: &Row) -> [String; 6] {
     let stats = &row.stats;
-    let time = |nanos: Option<u64>| nanos.map_or("-".into(), |nanos| Nanos(nanos).to_string());
-    let whole = stats.not_measured.is_empty() && stats.partial.is_empty();
-    let total = match (stats.calls, stats.timed) {
-        (0, _) => "-".into(),
-        (_, 0) => "not measured".into(),
-        _ => format!("{}{}", if whole { "" } else { "≥ " }, Nanos(row.total)),
+    let least = if row.is_whole() { "" } else { "≥ " };
+    let expected =
+        |reason| reason == Reason::MixedPass || (reason == Reason::NoGpuWork && row.watched);
+    let total = match stats.timed {
+        0 if row.not_measured().all(|(reason, _)| expected(reason)) => "-".into(),
+        0 => "not measured".into(),
+        _ => format!("{least}{}", Nanos(row.total)),
     };
     [
         if stats.calls == 0 { "-".into() } else { Count(stats.calls).to_string() },
         total,
-        time(Some(stats.own).filter(|&own| own > 0)),
         time(stats.mean()),
         time(stats.median()),
         time(stats.percentile(99.0)),
-        row.share().map_or("-".into(), text::percent),
+        row.share().map_or("-".into(), |share| format!("{least}{}", text::percent(share))),
     ]
 }
 
-/// At most `limit` rows of a call tree: those with the most time, and so also their callers.
-fn heaviest_branches(tree: &[Row], limit: usize) -> Vec<&Row> {
-    if tree.len() <= limit {
-        return tree.iter().collect();
+/// The workgroups of one dispatch: its size where all have the same, and otherwise their mean.
+fn workgroups(row: &Row) -> String {
+    let direct = row.calls().saturating_sub(row.indirect());
+    match (row.stats.size, row.stats.workgroups.saturating_add(direct / 2).checked_div(direct)) {
+        (Some(Size::Direct([x, 1, 1])), _) => Count(x.into()).to_string(),
+        (Some(Size::Direct([x, y, 1])), _) => format!("{x}×{y}"),
+        (Some(Size::Direct([x, y, z])), _) => format!("{x}×{y}×{z}"),
+        (_, None) => "indirect".into(),
+        (_, Some(mean)) if row.indirect() > 0 => format!("mean {} or indirect", Count(mean)),
+        (_, Some(mean)) => format!("mean {}", Count(mean)),
     }
-    // A row weighs no less than any beneath it. `below[d]` is the heaviest pending row of depth d.
-    let mut below = Vec::new();
-    let mut weights = Vec::with_capacity(tree.len());
-    for (index, row) in tree.iter().enumerate().rev() {
-        below.resize(row.depth + 2, 0);
-        let weight = row.total.max(below.pop().unwrap_or(0));
-        below[row.depth] = weight.max(below[row.depth]);
-        weights.push((Reverse(weight), index));
-    }
-    weights.sort_unstable();
-    let kept: HashSet<_> = weights[..limit].iter().map(|weight| weight.1).collect();
-    tree.iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(_, row)| row).collect()
-}
-
-/// The drawing that goes before each row's name.
-fn branches(rows: &[&Row]) -> Vec<String> {
-    // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
-    let mut more = Vec::new();
-    let mut branches = Vec::with_capacity(rows.len());
-    for row in rows.iter().rev() {
-        more.resize(row.depth + 1, false);
-        let above = more[..row.depth.min(MAX_INDENT)].iter().skip(1);
-        let mut branch: String = above.map(|&more| if more { "│ " } else { "  " }).collect();
-        if row.depth > MAX_INDENT {
-            branch += &format!("{}: ", row.depth);
-        } else if row.depth > 0 {
-            branch += if more[row.depth] { "├ " } else { "└ " };
-        }
-        more[row.depth] = true;
-        branches.push(branch);
-    }
-    branches.reverse();
-    branches
 }

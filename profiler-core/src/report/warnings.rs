@@ -1,25 +1,47 @@
 //! What a reader must know before trusting the times. Every report shows it.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
+use super::row::Row;
 use crate::Timeline;
-use crate::text::{Count, Nanos, counted};
+use crate::text::{Count, Nanos, counted, percent};
 use crate::timeline::DeviceInfo;
-use crate::timeline::totals::{MAX_ROWS, OVERFLOW_NAME, Pool};
+use crate::timeline::kernels::OVERFLOW_NAME;
+use crate::timeline::stats::{LEAST_STEPS, add};
+use crate::timeline::totals::{MAX_ROWS, Pool};
 
 /// From this step on, a clock distorts the time of an ordinary small pass.
 const COARSE: Duration = Duration::from_micros(1);
 
 impl Timeline {
     /// Sentences on what limits the meaning of the times: a software driver, light mode, sampling,
-    /// a coarse clock, eviction, or a capture that was cut short. See also [`losses`](Self::losses).
+    /// a coarse clock, the cost of timing each dispatch, eviction, or a capture that was cut short.
+    /// See also [`losses`](Self::losses).
     #[must_use]
     pub fn warnings(&self) -> Vec<String> {
+        let stamped = self.stamped();
+        self.warnings_with(|device| (stamped[device], None))
+    }
+
+    /// For each device, how many dispatches got a timestamp of their own.
+    pub(crate) fn stamped(&self) -> Vec<u64> {
+        let mut counts = vec![0; self.devices.len()];
+        let held = self.spans.iter().map(|span| (span.device, span.stamped()));
+        let evicted = self.totals.kernels.sums.iter().map(|sum| (sum.device, sum.stats.stamped));
+        held.chain(evicted)
+            .for_each(|(device, count)| add(&mut counts[usize::from(device)], count));
+        counts
+    }
+
+    /// The warnings, given each device's [`stamped`](Self::stamped) and, if known, its busy time.
+    pub(crate) fn warnings_with(&self, sums: impl Fn(usize) -> (u64, Option<u64>)) -> Vec<String> {
         let mut warnings = Vec::new();
         for (index, device) in self.devices().enumerate() {
             let name = || format!("{}: ", self.device_name(index));
             let name = if self.devices.len() > 1 { name() } else { String::new() };
-            warnings.extend(of_device(device).into_iter().map(|text| format!("{name}{text}")));
+            let own = of_device(device).into_iter().chain(stamps(device, sums(index)));
+            warnings.extend(own.map(|text| format!("{name}{text}")));
         }
         if self.evicted() > 0 {
             warnings.push(format!(
@@ -32,6 +54,12 @@ impl Timeline {
             warnings.push(format!(
                 "Evicted to bound memory: {} of the oldest events, samples, frames and sessions.",
                 Count(self.totals.records),
+            ));
+        }
+        if self.totals.host_spans > 0 {
+            warnings.push(format!(
+                "Evicted to bound memory: {} of the oldest submissions, waits, uploads and creations.",
+                Count(self.totals.host_spans),
             ));
         }
         if self.totals.nodes.iter().any(|node| node.place.pool != Pool::None) {
@@ -50,7 +78,11 @@ impl Timeline {
 
     /// The losses and the warnings as sentences, for the formats that have no better place for them.
     pub(crate) fn caveats(&self) -> Vec<String> {
-        self.losses().iter().map(|loss| format!("{loss}.")).chain(self.warnings()).collect()
+        let losses = self.losses().into_iter().map(|loss| format!("{loss}."));
+        losses
+            .chain(self.warnings())
+            .chain(self.devices().find_map(coverage).map(Into::into))
+            .collect()
     }
 
     /// The adapter's name, with its number where there are several devices.
@@ -76,6 +108,66 @@ pub(crate) fn details(device: &DeviceInfo) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
+/// What a report's heading says of a device whose work was not all seen.
+pub(crate) fn coverage(device: &DeviceInfo) -> Option<&'static str> {
+    let sentence = "Only annotated passes are in this report. A device from `gpu_profile::instance` shows all work.";
+    (!device.watched).then_some(sentence)
+}
+
+fn stamps(device: &DeviceInfo, (stamped, busy): (u64, Option<u64>)) -> Option<String> {
+    let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0).filter(|&cost| cost > 0);
+    let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |each| {
+        let all = each.saturating_mul(stamped);
+        let share = busy.filter(|&busy| busy >= all && busy > 0);
+        let share = share.map_or(String::new(), |busy| {
+            format!(", {} in all", percent(all as f64 / busy as f64))
+        });
+        format!(
+            "At least {} of the time is the timestamps' ({} each{share})",
+            Nanos(all),
+            Nanos(each)
+        )
+    });
+    (stamped > 0).then(|| {
+        format!(
+            "Dispatches timed one by one: {}. {part}, and they keep dispatches from overlapping.",
+            Count(stamped)
+        )
+    })
+}
+
+/// One sentence on the rows of call trees whose first call spoils their mean.
+pub(super) fn slow_first_calls<'a>(
+    tree: impl DoubleEndedIterator<Item = &'a Row>,
+) -> Option<String> {
+    // A caller is slow because its callee is, so only the deepest is named. Going backwards,
+    // `below[d]` says whether one was found at depth d or under it, beneath the same parent.
+    let mut below = Vec::new();
+    let mut slow = Vec::new();
+    for row in tree.rev() {
+        below.resize(row.depth + 2, false);
+        let explained = below.pop() == Some(true);
+        let own = row.stats.slow_first().filter(|_| !explained && !row.redundant && !row.overflow);
+        below[row.depth] |= explained || own.is_some();
+        slow.extend(own.map(|times| (times, row.display_name())));
+    }
+    slow.sort_by_key(|&(times, _)| Reverse(times));
+    let (&((first, later), name), others) = slow.split_first()?;
+    let likewise = match others {
+        [] => String::new(),
+        [(_, other)] => format!(" The same goes for `{other}`."),
+        [(_, other), more @ ..] => {
+            format!(" The same goes for `{other}` and {} more.", Count(more.len() as u64))
+        }
+    };
+    Some(format!(
+        "The first call of `{name}` took {}, and later ones {}. That is usually a shader's \
+         compilation, and it spoils the mean.{likewise}",
+        Nanos(first),
+        Nanos(later),
+    ))
+}
+
 fn of_device(device: &DeviceInfo) -> Vec<String> {
     let mut warnings = Vec::new();
     if device.software {
@@ -97,8 +189,10 @@ fn of_device(device: &DeviceInfo) -> Vec<String> {
     if let Some(step) = device.resolution.filter(|&step| step >= COARSE) {
         warnings.push(format!(
             "The GPU's clock is coarse: it moves in steps of {}, and the time of each pass may be \
-             off by that much.",
+             off by that much. That evens out in totals and means, but no median or percentile \
+             under {} is given.",
             Nanos::from(step),
+            Nanos(Nanos::from(step).0.saturating_mul(LEAST_STEPS)),
         ));
     }
     warnings

@@ -1,8 +1,11 @@
 //! What a timeline stores for each span. Times are nanoseconds.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
+
+use foldhash::fast::RandomState;
 
 use super::reason::Reason;
 use super::site::Site;
@@ -21,6 +24,19 @@ pub enum SpanKind {
     Copy,
     /// A debug group, a labelled encoder or a thread, around work that no attribute names.
     Group,
+}
+
+impl SpanKind {
+    /// Its name in files.
+    pub(crate) fn key(self) -> &'static str {
+        match self {
+            Self::Function => "function",
+            Self::Pass => "pass",
+            Self::Kernel => "kernel",
+            Self::Copy => "copy",
+            Self::Group => "group",
+        }
+    }
 }
 
 /// The dispatches that a [`SpanKind::Kernel`] span stands for.
@@ -118,7 +134,7 @@ impl Path {
 // Not derived, which would recurse as deep as the path is long.
 impl fmt::Debug for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} {:?} at {:?}", self.kind, self.names(), self.site)
+        write!(f, "{:?} {:?}{} at {:?}", self.kind, self.names(), self.generics, self.site)
     }
 }
 
@@ -151,6 +167,20 @@ impl PathRef {
     pub fn address(&self) -> usize {
         std::ptr::from_ref::<Path>(self).addr()
     }
+}
+
+/// Each of `paths` and of their ancestors once, parents first. Equal paths that are not one
+/// allocation count as different.
+pub(crate) fn with_ancestors<'a>(paths: impl IntoIterator<Item = &'a PathRef>) -> Vec<&'a PathRef> {
+    let mut seen = HashSet::with_hasher(RandomState::default());
+    let mut all = Vec::new();
+    for path in paths {
+        let from = all.len();
+        let chain = std::iter::successors(Some(path), |path| path.parent.as_ref());
+        all.extend(chain.take_while(|path| seen.insert(path.address())));
+        all[from..].reverse();
+    }
+    all
 }
 
 impl Deref for PathRef {
@@ -201,10 +231,29 @@ pub(crate) struct SpanData {
     pub dispatches: Dispatches,
 }
 
+impl SpanData {
+    /// How many calls it counts for: one, or a kernel's dispatches.
+    pub fn calls(&self) -> u64 {
+        self.dispatches.count.max(1).into()
+    }
+
+    /// How many of its dispatches got a timestamp of their own.
+    pub fn stamped(&self) -> u64 {
+        if self.dispatches.stamped { self.dispatches.count.into() } else { 0 }
+    }
+
+    /// The stretch in which it kept its device busy, if it is a measured pass or copy.
+    pub fn stretch(&self) -> Option<(u64, u64)> {
+        let times =
+            self.gpu.ok().filter(|_| matches!(self.path.kind, SpanKind::Pass | SpanKind::Copy));
+        times.map(|times| (times.start, times.end))
+    }
+}
+
 /// A stretch that a function timed with timestamps of its own, outside any pass descriptor.
 ///
-/// It is no span, but the GPU was busy in it: a device's busy time is the union of its passes and
-/// its brackets.
+/// It is no span, but the GPU was busy in it: a device's busy time is the union of its passes,
+/// copies and brackets.
 #[derive(Clone, Debug)]
 pub(crate) struct Bracket {
     /// The id of the function's span.

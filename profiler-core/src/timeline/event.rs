@@ -142,7 +142,7 @@ pub(crate) struct SessionData {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
     pub(crate) name: String,
-    /// Reports know `B` (bytes), `%` and `W`. A session's energy comes from the series in `W`.
+    /// Reports know `B` (bytes), `%`, `W`, and `J` for a counter of energy that only rises.
     pub(crate) unit: String,
     /// The `id` of the device that it belongs to. `None` for a resource of the process.
     pub(crate) device: Option<u64>,

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use super::data::{Bracket, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
-use super::device::{ClockSync, Device, DeviceInfo};
+use super::data::{Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
+use super::device::{ClockSync, Device, DeviceInfo, Peaks};
 use super::event::{
     CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
 };
+use super::host::{HostKind, HostSpan};
 use super::reason::Reason;
 use super::site::Site;
 use super::store::Timeline;
+use super::totals::Totals;
 
 pub fn timeline(device: u64) -> Timeline {
     let info = DeviceInfo {
@@ -28,17 +30,36 @@ pub fn timeline(device: u64) -> Timeline {
     }
 }
 
-/// A new path from text such as `frame/blur/#rows`, where `#` marks a pass.
+/// The same on a device from `gpu_profile::instance`.
+pub fn watched(device: u64) -> Timeline {
+    let mut run = timeline(device);
+    run.devices[0].info.watched = true;
+    run
+}
+
+/// A new path from text such as `frame/bloom::blur<4>/#rows/@sum`. A pass has `#` before it, a kernel
+/// `@`, a copy `>` and a group `%`. A function may have a module and generic arguments.
 pub fn path(text: &str) -> PathRef {
     text.split('/').fold(None, |parent, step| Some(child(parent, step))).unwrap()
 }
 
 pub fn child(parent: Option<PathRef>, step: &str) -> PathRef {
-    let (kind, name, site) = match (step.strip_prefix('#'), &parent) {
-        (Some(label), Some(parent)) => (SpanKind::Pass, label, parent.site.clone()),
-        _ => (SpanKind::Function, step, site(step)),
-    };
-    PathRef::new(Path { generics: Box::default(), parent, kind, name: name.into(), site })
+    let marks = [
+        ('#', SpanKind::Pass),
+        ('@', SpanKind::Kernel),
+        ('>', SpanKind::Copy),
+        ('%', SpanKind::Group),
+    ];
+    let marked = marks.into_iter().find_map(|(mark, kind)| Some((kind, step.strip_prefix(mark)?)));
+    if let Some((kind, name)) = marked {
+        let site = parent.as_ref().map_or(Site::NONE, |parent| parent.site.clone());
+        return PathRef::new(Path { parent, kind, name: name.into(), generics: "".into(), site });
+    }
+    let (name, generics) = step.split_at(step.find('<').unwrap_or(step.len()));
+    let (module, name) = name.rsplit_once("::").unwrap_or(("app", name));
+    let site = Site { module: module.to_owned().into(), ..site(name) };
+    let (kind, name, generics) = (SpanKind::Function, name.into(), generics.into());
+    PathRef::new(Path { parent, kind, name, generics, site })
 }
 
 pub fn site(name: &str) -> Site {
@@ -78,6 +99,24 @@ impl SpanData {
         Self { gpu: Err(reason), ..self }
     }
 
+    /// Makes it a kernel's `count` dispatches of one size. A size of zeros makes them indirect.
+    pub fn with_dispatches(self, count: u32, size: [u32; 3]) -> Self {
+        let indirect = if size == [0; 3] { count } else { 0 };
+        let workgroups = u64::from(count * size.iter().product::<u32>());
+        Self {
+            dispatches: Dispatches { count, indirect, workgroups, size, stamped: false },
+            ..self
+        }
+    }
+
+    pub fn with_stamps(self) -> Self {
+        Self { dispatches: Dispatches { stamped: true, ..self.dispatches }, ..self }
+    }
+
+    pub fn with_bytes(self, bytes: u64) -> Self {
+        Self { work: Work { bytes, ..self.work }, ..self }
+    }
+
     pub fn with_partial(self, reason: Reason) -> Self {
         Self { partial: Some(reason), ..self }
     }
@@ -91,6 +130,22 @@ pub fn bracket(span: &SpanData, start: u64, end: u64) -> Bracket {
         host: span.host_start,
         start,
         end,
+    }
+}
+
+/// A call to device 1 from the main thread, outside any function.
+pub fn host(kind: HostKind, start: u64, end: u64) -> HostSpan {
+    HostSpan {
+        kind,
+        label: None,
+        start,
+        end,
+        bytes: 0,
+        key: 0,
+        thread: 1,
+        device: 1,
+        span: 0,
+        path: None,
     }
 }
 
@@ -110,8 +165,8 @@ pub fn event(name: &str, time: u64) -> Event {
 /// A name that means something in each format that reports use.
 pub const HOSTILE: &str = "=1+\"</script><!--\\;\u{1b}[2J\n\u{202e}測 7";
 
-/// A small timeline with something in every field. The version 1 capture among the fixtures holds
-/// exactly this, so it must not change.
+/// A small timeline with something in every field of version 1. That capture among the fixtures
+/// holds exactly this, so it must not change.
 pub fn everything() -> Timeline {
     let mut run = timeline(1);
     let (frame, rows) = (path("frame"), path("frame/#rows"));
@@ -186,11 +241,60 @@ pub fn everything() -> Timeline {
     run
 }
 
+/// [`everything`], and a watched device with all that version 2 added. That capture among the
+/// fixtures holds exactly this, so it must not change.
+pub fn everything_watched() -> Timeline {
+    let mut run = watched(3);
+    let info = &mut run.devices[0].info;
+    (info.kernels, info.stamp_cost) = (true, Some(Duration::from_nanos(40)));
+    info.peaks = Some(Peaks { bandwidth: 3e12, f32_flops: 6e13, f16_flops: Some(1e14) });
+    for (call, function) in (0..).zip(["tile<4>", "tile<64>", "tile<4>"]) {
+        let (id, at) = (call * 8 + 1, call * 10_000);
+        let function = path(&format!("%worker/{function}"));
+        let [pass, copy] = ["#p", ">copy"].map(|step| child(Some(function.clone()), step));
+        let [sum, scan] =
+            ["@sum", &format!("@{HOSTILE}")].map(|step| child(Some(pass.clone()), step));
+        let (start, end) = (5000 + at, 8000 + at);
+        let spans = [
+            span(id + 3, id + 2, &sum, start, start + 500)
+                .with_dispatches(1, [8, 4, 2])
+                .with_stamps(),
+            span(id + 4, id + 2, &sum, start + 500, start + 900).with_dispatches(2, [0; 3]),
+            span(id + 5, id + 2, &scan, 0, 0)
+                .with_dispatches(3, [7, 1, 1])
+                .with_loss(Reason::MixedPass),
+            span(id + 2, id + 1, &pass, start, start + 2000),
+            span(id + 6, id + 1, &copy, start + 2000, end).with_bytes(4096),
+            span(id + 1, id, &function, start, end).with_host(0, 900),
+            span(id, 0, function.parent.as_ref().unwrap(), start, end),
+        ];
+        run.spans.extend(spans.map(|span| {
+            let end = at + span.host_end;
+            span.with_host(at, end)
+        }));
+        run.host.extend((0..).zip(HostKind::ALL).map(|(index, kind)| HostSpan {
+            label: (index % 2 == 1).then(|| HOSTILE.into()),
+            bytes: index * 100,
+            key: u64::MAX - index,
+            device: 3,
+            span: if index < 8 { id + 1 } else { 0 },
+            path: (index < 8).then(|| function.clone()),
+            ..host(kind, at + 100 * index + 110, at + 100 * index + 150)
+        }));
+    }
+    run.retain_newest(16);
+    let mut all = everything();
+    all.merge(run);
+    all
+}
+
 /// Every field as text, for comparing timelines.
 pub fn contents(run: &Timeline) -> String {
     let mut run = run.clone();
     run.tree.take();
     let totals = std::mem::take(&mut run.totals);
-    let counts = (totals.spans, totals.records, totals.frames, totals.host_until);
-    format!("{run:#?} {counts:?} {:#?} {:?} {:?}", totals.nodes, totals.busy, totals.pooled_sites)
+    let Totals { spans, records, frames, host_spans, host_until, .. } = totals;
+    let counts = [spans, records, frames, host_spans, host_until];
+    let rest = (totals.busy, totals.pooled_sites, totals.kernels.sums);
+    format!("{run:#?} {counts:?} {:#?} {rest:?}", totals.nodes)
 }

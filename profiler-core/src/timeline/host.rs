@@ -31,6 +31,39 @@ pub enum HostKind {
     Texture,
 }
 
+impl HostKind {
+    /// Every kind. Captures store a kind's place in this list, so new ones go at its end.
+    pub(crate) const ALL: [Self; 10] = [
+        Self::Submit,
+        Self::Wait,
+        Self::Map,
+        Self::Surface,
+        Self::WriteBuffer,
+        Self::WriteTexture,
+        Self::Shader,
+        Self::Pipeline,
+        Self::Buffer,
+        Self::Texture,
+    ];
+
+    /// A short name that stays the same across releases, such as `submit` or `write_buffer`.
+    #[must_use]
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Submit => "submit",
+            Self::Wait => "wait",
+            Self::Map => "map",
+            Self::Surface => "surface",
+            Self::WriteBuffer => "write_buffer",
+            Self::WriteTexture => "write_texture",
+            Self::Shader => "create_shader",
+            Self::Pipeline => "create_pipeline",
+            Self::Buffer => "create_buffer",
+            Self::Texture => "create_texture",
+        }
+    }
+}
+
 /// One call of the program's to a watched device, on the host's clock.
 #[derive(Clone, Debug)]
 pub struct HostSpan {

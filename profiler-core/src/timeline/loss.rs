@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::data::{SpanData, SpanKind};
 use super::reason::Reason;
 use super::stats::add;
 use super::store::Timeline;
@@ -16,7 +17,7 @@ use crate::text::Count;
 pub struct Loss {
     /// The cause.
     pub reason: Reason,
-    /// Spans that have no time.
+    /// Spans that have no time. A kernel's span counts once for each of its dispatches.
     pub not_measured: u64,
     /// Spans whose time leaves something out.
     pub partial: u64,
@@ -45,7 +46,27 @@ impl fmt::Display for Loss {
     }
 }
 
+impl Reason {
+    /// Whether the device may have been busy with work that no measured span covers.
+    pub(crate) fn leaves_a_gap(self, watched: bool) -> bool {
+        match self {
+            Self::NoGpuWork | Self::OtherThreads | Self::MixedPass => false,
+            // A watched device has the time of the whole pass.
+            Self::NeedsInPassTimestamps | Self::Multiview => !watched,
+            _ => true,
+        }
+    }
+}
+
 impl Timeline {
+    /// Whether the device's busy time may lack some of this span's work.
+    pub(crate) fn leaves_a_gap(&self, span: &SpanData) -> bool {
+        let watched = self.devices[usize::from(span.device)].info.watched;
+        // A kernel's time is in its pass's.
+        let loss = span.gpu.err().or(span.partial).filter(|_| span.path.kind != SpanKind::Kernel);
+        loss.is_some_and(|reason| reason.leaves_a_gap(watched))
+    }
+
     /// What was not measured, or only in part, by reason. Evicted spans count too.
     #[must_use]
     pub fn losses(&self) -> Vec<Loss> {
@@ -58,8 +79,8 @@ impl Timeline {
         };
         for span in &self.spans {
             match (span.gpu, span.partial) {
-                (Err(reason), _) => count(reason, |loss| &mut loss.not_measured, 1),
-                (Ok(_), Some(reason)) => count(reason, |loss| &mut loss.partial, 1),
+                (Err(reason), _) => count(reason, |loss| &mut loss.not_measured, span.calls()),
+                (Ok(_), Some(reason)) => count(reason, |loss| &mut loss.partial, span.calls()),
                 (Ok(_), None) => {}
             }
         }

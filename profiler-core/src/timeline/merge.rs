@@ -82,6 +82,12 @@ impl Timeline {
             time(&mut span.host_end);
         }
         self.brackets.iter_mut().for_each(|bracket| time(&mut bracket.host));
+        for span in &mut self.host {
+            span.thread = thread(span.thread);
+            id(&mut span.device);
+            time(&mut span.start);
+            time(&mut span.end);
+        }
         for event in &mut self.events {
             event.thread = thread(event.thread);
             time(&mut event.time);

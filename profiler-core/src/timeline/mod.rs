@@ -5,14 +5,17 @@ pub(crate) mod busy;
 pub(crate) mod capture;
 pub(crate) mod data;
 pub(crate) mod device;
+mod energy;
 pub(crate) mod event;
 #[cfg(test)]
 pub(crate) mod fixture;
 pub(crate) mod histogram;
 pub(crate) mod host;
+pub(crate) mod kernels;
 mod links;
 mod loss;
 mod merge;
+pub(crate) mod names;
 pub(crate) mod quantile;
 mod reason;
 mod retain;

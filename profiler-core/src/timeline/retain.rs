@@ -25,6 +25,7 @@ impl Timeline {
             + trim(&mut self.counters, limit)
             + trim(&mut self.memory, limit)
             + frames;
+        add(&mut self.totals.host_spans, trim(&mut self.host, limit) as u64);
         let series = excess(self.resources.len(), FLOOR);
         records += self.resources.drain(..series).map(|old| old.samples.len()).sum::<usize>();
         for resource in &mut self.resources {
@@ -37,9 +38,10 @@ impl Timeline {
                 self.tree.take();
             }
         }
-        // Spans and events name at most two limits' worth of threads, so this frees half or more.
-        if self.threads.len() > floor.saturating_mul(4) {
+        // Three lists name threads, each at most a limit's worth, so this frees half or more.
+        if self.threads.len() > floor.saturating_mul(6) {
             let spans = self.spans.iter().map(|span| span.thread);
+            let spans = spans.chain(self.host.iter().map(|span| span.thread));
             let used: BTreeSet<_> =
                 spans.chain(self.events.iter().map(|event| event.thread)).collect();
             self.threads.retain(|thread, _| used.contains(thread));

@@ -3,13 +3,10 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use super::energy;
 use super::event::{Resource, SessionData, Value};
-use super::quantile::percentile;
 use super::store::Timeline;
 use crate::text::Count;
-
-/// The sampling thread may wait so many nanoseconds for a processor. A longer gap is a pause.
-const LONGEST_STALL: u64 = 250_000_000;
 
 /// A named stretch of a run. Sessions may overlap.
 #[derive(Clone, Copy)]
@@ -77,12 +74,14 @@ impl<'a> Session<'a> {
             frames: those(&run.frames, |&time| within(time)),
             resources: resources.collect(),
             memory: those(&run.memory, |event| within(event.time)),
+            host: those(&run.host, |span| within(span.start)),
             notes: run.notes.clone(),
             cut_short: run.cut_short && self.data.end.is_none(),
             ..Timeline::default()
         };
         // Neither evicted spans nor skipped calls have a time by which to share them out.
-        if run.totals.reaches(start) {
+        let kept_from = run.host.first().map_or(u64::MAX, |span| span.end);
+        if run.totals.reaches(start) || (run.totals.host_spans > 0 && start <= kept_from) {
             let note = "Spans were evicted during this session or after it, and are missing here.";
             part.notes.insert(note.into());
         }
@@ -96,58 +95,19 @@ impl<'a> Session<'a> {
         part
     }
 
-    /// The energy used in it, in joules: the integral of the resources that are in watts, with
-    /// straight lines between samples. It is what the whole GPU drew, for other programs too, so a
-    /// timeline that merges two devices of one GPU counts it twice.
+    /// The energy used in it, in joules. It comes from a device's energy counter, or where there is
+    /// none from its power. It is what the whole GPU drew, for other programs too, so a timeline
+    /// that merges two devices of one GPU counts it twice.
     ///
-    /// `None` if the session is open, or if power was not sampled throughout it.
+    /// `None` if the session is open, or if the samples do not cover it.
     #[must_use]
     pub fn energy(self) -> Option<f64> {
-        let (start, end) = (self.data.start, self.data.end?);
-        let power = self.timeline.resources.iter().filter(|resource| resource.unit == "W");
-        let mut energy = None;
-        for Resource { samples, .. } in power {
-            let [(first, _), .., (last, _)] = samples[..] else { continue };
-            let gaps = || samples.windows(2).map(|pair| (pair[0].0, pair[1].0));
-            let interval = percentile(gaps().map(|(from, to)| to.saturating_sub(from)), 50.0)?;
-            let longest = interval.saturating_mul(4).max(LONGEST_STALL);
-            if gaps()
-                .any(|(from, to)| to.saturating_sub(from) > longest && from < end && start < to)
-            {
-                return None;
-            }
-            // Sampling stops somewhere, so a value holds for up to two intervals beyond the ends.
-            let reach = interval.saturating_mul(2);
-            let (first, last) = (first.saturating_sub(reach), last.saturating_add(reach));
-            if first <= start && end <= last {
-                *energy.get_or_insert(0.0) += integral(samples, start, end.max(start));
-            } else if first < end && start < last {
-                return None;
-            }
-        }
-        energy.filter(|energy: &f64| energy.is_finite())
+        energy::used(&self.timeline.resources, self.data.start, self.data.end?)
     }
 }
 
 fn those<T: Clone>(items: &[T], keep: impl Fn(&T) -> bool) -> Vec<T> {
     items.iter().filter(|item| keep(item)).cloned().collect()
-}
-
-/// Value times seconds from `start` to `end`. There is at least one sample.
-fn integral(samples: &[(u64, f64)], start: u64, end: u64) -> f64 {
-    let after = |time| samples.partition_point(|sample| sample.0 <= time);
-    let value_at = |time: u64| {
-        let (t0, v0) = samples[after(time).saturating_sub(1)];
-        let (t1, v1) = samples[after(time).min(samples.len() - 1)];
-        if t0 < t1 { v0 + (v1 - v0) * (time - t0) as f64 / (t1 - t0) as f64 } else { v0 }
-    };
-    let mut last = (start, value_at(start));
-    let mut sum = 0.0;
-    for &next in samples[after(start)..after(end)].iter().chain(&[(end, value_at(end))]) {
-        sum += last.1.midpoint(next.1) * next.0.saturating_sub(last.0) as f64;
-        last = next;
-    }
-    sum / 1e9
 }
 
 impl fmt::Debug for Session<'_> {

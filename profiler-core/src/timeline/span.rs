@@ -10,7 +10,7 @@ use super::reason::Reason;
 use super::site::Site;
 use super::store::Timeline;
 
-/// One call of an annotated function, or one pass.
+/// One call of an annotated function, a pass, a kernel's dispatches, a run of copies, or a group.
 ///
 /// Its times are `None` where nothing was measured, and [`not_measured`](Self::not_measured) then
 /// says why.
@@ -36,6 +36,13 @@ impl<'a> Span<'a> {
         &self.data().path.name
     }
 
+    /// The name that reports show. Where functions share a [`name`](Self::name), it has their module
+    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`.
+    #[must_use]
+    pub fn display_name(self) -> &'a str {
+        self.timeline.names().of(&self.data().path)
+    }
+
     /// The names from the top-level call down to this span, even where its callers' spans are in
     /// another timeline.
     #[must_use]
@@ -43,13 +50,14 @@ impl<'a> Span<'a> {
         self.data().path.names()
     }
 
-    /// Whether this is a function or a pass.
+    /// What it stands for.
     #[must_use]
     pub fn kind(self) -> SpanKind {
         self.data().path.kind
     }
 
-    /// Where the function stands in the source; for a pass, the function that opened it.
+    /// Where the function stands in the source. For other kinds it is the nearest function above,
+    /// and its texts are empty where there is none.
     #[must_use]
     pub fn site(self) -> &'a Site {
         &self.data().path.site
@@ -98,7 +106,7 @@ impl<'a> Span<'a> {
         Duration::from_nanos(self.data().host_start)
     }
 
-    /// How long the call took on the host. `None` for a pass.
+    /// How long the call took on the host. `None` for all but a function.
     #[must_use]
     pub fn host_duration(self) -> Option<Duration> {
         let data = self.data();
@@ -164,7 +172,7 @@ impl<'a> Span<'a> {
         Some(Self { index, ..self })
     }
 
-    /// The passes that it opened and the annotated functions that it called, in encoding order.
+    /// The spans directly beneath it, in encoding order.
     pub fn children(self) -> impl ExactSizeIterator<Item = Span<'a>> {
         self.timeline.spans_at(self.timeline.tree().children(self.index))
     }
@@ -181,7 +189,7 @@ impl Timeline {
         self.spans_at(self.tree().roots())
     }
 
-    /// The calls of the function with this name.
+    /// The calls of the functions with this [name](Span::name) or [display name](Span::display_name).
     pub fn functions<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Span<'a>> {
         self.named(SpanKind::Function, name)
     }
@@ -206,7 +214,8 @@ impl Timeline {
     }
 
     fn named<'a>(&'a self, kind: SpanKind, name: &'a str) -> impl Iterator<Item = Span<'a>> {
-        self.spans().filter(move |span| span.kind() == kind && span.name() == name)
+        let named = move |span: &Span<'_>| span.name() == name || span.display_name() == name;
+        self.spans().filter(move |span| span.kind() == kind && named(span))
     }
 
     fn spans_at<'a>(&'a self, indices: &'a [u32]) -> impl ExactSizeIterator<Item = Span<'a>> {

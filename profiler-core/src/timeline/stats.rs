@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::data::SpanData;
+use super::data::{Dispatches, SpanData};
 use super::histogram::Histogram;
 use super::quantile::{median_by_rank, percentile_rank};
 use super::reason::Reason;
@@ -15,8 +15,9 @@ pub(crate) struct Ratio {
 }
 
 impl Ratio {
+    /// A time of 0 counts: on a coarse clock it makes up for the times that read too long.
     fn add(&mut self, above: u64, below: u64) {
-        if above > 0 && below > 0 {
+        if above > 0 {
             self.merge(Self { above: above.into(), below: below.into() });
         }
     }
@@ -31,7 +32,31 @@ impl Ratio {
     }
 }
 
-/// Sums saturate, since a capture may hold any number.
+/// The size that some dispatches have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Size {
+    /// Workgroups in x, y and z.
+    Direct([u32; 3]),
+    Indirect,
+    Various,
+}
+
+impl Size {
+    pub fn of(dispatches: &Dispatches) -> Self {
+        match dispatches.size() {
+            _ if dispatches.indirect >= dispatches.count => Self::Indirect,
+            Some(size) if dispatches.indirect == 0 => Self::Direct(size),
+            _ => Self::Various,
+        }
+    }
+}
+
+/// A reading may be off by a step of the clock, so a percentile of fewer steps than this says more
+/// about the clock than about the work.
+pub(crate) const LEAST_STEPS: u64 = 4;
+
+/// A kernel's span counts as one call for each of its dispatches. Sums saturate, since a capture may
+/// hold any number.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stats {
     pub calls: u64,
@@ -42,8 +67,14 @@ pub(crate) struct Stats {
     /// The timed calls that lost no timestamp. Only they count towards means, percentiles and rates.
     pub samples: u64,
     pub sample_sum: u64,
+    /// The samples that are dispatches timed together, so that only their mean is known.
+    pub shared: u64,
     pub min: u64,
     pub max: u64,
+    /// The start and the time of the sample that ran first.
+    pub first: Option<(u64, u64)>,
+    /// The step of the device's clock. Only a summary fills this.
+    pub step: u64,
     /// The samples of evicted spans.
     pub histogram: Histogram,
     /// The samples of spans that are still held. Only a summary fills this.
@@ -57,6 +88,15 @@ pub(crate) struct Stats {
     /// Flops over bytes, of the calls that declared both.
     pub intensity: Ratio,
     pub invocations: Option<u64>,
+    /// The bytes of all calls, timed or not.
+    pub all_bytes: u64,
+    /// `None` for all but kernels, as the three sums after it are 0.
+    pub size: Option<Size>,
+    pub indirect: u64,
+    /// Of the direct dispatches.
+    pub workgroups: u64,
+    /// The dispatches that got a timestamp of their own.
+    pub stamped: u64,
 }
 
 pub(crate) fn add(sum: &mut u64, amount: u64) {
@@ -71,30 +111,43 @@ pub(crate) fn add_counts(sums: &mut BTreeMap<Reason, u64>, counts: &BTreeMap<Rea
 
 impl Stats {
     pub fn add(&mut self, span: &SpanData, exact: bool) {
-        add(&mut self.calls, 1);
+        let calls = span.calls();
+        add(&mut self.calls, calls);
+        add(&mut self.all_bytes, span.work.bytes);
         if let Some(invocations) = span.invocations {
             add(self.invocations.get_or_insert(0), invocations);
         }
-        self.intensity.add(span.work.flops, span.work.bytes);
+        if span.dispatches.count > 0 {
+            self.add_size(Size::of(&span.dispatches));
+            add(&mut self.indirect, span.dispatches.indirect.into());
+            add(&mut self.workgroups, span.dispatches.workgroups);
+            add(&mut self.stamped, span.stamped());
+        }
+        if span.work.bytes > 0 {
+            self.intensity.add(span.work.flops, span.work.bytes);
+        }
         let times = match span.gpu {
             Ok(times) => times,
-            Err(reason) => return add(self.not_measured.entry(reason).or_default(), 1),
+            Err(reason) => return add(self.not_measured.entry(reason).or_default(), calls),
         };
-        add(&mut self.timed, 1);
+        add(&mut self.timed, calls);
         add(&mut self.total, times.busy);
         add(&mut self.own, times.own);
         if let Some(reason) = span.partial {
-            add(self.partial.entry(reason).or_default(), 1);
+            add(self.partial.entry(reason).or_default(), calls);
             if reason.is_fault() {
                 return;
             }
         }
-        self.add_samples(1, times.busy, times.busy, times.busy);
-        if exact {
+        self.add_samples(calls, times.busy, times.busy / calls, times.busy / calls);
+        if calls > 1 {
+            add(&mut self.shared, calls);
+        } else if exact {
             self.exact.push(times.busy);
         } else {
             self.histogram.add(times.busy);
         }
+        self.add_first((times.start, times.busy));
         self.bytes.add(span.work.bytes, times.busy);
         self.flops.add(span.work.flops, times.busy);
         self.elements.add(span.work.elements, times.busy);
@@ -108,6 +161,13 @@ impl Stats {
         if other.samples > 0 {
             self.add_samples(other.samples, other.sample_sum, other.min, other.max);
         }
+        add(&mut self.shared, other.shared);
+        add(&mut self.all_bytes, other.all_bytes);
+        add(&mut self.indirect, other.indirect);
+        add(&mut self.workgroups, other.workgroups);
+        add(&mut self.stamped, other.stamped);
+        other.first.into_iter().for_each(|first| self.add_first(first));
+        other.size.into_iter().for_each(|size| self.add_size(size));
         self.histogram.merge(&other.histogram);
         self.exact.extend_from_slice(&other.exact);
         add_counts(&mut self.not_measured, &other.not_measured);
@@ -122,7 +182,8 @@ impl Stats {
     }
 
     /// Readies the samples for [`percentile`](Self::percentile).
-    pub fn finish(&mut self) {
+    pub fn finish(&mut self, step: u64) {
+        self.step = step;
         self.exact.sort_unstable();
         if !self.histogram.buckets.is_empty() {
             for value in std::mem::take(&mut self.exact) {
@@ -137,16 +198,49 @@ impl Stats {
 
     /// The middle sample, or the mean of the middle two.
     pub fn median(&self) -> Option<u64> {
-        median_by_rank(self.samples, |rank| self.at_rank(rank))
+        median_by_rank(self.samples, |rank| self.at_rank(rank)).filter(|&time| self.resolves(time))
     }
 
     /// The least sample that `percent` of all samples do not exceed.
     pub fn percentile(&self, percent: f64) -> Option<u64> {
-        self.at_rank(percentile_rank(self.samples, percent)?)
+        self.at_rank(percentile_rank(self.samples, percent)?).filter(|&time| self.resolves(time))
+    }
+
+    /// The least and the greatest sample.
+    pub fn range(&self) -> Option<(u64, u64)> {
+        (self.samples > 0 && self.shared == 0).then_some((self.min, self.max))
+    }
+
+    /// The first sample and the mean of the others, if the first alone spoils the mean: it raises
+    /// it by a tenth, and is twice the next slowest and five times the usual.
+    pub fn slow_first(&self) -> Option<(u64, u64)> {
+        /// Less than this is no compilation, but the ordinary scatter of a small pass.
+        const LEAST: u64 = 100_000;
+        let (_, first) = self.first.filter(|_| self.samples >= 3)?;
+        let others = self.sample_sum.checked_sub(first)? / (self.samples - 1);
+        let next = self.at_rank(self.samples - 2)?;
+        let alone = first / 2 >= next && first / 5 >= others;
+        let spoils = self.mean()? > others.saturating_add(others / 10);
+        (alone && spoils && first >= LEAST && self.resolves(first)).then_some((first, others))
+    }
+
+    fn resolves(&self, time: u64) -> bool {
+        time / LEAST_STEPS >= self.step
+    }
+
+    fn add_first(&mut self, first: (u64, u64)) {
+        self.first = Some(self.first.map_or(first, |known| known.min(first)));
+    }
+
+    fn add_size(&mut self, size: Size) {
+        let same = self.size.is_none_or(|known| known == size);
+        self.size = Some(if same { size } else { Size::Various });
     }
 
     fn at_rank(&self, rank: u64) -> Option<u64> {
-        if self.histogram.buckets.is_empty() {
+        if self.shared > 0 {
+            None
+        } else if self.histogram.buckets.is_empty() {
             self.exact.get(usize::try_from(rank).ok()?).copied()
         } else {
             Some(self.histogram.at_rank(rank)?.max(self.min).min(self.max))

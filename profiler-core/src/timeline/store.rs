@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::axis::Axis;
-use super::data::{Bracket, SpanData};
+use super::data::{Bracket, PathRef, SpanData};
 use super::device::{Device, DeviceInfo};
 use super::event::{CounterSample, Event, MemoryEvent, Resource, SessionData};
 use super::host::HostSpan;
+use super::names::Names;
 use super::reason::Reason;
 use super::totals::Totals;
 use super::tree::Tree;
@@ -117,6 +118,7 @@ impl Timeline {
             self.sessions.values().flat_map(|session| [Some(session.start), session.end]);
         let samples = self.resources.iter().flat_map(|resource| &resource.samples);
         let times = spans
+            .chain(self.host.iter().flat_map(|span| [span.start, span.end]))
             .chain(sessions.flatten())
             .chain(samples.map(|sample| sample.0))
             .chain(self.events.iter().map(|event| event.time))
@@ -133,6 +135,20 @@ impl Timeline {
     /// For each device, how its times map to the host's.
     pub(crate) fn axes(&self) -> &[Axis] {
         self.tree().axes.get_or_init(|| Axis::all(&self.spans, &self.brackets, &self.devices))
+    }
+
+    /// The path of each span, bracket, host span and row of evicted spans, with repeats.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathRef> {
+        let spans = self.spans.iter().map(|span| &span.path);
+        spans
+            .chain(self.brackets.iter().map(|bracket| &bracket.path))
+            .chain(self.host.iter().filter_map(|span| span.path.as_ref()))
+            .chain(self.totals.nodes.iter().map(|node| &node.place.path))
+    }
+
+    /// The names that reports show.
+    pub(crate) fn names(&self) -> &Names {
+        self.tree().names.get_or_init(|| Names::new(self.paths()))
     }
 
     pub(crate) fn tree(&self) -> &Tree {

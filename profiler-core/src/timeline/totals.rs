@@ -4,16 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
 
+use foldhash::fast::RandomState;
+
 use super::busy::Busy;
-use super::data::{Bracket, Path, PathRef, SpanData, SpanKind};
+use super::data::{Bracket, Path, PathRef, SpanData};
+use super::kernels::{KernelSum, KernelTotals, OVERFLOW_NAME};
 use super::site::Site;
 use super::stats::{Stats, add};
 
 /// How many places keep a row of their own once their spans are evicted.
 pub(crate) const MAX_ROWS: usize = 4096;
-
-/// The name of the rows that pool the places beyond [`MAX_ROWS`].
-pub(crate) const OVERFLOW_NAME: &str = "(other names)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Pool {
@@ -39,7 +39,7 @@ impl PartialEq for Place {
     fn eq(&self, other: &Self) -> bool {
         let (a, b) = (&*self.path, &*other.path);
         (self.device, self.parent, self.pool) == (other.device, other.parent, other.pool)
-            && (a.kind, &a.name, &a.site) == (b.kind, &b.name, &b.site)
+            && (a.kind, &a.name, &a.generics, &a.site) == (b.kind, &b.name, &b.generics, &b.site)
     }
 }
 
@@ -47,7 +47,8 @@ impl Eq for Place {}
 
 impl Hash for Place {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.device, self.parent, &self.path.name, self.path.site.line).hash(state);
+        (self.device, self.parent, &self.path.name, &self.path.generics, self.path.site.line)
+            .hash(state);
     }
 }
 
@@ -62,7 +63,8 @@ pub(crate) struct Node {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Totals {
     pub nodes: Vec<Node>,
-    index: HashMap<Place, u32>,
+    index: HashMap<Place, u32, RandomState>,
+    pub kernels: KernelTotals,
     /// By the device's index.
     pub busy: BTreeMap<u16, Busy>,
     /// The sites of the places that got no row, so that they are known to have run.
@@ -73,6 +75,8 @@ pub(crate) struct Totals {
     pub records: u64,
     /// How many of those were frame marks, so that frames keep their numbers.
     pub frames: u64,
+    /// How many host spans were evicted. Nothing else remains of them.
+    pub host_spans: u64,
     /// The latest host time at which one of the spans began.
     pub host_until: u64,
 }
@@ -92,7 +96,7 @@ impl Totals {
         let exact = purpose == Purpose::Summary;
         let limit = if exact { usize::MAX } else { MAX_ROWS };
         // Addresses identify paths only while `spans` keeps them alive.
-        let mut known = HashMap::<(u16, usize), u32>::new();
+        let mut known = HashMap::<(u16, usize), u32, RandomState>::default();
         let mut missing = Vec::new();
         let mut rows = Vec::with_capacity(spans.len());
         for span in spans {
@@ -121,10 +125,11 @@ impl Totals {
             node.stats.add(span, exact);
             rows.push(row);
             self.host_until = self.host_until.max(span.host_start);
-            if let (SpanKind::Pass, Ok(times)) = (span.path.kind, span.gpu) {
-                self.busy.entry(span.device).or_default().add(times.start, times.end);
+            if let Some((start, end)) = span.stretch() {
+                self.busy.entry(span.device).or_default().add(start, end);
             }
         }
+        self.kernels.add(spans, exact, limit);
         for bracket in brackets {
             self.busy.entry(bracket.device).or_default().add(bracket.start, bracket.end);
         }
@@ -148,6 +153,11 @@ impl Totals {
             }
             rows.push(row);
         }
+        for sum in other.kernels.sums {
+            if let Some(device) = devices[usize::from(sum.device)] {
+                self.kernels.merge(&KernelSum { device, ..sum }, MAX_ROWS);
+            }
+        }
         for (device, busy) in &other.busy {
             if let Some(device) = devices[usize::from(*device)] {
                 let sum = self.busy.entry(device).or_default();
@@ -159,6 +169,7 @@ impl Totals {
         add(&mut self.spans, other.spans);
         add(&mut self.records, other.records);
         add(&mut self.frames, other.frames);
+        add(&mut self.host_spans, other.host_spans);
         self.host_until = self.host_until.max(other.host_until);
     }
 
@@ -190,23 +201,17 @@ impl Totals {
                 Pool::Nested
             }
         };
-        let (name, site) = if pool == Pool::None {
-            (place.path.name.clone(), place.path.site.clone())
+        let (name, generics, site) = if pool == Pool::None {
+            (place.path.name.clone(), place.path.generics.clone(), place.path.site.clone())
         } else {
             if place.pool == Pool::None && !self.pooled_sites.contains(&place.path.site) {
                 self.pooled_sites.insert(place.path.site.clone());
             }
-            (OVERFLOW_NAME.into(), Site::NONE)
+            (OVERFLOW_NAME.into(), Box::default(), Site::NONE)
         };
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
-        let path = PathRef::new(Path {
-            generics: place.path.generics.clone(),
-            parent,
-            kind: place.path.kind,
-            name,
-            site,
-        });
+        let path = PathRef::new(Path { parent, kind: place.path.kind, name, generics, site });
         let place = Place { pool, path, ..place };
         match self.index.get(&place) {
             Some(&row) => row,

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::axis::Axis;
 use super::data::SpanData;
+use super::names::Names;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
@@ -14,8 +15,9 @@ pub(crate) struct Tree {
     /// The children of span `i` are `children[starts[i]..starts[i + 1]]`. The roots come last.
     starts: Vec<u32>,
     children: Vec<u32>,
-    /// Kept here because it goes stale whenever the links do.
+    /// These two are kept here because they go stale whenever the links do.
     pub axes: OnceLock<Vec<Axis>>,
+    pub names: OnceLock<Names>,
 }
 
 impl Tree {
@@ -51,7 +53,7 @@ impl Tree {
             children[*place as usize] = index;
             *place += 1;
         }
-        Self { order, parents, starts, children, axes: OnceLock::new() }
+        Self { order, parents, starts, children, axes: OnceLock::new(), names: OnceLock::new() }
     }
 
     pub fn order(&self) -> &[u32] {

@@ -38,7 +38,12 @@ fn gaps_name_both_neighbours() {
         [(vec!["copy"], 350, vec!["scan", "up"]), (vec!["blur", "b"], 200, vec!["copy"])]
     );
     let text = activity.to_string();
-    assert!(text.contains("450 ns of 1.00 µs: 45.0%") && text.contains("counts as idle"), "{text}");
+    assert!(text.contains("450 ns of 1.00 µs: 45.0%") && text.contains("unmeasured"), "{text}");
+    assert!(text.contains("Only annotated passes") && !text.contains("idle"), "{text}");
+    let mut watched = frames();
+    watched.devices[0].info.watched = true;
+    let text = watched.activity().to_string();
+    assert!(text.contains("idle for") && text.contains("counts as idle"), "{text}");
     assert_eq!(timeline(1).activity().devices()[0].busy_share(), None);
 }
 

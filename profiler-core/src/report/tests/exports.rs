@@ -3,15 +3,19 @@ use std::io;
 use super::page_data;
 use crate::Timeline;
 use crate::text::plain;
-use crate::timeline::fixture::{HOSTILE, bracket, everything, path, span, timeline};
+use crate::timeline::fixture::{HOSTILE, bracket, everything, path, span, watched};
 
-fn text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
+pub(super) fn text(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
     let mut bytes = Vec::new();
     write(&mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
 fn csv(run: &Timeline) -> Vec<Vec<String>> {
+    cells(&text(|out| run.write_csv_to(out)))
+}
+
+pub(super) fn cells(csv: &str) -> Vec<Vec<String>> {
     let cells = |line: &str| {
         let (mut cells, mut quoted, mut last) = (vec![String::new()], false, ',');
         for c in line.chars() {
@@ -25,7 +29,7 @@ fn csv(run: &Timeline) -> Vec<Vec<String>> {
         }
         cells
     };
-    text(|out| run.write_csv_to(out)).lines().map(cells).collect()
+    csv.lines().map(cells).collect()
 }
 
 #[test]
@@ -45,9 +49,10 @@ fn csv_has_a_row_for_each_span_and_no_zero_for_a_missing_time() {
 
 #[test]
 fn no_csv_cell_can_become_a_formula() {
-    let mut run = timeline(1);
+    let mut run = watched(1);
     let names = ["=A1", "+1", "-1", "@x", " =A1", "\t=A1", "a;=A1", "a,\"b\"", "a-b"];
-    run.spans.extend((1..).zip(names).map(|(id, name)| span(id, 0, &path(name), 0, 1)));
+    run.spans
+        .extend((1..).zip(names).map(|(id, name)| span(id, 0, &path(&format!("#{name}")), 0, 1)));
     let written: Vec<_> = csv(&run).into_iter().skip(1).map(|row| row[1].clone()).collect();
     let expected = ["'=A1", "'+1", "'-1", "'@x", "' =A1", "\\t=A1", "a;'=A1", "a,\"b\"", "a-b"];
     assert_eq!(written, expected);
@@ -55,12 +60,12 @@ fn no_csv_cell_can_become_a_formula() {
 
 #[test]
 fn folded_stacks_add_up_to_the_busy_time() {
-    let mut run = timeline(1);
+    let mut run = watched(1);
     run.spans = vec![
-        span(1, 0, &path("#1 frame"), 0, 100).with_busy(100, 70),
-        span(2, 1, &path("#1 frame/#a;b"), 0, 20),
-        span(3, 1, &path("#1 frame/level 2"), 20, 50),
-        span(4, 3, &path("#1 frame/level 2/#p\nq"), 20, 50),
+        span(1, 0, &path(" #1 frame"), 0, 100).with_busy(100, 70),
+        span(2, 1, &path(" #1 frame/#a;b"), 0, 20),
+        span(3, 1, &path(" #1 frame/level 2"), 20, 50),
+        span(4, 3, &path(" #1 frame/level 2/#p\nq"), 20, 50),
     ];
     run.brackets.push(bracket(&run.spans[0], 0, 100));
     let expected = "_#1 frame 50\n_#1 frame;a,b 20\n_#1 frame;level_2;p\\nq 30\n";

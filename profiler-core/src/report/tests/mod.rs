@@ -2,6 +2,8 @@
 
 mod derived;
 mod exports;
+mod kernels;
+mod names;
 mod summary;
 mod trace;
 

@@ -38,7 +38,7 @@ fn frame() -> Timeline {
 
 #[test]
 fn the_table_reads_as_expected() {
-    let text = frame().summary().to_string();
+    let text = format!("{:100}", frame().summary());
     assert_eq!(text, include_str!("summary.txt"), "\n{text}");
 }
 
@@ -70,6 +70,71 @@ fn percentiles_are_exact_and_leave_out_calls_that_lost_stamps() {
     assert_eq!((row.calls(), row.total()), (201, Some(Duration::from_nanos(20_100 * US + 1))));
     assert_eq!((row.min(), row.p99(), row.max()), (micros(1), micros(198), micros(200)));
     assert_eq!([row.mean(), row.median()], [Some(Duration::from_nanos(100_500)); 2]);
+}
+
+#[test]
+fn a_coarse_clock_gives_a_true_mean_and_no_median() {
+    let mut run = timeline(1);
+    run.devices[0].info.resolution = micros(65);
+    // A pass of 5 µs straddles a step once in 13 calls.
+    let reading = |id| if id % 13 == 0 { 65 * US } else { 0 };
+    run.spans
+        .extend((1..=130).map(|id| span(id, 0, &path("#short"), 0, reading(id)).with_bytes(5000)));
+    run.spans.push(span(200, 0, &path("#long"), 0, 260 * US));
+    for limit in [1000, 0] {
+        run.retain_newest(limit);
+        let summary = run.summary();
+        let short = summary.pass("short").unwrap();
+        assert_eq!((short.total(), short.mean(), short.is_whole()), (micros(650), micros(5), true));
+        assert_eq!(
+            (short.median(), short.p99(), short.bytes_per_second()),
+            (None, None, Some(1e9))
+        );
+        assert_eq!(summary.pass("long").unwrap().median(), micros(260));
+        assert!(summary.warnings[0].ends_with("under 260 µs is given."));
+    }
+}
+
+#[test]
+fn one_slow_first_call_is_pointed_out_once() {
+    let notes = |times: &[u64], limit| {
+        let mut run = timeline(1);
+        for (call, time) in (1..).zip(times) {
+            let steps = (0..).zip(["frame", "frame/blur", "frame/blur/#compute pass"]);
+            let start = call * 100_000 * US;
+            run.spans.extend(steps.map(|(step, text)| {
+                span(3 * call + step, 0, &path(text), start, start + time * US)
+            }));
+        }
+        run.retain_newest(limit);
+        run.summary()
+            .warnings
+            .into_iter()
+            .filter(|note| note.contains("first call"))
+            .collect::<Vec<_>>()
+    };
+    let expected = "The first call of `blur` took 9.00 ms, and later ones 100 µs. That is usually a \
+                    shader's compilation, and it spoils the mean.";
+    for limit in [100, 4] {
+        assert_eq!(notes(&[9000, 110, 90, 100], limit), [expected]);
+        for innocent in
+            [&[110, 9000, 90][..], &[9000, 100], &[300, 100, 100], &[9000, 8000, 9, 9, 9, 9, 9]]
+        {
+            assert_eq!(notes(innocent, limit), [""; 0], "{innocent:?}");
+        }
+    }
+}
+
+#[test]
+fn an_unlabelled_pass_keeps_its_row_where_it_says_something() {
+    let rows = |passes: &[(u64, u64)]| {
+        let mut run = timeline(1);
+        run.spans.push(span(1, 0, &path("f"), 0, 10));
+        let pass = |(id, &(start, end))| span(id, 1, &path("f/#render pass"), start, end);
+        run.spans.extend((2..).zip(passes).map(pass));
+        run.summary().layout(Layout::Both).to_string().matches("render pass").count()
+    };
+    assert_eq!([rows(&[(0, 10)]), rows(&[(0, 5), (5, 10)]), rows(&[(0, 4)])], [0, 2, 2]);
 }
 
 #[test]

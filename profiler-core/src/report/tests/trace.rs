@@ -5,19 +5,22 @@ use serde_json::Value;
 use crate::Timeline;
 use crate::report::trace::TraceWriter;
 use crate::timeline::device::ClockSync;
-use crate::timeline::fixture::{HOSTILE, everything, path, session, span, timeline};
+use crate::timeline::fixture::{
+    HOSTILE, everything, everything_watched, host, path, session, span, timeline, watched,
+};
+use crate::timeline::{HostKind, HostSpan};
 
 fn events(bytes: &[u8]) -> Vec<Value> {
     serde_json::from_slice::<Value>(bytes).unwrap()["traceEvents"].as_array().unwrap().clone()
 }
 
-fn trace(run: &Timeline) -> Vec<Value> {
+pub(super) fn trace(run: &Timeline) -> Vec<Value> {
     let mut bytes = Vec::new();
     run.write_chrome_trace_to(&mut bytes).unwrap();
     events(&bytes)
 }
 
-fn stream(chunks: &[Timeline]) -> Vec<Value> {
+pub(super) fn stream(chunks: &[Timeline]) -> Vec<Value> {
     let mut bytes = Vec::new();
     let mut writer = TraceWriter::new(&mut bytes).unwrap();
     chunks.iter().for_each(|chunk| writer.write(chunk).unwrap());
@@ -25,7 +28,7 @@ fn stream(chunks: &[Timeline]) -> Vec<Value> {
     events(&bytes)
 }
 
-fn of<'a>(events: &'a [Value], category: &str) -> Vec<&'a Value> {
+pub(super) fn of<'a>(events: &'a [Value], category: &str) -> Vec<&'a Value> {
     events.iter().filter(|event| event["cat"] == category).collect()
 }
 
@@ -74,6 +77,61 @@ fn everything_else_is_there_too() {
     for words in ["12 skipped", "3 not measured", "±50 ns", "not aligned", "unavailable", "Evicted"]
     {
         assert!(notes.contains(words), "no {words:?} in {notes}");
+    }
+}
+
+#[test]
+fn kernels_copies_and_groups_are_slices_that_nest() {
+    let events = trace(&everything_watched());
+    assert_lanes_nest(&events);
+    let (kernels, copies) = (of(&events, "gpu.kernel"), of(&events, "gpu.copy"));
+    assert_eq!((kernels.len(), copies.len(), &copies[0]["args"]["bytes"]), (4, 2, &4096.into()));
+    assert_eq!(kernels[0]["args"]["size"], serde_json::json!([8, 4, 2]));
+    assert_eq!(
+        (&kernels[1]["args"]["dispatches"], &kernels[1]["args"]["indirect"]),
+        (&2.into(), &2.into())
+    );
+    let on_its_lane =
+        events.iter().filter(|event| event["ph"] == "X" && event["tid"] == kernels[0]["tid"]);
+    let on_its_lane: Vec<_> = on_its_lane.take(6).collect();
+    let names: Vec<_> = on_its_lane.iter().map(|event| &event["name"]).collect();
+    assert_eq!(names, ["worker", "tile::<64>", "p", "sum", "sum", "copy"]);
+    assert_eq!(on_its_lane[0]["cat"], "gpu.function");
+    assert_eq!(
+        on_its_lane[2]["args"]["kernels"],
+        serde_json::json!([{"name": HOSTILE, "dispatches": 3}])
+    );
+}
+
+#[test]
+fn host_spans_lie_under_their_function_even_if_it_comes_in_a_later_chunk() {
+    let inside =
+        |kind, start, end| HostSpan { span: 1, path: Some(path("step")), ..host(kind, start, end) };
+    let mut early = watched(1);
+    early.host = vec![
+        HostSpan {
+            label: Some("keys".into()),
+            bytes: 64,
+            ..inside(HostKind::WriteBuffer, 110, 120)
+        },
+        inside(HostKind::Wait, 140, 190),
+        inside(HostKind::Map, 130, 250),
+        host(HostKind::Submit, 300, 310),
+    ];
+    let mut late = watched(1);
+    late.spans.push(span(1, 0, &path("step"), 500, 600).with_host(100, 200));
+    let whole = [early.clone(), late.clone()].into_iter().collect();
+    for events in [trace(&whole), stream(&[early, late])] {
+        assert_lanes_nest(&events);
+        let [function, write, wait, submit, map] =
+            ["function", "write_buffer", "wait", "submit", "map"]
+                .map(|kind| of(&events, &format!("host.{kind}"))[0]);
+        assert_eq!(
+            [write, wait, submit, map].map(|event| event["tid"] == function["tid"]),
+            [true, true, true, false]
+        );
+        assert_eq!(write["name"], "write_buffer keys");
+        assert_eq!(write["args"], serde_json::json!({"bytes": 64, "function": "step"}));
     }
 }
 

@@ -1,18 +1,16 @@
-//! The events that each part of a timeline becomes.
+//! The events that all but spans become, and the rows that events go on.
 
 use std::cmp::Reverse;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::{HOST, TraceWriter};
+use crate::Timeline;
 use crate::report::json::{Float, Object, Str};
 use crate::report::lanes::{Slice, Track};
 use crate::timeline::MemoryChange;
-use crate::timeline::axis::Axis;
-use crate::timeline::data::SpanData;
 use crate::timeline::event::SessionData;
 use crate::timeline::stats::add;
-use crate::{SpanKind, Timeline};
 
 /// Lanes that hold no slices, numbered beyond any that do.
 const NOTES: u32 = u32::MAX;
@@ -30,90 +28,9 @@ impl Display for Micros {
 
 /// Where an event goes: its process and thread in the trace.
 #[derive(Clone, Copy)]
-struct Row(usize, usize);
+pub(super) struct Row(usize, usize);
 
 impl<W: Write> TraceWriter<W> {
-    pub(super) fn spans(&mut self, chunk: &Timeline, axes: &[Axis]) -> io::Result<()> {
-        let flows = self.flows;
-        self.flows += chunk.spans.len() as u64;
-        for (track, slices) in self.lanes.lay_out(chunk, axes) {
-            let mut rows: Vec<Option<Row>> = Vec::new();
-            for slice in slices {
-                let lane = slice.lane as usize;
-                rows.resize(rows.len().max(lane + 1), None);
-                let row = match rows[lane] {
-                    Some(row) => row,
-                    None => *rows[lane].insert(self.row(chunk, track, slice.lane)?),
-                };
-                let span = &chunk.spans[slice.span as usize];
-                let on_gpu = matches!(track, Track::Device(_));
-                let category = match span.path.kind {
-                    SpanKind::Pass => "gpu.pass",
-                    SpanKind::Kernel => "gpu.kernel",
-                    SpanKind::Copy => "gpu.copy",
-                    SpanKind::Group => "gpu.function",
-                    SpanKind::Function if on_gpu => "gpu.function",
-                    SpanKind::Function => "host.function",
-                };
-                self.slice(category, &span.path.name, row, slice)?;
-                if span.path.kind == SpanKind::Function && span.gpu.is_ok() {
-                    let end = if on_gpu { "flow_in" } else { "flow_out" };
-                    let id = flows + u64::from(slice.span) + 1;
-                    write!(self.out, ",\"bind_id\":\"0x{id:x}\",\"{end}\":true")?;
-                }
-                self.arguments(span, on_gpu)?;
-            }
-        }
-        // A pass has no slice on the host, so one without a time would leave no sign of itself.
-        for span in chunk.spans.iter().filter(|span| span.path.kind == SpanKind::Pass) {
-            if span.gpu.is_err() {
-                let row = self.row(chunk, Track::Thread(span.thread), 0)?;
-                self.begin("i", "not_measured", &span.path.name, row, span.host_start)?;
-                write!(self.out, ",\"s\":\"t\"")?;
-                self.arguments(span, false)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Writes a span's `args`, and closes its event.
-    fn arguments(&mut self, span: &SpanData, on_gpu: bool) -> io::Result<()> {
-        let out = &mut self.out;
-        write!(out, ",\"args\":{{\"id\":{}", span.id)?;
-        match span.gpu {
-            Err(reason) => write!(out, ",\"not_measured\":\"{}\"", reason.key())?,
-            Ok(times) if on_gpu && span.path.kind == SpanKind::Function => {
-                write!(out, ",\"busy_ns\":{},\"self_ns\":{}", times.busy, times.own)?;
-            }
-            Ok(_) => {}
-        }
-        if let Some(reason) = span.partial {
-            write!(out, ",\"partial\":\"{}\"", reason.key())?;
-        }
-        // Once for each call: on the host only if there is no GPU slice.
-        if on_gpu || span.gpu.is_err() {
-            let amounts = [
-                ("bytes", span.work.bytes()),
-                ("flops", span.work.flops()),
-                ("elements", span.work.elements()),
-                ("invocations", span.invocations),
-            ];
-            for (key, amount) in amounts {
-                if let Some(amount) = amount {
-                    write!(out, ",\"{key}\":{amount}")?;
-                }
-            }
-            if span.path.kind == SpanKind::Function {
-                let site = &span.path.site;
-                write!(out, ",\"file\":{},\"line\":{}", Str(site.file()), site.line())?;
-                if let Some(category) = site.category() {
-                    write!(out, ",\"category\":{}", Str(category))?;
-                }
-            }
-        }
-        out.write_all(b"}}")
-    }
-
     pub(super) fn instants(&mut self, chunk: &Timeline) -> io::Result<()> {
         for event in &chunk.events {
             let row = self.row(chunk, Track::Thread(event.thread), 0)?;
@@ -194,14 +111,27 @@ impl<W: Write> TraceWriter<W> {
         Ok(())
     }
 
-    fn slice(&mut self, category: &str, name: &str, row: Row, slice: Slice) -> io::Result<()> {
+    pub(super) fn slice(
+        &mut self,
+        category: &str,
+        name: &str,
+        row: Row,
+        slice: Slice,
+    ) -> io::Result<()> {
         self.begin("X", category, name, row, slice.start)?;
         self.latest = self.latest.max(slice.end);
         write!(self.out, ",\"dur\":{}", Micros(slice.end - slice.start))
     }
 
     /// Opens an event, which the caller closes.
-    fn begin(&mut self, ph: &str, cat: &str, name: &str, row: Row, time: u64) -> io::Result<()> {
+    pub(super) fn begin(
+        &mut self,
+        ph: &str,
+        cat: &str,
+        name: &str,
+        row: Row,
+        time: u64,
+    ) -> io::Result<()> {
         self.latest = self.latest.max(time);
         let (name, ts, Row(pid, tid)) = (Str(name), Micros(time.saturating_sub(self.origin)), row);
         write!(
@@ -217,7 +147,7 @@ impl<W: Write> TraceWriter<W> {
         }
     }
 
-    fn row(&mut self, chunk: &Timeline, track: Track, lane: u32) -> io::Result<Row> {
+    pub(super) fn row(&mut self, chunk: &Timeline, track: Track, lane: u32) -> io::Result<Row> {
         self.named_row(track, lane, || {
             let name = match track {
                 Track::Thread(thread) => chunk.thread_name(thread),
@@ -227,7 +157,7 @@ impl<W: Write> TraceWriter<W> {
         })
     }
 
-    fn named_row(
+    pub(super) fn named_row(
         &mut self,
         track: Track,
         lane: u32,

@@ -1,6 +1,7 @@
 //! The Chrome trace format, as Perfetto reads it.
 
 mod events;
+mod spans;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Write};
@@ -9,9 +10,10 @@ use std::path::Path;
 use super::activity::alignment;
 use super::json::{Array, Str};
 use super::lanes::{Lanes, Track};
-use super::warnings::details;
+use super::warnings::{coverage, details};
 use crate::timeline::axis::{Axis, Block};
 use crate::timeline::device::Device;
+use crate::timeline::names::Names;
 use crate::timeline::stats::{add, add_counts};
 use crate::timeline::{Loss, Resource};
 use crate::{Reason, Timeline};
@@ -21,6 +23,9 @@ const HOST: usize = 1;
 
 /// How many clock observations a stream remembers, for spans that complete late.
 const SYNCS_KEPT: usize = 4096;
+
+/// How many functions a stream remembers, to tell them from namesakes in later chunks.
+const FUNCTIONS_KEPT: usize = 1024;
 
 impl Timeline {
     /// Writes a trace that <https://ui.perfetto.dev> opens: GPU spans beside the host's, with
@@ -54,6 +59,11 @@ pub(crate) struct TraceWriter<W: Write> {
     /// The latest time written, at which open sessions end.
     latest: u64,
     lanes: Lanes,
+    /// For the host spans that do not nest among their thread's calls.
+    side_lanes: Lanes,
+    names: Names,
+    /// By the device's id, how many dispatches got a timestamp of their own.
+    stamped: BTreeMap<u64, u64>,
     tids: HashMap<(Track, u32), usize>,
     /// What warnings are made from: the devices, the counts of evictions, and the open sessions.
     run: Timeline,
@@ -87,6 +97,9 @@ impl<W: Write> TraceWriter<W> {
             origin: 0,
             latest: 0,
             lanes: Lanes::default(),
+            side_lanes: Lanes::default(),
+            names: Names::default(),
+            stamped: BTreeMap::new(),
             tids: HashMap::new(),
             run: Timeline::default(),
             placed: Vec::new(),
@@ -100,7 +113,10 @@ impl<W: Write> TraceWriter<W> {
     /// Appends what `chunk` holds, and flushes.
     pub fn write(&mut self, chunk: &Timeline) -> io::Result<()> {
         let axes = self.take_in(chunk)?;
-        self.spans(chunk, &axes)?;
+        let known = self.names.functions().iter().take(FUNCTIONS_KEPT);
+        let names = Names::new(known.chain(chunk.paths()));
+        self.spans(chunk, &axes, &names)?;
+        self.names = names;
         self.instants(chunk)?;
         self.counters(chunk)?;
         let mut closed = Vec::new();
@@ -146,7 +162,9 @@ impl<W: Write> TraceWriter<W> {
         });
         let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
         let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();
-        notes.extend(self.run.warnings());
+        let stamped = |index: usize| self.stamped.get(&self.run.devices[index].id).copied();
+        notes.extend(self.run.warnings_with(|index| (stamped(index).unwrap_or(0), None)));
+        notes.extend(self.run.devices().find_map(coverage).map(Into::into));
         for (index, (_, error)) in self.placed.iter().enumerate() {
             notes.push(format!("{}: {}", self.run.device_name(index), alignment(*error)));
         }
@@ -170,6 +188,10 @@ impl<W: Write> TraceWriter<W> {
         self.run.host_epoch = self.run.host_epoch.max(chunk.host_epoch);
         add(&mut self.run.totals.spans, chunk.totals.spans);
         add(&mut self.run.totals.records, chunk.totals.records);
+        add(&mut self.run.totals.host_spans, chunk.totals.host_spans);
+        for (device, count) in chunk.devices.iter().zip(chunk.stamped()) {
+            add(self.stamped.entry(device.id).or_default(), count);
+        }
         for loss in chunk.losses() {
             add(self.not_measured.entry(loss.reason).or_default(), loss.not_measured);
             add(self.partial.entry(loss.reason).or_default(), loss.partial);

@@ -4,20 +4,20 @@
 //! The fields of a struct literal are read in the order in which they are written.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
 
-use super::MAX_SERIES;
-use super::wire::{OUT_OF_RANGE, Reader, Result};
+use super::wire::{MAX_SERIES, OUT_OF_RANGE, Reader, Result, SPAN_KINDS};
 use crate::timeline::busy::{Busy, Cell};
-use crate::timeline::data::{Bracket, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
-use crate::timeline::device::{ClockSync, Device, DeviceInfo};
+use crate::timeline::data::{Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, Work};
+use crate::timeline::device::{ClockSync, Device, DeviceInfo, Peaks};
 use crate::timeline::event::{
     CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
 };
 use crate::timeline::histogram::Histogram;
+use crate::timeline::host::{HostKind, HostSpan};
+use crate::timeline::kernels::KernelSum;
 use crate::timeline::reason::Reason;
 use crate::timeline::site::Site;
-use crate::timeline::stats::{Ratio, Stats};
+use crate::timeline::stats::{Ratio, Size, Stats};
 use crate::timeline::store::Timeline;
 use crate::timeline::totals::{Node, Place, Pool, Totals};
 
@@ -52,17 +52,17 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
     let mut tables = Tables { devices: devices.len(), paths: Vec::new() };
     r.list::<(), ()>(|r| {
         let path = Path {
-            generics: Box::default(),
             parent: r.option(|r| tables.path(r))?,
-            kind: if r.flag()? { SpanKind::Pass } else { SpanKind::Function },
+            kind: r.choice(&SPAN_KINDS)?,
             name: r.text()?.into(),
+            generics: r.since(2, Reader::text)?.into(),
             site: site(r)?,
         };
         tables.paths.push(PathRef::new(path));
         Ok(())
     })?;
 
-    let mut last = [0; 3];
+    let [mut last, mut last_call] = [[0; 3]; 2];
     let [mut id, mut host, mut time] = [0; 3];
     let mut timeline = Timeline {
         host_epoch,
@@ -85,6 +85,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
         memory: r.list(memory)?,
         notes: r.list(Reader::text)?,
         totals: totals(r, &tables)?,
+        host: r.since(2, |r| r.list(|r| host_span(r, &tables, &mut last_call)))?,
         ..Timeline::default()
     };
     if timeline.resources.len() > MAX_SERIES {
@@ -97,26 +98,30 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
 fn device(r: &mut Reader) -> Result<Device> {
     let id = r.uint()?;
     let info = DeviceInfo {
-        watched: false,
-        kernels: false,
-        stamp_cost: None,
-        peaks: None,
         adapter: r.text()?,
         driver: r.text()?,
         backend: r.text()?,
         wgpu_version: r.uint()?,
         software: r.flag()?,
         timestamp_period: r.float()?,
-        resolution: r.option(Reader::uint)?.map(Duration::from_nanos),
+        resolution: r.option(Reader::duration)?,
         encoder_timestamps: r.flag()?,
         in_pass_timestamps: r.flag()?,
         light_mode: r.flag()?,
         sample_one_in: r.uint()?,
+        watched: r.since(2, Reader::flag)?,
+        kernels: r.since(2, Reader::flag)?,
+        stamp_cost: r.since(2, |r| r.option(Reader::duration))?,
+        peaks: r.since(2, |r| r.option(peaks))?,
     };
     let mut clock: Vec<_> =
         r.list(|r| Ok(ClockSync { gpu: r.uint()?, offset: r.int()?, error: r.uint()? }))?;
     clock.sort_by_key(|sync| sync.gpu);
     Ok(Device { id, info, clock })
+}
+
+fn peaks(r: &mut Reader) -> Result<Peaks> {
+    Ok(Peaks { bandwidth: r.float()?, f32_flops: r.float()?, f16_flops: r.option(Reader::float)? })
 }
 
 fn site(r: &mut Reader) -> Result<Site> {
@@ -136,7 +141,6 @@ fn interval(r: &mut Reader, last: &mut u64) -> Result<(u64, u64)> {
 
 fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Result<SpanData> {
     Ok(SpanData {
-        dispatches: Default::default(),
         id: r.step(id)?,
         parent: r.option(|r| r.step(&mut { *id }))?.unwrap_or(0),
         path: tables.path(r)?,
@@ -153,6 +157,48 @@ fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Resu
         partial: r.option(Reader::reason)?,
         work: Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? },
         invocations: r.option(Reader::uint)?,
+        dispatches: r.since(2, |r| r.option(dispatches))?.unwrap_or_default(),
+    })
+}
+
+fn dispatches(r: &mut Reader) -> Result<Dispatches> {
+    let (count, indirect) = (r.uint()?, r.uint()?);
+    if count == 0 || indirect > count {
+        return Err(OUT_OF_RANGE);
+    }
+    Ok(Dispatches { count, indirect, workgroups: r.uint()?, size: sides(r)?, stamped: r.flag()? })
+}
+
+fn sides(r: &mut Reader) -> Result<[u32; 3]> {
+    Ok([r.uint()?, r.uint()?, r.uint()?])
+}
+
+fn size(r: &mut Reader) -> Result<Size> {
+    Ok(match r.index(3)? {
+        0 => Size::Direct(sides(r)?),
+        1 => Size::Indirect,
+        _ => Size::Various,
+    })
+}
+
+fn host_span(
+    r: &mut Reader,
+    tables: &Tables,
+    [time, device, span]: &mut [u64; 3],
+) -> Result<HostSpan> {
+    let (kind, label) = (r.choice(&HostKind::ALL)?, r.option(Reader::text)?.map(Into::into));
+    let start = r.step(time)?;
+    Ok(HostSpan {
+        kind,
+        label,
+        start,
+        end: r.step(&mut { start })?.max(start),
+        bytes: r.uint()?,
+        key: r.uint()?,
+        thread: r.uint()?,
+        device: r.step(device)?,
+        span: r.step(span)?,
+        path: r.option(|r| tables.path(r))?,
     })
 }
 
@@ -239,7 +285,7 @@ fn totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
         let place = Place {
             device: tables.device(r)?,
             parent: r.option(|r| Ok(r.index(totals.nodes.len())? as u32))?,
-            pool: [Pool::None, Pool::Direct, Pool::Nested][r.index(3)?],
+            pool: r.choice(&[Pool::None, Pool::Direct, Pool::Nested])?,
             path: tables.path(r)?,
         };
         let above = place.parent.map(|parent| &totals.nodes[parent as usize].place);
@@ -261,13 +307,21 @@ fn totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
         Ok((device, Busy { cells, doubt }))
     })?;
     totals.pooled_sites = r.list(site)?;
+    let kernel = |r: &mut Reader| {
+        let (device, name) = (tables.device(r)?, r.text()?.into());
+        Ok(KernelSum { device, name, size: size(r)?, stats: stats(r)? })
+    };
+    for sum in r.since(2, |r| r.list::<_, Vec<_>>(kernel))? {
+        totals.kernels.merge(&sum, usize::MAX);
+    }
+    totals.host_spans = r.since(2, Reader::uint)?;
     Ok(totals)
 }
 
 fn stats(r: &mut Reader) -> Result<Stats> {
     let ratio = |r: &mut Reader| Result::Ok(Ratio { above: r.uint()?, below: r.uint()? });
     let buckets = usize::from(Histogram::LAST_BUCKET) + 1;
-    Ok(Stats {
+    let mut stats = Stats {
         calls: r.uint()?,
         timed: r.uint()?,
         total: r.uint()?,
@@ -278,7 +332,6 @@ fn stats(r: &mut Reader) -> Result<Stats> {
         max: r.uint()?,
         // Merging the block into a timeline puts the buckets in order.
         histogram: Histogram { buckets: r.list(|r| Ok((r.index(buckets)? as u16, r.uint()?)))? },
-        exact: Vec::new(),
         not_measured: counts(r)?,
         partial: counts(r)?,
         bytes: ratio(r)?,
@@ -286,5 +339,22 @@ fn stats(r: &mut Reader) -> Result<Stats> {
         elements: ratio(r)?,
         intensity: ratio(r)?,
         invocations: r.option(Reader::uint)?,
+        ..Stats::default()
+    };
+    if r.version == 1 {
+        // Its first call is unknown, and no later one may pass for it.
+        stats.first = (stats.samples > 0).then_some((0, 0));
+        stats.all_bytes = u64::try_from(stats.bytes.above).unwrap_or(u64::MAX);
+        return Ok(stats);
+    }
+    Ok(Stats {
+        first: r.option(|r| Ok((r.uint()?, r.uint()?)))?,
+        all_bytes: r.uint()?,
+        shared: r.uint()?,
+        indirect: r.uint()?,
+        workgroups: r.uint()?,
+        stamped: r.uint()?,
+        size: r.option(size)?,
+        ..stats
     })
 }

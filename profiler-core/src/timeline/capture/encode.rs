@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::wire::Writer;
-use crate::timeline::data::{PathRef, SpanData, SpanKind};
+use super::wire::{SPAN_KINDS, Writer};
+use crate::timeline::data::{PathRef, SpanData, with_ancestors};
 use crate::timeline::device::Device;
 use crate::timeline::event::{MemoryChange, Owner, Value};
+use crate::timeline::host::{HostKind, HostSpan};
 use crate::timeline::reason::Reason;
 use crate::timeline::site::Site;
-use crate::timeline::stats::Stats;
+use crate::timeline::stats::{Size, Stats};
 use crate::timeline::store::Timeline;
 use crate::timeline::totals::{Pool, Totals};
 
@@ -22,6 +23,7 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     let first = part == 0;
     let part = (part, parts);
     let (spans, brackets) = (share(&run.spans, part), share(&run.brackets, part));
+    let calls = share(&run.host, part);
     let nothing = Timeline::default();
     let once = if first { run } else { &nothing };
 
@@ -36,6 +38,7 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     });
     let used = spans.iter().map(|span| &span.path);
     let used = used.chain(brackets.iter().map(|bracket| &bracket.path));
+    let used = used.chain(calls.iter().filter_map(|call| call.path.as_ref()));
     let paths = paths(w, used.chain(once.totals.nodes.iter().map(|node| &node.place.path)));
 
     let mut last = [0; 3];
@@ -95,6 +98,8 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     });
     w.list(&once.notes, |w, note| w.text(note));
     totals(w, &once.totals, &paths);
+    let mut last = [0; 3];
+    w.list(calls, |w, call| host_span(w, call, &paths, &mut last));
     writer.bytes
 }
 
@@ -106,11 +111,19 @@ fn device(w: &mut Writer, Device { id, info, clock }: &Device, with_clock: bool)
     w.uint(info.wgpu_version);
     w.uint(info.software);
     w.float(info.timestamp_period);
-    w.option(info.resolution, |w, step| w.uint(u64::try_from(step.as_nanos()).unwrap_or(u64::MAX)));
+    w.option(info.resolution, Writer::duration);
     w.uint(info.encoder_timestamps);
     w.uint(info.in_pass_timestamps);
     w.uint(info.light_mode);
     w.uint(info.sample_one_in);
+    w.uint(info.watched);
+    w.uint(info.kernels);
+    w.option(info.stamp_cost, Writer::duration);
+    w.option(info.peaks, |w, peaks| {
+        w.float(peaks.bandwidth);
+        w.float(peaks.f32_flops);
+        w.option(peaks.f16_flops, Writer::float);
+    });
     w.list(if with_clock { &clock[..] } else { &[] }, |w, sync| {
         w.uint(sync.gpu);
         w.int(sync.offset);
@@ -118,29 +131,17 @@ fn device(w: &mut Writer, Device { id, info, clock }: &Device, with_clock: bool)
     });
 }
 
-type PathNumbers = HashMap<usize, u32>;
+type PathNumbers = HashMap<usize, u32, foldhash::fast::RandomState>;
 
 /// Writes the paths and their ancestors, parents first.
 fn paths<'a>(w: &mut Writer, used: impl Iterator<Item = &'a PathRef>) -> PathNumbers {
-    let mut numbers = PathNumbers::new();
-    let mut table = Vec::new();
-    for path in used {
-        let from = table.len();
-        let chain = std::iter::successors(Some(path), |path| path.parent.as_ref());
-        table.extend(chain.take_while(|path| !numbers.contains_key(&path.address())));
-        table[from..].reverse();
-        numbers.extend(table[from..].iter().map(|path| path.address()).zip(from as u32..));
-    }
+    let table = with_ancestors(used);
+    let numbers: PathNumbers = table.iter().map(|path| path.address()).zip(0..).collect();
     w.list(table, |w, path| {
         w.option(path.parent.as_ref(), |w, parent| w.uint(numbers[&parent.address()]));
-        w.uint(match path.kind {
-            SpanKind::Function => 0_u8,
-            SpanKind::Pass => 1,
-            SpanKind::Kernel => 2,
-            SpanKind::Copy => 3,
-            SpanKind::Group => 4,
-        });
+        w.choice(&SPAN_KINDS, path.kind);
         w.text(&path.name);
+        w.text(&path.generics);
         site(w, &path.site);
     });
     numbers
@@ -177,6 +178,31 @@ fn span(w: &mut Writer, span: &SpanData, path: u32, [id, host, gpu]: &mut [u64; 
     w.uint(span.work.flops);
     w.uint(span.work.elements);
     w.option(span.invocations, Writer::uint);
+    w.option(Some(span.dispatches).filter(|dispatches| dispatches.count > 0), |w, dispatches| {
+        w.uint(dispatches.count);
+        w.uint(dispatches.indirect);
+        w.uint(dispatches.workgroups);
+        dispatches.size.into_iter().for_each(|side| w.uint(side));
+        w.uint(dispatches.stamped);
+    });
+}
+
+fn host_span(
+    w: &mut Writer,
+    call: &HostSpan,
+    paths: &PathNumbers,
+    [time, device, span]: &mut [u64; 3],
+) {
+    w.choice(&HostKind::ALL, call.kind);
+    w.option(call.label(), Writer::text);
+    w.step(time, call.start);
+    w.step(&mut { *time }, call.end);
+    w.uint(call.bytes);
+    w.uint(call.key);
+    w.uint(call.thread);
+    w.step(device, call.device);
+    w.step(span, call.span);
+    w.option(call.path.as_ref(), |w, path| w.uint(paths[&path.address()]));
 }
 
 fn counts(w: &mut Writer, counts: &BTreeMap<Reason, u64>) {
@@ -239,6 +265,21 @@ fn totals(w: &mut Writer, totals: &Totals, paths: &PathNumbers) {
         });
     });
     w.list(&totals.pooled_sites, site);
+    w.list(&totals.kernels.sums, |w, sum| {
+        w.uint(sum.device);
+        w.text(&sum.name);
+        size(w, sum.size);
+        stats(w, &sum.stats);
+    });
+    w.uint(totals.host_spans);
+}
+
+fn size(w: &mut Writer, size: Size) {
+    match size {
+        Size::Direct(sides) => [0].into_iter().chain(sides).for_each(|number| w.uint(number)),
+        Size::Indirect => w.uint(1_u8),
+        Size::Various => w.uint(2_u8),
+    }
 }
 
 fn stats(w: &mut Writer, stats: &Stats) {
@@ -257,4 +298,12 @@ fn stats(w: &mut Writer, stats: &Stats) {
         w.uint(ratio.below);
     }
     w.option(stats.invocations, Writer::uint);
+    w.option(stats.first, |w, (start, time)| {
+        w.uint(start);
+        w.uint(time);
+    });
+    for sum in [stats.all_bytes, stats.shared, stats.indirect, stats.workgroups, stats.stamped] {
+        w.uint(sum);
+    }
+    w.option(stats.size, size);
 }

@@ -16,16 +16,13 @@ use std::path::Path;
 pub use error::LoadError;
 
 use super::Timeline;
-use wire::{Reader, crc32};
+use wire::{MAX_SERIES, Reader, VERSION, crc32};
 
 const MAGIC: &[u8; 8] = b"\x89GPUPROF";
-const VERSION: u32 = 1;
 
 /// The largest file that `Timeline::load` reads.
 const MAX_FILE: u64 = 1 << 30;
 const MAX_BLOCK: u32 = 1 << 28;
-/// Merging looks devices and resources up one by one, so their number must stay small.
-const MAX_SERIES: usize = 4096;
 /// The most items of one list in a block, and so the most that a cut can take from before it.
 const BLOCK_ITEMS: usize = 4096;
 
@@ -76,8 +73,8 @@ impl Timeline {
             Source { input: BufReader::new(input), offset: 0, limit: max_bytes, bytes: Vec::new() };
         let mut timeline = Self::default();
         // Captures may be joined end to end.
-        while source.header()? {
-            if !source.blocks(&mut timeline)? {
+        while let Some(version) = source.header()? {
+            if !source.blocks(version, &mut timeline)? {
                 timeline.cut_short = true;
                 break;
             }
@@ -116,6 +113,7 @@ impl<W: Write> CaptureWriter<W> {
             chunk.counters.len(),
             chunk.frames.len(),
             chunk.memory.len(),
+            chunk.host.len(),
         ];
         let samples = chunk.resources.iter().map(|resource| resource.samples.len());
         let parts = samples.chain(lists).max().unwrap_or(0).div_ceil(BLOCK_ITEMS).max(1);
@@ -166,24 +164,24 @@ impl<R: Read> Source<R> {
         u32::from_le_bytes(std::array::from_fn(|index| self.bytes[at + index]))
     }
 
-    /// Reads a header, and says whether there was one.
-    fn header(&mut self) -> Result<bool, LoadError> {
+    /// Reads a header, if there is one, and returns its version.
+    fn header(&mut self) -> Result<Option<u32>, LoadError> {
         let offset = self.offset;
         if !self.fill(12)? || !self.bytes.starts_with(MAGIC) {
             return match offset {
                 0 => Err(LoadError::NotACapture),
-                _ if self.bytes.is_empty() => Ok(false),
+                _ if self.bytes.is_empty() => Ok(None),
                 _ => Err(LoadError::Corrupt { offset, problem: "there is data after the end" }),
             };
         }
         match self.word(8) {
-            VERSION => Ok(true),
+            version @ 1..=VERSION => Ok(Some(version)),
             version => Err(LoadError::UnknownVersion { version: version.into() }),
         }
     }
 
     /// Merges blocks into `timeline`, and says whether the end mark came.
-    fn blocks(&mut self, timeline: &mut Timeline) -> Result<bool, LoadError> {
+    fn blocks(&mut self, version: u32, timeline: &mut Timeline) -> Result<bool, LoadError> {
         loop {
             let offset = self.offset;
             let corrupt = |problem| LoadError::Corrupt { offset, problem };
@@ -210,7 +208,8 @@ impl<R: Read> Source<R> {
             if checksum != crc32(&self.bytes) {
                 return Err(corrupt("a block fails its checksum"));
             }
-            timeline.merge(decode::block(&mut Reader::new(&self.bytes)).map_err(corrupt)?);
+            let block = decode::block(&mut Reader::new(&self.bytes, version));
+            timeline.merge(block.map_err(corrupt)?);
             if timeline.devices.len().max(timeline.resources.len()) > MAX_SERIES {
                 return Err(corrupt(decode::TOO_MANY));
             }

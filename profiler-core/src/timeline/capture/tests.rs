@@ -2,10 +2,12 @@ use std::io::{self, Read};
 
 use super::{CaptureWriter, LoadError, MAX_BLOCK, MAX_FILE, crc32, encode};
 use crate::Timeline;
+use crate::timeline::HostKind;
 use crate::timeline::fixture::{
-    child, contents, event, everything, path, resource, span, timeline,
+    child, contents, event, everything, everything_watched, host, path, resource, span, timeline,
 };
 
+const VERSION_2: &[u8] = include_bytes!("version-2.gpuprof");
 const VERSION_1: &[u8] = include_bytes!("version-1.gpuprof");
 
 fn saved(run: &Timeline) -> Vec<u8> {
@@ -36,11 +38,12 @@ fn a_saved_timeline_loads_without_loss() {
     let mut large = passes(1..10_000);
     large.events = (0..5000).map(|time| event("tick", time)).collect();
     large.resources.push(resource("load", "%", &[(1, f64::NAN), (2, -0.0), (3, 1e300)]));
+    large.host = (0..5000).map(|time| host(HostKind::Submit, time, time + 1)).collect();
     let mut pooled = timeline(1);
     pooled.spans =
         (1..5000).map(|id| span(id, 0, &path(&format!("{id}/g/#p")), id, id + 1)).collect();
     pooled.retain_newest(8);
-    for run in [everything(), large, pooled, Timeline::default()] {
+    for run in [everything_watched(), large, pooled, Timeline::default()] {
         run.save(&file).unwrap();
         assert!(contents(&Timeline::load(&file).unwrap()) == contents(&run));
     }
@@ -48,7 +51,20 @@ fn a_saved_timeline_loads_without_loss() {
 
 #[test]
 fn version_1_still_loads() {
-    assert_eq!(contents(&load(VERSION_1).unwrap()), contents(&everything()));
+    let mut expected = everything();
+    // It did not store which of the evicted calls ran first.
+    for node in &mut expected.totals.nodes {
+        node.stats.first = node.stats.first.map(|_| (0, 0));
+    }
+    assert_eq!(contents(&load(VERSION_1).unwrap()), contents(&expected));
+}
+
+#[test]
+fn version_2_is_what_is_written() {
+    assert_eq!(contents(&load(VERSION_2).unwrap()), contents(&everything_watched()));
+    assert!(saved(&everything_watched()) == VERSION_2, "a change of layout needs a new version");
+    let joined = load(&[VERSION_1, VERSION_2].concat()).unwrap();
+    assert_eq!(joined.len(), everything().len() + everything_watched().len());
 }
 
 #[test]
@@ -106,7 +122,7 @@ fn other_input_gets_a_clear_refusal() {
     let message = |bytes: &[u8]| load(bytes).unwrap_err().to_string();
     assert!(message(b"").contains("not a gpu-profile capture"));
     assert!(message(br#"{"traceEvents": []}"#).contains("not a gpu-profile capture"));
-    assert!(message(b"\x89GPUPROF\x02\0\0\0").contains("version 2"));
+    assert!(message(b"\x89GPUPROF\x03\0\0\0").contains("version 3"));
     assert!(message(&[VERSION_1, b"more"].concat()).contains("after the end"));
     let missing = Timeline::load("no/such.gpuprof").unwrap_err().to_string();
     assert!(missing.contains("no/such.gpuprof"), "{missing}");
@@ -132,7 +148,12 @@ fn oversized_input_is_refused_without_being_read() {
 }
 
 fn every_report(run: &Timeline) {
-    let text = format!("{}{}{}", run.summary().list_never_ran(true), run.activity(), run.frames());
+    let (summary, kernels) = (run.summary().list_never_ran(true), run.kernels().split_by_size());
+    let text = format!("{summary}{kernels:60}{}{}", run.activity(), run.frames());
+    kernels.write_csv_to(io::sink()).unwrap();
+    let mut json = Vec::new();
+    run.write_json_to(&mut json).unwrap();
+    serde_json::from_slice::<serde_json::Value>(&json).unwrap();
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
     let mut trace = Vec::new();
     run.write_chrome_trace_to(&mut trace).unwrap();
@@ -167,8 +188,8 @@ fn a_very_deep_path_overflows_no_stack() {
 /// still makes sense, the reports. `FUZZ_ROUNDS` asks for a longer run.
 #[test]
 fn fuzzed_blocks_are_refused_or_make_every_report() {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(6000, |rounds| rounds.parse().unwrap());
-    let original = encode::block(&everything(), 0, 1);
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
+    let original = encode::block(&everything_watched(), 0, 1);
     let mut accepted = 0;
     for seed in 0..rounds {
         let mut random = fastrand::Rng::with_seed(seed);

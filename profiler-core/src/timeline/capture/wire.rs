@@ -1,6 +1,19 @@
 //! The numbers, strings and lists that a block is made of.
 
+use std::time::Duration;
+
+use crate::timeline::data::SpanKind;
 use crate::timeline::reason::Reason;
+
+/// The version of the layout that is written. Every earlier one is read too.
+pub(super) const VERSION: u32 = 2;
+
+/// Merging looks devices and resources up one by one, so their number must stay small.
+pub(super) const MAX_SERIES: usize = 4096;
+
+/// A kind is stored as its place in this list.
+pub(super) const SPAN_KINDS: [SpanKind; 5] =
+    [SpanKind::Function, SpanKind::Pass, SpanKind::Kernel, SpanKind::Copy, SpanKind::Group];
 
 /// What is wrong with a block.
 pub(super) type Result<T> = std::result::Result<T, &'static str>;
@@ -53,6 +66,15 @@ impl Writer {
         self.int(value.wrapping_sub(std::mem::replace(last, value)) as i64);
     }
 
+    /// Writes the place of `value` in `all`.
+    pub fn choice<T: PartialEq>(&mut self, all: &[T], value: T) {
+        self.uint(all.iter().take_while(|&other| *other != value).count() as u64);
+    }
+
+    pub fn duration(&mut self, time: Duration) {
+        self.uint(u64::try_from(time.as_nanos()).unwrap_or(u64::MAX));
+    }
+
     pub fn float(&mut self, value: f64) {
         self.bytes.extend(value.to_le_bytes());
     }
@@ -91,12 +113,13 @@ impl Writer {
 
 pub(super) struct Reader<'a> {
     bytes: &'a [u8],
+    pub version: u32,
     reasons: Vec<Reason>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, reasons: Vec::new() }
+    pub fn new(bytes: &'a [u8], version: u32) -> Self {
+        Self { bytes, version, reasons: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -122,6 +145,23 @@ impl<'a> Reader<'a> {
     /// A number below `count`.
     pub fn index(&mut self, count: usize) -> Result<usize> {
         Some(self.uint()?).filter(|&index| index < count).ok_or(OUT_OF_RANGE)
+    }
+
+    pub fn choice<T: Copy>(&mut self, all: &[T]) -> Result<T> {
+        Ok(all[self.index(all.len())?])
+    }
+
+    pub fn duration(&mut self) -> Result<Duration> {
+        self.uint().map(Duration::from_nanos)
+    }
+
+    /// Reads a field that `version` added. An earlier file has its default.
+    pub fn since<T: Default>(
+        &mut self,
+        version: u32,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.version >= version { read(self) } else { Ok(T::default()) }
     }
 
     pub fn flag(&mut self) -> Result<bool> {

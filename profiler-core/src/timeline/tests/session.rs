@@ -1,6 +1,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use crate::timeline::fixture::{everything, resource, session, timeline};
+use crate::timeline::HostKind;
+use crate::timeline::fixture::{everything, host, resource, session, timeline};
 
 const SECOND: u64 = 1_000_000_000;
 
@@ -51,4 +52,44 @@ fn no_energy_is_made_up_for_a_pause() {
     };
     assert_eq!([energy(1, 3), energy(60, 62)], [Some(200.0); 2]);
     assert_eq!([energy(20, 30), energy(2, 61), energy(62, 70)], [None; 3]);
+}
+
+#[test]
+fn energy_comes_from_a_counter_where_there_is_one() {
+    let energy = |counter: &[(u64, f64)], start, end| {
+        let mut run = timeline(1);
+        let counter: Vec<_> =
+            counter.iter().map(|&(second, joules)| (second * SECOND, joules)).collect();
+        let lagging: Vec<_> = (0..99).map(|second| (second * SECOND, 1.0)).collect();
+        run.resources = vec![resource("power", "W", &lagging), resource("energy", "J", &counter)];
+        run.sessions = [session(1, "s", start * SECOND, Some(end * SECOND))].into();
+        run.session("s").unwrap().energy()
+    };
+    let paused = [(10, 5000.0), (12, 5200.0), (14, 5800.0), (60, 7000.0), (62, 7100.0)];
+    assert_eq!([energy(&paused, 11, 13), energy(&paused, 12, 62)], [Some(400.0), Some(1900.0)]);
+    assert_eq!(energy(&paused, 60, 63), Some(150.0), "the last sample came a little early");
+    assert_eq!([energy(&paused, 12, 30), energy(&paused, 60, 90)], [None; 2]);
+    assert_eq!(energy(&[(10, 50.0), (11, 1.0), (12, 90.0)], 10, 12), None, "it was reset");
+    assert_eq!(energy(&[], 10, 12), Some(2.0));
+}
+
+#[test]
+fn host_spans_follow_sessions_eviction_and_another_processes_clock() {
+    let mut run = timeline(1);
+    run.host = (0..8).map(|call| host(HostKind::Submit, call * 10, call * 10 + 5)).collect();
+    run.sessions = [session(1, "s", 20, Some(40))].into();
+    assert_eq!(
+        (run.session("s").unwrap().timeline().host.len(), run.host_range()),
+        (2, Some((0, 75)))
+    );
+    run.retain_newest(2);
+    assert!(run.warnings()[0].contains("6 of the oldest submissions"));
+    assert!(run.session("s").unwrap().timeline().warnings()[0].contains("evicted"));
+
+    let mut earlier = timeline(1);
+    earlier.host_epoch -= 1000;
+    earlier.merge(run);
+    let moved = &earlier.host[0];
+    assert_eq!((moved.start, moved.end, earlier.device_index(moved.device)), (1060, 1065, Some(1)));
+    assert!(moved.thread != 1 && earlier.threads.contains_key(&moved.thread));
 }

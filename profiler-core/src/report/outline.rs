@@ -1,0 +1,93 @@
+//! Which rows of a call tree are shown as text, and the lines that join them.
+
+use std::cmp::Reverse;
+
+use super::row::Row;
+use crate::SpanKind;
+
+/// Deeper rows are indented no further, and show their depth as a number.
+const MAX_INDENT: usize = 8;
+
+/// Marks the rows that say nothing new: a function's one unlabelled pass, and a pass's one kernel.
+pub(super) fn mark_redundant(tree: &mut [Row]) {
+    // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
+    let mut more = Vec::new();
+    let mut last_child = vec![false; tree.len()];
+    for (index, row) in tree.iter().enumerate().rev() {
+        more.resize(row.depth + 1, false);
+        last_child[index] = !std::mem::replace(&mut more[row.depth], true);
+    }
+    for index in 1..tree.len() {
+        let (above, row) = (&tree[index - 1], &tree[index]);
+        let only_child = last_child[index] && row.depth == above.depth + 1;
+        let counts = |row: &Row| (row.calls(), row.stats.timed);
+        let repeats = match (above.kind(), row.kind()) {
+            (SpanKind::Function | SpanKind::Group, SpanKind::Pass) => {
+                is_unlabelled(row) && row.total == above.total
+            }
+            // The kernel's name is news only where nothing else names the pass.
+            (SpanKind::Pass, SpanKind::Kernel) => above.redundant || !is_unlabelled(above),
+            _ => false,
+        };
+        tree[index].redundant =
+            only_child && repeats && counts(row) == counts(above) && !row.overflow;
+    }
+}
+
+fn is_unlabelled(pass: &Row) -> bool {
+    matches!(pass.name(), "compute pass" | "render pass")
+}
+
+/// At most `limit` rows to show, each after its part of the drawing, and how many there could be.
+pub(super) fn outline(tree: &[Row], limit: usize) -> (Vec<(String, &Row)>, usize) {
+    // `depths[d]` is how deep the children of the latest row of depth d are drawn.
+    let mut depths: Vec<usize> = Vec::new();
+    let mut rows = Vec::new();
+    for row in tree {
+        depths.truncate(row.depth);
+        let depth = depths.last().copied().unwrap_or(0);
+        depths.push(depth + usize::from(!row.redundant));
+        rows.extend((!row.redundant).then_some((depth, row)));
+    }
+    let all = rows.len();
+    let rows = heaviest_branches(rows, limit);
+    (branches(&rows).into_iter().zip(rows).map(|(branch, (_, row))| (branch, row)).collect(), all)
+}
+
+/// The `limit` rows with the most time, and so also their callers.
+fn heaviest_branches(rows: Vec<(usize, &Row)>, limit: usize) -> Vec<(usize, &Row)> {
+    // A row weighs no less than any beneath it. `below[d]` is the heaviest pending row of depth d.
+    let mut below = Vec::new();
+    let mut weights = Vec::with_capacity(rows.len());
+    for (index, &(depth, row)) in rows.iter().enumerate().rev() {
+        below.resize(depth + 2, 0);
+        let weight = row.total.max(below.pop().unwrap_or(0));
+        below[depth] = weight.max(below[depth]);
+        weights.push((Reverse(weight), index));
+    }
+    weights.sort_unstable();
+    weights.truncate(limit);
+    weights.sort_unstable_by_key(|weight| weight.1);
+    weights.into_iter().map(|(_, index)| rows[index]).collect()
+}
+
+/// The drawing that goes before each row's name.
+fn branches(rows: &[(usize, &Row)]) -> Vec<String> {
+    // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
+    let mut more = Vec::new();
+    let mut branches = Vec::with_capacity(rows.len());
+    for &(depth, _) in rows.iter().rev() {
+        more.resize(depth + 1, false);
+        let above = more[..depth.min(MAX_INDENT)].iter().skip(1);
+        let mut branch: String = above.map(|&more| if more { "│ " } else { "  " }).collect();
+        if depth > MAX_INDENT {
+            branch += &format!("{depth}: ");
+        } else if depth > 0 {
+            branch += if more[depth] { "├ " } else { "└ " };
+        }
+        more[depth] = true;
+        branches.push(branch);
+    }
+    branches.reverse();
+    branches
+}
