@@ -6,9 +6,9 @@ use crate::timeline::quantile::percentile;
 
 /// The smallest `f16` above zero. Rounding alone moves small values by this much.
 const F16_STEP: f64 = 1.0 / (1 << 24) as f64;
-/// A component that cancels to zero everywhere has only noise to go by, so it takes this share of
-/// the magnitude of the others in its vector.
-const FROM_SIBLINGS: f64 = 0.01;
+/// Each component of a vector has its own magnitude, since `w` is often a mass or an id. One with
+/// fewer values than this may be small by chance, and goes by the others too.
+const ENOUGH: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Tolerance {
@@ -59,10 +59,11 @@ impl Magnitudes {
         integers_only: bool,
     ) -> Vec<[Tolerance; 4]> {
         let of_leaf = |(components, &scalar): ([Vec<f64>; 4], &Scalar)| {
-            let own = components.map(typical);
-            let siblings = lower_median(own.iter().copied().filter(|own| *own > 0.0).collect());
-            own.map(|own| {
-                let typical = own.max(FROM_SIBLINGS * siblings);
+            let own = components.map(|values| (values.len(), typical(values)));
+            let siblings =
+                lower_median(own.iter().filter(|own| own.0 > 0).map(|own| own.1).collect());
+            own.map(|(count, own)| {
+                let typical = if count < ENOUGH { own.max(siblings) } else { own };
                 let (relative, absolute) = match scalar {
                     Scalar::Float(size) => {
                         let relative = relative.unwrap_or(if size == 2 { 1e-2 } else { 1e-4 });

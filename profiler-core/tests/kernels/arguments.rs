@@ -86,7 +86,7 @@ fn mistakes_are_errors_that_name_the_stage_and_the_cause() {
         (Kernel::wgsl(source("u32", "")), Size, "no work size"),
         (full().offset([u32::MAX]), Size, "32-bit"),
         (ready_made.clone(), Binding, "binding"),
-        (ready_made.clone().slot(9, 0, "y"), Binding, ""),
+        (ready_made.clone().slot(0, 1, "y").slot(9, 0, "y"), Binding, "index 9"),
         (ready_made.clone().arg("y", "y"), Binding, "`slot`"),
         (ready_made.slot(0, 1, "y").offset([1]), Binding, "`Arg::work_range`"),
     ] {

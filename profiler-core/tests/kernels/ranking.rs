@@ -201,9 +201,10 @@ fn it_runs_as_a_future_that_can_change_threads() {
 }
 
 #[test]
-fn a_destroyed_device_gives_no_winner() {
+fn a_destroyed_device_is_an_error_and_not_the_candidates_fault() {
     let profiler = profiler();
     profiler.device().destroy();
-    let result = doubling(&profiler).run(&[candidate("a", DOUBLE)]);
-    assert!(result.ok().is_none_or(|report| report.winner().is_none()));
+    let error = doubling(&profiler).run(&[candidate("a", DOUBLE)]).unwrap_err();
+    // wgpu 30 reports it through the buffers that went with it.
+    assert!(matches!(error.kind(), ErrorKind::Device | ErrorKind::Validation), "{error}");
 }

@@ -112,6 +112,25 @@ fn padding_need_not_be_written_but_only_the_reference_says_what_is_padding() {
 }
 
 #[test]
+fn what_is_packed_into_a_vector_has_its_own_magnitude() {
+    let profiler = profiler();
+    let packs = |name, len: u32, w: &str| {
+        let body = format!("if i < {len}u {{ y[i] = vec4(vec3(f32(i + 1u)), {w}); }}");
+        Candidate::kernel(name, kernel("vec4f", &body))
+    };
+    let run = |len, w| {
+        let tuner = hasty(&profiler).output("y", Array::unfilled::<f32>([len, 4]));
+        let report = tuner.reference(packs("reference", len, w));
+        report.run(&[packs("right", len, w), packs("zero", len, "0.0")]).unwrap()
+    };
+    for w in ["1e-9", "bitcast<f32>(i)"] {
+        assert_eq!(passed(&run(N, w)), ["right"]);
+    }
+    // One vector of sums, of which one cancels.
+    assert_eq!(passed(&run(1, "1e-7")), ["right", "zero"]);
+}
+
+#[test]
 fn what_lies_past_a_variable_of_fixed_size_is_still_compared() {
     let first = "@group(0) @binding(0) var<storage, read_write> y: vec2u;
                  @compute @workgroup_size(1) fn main() { y = vec2(1u); }";
