@@ -24,7 +24,7 @@ pub struct Frame {
     index: u64,
     pub(crate) start: u64,
     pub(crate) end: u64,
-    gpu: Option<u64>,
+    pub(crate) gpu: Option<u64>,
     partial: bool,
     heaviest: Option<(Box<str>, u64)>,
 }
@@ -123,8 +123,23 @@ impl Frames {
 
 impl Timeline {
     /// The frames between its frame marks, with their statistics.
+    ///
+    /// For a result of `try_collect`, they are the frames whose work has all arrived since the last
+    /// collection, so a frame loop sees each frame once.
     #[must_use]
     pub fn frames(&self) -> Frames {
+        let frames = self.whole_frames.as_deref().unwrap_or(self).each_frame();
+        Frames { frames, caveats: self.caveats() }
+    }
+
+    /// The place among its frames of the one that holds a host time, unless some of its spans may
+    /// have been evicted.
+    pub(crate) fn frame_at(&self, time: u64) -> Option<usize> {
+        let index = self.frames.partition_point(|&mark| mark <= time).checked_sub(1)?;
+        (index + 1 < self.frames.len() && !self.totals.reaches(self.frames[index])).then_some(index)
+    }
+
+    pub(crate) fn each_frame(&self) -> Vec<Frame> {
         let sampled = self.devices().any(|device| device.sample_one_in > 1);
         let frames = self.frames.windows(2).zip(0..).map(|(marks, index)| Frame {
             index: self.totals.frames.saturating_add(index),
@@ -135,17 +150,12 @@ impl Timeline {
             heaviest: None,
         });
         let mut frames: Vec<_> = frames.collect();
-        let frame_at = |time| {
-            let index = self.frames.partition_point(|&mark| mark <= time).checked_sub(1)?;
-            (index + 1 < self.frames.len() && !self.totals.reaches(self.frames[index]))
-                .then_some(index)
-        };
 
         let mut work = Vec::new();
         let mut own = HashMap::with_hasher(foldhash::fast::RandomState::default());
         let mut heaviest = vec![("", 0); frames.len()];
         for span in &self.spans {
-            let Some(index) = frame_at(span.host_start) else { continue };
+            let Some(index) = self.frame_at(span.host_start) else { continue };
             frames[index].partial |= self.leaves_a_gap(span);
             work.extend(span.stretch().map(|(start, end)| (index, span.device, start, end)));
             let unowned = span.stretch().is_some() && span.path.site == Site::NONE;
@@ -163,7 +173,7 @@ impl Timeline {
             frame.heaviest = (own > 0).then(|| (name.into(), own));
         }
         work.extend(self.brackets.iter().filter_map(|bracket| {
-            Some((frame_at(bracket.host)?, bracket.device, bracket.start, bracket.end))
+            Some((self.frame_at(bracket.host)?, bracket.device, bracket.start, bracket.end))
         }));
         work.sort_unstable();
         for work in work.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
@@ -173,7 +183,7 @@ impl Timeline {
                 reached = end.max(reached);
             }
         }
-        Frames { frames, caveats: self.caveats() }
+        frames
     }
 }
 

@@ -114,7 +114,7 @@ impl Summary {
             let own = time(Some(row.stats.own).filter(|&own| own > 0));
             table.named_row(self.name(branch, row), [calls, total, own, mean, median, p99, share]);
         }
-        write_table(f, &table, all - rows.len())
+        table.write_after_gap(f, all - rows.len())
     }
 
     fn kernel_table(&self, f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
@@ -132,7 +132,7 @@ impl Summary {
             let name = Cell { after: self.marks(row), ..row.name().into() };
             table.named_row(name, figures(row).into_iter().chain([workgroups(row)]));
         }
-        write_table(f, &table, rows.len().saturating_sub(self.max_rows))
+        table.write_after_gap(f, rows.len().saturating_sub(self.max_rows))
     }
 
     fn rates(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
@@ -159,7 +159,7 @@ impl Summary {
                 cells.map(|(cell, used)| cell.as_deref().unwrap_or(if used { "-" } else { "" }));
             table.named_row(self.name("", row), cells);
         }
-        write_table(f, &table, rows.len() - shown.len())
+        table.write_after_gap(f, rows.len() - shown.len())
     }
 
     fn name(&self, branch: &str, row: &Row) -> Cell {
@@ -224,18 +224,6 @@ impl Summary {
         }
         table.fmt(f)
     }
-}
-
-/// Writes a table that has rows, and how many were left out.
-fn write_table(f: &mut Formatter<'_>, table: &Table, left_out: usize) -> fmt::Result {
-    if !table.is_empty() {
-        writeln!(f)?;
-        table.fmt(f)?;
-    }
-    if left_out > 0 {
-        writeln!(f, "… and {}", counted(left_out as u64, "more row"))?;
-    }
-    Ok(())
 }
 
 fn symbol(kind: SpanKind) -> &'static str {

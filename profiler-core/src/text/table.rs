@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::name::{plain, shorten, width};
+use super::number::counted;
 use super::terminal::room;
 
 const GAP: &str = "  ";
@@ -90,6 +91,18 @@ impl Table {
     /// Whether it has nothing but its headings.
     pub fn is_empty(&self) -> bool {
         self.rows.len() == 1
+    }
+
+    /// Writes a blank line and the table, if it has rows, and then how many were `left_out`.
+    pub fn write_after_gap(&self, f: &mut Formatter<'_>, left_out: usize) -> fmt::Result {
+        if !self.is_empty() {
+            writeln!(f)?;
+            self.fmt(f)?;
+        }
+        if left_out > 0 {
+            writeln!(f, "… and {}", counted(left_out as u64, "more row"))?;
+        }
+        Ok(())
     }
 
     fn column(&self, at: usize) -> impl Iterator<Item = &Cell> {

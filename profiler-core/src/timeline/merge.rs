@@ -16,6 +16,7 @@ impl Timeline {
     /// to `other`. Timelines of different processes are lined up by the wall clock.
     pub fn merge(&mut self, mut other: Self) {
         self.tree.take();
+        (self.whole_frames, self.caught_up) = (None, other.caught_up);
         if self.host_epoch == 0 {
             self.host_epoch = other.host_epoch;
         } else if other.host_epoch != 0 {

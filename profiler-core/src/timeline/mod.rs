@@ -9,6 +9,7 @@ mod energy;
 pub(crate) mod event;
 #[cfg(test)]
 pub(crate) mod fixture;
+pub(crate) mod framing;
 pub(crate) mod histogram;
 pub(crate) mod host;
 pub(crate) mod kernels;

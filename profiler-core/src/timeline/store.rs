@@ -47,6 +47,11 @@ pub struct Timeline {
     pub(crate) notes: BTreeSet<String>,
     /// Whether it was loaded from a capture that lacked its end.
     pub(crate) cut_short: bool,
+    /// Whether no recorded work was still on its way when it was collected.
+    pub(crate) caught_up: bool,
+    /// From `try_collect`: the frames that became whole with it, which may have begun in earlier
+    /// collections. They stand in for its own in `frames()`.
+    pub(crate) whole_frames: Option<Box<Timeline>>,
     /// Built on first use. Whatever changes `spans` afterwards must clear it.
     pub(crate) tree: OnceLock<Tree>,
 }
@@ -124,6 +129,7 @@ impl Timeline {
             .chain(self.events.iter().map(|event| event.time))
             .chain(self.counters.iter().map(|sample| sample.time))
             .chain(self.memory.iter().map(|event| event.time))
+            .chain(self.whole_frames.iter().flat_map(|whole| whole.frames.iter().copied()))
             .chain(self.frames.iter().copied());
         times.map(|time| (time, time)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }

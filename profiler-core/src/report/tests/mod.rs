@@ -4,6 +4,7 @@ mod derived;
 mod exports;
 mod kernels;
 mod names;
+mod recent;
 mod summary;
 mod trace;
 

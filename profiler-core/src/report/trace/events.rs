@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use super::{HOST, TraceWriter};
+use super::writer::{HOST, TraceWriter};
 use crate::Timeline;
 use crate::report::json::{Float, Object, Str};
 use crate::report::lanes::{Slice, Track};

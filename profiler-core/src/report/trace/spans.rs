@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::TraceWriter;
 use super::events::Row;
+use super::writer::TraceWriter;
 use crate::report::json::{Array, Str};
 use crate::report::lanes::{Slice, Track};
 use crate::timeline::axis::Axis;

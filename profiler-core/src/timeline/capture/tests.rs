@@ -1,7 +1,10 @@
 use std::io::{self, Read};
 
-use super::{CaptureWriter, LoadError, MAX_BLOCK, MAX_FILE, crc32, encode};
+use super::file::{MAX_BLOCK, MAX_FILE};
+use super::wire::crc32;
+use super::{CaptureWriter, LoadError, encode};
 use crate::Timeline;
+use crate::report::Recent;
 use crate::timeline::HostKind;
 use crate::timeline::fixture::{
     child, contents, event, everything, everything_watched, host, path, resource, span, timeline,
@@ -150,6 +153,10 @@ fn oversized_input_is_refused_without_being_read() {
 fn every_report(run: &Timeline) {
     let (summary, kernels) = (run.summary().list_never_ran(true), run.kernels().split_by_size());
     let text = format!("{summary}{kernels:60}{}{}", run.activity(), run.frames());
+    for mut recent in [Recent::frames(2), Recent::seconds(1.0)] {
+        (0..2).for_each(|_| recent.add(run));
+        assert!(!recent.to_string().contains(|c: char| c.is_control() && c != '\n'));
+    }
     kernels.write_csv_to(io::sink()).unwrap();
     let mut json = Vec::new();
     run.write_json_to(&mut json).unwrap();

@@ -1,0 +1,112 @@
+//! Regrouping successive collections into whole frames.
+//!
+//! A frame's mark is collected at once, and its spans some frames later, perhaps in two parts.
+
+use std::mem::take;
+
+use super::data::SpanKind;
+use super::stats::add;
+use super::store::Timeline;
+
+/// A frame counts as whole after so many nanoseconds even if no later work has arrived.
+const PATIENCE: u64 = 1_000_000_000;
+
+/// With more spans than this waiting for a mark, the program is taken to have stopped marking frames.
+const MOST_WAITING: usize = 1 << 18;
+
+/// Holds a copy of the frames whose work has not all arrived.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Framer {
+    /// Their marks, spans and brackets. `totals.frames` is the number of the first.
+    waiting: Timeline,
+    /// The first mark of the unbroken series. What was encoded before it is in no frame.
+    began: u64,
+    /// When the newest work that has arrived was encoded. A queue runs in order, so the work of
+    /// earlier frames has arrived too.
+    reached: u64,
+}
+
+impl Framer {
+    /// Takes in the next collection, and lets its `frames()` be those that it makes whole.
+    #[allow(dead_code, reason = "a build without wgpu has no recorder")]
+    pub fn attach(&mut self, next: &mut Timeline) {
+        let whole = self.add(next, &next.frames, next.caught_up);
+        // Its own marks must not pass for frames without work.
+        next.whole_frames = whole.or((next.frames.len() > 1).then(Timeline::default)).map(Box::new);
+    }
+
+    /// Takes in the next collection with its frame `marks`, and returns the frames that are now whole.
+    pub fn add(&mut self, next: &Timeline, marks: &[u64], caught_up: bool) -> Option<Timeline> {
+        if next.totals.frames > 0 || self.waiting.spans.len() > MOST_WAITING {
+            let skipped = self.waiting.frames.len() as u64;
+            let mut number = self.waiting.totals.frames;
+            add(&mut number, skipped.saturating_add(next.totals.frames));
+            *self = Self::default();
+            self.waiting.totals.frames = number;
+        }
+        if self.waiting.frames.is_empty() {
+            self.began = *marks.first()?;
+        }
+        self.hold(next, marks);
+
+        let marks = &self.waiting.frames;
+        let newest = marks[marks.len() - 1];
+        let until =
+            if caught_up { newest } else { self.reached.max(newest.saturating_sub(PATIENCE)) };
+        let count = marks.partition_point(|&mark| mark <= until).saturating_sub(1);
+        (count > 0).then(|| self.release(count))
+    }
+
+    fn hold(&mut self, next: &Timeline, marks: &[u64]) {
+        let first = self.waiting.frames.first().copied().unwrap_or(self.began);
+        self.waiting.frames.extend(marks.iter().filter(|&&mark| mark >= first));
+        self.waiting.frames.sort_unstable();
+        if next.is_empty() && next.evicted() == 0 {
+            return;
+        }
+        let mut copy = Timeline { devices: next.devices.clone(), ..Timeline::default() };
+        copy.devices.iter_mut().for_each(|device| device.clock.clear());
+        (copy.totals.spans, copy.totals.host_until) = (next.totals.spans, next.totals.host_until);
+        // Work that was submitted after a later frame's counts in the first frame that is still
+        // open. A call that outlasted its frame's release would only swell that one.
+        let kept = next.spans.iter().filter(|span| {
+            let outlasted = span.path.kind == SpanKind::Function
+                && span.host_start < first
+                && first < span.host_end;
+            span.host_start >= self.began && !outlasted
+        });
+        copy.spans.extend(kept.cloned());
+        copy.brackets
+            .extend(next.brackets.iter().filter(|bracket| bracket.host >= self.began).cloned());
+        for span in &mut copy.spans {
+            span.host_start = span.host_start.max(first);
+            if span.path.kind != SpanKind::Function {
+                self.reached = self.reached.max(span.host_start);
+            }
+        }
+        for bracket in &mut copy.brackets {
+            bracket.host = bracket.host.max(first);
+            self.reached = self.reached.max(bracket.host);
+        }
+        self.waiting.merge(copy);
+    }
+
+    fn release(&mut self, count: usize) -> Timeline {
+        let waiting = &mut self.waiting;
+        let end = waiting.frames[count];
+        let mut whole = Timeline {
+            devices: waiting.devices.clone(),
+            totals: waiting.totals.clone(),
+            ..Timeline::default()
+        };
+        whole.frames = waiting.frames.drain(..count).chain([end]).collect();
+        whole.spans = take(&mut waiting.spans);
+        waiting.spans.extend(whole.spans.extract_if(.., |span| span.host_start >= end));
+        whole.brackets = waiting.brackets.extract_if(.., |bracket| bracket.host < end).collect();
+        add(&mut waiting.totals.frames, count as u64);
+        if !waiting.totals.reaches(end) {
+            waiting.totals.spans = 0;
+        }
+        whole
+    }
+}
