@@ -2,9 +2,11 @@
 
 mod activity;
 mod csv;
+mod findings;
 mod folded;
 mod frames;
 mod grouping;
+mod host;
 mod html;
 pub(crate) mod json;
 mod kernels;
@@ -12,6 +14,7 @@ mod lanes;
 mod outline;
 mod recent;
 mod recent_row;
+mod roofline;
 mod row;
 mod spread;
 mod summary;
@@ -23,11 +26,14 @@ pub(crate) mod trace;
 pub(crate) mod warnings;
 
 pub use activity::{Activity, DeviceActivity, Gap};
+pub use findings::{Finding, FindingKind};
 pub use frames::{Frame, Frames};
 pub use grouping::DeviceSummary;
+pub use host::{HostRow, HostSummary};
 pub use kernels::Kernels;
 pub use recent::Recent;
 pub use recent_row::RecentRow;
+pub use roofline::{Bound, Roof};
 pub use row::Row;
 pub use spread::Spread;
 pub use summary::{Layout, Summary};

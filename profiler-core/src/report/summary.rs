@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::findings::Finding;
 use super::grouping::{DeviceSummary, Grouped};
+use super::host::HostSummary;
 use super::row::Row;
 use super::warnings::slow_first_calls;
 use crate::timeline::Loss;
@@ -34,6 +36,8 @@ pub struct Summary {
     pub(crate) devices: Vec<DeviceSummary>,
     pub(crate) losses: Vec<Loss>,
     pub(crate) warnings: Vec<String>,
+    pub(crate) host: HostSummary,
+    pub(crate) findings: Vec<Finding>,
     pub(crate) pooled_sites: Vec<Site>,
     pub(crate) layout: Layout,
     pub(crate) max_rows: usize,
@@ -92,6 +96,18 @@ impl Summary {
         self.devices.iter().filter_map(DeviceSummary::busy).reduce(Duration::saturating_add)
     }
 
+    /// What the host spent on watched devices, and what it created on them.
+    #[must_use]
+    pub fn host(&self) -> &HostSummary {
+        &self.host
+    }
+
+    /// The timeline's [findings](Timeline::findings), with which the summary's text ends.
+    #[must_use]
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
     /// The [sites](crate::sites) of this program that left no span.
     #[must_use]
     pub fn never_ran(&self) -> Vec<&'static Site> {
@@ -148,6 +164,8 @@ impl Timeline {
             devices,
             losses: self.losses(),
             warnings,
+            host: HostSummary::of(self),
+            findings: self.findings(),
             pooled_sites,
             layout: Layout::Auto,
             max_rows: 200,

@@ -69,6 +69,8 @@ impl Display for Json<'_, Summary> {
             f,
             &[
                 ("devices", &Array(summary.devices.iter().map(Json))),
+                ("findings", &Array(summary.findings.iter().map(|finding| finding.json()))),
+                ("host", &summary.host.json()),
                 ("losses", &Array(summary.losses.iter().map(Json))),
                 ("warnings", &Array(summary.warnings.iter().map(|warning| Str(warning)))),
             ],
@@ -108,6 +110,7 @@ impl Display for Json<'_, DeviceSummary> {
                 ("resolution_ns", &nanos(info.resolution)),
                 ("stamp_cost_ns", &nanos(info.stamp_cost)),
                 ("busy_ns", &nanos(device.busy())),
+                ("roofline", &device.roofline_json()),
                 ("tree", &Array(device.tree.iter().map(Json))),
                 ("flat", &Array(device.flat.iter().map(Json))),
                 ("kernels", &Array(device.kernels.iter().map(Json))),

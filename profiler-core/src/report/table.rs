@@ -24,6 +24,9 @@ impl Display for Summary {
             }
             self.device(f, device)?;
         }
+        if self.layout != Layout::Kernels {
+            self.host.fmt(f)?;
+        }
         let open = self.shows_tree() && self.tree().any(|row| row.calls() == 0);
         if !self.losses.is_empty() || !self.warnings.is_empty() || open {
             writeln!(f)?;
@@ -37,7 +40,10 @@ impl Display for Summary {
         for warning in &self.warnings {
             wrap(f, "note: ", warning)?;
         }
-        if self.list_never_ran { self.unused(f) } else { Ok(()) }
+        if self.list_never_ran {
+            self.unused(f)?;
+        }
+        self.findings.iter().try_for_each(|finding| writeln!(f).and_then(|()| finding.fmt(f)))
     }
 }
 
@@ -77,6 +83,7 @@ impl Summary {
         }
         if self.layout != Layout::Kernels {
             self.rates(f, device)?;
+            device.write_roofline(f, self.max_rows, |row| self.name("", row))?;
         }
         writeln!(f)?;
         if device.busy == 0 {

@@ -1,0 +1,400 @@
+//! What the host spent on a watched device: by kind of call, by function, and what it created.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
+
+use super::json::{Array, Nullable, Str};
+use crate::text::{self, Cell, Count, Nanos, Table, bytes, counted};
+use crate::timeline::data::PathRef;
+use crate::timeline::stats::add;
+use crate::timeline::{HostKind, HostSpan, Site, SpanKind, Timeline};
+
+/// So many functions are displayed under a kind of call, and so many buffers and textures.
+const FUNCTIONS: usize = 3;
+const CREATED: usize = 5;
+
+/// The host's calls to watched devices, added up. It displays as tables, or as nothing if it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct HostSummary {
+    by_kind: Vec<HostRow>,
+    by_function: Vec<HostRow>,
+    created: Vec<HostRow>,
+    notes: Vec<String>,
+}
+
+/// The host's calls of one kind that have in common what their table groups by.
+#[derive(Clone, Debug)]
+pub struct HostRow {
+    kind: HostKind,
+    function: Option<Function>,
+    label: Option<Box<str>>,
+    size: Option<u64>,
+    calls: u64,
+    total: u64,
+    max: u64,
+    bytes: u64,
+}
+
+impl HostRow {
+    /// What the calls were.
+    #[must_use]
+    pub fn kind(&self) -> HostKind {
+        self.kind
+    }
+
+    /// The annotated function that made them. `None` outside any, and in the table by kind.
+    #[must_use]
+    pub fn function(&self) -> Option<&str> {
+        Some(&self.function.as_ref()?.name)
+    }
+
+    /// Where that function stands in the source.
+    #[must_use]
+    pub fn site(&self) -> Option<&Site> {
+        Some(&self.function.as_ref()?.site)
+    }
+
+    /// The label of the buffers or textures, in the table of what was created.
+    #[must_use]
+    pub fn label(&self) -> Option<&str> {
+        self.label.as_deref()
+    }
+
+    /// The size of each in bytes, in the table of what was created.
+    #[must_use]
+    pub fn size(&self) -> Option<u64> {
+        self.size
+    }
+
+    /// How many calls there were.
+    #[must_use]
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    /// The sum of their times. Mappings overlap each other and other calls.
+    #[must_use]
+    pub fn total(&self) -> Duration {
+        Duration::from_nanos(self.total)
+    }
+
+    /// The time of the longest.
+    #[must_use]
+    pub fn max(&self) -> Duration {
+        Duration::from_nanos(self.max)
+    }
+
+    /// The bytes that they wrote, mapped or created, for the kinds that have any.
+    #[must_use]
+    pub fn bytes(&self) -> Option<u64> {
+        (self.bytes > 0).then_some(self.bytes)
+    }
+
+    fn caller(&self) -> &str {
+        self.function().unwrap_or("(no function)")
+    }
+
+    fn figures(&self) -> [String; 5] {
+        let [total, mean, max] =
+            [self.total, self.total / self.calls, self.max].map(|time| Nanos(time).to_string());
+        [
+            Count(self.calls).to_string(),
+            total,
+            mean,
+            max,
+            self.bytes().map(bytes).unwrap_or_default(),
+        ]
+    }
+
+    fn json(&self) -> String {
+        format!(
+            "{{\"kind\":{},\"function\":{},\"file\":{},\"line\":{},\"label\":{},\"size\":{},\
+             \"calls\":{},\"total_ns\":{},\"max_ns\":{},\"bytes\":{}}}",
+            Str(self.kind.key()),
+            Nullable(self.function().map(Str)),
+            Nullable(self.site().map(|site| Str(site.file()))),
+            Nullable(self.site().map(Site::line)),
+            Nullable(self.label().map(Str)),
+            Nullable(self.size),
+            self.calls,
+            self.total,
+            self.max,
+            Nullable(self.bytes()),
+        )
+    }
+}
+
+impl HostKind {
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Submit => "submit",
+            Self::Wait => "wait in poll",
+            Self::Map => "map, until ready",
+            Self::Surface => "wait for surface",
+            Self::WriteBuffer => "write buffer",
+            Self::WriteTexture => "write texture",
+            Self::Shader => "create shader",
+            Self::Pipeline => "create pipeline",
+            Self::Buffer => "create buffer",
+            Self::Texture => "create texture",
+        }
+    }
+}
+
+/// An annotated function, by the name that reports show.
+#[derive(Clone, Debug)]
+pub(super) struct Function {
+    pub name: String,
+    pub site: Site,
+}
+
+impl Function {
+    pub fn new(timeline: &Timeline, path: &PathRef) -> Self {
+        Self { name: timeline.names().of(path).into(), site: path.site.clone() }
+    }
+}
+
+/// The annotated function at or above `path`.
+pub(super) fn function_of(path: &PathRef) -> Option<&PathRef> {
+    let mut paths = std::iter::successors(Some(path), |path| path.parent.as_ref());
+    paths.find(|path| path.kind == SpanKind::Function)
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Detail {
+    Kind,
+    Function,
+    Label,
+}
+
+/// The rows of one table, the most time first.
+fn rows(timeline: &Timeline, detail: Detail) -> Vec<HostRow> {
+    let mut rows = BTreeMap::new();
+    let is_listed = |call: &&HostSpan| {
+        detail < Detail::Label || matches!(call.kind, HostKind::Buffer | HostKind::Texture)
+    };
+    for call in timeline.host.iter().filter(is_listed) {
+        let function =
+            call.path.as_ref().filter(|_| detail >= Detail::Function).and_then(function_of);
+        let (label, size) =
+            if detail == Detail::Label { (call.label(), call.bytes()) } else { (None, None) };
+        let key = (
+            call.kind,
+            function.map(|path| (path.site.line(), &path.name, &path.generics, &path.site)),
+            label,
+            size,
+        );
+        let row = rows.entry(key).or_insert_with(|| HostRow {
+            kind: call.kind,
+            function: function.map(|path| Function::new(timeline, path)),
+            label: label.map(Into::into),
+            size,
+            calls: 0,
+            total: 0,
+            max: 0,
+            bytes: 0,
+        });
+        let time = call.end.saturating_sub(call.start);
+        row.calls += 1;
+        row.max = row.max.max(time);
+        add(&mut row.total, time);
+        add(&mut row.bytes, call.bytes);
+    }
+    let mut rows: Vec<_> = rows.into_values().collect();
+    rows.sort_by_key(|row| Reverse(row.total));
+    rows
+}
+
+impl HostSummary {
+    pub(super) fn of(timeline: &Timeline) -> Self {
+        let mut created = rows(timeline, Detail::Label);
+        created.sort_by_key(|row| Reverse(row.bytes));
+        let mut notes = Vec::new();
+        if !created.is_empty() {
+            notes.push(format!(
+                "These are bytes created, since frees are not seen. {}",
+                in_use(timeline)
+            ));
+        }
+        if timeline.totals.host_spans > 0 {
+            notes.push("The host's tables and the findings cover only the newest calls.".into());
+        }
+        let (by_kind, by_function) =
+            (rows(timeline, Detail::Kind), rows(timeline, Detail::Function));
+        Self { by_kind, by_function, created, notes }
+    }
+
+    /// A row for each kind of call, the most time first.
+    #[must_use]
+    pub fn by_kind(&self) -> &[HostRow] {
+        &self.by_kind
+    }
+
+    /// A row for each kind of call and the function that made it, the most time first.
+    #[must_use]
+    pub fn by_function(&self) -> &[HostRow] {
+        &self.by_function
+    }
+
+    /// The buffers and textures that were created, by label, size and function; the most bytes
+    /// first. Frees are not seen, so these need not have been alive together.
+    #[must_use]
+    pub fn created(&self) -> &[HostRow] {
+        &self.created
+    }
+
+    /// Sentences on what the figures cover, with live and peak memory where that was sampled.
+    #[must_use]
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// An object with all of the above.
+    pub(crate) fn json(&self) -> String {
+        let [kinds, functions, created] = [&self.by_kind, &self.by_function, &self.created]
+            .map(|rows| Array(rows.iter().map(HostRow::json)));
+        let notes = Array(self.notes.iter().map(|note| Str(note)));
+        format!(
+            "{{\"by_kind\":{kinds},\"by_function\":{functions},\"created\":{created},\"notes\":{notes}}}"
+        )
+    }
+
+    fn calls_table(&self) -> Table {
+        let mut table = Table::new(["host", "calls", "total", "mean", "max", "bytes"]);
+        for kind in &self.by_kind {
+            let rows: Vec<_> =
+                self.by_function.iter().filter(|row| row.kind == kind.kind).collect();
+            let title = kind.kind.title();
+            if let [only] = rows[..] {
+                let within = only.function().map(|name| format!(" in {name}")).unwrap_or_default();
+                table.named_row(Cell { before: title.into(), ..within.into() }, only.figures());
+                continue;
+            }
+            table.named_row(title, kind.figures());
+            for (index, row) in rows.iter().enumerate().take(FUNCTIONS) {
+                let before = if index + 1 < rows.len() { "├ " } else { "└ " }.into();
+                table.named_row(Cell { before, ..row.caller().into() }, row.figures());
+            }
+            if rows.len() > FUNCTIONS {
+                table.row([format!(
+                    "└ … and {}",
+                    counted((rows.len() - FUNCTIONS) as u64, "more function")
+                )]);
+            }
+        }
+        table
+    }
+
+    fn created_table(&self) -> Table {
+        let mut table = Table::new(["created", "in", "count", "size", "bytes"]).names(2);
+        for row in self.created.iter().take(CREATED) {
+            let before = if row.kind == HostKind::Buffer { "buffer " } else { "texture " }.into();
+            let [size, all] = [row.size, row.bytes()].map(|size| size.map_or("-".into(), bytes));
+            let name = Cell { before, ..row.label().unwrap_or("(no label)").into() };
+            table.named_row(name, [row.caller().into(), Count(row.calls).to_string(), size, all]);
+        }
+        if let Some(rest @ [_, ..]) = self.created.get(CREATED..) {
+            let sum =
+                |field: fn(&HostRow) -> u64| rest.iter().map(field).fold(0, u64::saturating_add);
+            let (count, all) =
+                (Count(sum(|row| row.calls)).to_string(), bytes(sum(|row| row.bytes)));
+            table.named_row("all others", ["", &count, "", &all]);
+        }
+        table
+    }
+}
+
+/// What the sampling of memory knows.
+fn in_use(timeline: &Timeline) -> String {
+    let series = timeline.resources.iter().filter(|series| series.name == "GPU memory allocated");
+    let sentences = series.map(|series| {
+        let device = series.device_index(timeline).filter(|_| timeline.devices.len() > 1);
+        let on =
+            device.map(|index| format!(" on {}", timeline.device_name(index))).unwrap_or_default();
+        let Some(&(_, last)) = series.samples.last() else {
+            let why = series.unavailable().unwrap_or("it was not sampled in this time");
+            return format!("Memory in use{on} is unknown: {why}.");
+        };
+        let peak = series.samples.iter().map(|sample| sample.1).fold(0.0, f64::max);
+        let (peak, last) = (bytes(peak as u64), bytes(last as u64));
+        format!("In use{on}, as sampled: {peak} at the peak and {last} at the end.")
+    });
+    sentences
+        .reduce(|all, next| format!("{all} {next}"))
+        .unwrap_or_else(|| "For live and peak bytes, set GPU_PROFILE_RESOURCES=10ms.".into())
+}
+
+impl Display for HostSummary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for table in
+            [self.calls_table(), self.created_table()].iter().filter(|table| !table.is_empty())
+        {
+            writeln!(f)?;
+            table.fmt(f)?;
+        }
+        self.notes.iter().try_for_each(|note| text::wrap(f, "", note))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::fixture;
+
+    #[test]
+    fn calls_add_up_by_kind_and_function_and_creations_say_what_their_bytes_are() {
+        let mut run = fixture::timeline(1);
+        let calls = [
+            (HostKind::Submit, Some("frame/draw"), None, 4000, 0),
+            (HostKind::Submit, Some("draw"), None, 2000, 0),
+            (HostKind::Submit, None, None, 1000, 0),
+            (HostKind::Buffer, Some("load"), Some("a\nb"), 100, 2048),
+            (HostKind::Buffer, Some("load"), Some("a\nb"), 300, 2048),
+            (HostKind::Buffer, Some("load"), Some("a\nb"), 200, 8192),
+        ];
+        run.host.extend(calls.map(|(kind, function, label, end, bytes)| {
+            let (label, path) = (label.map(Into::into), function.map(fixture::path));
+            HostSpan {
+                kind,
+                label,
+                start: 0,
+                end,
+                bytes,
+                key: 0,
+                thread: 1,
+                device: 1,
+                span: 0,
+                path,
+            }
+        }));
+        let text = HostSummary::of(&run).to_string();
+        let lines: Vec<_> = text
+            .lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect();
+        assert_eq!(
+            lines[2..10],
+            [
+                "submit 3 7.00 µs 2.33 µs 4.00 µs".into(),
+                "├ draw 2 6.00 µs 3.00 µs 4.00 µs".into(),
+                "└ (no function) 1 1.00 µs 1.00 µs 1.00 µs".into(),
+                format!("create buffer in load 3 600 ns 200 ns 300 ns {}", bytes(12_288)),
+                String::new(),
+                "created in count size bytes".into(),
+                format!("buffer a\\nb load 1 {0} {0}", bytes(8192)),
+                format!("buffer a\\nb load 2 {} {}", bytes(2048), bytes(4096)),
+            ]
+        );
+        assert!(text.contains("bytes created") && text.contains("GPU_PROFILE_RESOURCES"), "{text}");
+
+        let samples = [(0, 1024.0), (1, 4096.0), (2, 2048.0)];
+        run.resources.push(fixture::resource("GPU memory allocated", "B", &samples));
+        let host = HostSummary::of(&run);
+        let in_use = format!("{} at the peak and {} at the end.", bytes(4096), bytes(2048));
+        assert!(host.notes()[0].ends_with(&in_use), "{:?}", host.notes());
+        let json: serde_json::Value = serde_json::from_str(&host.json()).unwrap();
+        assert_eq!(json["created"][1]["label"], "a\nb");
+    }
+}
