@@ -7,7 +7,7 @@ use crate::regression::conditions::{Conditions, Timing};
 use crate::regression::tally::time_of;
 use crate::timeline::quantile::median;
 use crate::wgpu::{self, CommandEncoder};
-use crate::{Profiler, Reason, Span, Timeline, always_profiled};
+use crate::{Profiler, Reason, Span, SpanKind, Timeline, always_profiled};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -55,6 +55,11 @@ impl Batch {
         let step =
             |pair: &[Option<Duration>]| Some(pair[1]?.checked_sub(pair[0]?)?.as_nanos() as f64);
         ends.windows(2).filter_map(step).collect()
+    }
+
+    pub fn declares_work(&self) -> bool {
+        let mut calls = self.timeline.spans().filter(|span| span.kind() == SpanKind::Function);
+        calls.any(|call| call.work().bytes().or(call.work().flops()).is_some())
     }
 
     /// Whether some kernels have no time, since they share a pass.

@@ -1,12 +1,12 @@
 //! Paces one benchmark: warms the GPU up, and cuts iterations into batches.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::args::ARGS;
 use super::batch::{Batch, Job};
 use super::reference::{ClockProbe, Sweep};
-use crate::Reason;
 use crate::platform::warm_up::{USUAL, WarmUp};
 use crate::regression::baseline::Benchmark;
 use crate::regression::conditions::{Conditions, Timing};
@@ -16,6 +16,7 @@ use crate::regression::stats::MIN_SAMPLES;
 use crate::regression::tally::{Rows, Tally};
 use crate::shared::Shared;
 use crate::timeline::quantile::median;
+use crate::{Profiler, Reason};
 
 /// Long enough that a submission's overhead is small, and short enough to see the clock change.
 const BATCH_NANOSECONDS: f64 = 4e6;
@@ -79,6 +80,9 @@ impl Sampler {
     pub fn batch(&mut self, job: &mut Job<'_, '_>, limit: u64) -> (Batch, u64) {
         let count = self.batch_size.clamp(1, limit);
         let batch = self.run(job, count, false);
+        if !ARGS.testing && job.profiler.device_info().peaks.is_none() && batch.declares_work() {
+            measure_peaks(job.profiler);
+        }
         let conditions = self.conditions.insert(job.conditions());
         self.tally.functions_only = conditions.timing == Timing::WatchedFunctions;
         self.has_mixed_passes = self.has_mixed_passes || batch.has_mixed_passes();
@@ -234,5 +238,16 @@ impl Sampler {
             series,
             ..Benchmark::default()
         }
+    }
+}
+
+/// Gives the device its peaks, for the roofline. They are cached, so this is slow only once.
+fn measure_peaks(profiler: &Profiler) {
+    static FAILED: AtomicBool = AtomicBool::new(false);
+    if !FAILED.load(Ordering::Relaxed)
+        && let Err(error) = crate::peaks(profiler)
+    {
+        FAILED.store(true, Ordering::Relaxed);
+        eprintln!("gpu-profile: the table will have no roofline: {error}");
     }
 }

@@ -34,6 +34,9 @@ pub(super) enum Action {
         /// A file, a pipe, `-` for standard input, or a name given to `--save-baseline`
         #[arg(value_name = "CAPTURE|BASELINE")]
         input: PathBuf,
+        /// In a capture's text, give a kernel a row for each size of dispatch
+        #[arg(long)]
+        by_size: bool,
         #[command(flatten)]
         reading: Reading,
         #[command(flatten)]

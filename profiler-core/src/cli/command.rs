@@ -30,8 +30,8 @@ pub fn main() -> ExitCode {
 
 fn run(action: Action) -> Result<u8, Failure> {
     match action {
-        Action::Report { input, reading, output } => {
-            saved::report(&input, &reading, &output).map(|()| 0)
+        Action::Report { input, by_size, reading, output } => {
+            saved::report(&input, by_size, &reading, &output).map(|()| 0)
         }
         Action::Diff { old, new, filter, reading, output, judging } => {
             judge(&judging, &output, |gate| {

@@ -10,7 +10,12 @@ use crate::Timeline;
 use crate::regression::coverage::{Coverage, Filter};
 use crate::regression::{Baseline, Gate, Report};
 
-pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result<(), Failure> {
+pub(super) fn report(
+    input: &Path,
+    by_size: bool,
+    reading: &Reading,
+    output: &Output,
+) -> Result<(), Failure> {
     let timeline = match Input::open(input, reading, output)? {
         Input::Capture(timeline) => timeline,
         Input::Baseline(mut baseline) => {
@@ -22,8 +27,10 @@ pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result
     };
     let mut out = Vec::new();
     match output.format().as_str() {
-        "text" => return output.write(&tables(&timeline, output)),
+        "text" => return output.write(&tables(&timeline, by_size, output)),
         "html" => timeline.write_html_to(&mut out)?,
+        "json" if output.format.is_some() => timeline.write_json_to(&mut out)?,
+        // A file name's extension, which a trace has too.
         "trace" | "json" => timeline.write_chrome_trace_to(&mut out)?,
         "csv" => timeline.write_csv_to(&mut out)?,
         "folded" => timeline.write_folded_stacks_to(&mut out)?,
@@ -35,8 +42,8 @@ pub(super) fn report(input: &Path, reading: &Reading, output: &Output) -> Result
     output.write(&String::from_utf8(out)?)
 }
 
-fn tables(timeline: &Timeline, output: &Output) -> String {
-    let mut tables = vec![output.fit(&timeline.summary())];
+fn tables(timeline: &Timeline, by_size: bool, output: &Output) -> String {
+    let mut tables = vec![output.fit(&timeline.summary().split_by_size(by_size))];
     tables.extend((!timeline.is_empty()).then(|| output.fit(&timeline.activity())));
     tables.extend((timeline.frame_marks().len() > 1).then(|| output.fit(&timeline.frames())));
     tables.join("\n")

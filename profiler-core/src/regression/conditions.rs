@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::timeline::DeviceInfo;
+use super::series::Series;
+use crate::report::Roof;
+use crate::timeline::{DeviceInfo, Peaks};
 
 /// Which of a benchmark's work had timestamps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +47,15 @@ pub(crate) struct Conditions {
     pub timing: Timing,
     pub software: bool,
     pub resolution_ns: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peaks: Option<StoredPeaks>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredPeaks {
+    bandwidth: f64,
+    f32_flops: f64,
+    f16_flops: Option<f64>,
 }
 
 impl Conditions {
@@ -65,8 +76,20 @@ impl Conditions {
             method: format!("{method}, {stamps}{light}"),
             timing: if device.watched { Timing::Watched } else { Timing::Plain },
             software: device.software,
+            peaks: device.peaks.map(|Peaks { bandwidth, f32_flops, f16_flops }| StoredPeaks {
+                bandwidth,
+                f32_flops,
+                f16_flops,
+            }),
             resolution_ns: Some(step.max(device.timestamp_period)).filter(|&step| step >= 1e-3),
         }
+    }
+
+    /// Where the work that `series` declared stands, if it takes this long.
+    pub fn roof(&self, series: &Series, nanoseconds: f64) -> Option<Roof> {
+        let StoredPeaks { bandwidth, f32_flops, f16_flops } = self.peaks?;
+        let rate = |amount: Option<f64>| Some(amount? * 1e9 / nanoseconds);
+        Peaks { bandwidth, f32_flops, f16_flops }.roof(rate(series.bytes), rate(series.flops))
     }
 
     /// The ways in which `now` differs so much that times cannot be compared.

@@ -97,6 +97,7 @@ impl<'a> Judge<'a> {
                 baseline: was.and_then(|(run, series)| run.figure(series)),
                 now: is.and_then(|(run, series)| run.figure(series)),
                 change: None,
+                roof: None,
                 verdict: Verdict::Inconclusive,
                 notes: is.map(|(run, series)| caveats(run, series)).unwrap_or_default(),
                 folded: false,
@@ -104,6 +105,12 @@ impl<'a> Judge<'a> {
             match retimed {
                 Some(reason) if row.now.is_some() || is.is_none() => row.notes.push(reason.clone()),
                 _ => self.decide(&mut row, line, pair.as_ref()),
+            }
+            if let (Some((run, series)), Some(now)) = (is, &row.now) {
+                let conditions = run.benchmark.conditions.as_ref();
+                row.roof =
+                    conditions.and_then(|conditions| conditions.roof(series, now.nanoseconds));
+                row.notes.extend(row.roof.and_then(|roof| roof.note()).map(String::from));
             }
             rows.push(row);
         }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::series::{Location, RowKind};
 use super::wording::signed_time;
+use crate::report::Roof;
 
 /// Every benchmark, function, pass and kernel of a run against a baseline. It displays as a table.
 #[derive(Clone, Debug, Serialize)]
@@ -160,6 +161,9 @@ pub struct Row {
     pub now: Option<Figure>,
     /// How its time changed.
     pub change: Option<Change>,
+    /// Where its time now stands under the roofline, if it declares `bytes` or `flops`.
+    #[serde(serialize_with = "roof_as_object")]
+    pub roof: Option<Roof>,
     /// The threshold in percent. `None` for a row that the gate leaves out.
     pub threshold_percent: Option<f64>,
     /// What became of it.
@@ -169,6 +173,11 @@ pub struct Row {
     /// Whether it only repeats the row above it, so that tables leave it out.
     #[serde(skip)]
     pub(super) folded: bool,
+}
+
+fn roof_as_object<S: Serializer>(roof: &Option<Roof>, serializer: S) -> Result<S::Ok, S::Error> {
+    let object = |roof: Roof| serde_json::json!({ "share": roof.share(), "bound": roof.bound().to_string() });
+    roof.map(object).serialize(serializer)
 }
 
 impl Row {

@@ -59,6 +59,12 @@ pub(crate) struct Series {
     /// Whether it is a kernel whose every dispatch had timestamps of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub each_dispatch: bool,
+    /// The bytes that a function declared, in an iteration in which it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<f64>,
+    /// Likewise its floating-point operations.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flops: Option<f64>,
     /// For each batch, the typical time of an iteration; `None` where it had no time in that batch.
     pub samples_ns: Vec<Option<f64>>,
     /// For each tenth of the run, the median of its samples. Version 1 has none.
@@ -82,6 +88,8 @@ impl Series {
             not_measured: None,
             partial: None,
             each_dispatch: false,
+            bytes: None,
+            flops: None,
             samples_ns: Vec::new(),
             medians_ns: Vec::new(),
             means_ns: Vec::new(),

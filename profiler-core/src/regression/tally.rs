@@ -36,6 +36,8 @@ struct Place {
     module: String,
     children: HashMap<String, Vec<usize>>,
     calls: u64,
+    bytes: f64,
+    flops: f64,
     /// The iterations in which it ran, and those of them that had a time or were too short for one.
     ran: u64,
     timed: u64,
@@ -54,6 +56,8 @@ impl Place {
             module: module.to_owned(),
             children: HashMap::new(),
             calls: 0,
+            bytes: 0.0,
+            flops: 0.0,
             ran: 0,
             timed: 0,
             too_short: 0,
@@ -84,6 +88,8 @@ impl Place {
         series.calls = self.calls as f64 / iterations.max(1) as f64;
         let presence = self.ran as f64 / iterations.max(1) as f64;
         series.presence = (presence < 1.0).then_some(presence);
+        let each = |all: f64| (all > 0.0).then(|| all / self.ran as f64);
+        (series.bytes, series.flops) = (each(self.bytes), each(self.flops));
         // Leaving out the readings of zero leaves the rest too long on average.
         let biased = self.too_short * 10 > self.timed;
         if biased || self.timed == 0 {
@@ -201,6 +207,10 @@ impl Tally {
                 continue;
             }
             place.calls += span.dispatches().map_or(1, |dispatches| dispatches.count().into());
+            if span.kind() == SpanKind::Function {
+                place.bytes += span.work().bytes().unwrap_or(0) as f64;
+                place.flops += span.work().flops().unwrap_or(0) as f64;
+            }
             place.series.each_dispatch |= span.dispatches().is_some_and(|these| these.stamped);
             if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
                 place.series.partial.get_or_insert_with(|| explain(reason));

@@ -77,6 +77,7 @@ fn captures_are_shown_and_compared() {
             .len()
             >= 120
     );
+    assert!(run("report fast.capture -f json").exits(0).json()["findings"].is_array());
     for file in ["out.html", "out.csv", "out.folded"] {
         run(&format!("report fast.capture -o {file}")).exits(0);
         assert!(fs::read_to_string(sandbox.path(file)).unwrap().contains("varied"), "{file}");

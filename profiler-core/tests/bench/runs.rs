@@ -11,6 +11,7 @@ crate::tests! {
     mistakes_stop_the_run_before_any_benchmark,
     each_timing_loop_times_what_it_should,
     a_cost_in_every_tenth_call_counts,
+    the_peaks_are_measured_only_for_declared_work,
     with_pass_timestamps_alone_unannotated_work_is_not_measured,
 }
 
@@ -148,4 +149,18 @@ fn a_cost_in_every_tenth_call_counts() {
         row(&report, "job > varied")["change"]["percent"].as_f64().unwrap() > 500.0,
         "{report:#}"
     );
+}
+
+fn the_peaks_are_measured_only_for_declared_work() {
+    let sandbox = Sandbox::new();
+    sandbox.run(FAST, "").exits(0);
+    sandbox.run("declared 100 job", "--test").exits(0);
+    assert!(!sandbox.path("cache/gpu-profile").exists());
+    sandbox.run("declared 100 job", "").exits(0).says("memory-bound");
+    let report = sandbox.report();
+    let peaks = &sandbox.json("home/gpu-profile-baselines/base.json")["benchmarks"][0]["conditions"]
+        ["peaks"];
+    let expected = 8192e9 / time(&report, "job > declared") / peaks["bandwidth"].as_f64().unwrap();
+    let share = row(&report, "job > declared")["roof"]["share"].as_f64().unwrap();
+    assert!((share / expected - 1.0).abs() < 1e-6 && row(&report, "job")["roof"].is_null());
 }

@@ -68,6 +68,7 @@ impl Sandbox {
         command
             .current_dir(&self.0)
             .env("CRITERION_HOME", self.path("home"))
+            .env("XDG_CACHE_HOME", self.path("cache"))
             .env("TMPDIR", self.path("tmp"));
         let inherited = env::vars_os().map(|variable| variable.0);
         for name in inherited.filter(|name| name.to_string_lossy().starts_with("GPU_PROFILE")) {

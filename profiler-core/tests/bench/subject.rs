@@ -102,6 +102,12 @@ fn varied(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
     kernel.dispatch(&mut pass);
 }
 
+#[gpu_profile(bytes = 8192, flops = 1)]
+fn declared(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    kernel.dispatch(&mut pass);
+}
+
 fn unannotated(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
     kernel.dispatch(&mut encoder.begin_compute_pass(&Default::default()));
 }
@@ -190,6 +196,7 @@ fn benchmark(
             let is_rare = CALLS.fetch_add(1, Ordering::Relaxed) % 10 == 9;
             varied(encoder, if is_rare { kernel } else { light });
         }),
+        "declared" => b.iter_gpu(profiler, |encoder| declared(encoder, kernel)),
         "host" => b.iter(|| ()),
         "crash-early" => panic!("no cheese to begin with"),
         "crash" => b.iter_gpu(profiler, |_| panic!("out of cheese")),

@@ -95,3 +95,22 @@ fn history_tools_get_each_current_time_under_a_name_of_its_own() {
     assert_eq!(github[4]["unit"], "ns");
     assert_eq!(github[4]["value"].as_f64().unwrap().round(), 71_400.0);
 }
+
+#[test]
+fn declared_work_has_its_share_of_the_roof() {
+    let mut run = job(70.0);
+    run["conditions"]["peaks"] = serde_json::json!({ "bandwidth": 1e12, "f32_flops": 1e13 });
+    for (series, bytes, flops) in [(1, 35e6, 7e6), (3, 7e6, 560e6)] {
+        (run["series"][series]["bytes"], run["series"][series]["flops"]) =
+            (bytes.into(), flops.into());
+    }
+    let report = judge("1", &[job(70.0)], &[run]);
+    let text = report.to_string();
+    let line = |name| text.lines().find(|line| line.contains(name)).unwrap();
+    assert!(
+        line("seed").contains("50.0% memory-bound") && line("mix").contains("80.0% compute-bound"),
+        "{text}"
+    );
+    assert_eq!(text.matches("-bound").count(), 2);
+    assert_eq!(parsed(&report, Format::Json)["rows"][3]["roof"]["bound"], "compute-bound");
+}

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, HashMap};
 use crate::regression::report::{Figure, Outcome, Report, Row, Verdict};
 use crate::regression::series::RowKind;
 use crate::regression::wording::signed_percent;
-use crate::text::{counted, fine_time};
+use crate::text::{counted, fine_time, percent};
 
 /// Each column's heading, and whether it holds words rather than numbers.
-const COLUMNS: [(&str, bool); 7] = [
+const COLUMNS: [(&str, bool); 8] = [
     ("GPU time", true),
     ("calls", false),
     ("baseline", false),
     ("now", false),
     ("change", false),
     ("interval", false),
+    ("of the roof", false),
     ("verdict", true),
 ];
 
@@ -99,6 +100,7 @@ fn figures(row: &Row) -> Vec<String> {
         time(&row.now),
         row.change.map(|change| signed_percent(change.percent)),
         row.change.map(|change| interval(change.interval)),
+        row.roof.map(|roof| format!("{} {}", percent(roof.share()), roof.bound())),
     ];
     cells.map(Option::unwrap_or_default).into()
 }
