@@ -44,13 +44,13 @@ impl Matmul {
         this
     }
 
-    #[gpu_profile]
+    #[gpu_profile(bytes = 12 * u64::from(self.side).pow(2), flops = 2 * u64::from(self.side).pow(3))]
     pub fn naive(&self, encoder: &mut wgpu::CommandEncoder) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         self.naive.dispatch(&mut pass, self.side / 16, self.side / 16);
     }
 
-    #[gpu_profile]
+    #[gpu_profile(bytes = 12 * u64::from(self.side).pow(2), flops = 2 * u64::from(self.side).pow(3))]
     pub fn tiled(&self, encoder: &mut wgpu::CommandEncoder) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         self.tiled.dispatch(&mut pass, self.side / 32, self.side / 32);

@@ -6,6 +6,7 @@ use support::Kernel;
 use crate::{Bench, numbers};
 
 pub struct Reduction {
+    length: u32,
     /// Each pass's label, kernel and number of workgroups.
     passes: [(&'static str, Kernel, u32); 2],
 }
@@ -20,6 +21,7 @@ impl Reduction {
         let total = gpu.buffer("total", &[0_u32]);
         let kernel = |from, to| gpu.kernel(include_str!("reduce.wgsl"), "reduce", &[], &[from, to]);
         let this = Self {
+            length,
             passes: [
                 ("partial sums", kernel(&input, &partial), groups),
                 ("total", kernel(&partial, &total), 1),
@@ -30,7 +32,7 @@ impl Reduction {
         this
     }
 
-    #[gpu_profile]
+    #[gpu_profile(bytes = 4 * u64::from(self.length))]
     pub fn sum(&self, encoder: &mut wgpu::CommandEncoder) {
         for (label, kernel, groups) in &self.passes {
             let descriptor =

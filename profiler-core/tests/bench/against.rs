@@ -68,7 +68,7 @@ fn captures_are_shown_and_compared() {
         profiler.collect().unwrap().save(sandbox.path(name)).unwrap();
     }
     let run = |args: &str| Run::of(&mut sandbox.cli(args));
-    run("report fast.capture").exits(0).says("varied").says("idle");
+    run("report fast.capture").exits(0).says("varied").says("next to run");
     run("report fast.capture --max-size 1e-7").exits(2).says("raise `--max-size`");
     assert!(
         run("report fast.capture -f trace").exits(0).json()["traceEvents"]
