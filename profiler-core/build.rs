@@ -1,13 +1,12 @@
-//! Sets `cfg(gpu)` where a wgpu version is selected, and `cfg(wgpu_31)` where that is 31.
+//! Sets `cfg(gpu)` where a wgpu version is selected, and `cfg(wgpu_NN)` for that version.
 
 fn main() {
-    let feature = |name: &str| std::env::var_os(format!("CARGO_FEATURE_{name}")).is_some();
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(gpu, wgpu_31)");
-    if feature("WGPU_30") || feature("WGPU_31") {
+    println!("cargo::rustc-check-cfg=cfg(gpu, wgpu_29, wgpu_30, wgpu_31)");
+    // The oldest wins, so that naming one is enough where the default is left on.
+    let named = |version: &u32| std::env::var_os(format!("CARGO_FEATURE_WGPU_{version}")).is_some();
+    if let Some(version) = [29, 30, 31].into_iter().find(named) {
         println!("cargo::rustc-cfg=gpu");
-    }
-    if feature("WGPU_31") && !feature("WGPU_30") {
-        println!("cargo::rustc-cfg=wgpu_31");
+        println!("cargo::rustc-cfg=wgpu_{version}");
     }
 }

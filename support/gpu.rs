@@ -4,11 +4,17 @@ use std::time::{Duration, Instant};
 
 use gpu_profile::wgpu::{self, util::DeviceExt};
 
-/// The fastest adapter that has these features, among those that `WGPU_ADAPTER_NAME` allows.
+fn descriptor() -> wgpu::InstanceDescriptor {
+    wgpu::InstanceDescriptor::new_without_display_handle_from_env()
+}
+
+/// The fastest watched adapter with these features, among those that `WGPU_ADAPTER_NAME` allows.
 #[must_use]
 pub fn adapter_with(features: wgpu::Features) -> Option<wgpu::Adapter> {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    fastest(&gpu_profile::instance(descriptor()), features)
+}
+
+fn fastest(instance: &wgpu::Instance, features: wgpu::Features) -> Option<wgpu::Adapter> {
     let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
     pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
         .into_iter()
@@ -43,27 +49,29 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Opens a device on the fastest adapter, or on the one that `WGPU_ADAPTER_NAME` names.
+    /// Opens a watched device on the fastest adapter, or on the one that `WGPU_ADAPTER_NAME` names.
     ///
     /// Where there is none it says what to install and ends the process.
     #[must_use]
     pub fn open() -> Self {
-        Self::try_open().unwrap_or_else(|error| {
+        Self::open_on(&gpu_profile::instance(descriptor()))
+    }
+
+    /// The same with wgpu's own instance, which gives a plain device.
+    #[must_use]
+    pub fn open_plain() -> Self {
+        Self::open_on(&wgpu::Instance::new(descriptor()))
+    }
+
+    fn open_on(instance: &wgpu::Instance) -> Self {
+        let adapter = fastest(instance, wgpu::Features::TIMESTAMP_QUERY)
+            .ok_or_else(|| "No wgpu adapter with timestamp queries was found.".to_owned());
+        adapter.and_then(Self::on).unwrap_or_else(|error| {
             eprintln!(
                 "{error}\n`./run example` installs a software Vulkan driver, or names the one to install."
             );
             std::process::exit(1)
         })
-    }
-
-    /// Like [`open`](Self::open), but returns the error.
-    ///
-    /// # Errors
-    /// When no adapter has timestamps, or the device cannot be created.
-    pub fn try_open() -> Result<Self, String> {
-        let adapter = adapter_with(wgpu::Features::TIMESTAMP_QUERY)
-            .ok_or("No wgpu adapter with timestamp queries was found.")?;
-        Self::on(adapter)
     }
 
     /// Opens a further device on the same adapter.

@@ -1,7 +1,8 @@
-//! Times wgpu compute work on the GPU's own clock.
+//! Says where a wgpu program's GPU time goes, on the GPU's own clock.
 //!
-//! Put [`#[gpu_profile]`](macro@gpu_profile) on a function that encodes passes, attach a [`Profiler`]
-//! to the device, and collect a [`Timeline`]:
+//! Create the instance with [`instance`], attach a [`Profiler`] to the device, and collect a
+//! [`Timeline`]. It has every pass, kernel and copy, those of libraries too.
+//! [`#[gpu_profile]`](macro@gpu_profile) on a function gives the work encoded in it its name.
 //!
 //! ```no_run
 //! use gpu_profile::{Profiler, gpu_profile, wgpu};
@@ -13,9 +14,12 @@
 //!     pass.dispatch_workgroups(64, 64, 1);
 //! }
 //!
-//! # fn run(device: wgpu::Device, queue: wgpu::Queue, pipeline: wgpu::ComputePipeline) -> Result<(), Box<dyn std::error::Error>> {
-//! // The device was requested with `required_features: gpu_profile::features(&adapter)`.
+//! # async fn run(pipeline: wgpu::ComputePipeline) -> Result<(), Box<dyn std::error::Error>> {
+//! let instance = gpu_profile::instance(wgpu::InstanceDescriptor::new_without_display_handle());
+//! let adapter = instance.request_adapter(&Default::default()).await?;
+//! let (device, queue) = adapter.request_device(&Default::default()).await?;
 //! let profiler = Profiler::attach(&device, &queue)?;
+//!
 //! let mut encoder = device.create_command_encoder(&Default::default());
 //! blur(&mut encoder, &pipeline);
 //! queue.submit([encoder.finish()]);
@@ -28,7 +32,7 @@
 //!
 //! | Cargo feature | Adds |
 //! |---|---|
-//! | `wgpu-31` (default), `wgpu-30` | The recorder. Naming `wgpu-30` selects it even beside the default. |
+//! | `wgpu-31` (default), `wgpu-30`, `wgpu-29` | The recorder, for the oldest version that is named. Libraries name none. |
 //! | `criterion` | The module `bench`: GPU time in `cargo bench`, with a gate on regressions |
 //! | `regression`, `cli` | Baselines without wgpu, and the command `cargo gpu-profile` |
 //! | `tune`, `pipeline` | The modules of those names, and `kernel` |
@@ -41,46 +45,28 @@
 extern crate self as gpu_profile;
 
 /// The version of wgpu that this build profiles.
-#[cfg(feature = "wgpu-30")]
+#[cfg(wgpu_29)]
+pub extern crate wgpu29 as wgpu;
+/// The version of wgpu that this build profiles.
+#[cfg(wgpu_30)]
 pub extern crate wgpu30 as wgpu;
 /// The version of wgpu that this build profiles.
 #[cfg(wgpu_31)]
 pub extern crate wgpu31 as wgpu;
 
 #[cfg(gpu)]
-mod compat;
-#[cfg(gpu)]
-mod environment;
-#[cfg(gpu)]
-mod error;
-#[cfg(gpu)]
-mod hooks;
-#[cfg(gpu)]
-mod host;
-#[cfg(gpu)]
-mod isolation;
-#[cfg(gpu)]
 mod live;
-#[cfg(gpu)]
-mod marks;
 #[cfg(gpu)]
 mod peaks;
 mod platform;
 #[cfg(gpu)]
 mod profiler;
 #[cfg(gpu)]
+mod readback;
+#[cfg(gpu)]
 mod record;
-mod registry;
-#[cfg(gpu)]
-mod resolve;
-#[cfg(gpu)]
-mod resources;
-#[cfg(gpu)]
-mod scope;
-#[cfg(gpu)]
-mod settings;
-#[cfg(gpu)]
-mod shared;
+mod sites;
+mod source;
 mod text;
 
 #[cfg(all(gpu, feature = "criterion"))]
@@ -107,7 +93,10 @@ pub mod tune;
 /// | `name = EXPR` | The span's name, as anything that implements `Display` |
 /// | `category = "post"` | A group, for filters |
 /// | `bytes`, `flops`, `elements` `= EXPR` | The work done, from which reports derive rates |
-/// | `passes_only` | No timestamps but those of passes |
+/// | `all_threads` | Work that any thread encodes during the call is its own, as burn needs |
+/// | `passes_only` | No timestamps beneath it but those of passes |
+/// | `bracket = encoder` | On a plain device, times all that goes into that parameter |
+/// | `no_hooks` | Leaves the body as it is. A watched device loses nothing, and it compiles faster. |
 /// | `crate = path` | Where this crate is, if it is renamed |
 /// | `skip` | Leaves a function of an annotated block out |
 ///
@@ -120,18 +109,23 @@ pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
 pub use peaks::peaks;
 #[cfg(gpu)]
 pub use peaks::{PeaksError, peaks_async};
-pub use registry::sites;
+pub use sites::sites;
+#[cfg(not(gpu))]
+pub use source::inert::{Scope, add_to_counter, event, set_counter};
 pub use timeline::{Reason, Site, Span, SpanKind, Timeline};
 #[cfg(gpu)]
 pub use {
-    error::{AttachError, CollectError},
     live::{Level, LogOutput, Topic},
-    marks::{OpenSession, add_to_counter, event, set_counter},
-    profiler::{Profiler, features},
-    record::routing::{Binding, unprofiled},
-    record::target::Target,
-    scope::{Bracket, Scope},
-    settings::Settings,
+    platform::versions::{InstanceDescriptor, SameWgpu},
+    profiler::error::AttachError,
+    profiler::handle::Profiler,
+    profiler::instance::{features, instance},
+    profiler::marks::{OpenSession, add_to_counter, event, set_counter},
+    profiler::settings::Settings,
+    readback::collect::CollectError,
+    record::thread::{Binding, unprofiled},
+    source::attribute::bracket::{Bracket, Target},
+    source::attribute::scope::Scope,
 };
 
 // Our own tools have to measure even where the feature `off` compiles the user's attributes away.
@@ -141,5 +135,15 @@ use gpu_profile_macros::gpu_profile as always_profiled;
 #[doc(hidden)]
 #[cfg(gpu)]
 pub mod __private {
-    pub use crate::hooks::*;
+    pub use crate::record::site::{Callsite, Registration};
+    pub use crate::source::attribute::bracket::bracket;
+    pub use crate::source::attribute::call::{Call, Details, hands_encoder_to};
+    pub use crate::source::attribute::hooks::{ComputeHook, RenderHook};
+    pub use crate::source::attribute::scope::{open_scope, scope_details};
+    pub use crate::source::attribute::task::returns;
+    pub use inventory::submit;
+
+    pub mod prelude {
+        pub use crate::source::attribute::hooks::Receiver as _;
+    }
 }

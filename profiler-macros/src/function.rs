@@ -1,196 +1,230 @@
 //! Gives a function its site and its guard.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{quote, quote_spanned, ToTokens};
 use syn::ext::IdentExt;
+use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, ExprAsync, FnArg, Signature, Stmt, Type};
+use syn::{Block, Expr, FnArg, Ident, Pat, Signature, Stmt};
 
-use crate::body::{self, Rewritten};
-use crate::emit::{enclose, local, Emitter};
-use crate::item::Mode;
+use crate::hooks::{guard_closure, Hooks};
 use crate::options::Options;
-use crate::signature::{as_hint, future_output, return_type};
-use crate::syntax::any_word;
+use crate::syntax::{any_word, enclose, local, opens_pass, return_type};
+use crate::{future, tail};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Record,
+    Off,
+}
+
+// `Callsite` has the same numbers.
+const PASSES_ONLY: u8 = 1;
+const ALL_THREADS: u8 = 2;
+const SPAWNS: u8 = 4;
+const QUIET: u8 = 8;
+const UNHOOKED: u8 = 16;
 
 pub fn expand(options: &Options, signature: &mut Signature, block: &mut Block, mode: Mode) {
     let tokens = match mode {
         Mode::Record => record(options, signature, block),
-        Mode::Off => match mention_options(options, block) {
-            Some(tokens) => tokens,
-            None => return,
-        },
+        Mode::Off if !options.are_computed() => return,
+        // Keeps what only the options use from being reported as unused.
+        Mode::Off => {
+            let (values, body) = (options.expressions(), enclose(block));
+            quote!(if false { #(let _ = &(#values);)* } #body)
+        }
     };
     block.stmts = vec![Stmt::Expr(Expr::Verbatim(tokens), None)];
 }
 
-/// Keeps what only the options use from being reported as unused when they are compiled out.
-fn mention_options(options: &Options, block: &Block) -> Option<TokenStream> {
-    let values: Vec<_> = options
-        .computed_name()
-        .into_iter()
-        .chain(options.work.iter().map(|(_, amount)| amount))
-        .collect();
-    let body = enclose(block);
-    (!values.is_empty()).then(|| quote!(if false { #(let _ = &(#values);)* } #body))
+fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> TokenStream {
+    let krate = options.crate_path();
+    let private = &quote!(#krate::__private);
+    let [call, details] = ["call", "details"].map(local);
+    let site = quote!(&__GPU_PROFILE_SITE);
+    let is_generic = signature.generics.type_params().next().is_some()
+        || signature.generics.const_params().next().is_some()
+        || signature.receiver().is_some();
+    let generics =
+        if is_generic { quote!(::core::any::type_name_of_val(&|| ())) } else { quote!("") };
+    let enter_closure = |details: TokenStream| quote!(let #call = #private::Call::closure(#site, #generics, &#details););
+    let no_details = || enter_closure(quote!(::core::option::Option::None));
+
+    let mut flags = (u8::from(options.passes_only) * PASSES_ONLY)
+        | (u8::from(options.all_threads) * ALL_THREADS)
+        | (u8::from(options.no_hooks && !options.passes_only && options.bracket.is_none())
+            * UNHOOKED);
+    let (mut opens, mut makes_encoder, mut spawns) = (false, false, false);
+    if !options.no_hooks {
+        any_word(block, |word| {
+            opens |= opens_pass(word);
+            makes_encoder |= word == "create_command_encoder";
+            spawns |= word.starts_with("spawn") || word.contains("par_") || word == "rayon";
+            false
+        });
+    }
+
+    // Before the hooks, which would hide these from view.
+    let mut keeps_details = false;
+    if signature.asyncness.is_none() && return_type(signature).is_some_and(may_be_code) {
+        parse(block);
+        let can_capture = options.are_computed()
+            && !any_word(&signature.output, |word| matches!(word, "fn" | "Copy"));
+        let mut hooks = hooks(options, signature, private, no_details(), spawns);
+        tail::for_each_returned(block, &mut |expr| match expr {
+            Expr::Async(future) => {
+                hooks.visit_block_mut(&mut future.block);
+                let (capture, held) = (future.capture, local("suspended"));
+                let head = quote!(async #capture);
+                let run = future::run(
+                    private,
+                    &held,
+                    &head,
+                    future::output_of_returned(signature),
+                    &quote!(),
+                    &future.block,
+                );
+                *expr =
+                    Expr::Verbatim(quote!(({ let #held = #call.suspend(#site); #head { #run } })));
+            }
+            Expr::Closure(closure) => {
+                flags |= QUIET;
+                hooks.visit_expr_mut(&mut closure.body);
+                let captures = can_capture && closure.capture.is_some();
+                keeps_details |= captures;
+                guard_closure(
+                    closure,
+                    &if captures {
+                        enter_closure(local("kept").into_token_stream())
+                    } else {
+                        no_details()
+                    },
+                );
+            }
+            _ => {}
+        });
+        opens |= hooks.passes_hooked > 0;
+    }
+    let mut hooks = hooks(options, signature, private, no_details(), spawns);
+    let hands_on = || hooks.encoders.iter().any(|name| any_word(block, |word| name == word));
+    if opens || spawns || makes_encoder || hands_on() {
+        parse(block);
+        hooks.visit_block_mut(block);
+    }
+    flags |= u8::from(spawns) * SPAWNS;
+
+    let import = opens.then(|| quote!(use #private::prelude::*;));
+    let declare = declare_site(options, private, &signature.ident, flags);
+    let (evaluate, enter) = if options.are_computed() {
+        let kept = keeps_details
+            .then(|| local("kept"))
+            .map(|kept| quote!(let #kept = ::core::clone::Clone::clone(&#details);));
+        let evaluate = evaluate_options(options, private, &details);
+        (quote!(#evaluate #kept), quote!(#private::Call::enter_with(#site, #generics, #details)))
+    } else {
+        (quote!(), quote!(#private::Call::enter(#site, #generics)))
+    };
+    let bracket = options.bracket.as_ref().map(|name| {
+        let guard = local("bracket");
+        quote!(let mut #guard = #private::bracket(&mut *#name, true); let #name = &mut *#guard;)
+    });
+    let rest = if signature.asyncness.is_some() && future::may_await(block) {
+        let output = return_type(signature).cloned();
+        let is_needed =
+            |name: &str| options.expressions().any(|value| any_word(value, |word| word == name));
+        let rebind = future::rebind_parameters(signature, is_needed);
+        let suspended = quote!(#enter.suspend(#site));
+        future::run(
+            private,
+            &suspended,
+            &quote!(async move),
+            output.as_ref(),
+            &quote!(#rebind #bracket),
+            block,
+        )
+    } else {
+        let body = enclose(block);
+        quote!(let #call = #enter; #bracket #body)
+    };
+    quote!(#import #declare #evaluate #rest)
 }
 
-fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> TokenStream {
-    let emitter = Emitter::new(&options.crate_path());
-    let Emitter { private, site } = &emitter;
-    let (details, guard) = (local("details"), local("call"));
-    let mut evaluate = evaluate_options(options, private);
+/// Whether a value of this type can be a future or a closure.
+fn may_be_code(ty: &syn::Type) -> bool {
+    any_word(ty, |word| {
+        matches!(word, "fn" | "Fn" | "FnMut" | "FnOnce") || word.ends_with("Future")
+    })
+}
 
-    // An `async fn`, or a function that only builds a future, as `async_trait` makes of one.
-    let drive = |capture: TokenStream,
-                 output: Option<&Type>,
-                 setup: TokenStream,
-                 rewritten: &Rewritten,
-                 body: &Block| {
-        let hint = output
-            .and_then(as_hint)
-            .map(|ty| quote!(if false { return #private::returns::<#ty>(); }));
-        let (guards, body) = (&rewritten.guards, enclose(body));
-        quote!(#private::Driven::new(#site, #details, ::core::pin::pin!(async #capture { #hint #setup #guards #body })).await)
+/// Parses a body that is still tokens. One that does not parse, as while the user types, stays so.
+fn parse(block: &mut Block) {
+    if let [Stmt::Expr(Expr::Verbatim(tokens), None)] = &block.stmts[..] {
+        if let Ok(statements) = Block::parse_within.parse2(tokens.clone()) {
+            block.stmts = statements;
+        }
+    }
+}
+
+fn hooks<'a>(
+    options: &Options,
+    signature: &Signature,
+    private: &'a TokenStream,
+    enter_closure: TokenStream,
+    spawns: bool,
+) -> Hooks<'a> {
+    let encoder = |input: &FnArg| {
+        let FnArg::Typed(parameter) = input else { return None };
+        let Pat::Ident(name) = &*parameter.pat else { return None };
+        let is_one =
+            any_word(&parameter.ty, |word| word == "CommandEncoder") && !may_be_code(&parameter.ty);
+        Some(name.ident.clone()).filter(|name| is_one && options.bracket.as_ref() != Some(name))
     };
-    let (rewritten, rest) = if signature.asyncness.is_some() {
-        let output = return_type(signature).cloned();
-        let rewritten = body::rewrite(&emitter, options, signature, output.as_ref(), block);
-        let rest =
-            drive(quote!(move), output.as_ref(), rebind_parameters(signature), &rewritten, block);
-        (rewritten, rest)
-    } else if let Some(future) = returned_future(block) {
-        let output = future_output(signature).cloned();
-        let unknown = return_type(signature).cloned();
-        let rewritten = body::rewrite(
-            &emitter,
-            options,
-            signature,
-            output.as_ref().or(unknown.as_ref()),
-            &mut future.block,
-        );
-        let capture = future.capture;
-        let driven = drive(quote!(#capture), output.as_ref(), quote!(), &rewritten, &future.block);
-        future.block.stmts = vec![Stmt::Expr(Expr::Verbatim(driven), None)];
-        (rewritten, enclose(block))
-    } else {
-        let output = return_type(signature).cloned();
-        let rewritten = body::rewrite(&emitter, options, signature, output.as_ref(), block);
-        let (guards, body) = (&rewritten.guards, enclose(block));
-        let enter = if options.are_computed() {
-            quote!(enter_with(#site, #details))
-        } else {
-            evaluate = TokenStream::new();
-            quote!(enter(#site))
-        };
-        let rest = quote!(let #guard = #private::Call::#enter; #guards #body);
-        (rewritten, rest)
-    };
-    let declare = declare_site(options, private, signature, &rewritten);
-    quote!(#declare #evaluate #rest)
+    let notes_uses = !options.no_hooks && !options.passes_only;
+    let encoders = signature.inputs.iter().filter(|_| notes_uses).filter_map(encoder).collect();
+    Hooks {
+        private,
+        passes: !options.no_hooks,
+        notes_uses,
+        encoders,
+        enter_closure,
+        spawns,
+        passes_hooked: 0,
+        changes: 0,
+    }
 }
 
 fn declare_site(
     options: &Options,
     private: &TokenStream,
-    signature: &Signature,
-    body: &Rewritten,
+    function: &Ident,
+    flags: u8,
 ) -> TokenStream {
-    let optional = |text: Option<&syn::LitStr>| match text {
-        Some(text) => quote!(::core::option::Option::Some(#text)),
-        None => quote!(::core::option::Option::None),
-    };
-    let (name, category) = (optional(options.fixed_name()), optional(options.category.as_ref()));
-    let ident = signature.ident.unraw().to_string();
-    let line = quote_spanned!(signature.ident.span()=> line!());
-    let Rewritten { keeps_passes, returns_pass, spawns, encodes_raw, .. } = body;
+    let text =
+        |text: Option<&syn::LitStr>| text.map_or_else(|| quote!(""), ToTokens::to_token_stream);
+    let (name, category) = (text(options.fixed_name()), text(options.category.as_ref()));
+    let ident = function.unraw().to_string();
+    let line = quote_spanned!(function.span()=> line!());
     quote! {
-        use #private::prelude::*;
-        fn __gpu_profile_item() -> &'static ::core::primitive::str {
-            ::core::any::type_name_of_val(&__gpu_profile_item)
-        }
-        static __GPU_PROFILE_SITE: #private::Callsite = #private::Callsite::new(#private::Source {
-            ident: #ident,
-            name: #name,
-            inner_item: __gpu_profile_item,
-            category: #category,
-            module: ::core::module_path!(),
-            file: ::core::file!(),
-            line: #line,
-            keeps_passes: #keeps_passes,
-            returns_pass: #returns_pass,
-            spawns: #spawns,
-            encodes_raw: #encodes_raw,
-        });
+        enum __GpuProfile {}
+        static __GPU_PROFILE_SITE: #private::Callsite = #private::Callsite::new(
+            #ident, #name, #category, ::core::any::type_name::<__GpuProfile>,
+            ::core::module_path!(), ::core::file!(), #line, #flags,
+        );
         #private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }
     }
 }
 
-fn evaluate_options(options: &Options, private: &TokenStream) -> TokenStream {
-    let (details, wanted) = (local("details"), local("wanted"));
+fn evaluate_options(options: &Options, private: &TokenStream, details: &Ident) -> TokenStream {
+    let wanted = local("wanted");
     let name = options.computed_name().map(|name| {
         let reference = quote_spanned!(name.span()=> &);
         quote!(#wanted.name(#reference (#name));)
     });
     let work = options.work.iter().map(|(key, amount)| quote!(#wanted.#key(#amount);));
-    if !options.are_computed() {
-        return quote!(let #details = #private::Details::wanted(););
-    }
     quote! {
         let mut #details = #private::Details::wanted();
         if let ::core::option::Option::Some(#wanted) = &mut #details { #name #(#work)* }
     }
-}
-
-/// The async block that is all of the body, or all of a `Box::pin` that is.
-fn returned_future(block: &mut Block) -> Option<&mut ExprAsync> {
-    let [Stmt::Expr(only, None)] = &mut block.stmts[..] else { return None };
-    match only {
-        Expr::Async(future) => Some(future),
-        Expr::Call(call) if call.args.len() == 1 && any_word(&call.func, |word| word == "pin") => {
-            match &mut call.args[0] {
-                Expr::Async(future) => Some(future),
-                _ => None,
-            }
-        }
-        _ => None,
-    }
-}
-
-/// Moves the parameters into the inner future in their order, so that they are dropped in theirs.
-fn rebind_parameters(signature: &mut Signature) -> TokenStream {
-    struct Rebind<'a> {
-        attributes: &'a [syn::Attribute],
-        statements: &'a mut TokenStream,
-    }
-
-    impl VisitMut for Rebind<'_> {
-        fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
-            // To name a `_parameter` would be a new use of it, which clippy objects to.
-            let name = binding.ident.to_string();
-            if binding.by_ref.is_none()
-                && !name.starts_with(|first: char| first == '_' || first.is_uppercase())
-            {
-                let (attributes, mutability, ident) =
-                    (self.attributes, binding.mutability.take(), &binding.ident);
-                self.statements.extend(quote!(#(#attributes)* let #mutability #ident = #ident;));
-            }
-        }
-    }
-
-    let mut statements = TokenStream::new();
-    for input in &mut signature.inputs {
-        match input {
-            FnArg::Receiver(receiver) => {
-                let receiver = receiver.self_token;
-                statements.extend(quote!(let _ = &#receiver;));
-            }
-            FnArg::Typed(parameter) => {
-                Rebind { attributes: &parameter.attrs, statements: &mut statements }
-                    .visit_pat_mut(&mut parameter.pat);
-            }
-        }
-    }
-    statements
 }

@@ -6,15 +6,10 @@ use syn::{
     Attribute, Block, Error, Expr, ImplItem, Item, Meta, Result, Signature, Stmt, TraitItem,
 };
 
+use crate::cover;
+use crate::function::{self, Mode};
 use crate::options::Options;
 use crate::syntax::any_word;
-use crate::{body, function};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    Record,
-    Off,
-}
 
 /// On an error the item is still emitted, so that the user sees one message and not twenty.
 pub fn expand(arguments: TokenStream, tokens: TokenStream, mode: Mode) -> TokenStream {
@@ -29,7 +24,7 @@ fn try_expand(arguments: TokenStream, tokens: TokenStream, mode: Mode) -> Result
     if options.skip {
         return Ok(tokens);
     }
-    let Some(mut item) = syn::parse2(tokens.clone()).ok().or_else(|| with_opaque_body(&tokens))
+    let Some(mut item) = with_opaque_body(&tokens).or_else(|| syn::parse2(tokens.clone()).ok())
     else {
         // The compiler reports the syntax error better than we could.
         return Ok(tokens);
@@ -37,11 +32,9 @@ fn try_expand(arguments: TokenStream, tokens: TokenStream, mode: Mode) -> Result
     let wrong_item = |message| Err(Error::new(Span::call_site(), message));
     match &mut item {
         Item::Fn(function) => {
-            if let Some(keyword) = function.sig.constness {
-                return Err(Error::new_spanned(
-                    keyword,
-                    "a `const fn` cannot be profiled; remove `const` or the attribute",
-                ));
+            // It cannot encode anything.
+            if function.sig.constness.is_some() {
+                return Ok(tokens);
             }
             if let Some(again) = function.attrs.iter().find(|attribute| is_ours(attribute)) {
                 return Err(Error::new_spanned(
@@ -77,10 +70,16 @@ fn try_expand(arguments: TokenStream, tokens: TokenStream, mode: Mode) -> Result
     Ok(item.into_token_stream())
 }
 
-/// A function whose body does not parse, as while the user types, with that body as tokens.
+/// A function with its body as tokens, unless that has inner attributes.
 fn with_opaque_body(tokens: &TokenStream) -> Option<Item> {
     let mut head: Vec<_> = tokens.clone().into_iter().collect();
     let TokenTree::Group(body) = head.pop()? else { return None };
+    let start: Vec<_> = body.stream().into_iter().take(2).collect();
+    if body.delimiter() != Delimiter::Brace
+        || matches!(&start[..], [TokenTree::Punct(a), TokenTree::Punct(b)] if (a.as_char(), b.as_char()) == ('#', '!'))
+    {
+        return None;
+    }
     let mut empty = Group::new(Delimiter::Brace, TokenStream::new());
     empty.set_span(body.span());
     let mut function: syn::ItemFn = syn::parse2(quote!(#(#head)* #empty)).ok()?;
@@ -115,7 +114,7 @@ impl Cover<'_> {
                 self.function(&mut function.attrs, &mut function.sig, &mut function.block, false)
             }
             Item::Impl(block) => {
-                let of_encoder = any_word(&block.self_ty, body::is_target_type);
+                let of_encoder = any_word(&block.self_ty, cover::is_encoder_or_pass);
                 for item in &mut block.items {
                     if let ImplItem::Fn(method) = item {
                         self.function(
@@ -156,7 +155,7 @@ impl Cover<'_> {
     ) {
         if !self.defer_to_own(attributes)
             && signature.constness.is_none()
-            && (of_encoder || body::touches_gpu(signature, block))
+            && (of_encoder || cover::touches_gpu(signature, block))
         {
             function::expand(self.options, signature, block, self.mode);
         }

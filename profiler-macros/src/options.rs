@@ -6,8 +6,8 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Expr, Ident, Lit, LitStr, Path, Result, Token};
 
-const KNOWN: &str =
-    "`name`, `category`, `bytes`, `flops`, `elements`, `passes_only`, `skip` or `crate`";
+const KNOWN: &str = "`name`, `category`, `bytes`, `flops`, `elements`, `all_threads`, \
+    `passes_only`, `bracket`, `no_hooks`, `skip` or `crate`";
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -15,7 +15,11 @@ pub struct Options {
     pub category: Option<LitStr>,
     /// `bytes`, `flops` and `elements`.
     pub work: Vec<(Ident, Expr)>,
+    pub all_threads: bool,
     pub passes_only: bool,
+    /// The parameter to bracket.
+    pub bracket: Option<Ident>,
+    pub no_hooks: bool,
     pub skip: bool,
     pub krate: Option<Path>,
     /// The options as they were given.
@@ -86,10 +90,23 @@ impl Options {
                     None => Path::parse_mod_style(input)?,
                 });
             }
-            "passes_only" | "skip" if input.peek(Token![=]) => {
+            "bracket" => {
+                expect_value("encoder")?;
+                let wrong = |span| {
+                    Error::new(span, "`bracket` takes the name of a parameter; for anything else use `scope!` and its method `bracket`")
+                };
+                let name = Ident::parse_any(input).map_err(|error| wrong(error.span()))?;
+                if name == "self" || !(input.is_empty() || input.peek(Token![,])) {
+                    return Err(wrong(name.span()));
+                }
+                self.bracket = Some(name);
+            }
+            "all_threads" | "passes_only" | "no_hooks" | "skip" if input.peek(Token![=]) => {
                 return Err(Error::new(key.span(), format!("`{key}` takes no value")));
             }
             "passes_only" => self.passes_only = true,
+            "all_threads" => self.all_threads = true,
+            "no_hooks" => self.no_hooks = true,
             "skip" => self.skip = true,
             _ => {
                 return Err(Error::new(
@@ -111,9 +128,13 @@ impl Options {
         self.name.as_ref().filter(|name| literal(name).is_none())
     }
 
-    /// Whether any option is evaluated for each call.
+    /// The options that are evaluated for each call.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.computed_name().into_iter().chain(self.work.iter().map(|(_, amount)| amount))
+    }
+
     pub fn are_computed(&self) -> bool {
-        self.computed_name().is_some() || !self.work.is_empty()
+        self.expressions().next().is_some()
     }
 
     pub fn crate_path(&self) -> TokenStream {
@@ -122,9 +143,9 @@ impl Options {
 
     /// The first option that makes sense for one function only.
     pub fn first_for_one_function(&self) -> Option<&Ident> {
-        self.keys
-            .iter()
-            .find(|key| ["name", "bytes", "flops", "elements"].iter().any(|one| key == one))
+        self.keys.iter().find(|key| {
+            ["name", "bytes", "flops", "elements", "bracket"].iter().any(|one| key == one)
+        })
     }
 
     /// The arguments that an attribute inside a block with the options `outer` lacks.
@@ -134,12 +155,16 @@ impl Options {
         }
         let category = outer.category.as_ref().filter(|_| self.category.is_none());
         let krate = outer.krate.as_ref().filter(|_| self.krate.is_none());
-        let passes_only = (outer.passes_only && !self.passes_only).then(|| quote!(passes_only));
-        let category = category.map(|category| quote!(category = #category));
-        [category, krate.map(|path| quote!(crate = #path)), passes_only]
-            .into_iter()
-            .flatten()
-            .collect()
+        let switches = [
+            (outer.all_threads && !self.all_threads).then(|| quote!(all_threads)),
+            (outer.passes_only && !self.passes_only).then(|| quote!(passes_only)),
+            (outer.no_hooks && !self.no_hooks).then(|| quote!(no_hooks)),
+        ];
+        let values = [
+            category.map(|category| quote!(category = #category)),
+            krate.map(|path| quote!(crate = #path)),
+        ];
+        values.into_iter().chain(switches).flatten().collect()
     }
 }
 

@@ -1,9 +1,21 @@
-//! Small questions about syntax.
+//! Small questions about syntax, and the names that the output uses.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
-use syn::visit::Visit;
-use syn::{Expr, Ident, Member, Pat, PatIdent, Type, UnOp};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{quote, ToTokens};
+use syn::{Expr, Ident, ReturnType, Signature, Type, UnOp};
+
+/// A variable of ours, which the user's code cannot name or be shadowed by.
+pub fn local(name: &str) -> Ident {
+    Ident::new(&format!("__gpu_profile_{name}"), Span::mixed_site())
+}
+
+/// `body` as the end of a block of ours.
+///
+/// A match arm drops the body's temporaries before our guards, and leaves it a block of its own, so
+/// that neither its edition's rules nor the lints about it change.
+pub fn enclose(body: &impl ToTokens) -> TokenStream {
+    quote!(match () { () => #body })
+}
 
 /// Without parentheses, and without the invisible ones of a `macro_rules` fragment.
 pub fn peel(expr: &Expr) -> &Expr {
@@ -14,143 +26,55 @@ pub fn peel(expr: &Expr) -> &Expr {
     }
 }
 
-pub fn peel_type(ty: &Type) -> &Type {
-    match ty {
-        Type::Paren(inner) => peel_type(&inner.elem),
-        Type::Group(inner) => peel_type(&inner.elem),
-        _ => ty,
-    }
-}
-
-/// The last name in a type's path.
-pub fn type_name(ty: &Type) -> Option<String> {
-    let Type::Path(path) = peel_type(ty) else { return None };
-    Some(path.path.segments.last()?.ident.to_string())
-}
-
+/// The variable that `expr` is, borrows or dereferences.
 pub fn variable(expr: &Expr) -> Option<&Ident> {
     match peel(expr) {
         Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        Expr::Reference(reference) if reference.mutability.is_some() => variable(&reference.expr),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => variable(&unary.expr),
         _ => None,
     }
 }
 
-/// What a field access, index or dereference is applied to.
-pub fn projected(expr: &Expr) -> Option<&Expr> {
-    match peel(expr) {
-        Expr::Field(field) => Some(&field.base),
-        Expr::Index(index) => Some(&index.expr),
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => Some(&unary.expr),
-        _ => None,
-    }
-}
-
-pub fn projected_mut(expr: &mut Expr) -> Option<&mut Expr> {
-    match expr {
-        Expr::Paren(inner) => Some(&mut inner.expr),
-        Expr::Group(inner) => Some(&mut inner.expr),
-        Expr::Field(field) => Some(&mut field.base),
-        Expr::Index(index) => Some(&mut index.expr),
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => Some(&mut unary.expr),
-        _ => None,
-    }
-}
-
-/// The expression at the bottom of all projections.
-pub fn base(expr: &Expr) -> &Expr {
-    projected(expr).map_or_else(|| peel(expr), base)
-}
-
-pub fn base_mut(expr: &mut Expr) -> &mut Expr {
-    if projected_mut(expr).is_none() {
-        return expr;
-    }
-    base_mut(projected_mut(expr).expect("checked just above"))
-}
-
-/// Whether evaluating it twice does no more than evaluating it once.
-pub fn is_pure(expr: &Expr) -> bool {
+/// Whether `expr` only names a place, so that it makes no difference when it is evaluated.
+pub fn is_place(expr: &Expr) -> bool {
     match peel(expr) {
         Expr::Path(_) | Expr::Lit(_) => true,
-        Expr::Field(field) => is_pure(&field.base),
-        Expr::Index(index) => is_pure(&index.expr) && is_pure(&index.index),
-        Expr::Unary(unary) => is_pure(&unary.expr),
-        Expr::Reference(reference) => is_pure(&reference.expr),
-        Expr::Cast(cast) => is_pure(&cast.expr),
-        Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
+        Expr::Field(field) => is_place(&field.base),
+        Expr::Index(index) => is_place(&index.expr) && is_place(&index.index),
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_place(&unary.expr),
         _ => false,
     }
 }
 
-/// Whether every index on the way down to its base is pure.
-pub fn has_pure_indices(expr: &Expr) -> bool {
-    let here = !matches!(peel(expr), Expr::Index(index) if !is_pure(&index.index));
-    here && projected(expr).is_none_or(has_pure_indices)
-}
-
-/// A variable or a part of one, which can be named again without running anything again.
-pub fn is_pure_place(expr: &Expr) -> bool {
-    matches!(base(expr), Expr::Path(_)) && has_pure_indices(expr)
-}
-
-/// The name that says most about a place: its last field, or else its variable.
-pub fn place_name(expr: &Expr) -> Option<&Ident> {
-    match peel(expr) {
-        Expr::Field(syn::ExprField { member: Member::Named(name), .. }) => Some(name),
-        other => projected(other).map_or_else(|| variable(other), place_name),
+pub fn return_type(signature: &Signature) -> Option<&Type> {
+    match &signature.output {
+        ReturnType::Type(_, ty) => Some(ty),
+        ReturnType::Default => None,
     }
 }
 
-/// Whether `found` holds for any token, given the tokens before and after it in its group.
-pub fn any_token(
-    tokens: TokenStream,
-    found: &mut impl FnMut(&[TokenTree], &Ident, &[TokenTree]) -> bool,
-) -> bool {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    tokens.iter().enumerate().any(|(at, token)| match token {
-        TokenTree::Ident(ident) => found(&tokens[..at], ident, &tokens[at + 1..]),
-        TokenTree::Group(group) => any_token(group.stream(), found),
-        _ => false,
-    })
-}
-
-pub fn any_word(syntax: &impl ToTokens, found: impl Fn(&str) -> bool) -> bool {
-    any_token(syntax.to_token_stream(), &mut |_, ident, _| found(&ident.to_string()))
-}
-
-pub fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
-    matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
-}
-
-/// The `cfg` attributes of a statement.
-pub fn conditions(statement: &syn::Stmt) -> Vec<syn::Attribute> {
-    let leading = |input: syn::parse::ParseStream| {
-        let attributes = input.call(syn::Attribute::parse_outer)?;
-        input.parse::<TokenStream>().map(|_| attributes)
-    };
-    let mut attributes =
-        syn::parse::Parser::parse2(leading, statement.to_token_stream()).unwrap_or_default();
-    attributes.retain(|attribute| attribute.path().is_ident("cfg"));
-    attributes
-}
-
-/// The variables that a pattern binds.
-pub fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
-    struct Collect<'a>(Vec<&'a PatIdent>);
-
-    impl<'a> Visit<'a> for Collect<'a> {
-        fn visit_pat_ident(&mut self, binding: &'a PatIdent) {
-            // A capital marks a constant or a variant.
-            if !binding.ident.to_string().starts_with(char::is_uppercase) {
-                self.0.push(binding);
+/// Whether `test` holds for an identifier anywhere in `tokens`. A macro's name comes with its `!`.
+pub fn any_word(tokens: &impl ToTokens, mut test: impl FnMut(&str) -> bool) -> bool {
+    fn search(tokens: TokenStream, test: &mut dyn FnMut(&str) -> bool) -> bool {
+        let mut word = String::new();
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(ident) => {
+                word = ident.to_string();
+                test(&word)
             }
-            syn::visit::visit_pat_ident(self, binding);
-        }
-
-        fn visit_expr(&mut self, _: &'a Expr) {}
+            TokenTree::Punct(mark) if mark.as_char() == '!' && !word.is_empty() => {
+                test(&(std::mem::take(&mut word) + "!"))
+            }
+            other => {
+                word.clear();
+                matches!(other, TokenTree::Group(group) if search(group.stream(), test))
+            }
+        })
     }
+    search(tokens.to_token_stream(), &mut test)
+}
 
-    let mut collect = Collect(Vec::new());
-    collect.visit_pat(pattern);
-    collect.0
+pub fn opens_pass(word: &str) -> bool {
+    matches!(word, "begin_compute_pass" | "begin_render_pass")
 }

@@ -1,6 +1,6 @@
 //! Our own kernels: a fixed one that shows the GPU's clock speed, and one that sweeps its cache.
 
-use crate::compat::contained;
+use crate::platform::errors::contained;
 use crate::wgpu;
 
 /// Twice the largest last-level cache of today's consumer GPUs.

@@ -8,13 +8,13 @@ use super::args::ARGS;
 use super::batch::{Batch, Job};
 use super::reference::{ClockProbe, Sweep};
 use crate::platform::warm_up::{USUAL, WarmUp};
+use crate::profiler::shared::Shared;
 use crate::regression::baseline::Benchmark;
 use crate::regression::conditions::{Conditions, Timing};
 use crate::regression::estimate::steady_samples;
 use crate::regression::rare::Control;
 use crate::regression::stats::MIN_SAMPLES;
 use crate::regression::tally::{Rows, Tally};
-use crate::shared::Shared;
 use crate::timeline::quantile::median;
 use crate::{Profiler, Reason};
 
@@ -94,7 +94,7 @@ impl Sampler {
     }
 
     fn run(&mut self, job: &mut Job<'_, '_>, count: u64, each_dispatch: bool) -> Batch {
-        let (profiler, device) = (Arc::downgrade(&job.profiler.shared), job.profiler.device());
+        let (profiler, device) = (Arc::downgrade(job.profiler.shared()), job.profiler.device());
         self.kernels.take_if(|kernels| !kernels.profiler.ptr_eq(&profiler));
         let kernels = self.kernels.get_or_insert_with(|| Kernels {
             profiler,

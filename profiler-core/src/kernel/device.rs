@@ -8,8 +8,8 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::error::{Error, ErrorKind, fail};
-use crate::compat::ErrorScopes;
-use crate::host::lock;
+use crate::platform::errors::ErrorScopes;
+use crate::platform::sync::lock;
 use crate::platform::wait::{Instant, Wait};
 use crate::{CollectError, wgpu};
 
@@ -147,7 +147,7 @@ struct Mapping {
 
 fn poll_device(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), Error> {
     // What `poll` returns is at worst a timeout, which the caller's own clock reports.
-    if crate::compat::poll(device, how).is_err() {
+    if crate::platform::errors::poll(device, how).is_err() {
         fail!(Device, "the device was lost; open a new one");
     }
     Ok(())

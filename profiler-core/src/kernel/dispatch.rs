@@ -61,7 +61,7 @@ pub(crate) fn repeated(
 }
 
 /// One span of this name, from before the first thing that `encode` encodes to after the last.
-#[always_profiled(name = name, category = "kernel")]
+#[always_profiled(name = name, category = "kernel", bracket = encoder)]
 pub(crate) fn bracketed(
     name: &str,
     encoder: &mut wgpu::CommandEncoder,

@@ -9,8 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::host::lock;
 use crate::platform::files::regular_file;
+use crate::platform::sync::lock;
 
 pub(super) struct Claim {
     pub file: File,

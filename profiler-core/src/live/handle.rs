@@ -7,18 +7,12 @@ use super::log::Log;
 use super::outputs::{Message, Outputs};
 use super::queue::Queue;
 use super::settings::{BadOutput, Level, LogSettings};
-use crate::host::lock;
+use crate::platform::sync::lock;
 use crate::timeline::Timeline;
 
 /// The latest outputs whose log goes to `tracing`. Their thread passes complaints on, because a
 /// subscriber may panic on one whose thread-locals are gone.
 static HEARS_COMPLAINTS: Mutex<Weak<Queue>> = Mutex::new(Weak::new());
-
-/// The topics are written from the host's spans, so no hook has to look out for them.
-#[inline]
-pub(crate) fn has_topics() -> bool {
-    false
-}
 
 pub(crate) struct Live(Arc<Queue>);
 
@@ -41,7 +35,7 @@ impl Live {
     }
 
     /// Never waits for the writer.
-    pub fn offer(&self, results: &Timeline, _is_activity: bool) {
+    pub fn offer(&self, results: &Timeline) {
         self.0.offer(results);
     }
 
@@ -124,7 +118,7 @@ mod tests {
     fn a_stuck_writer_holds_nobody_up_and_each_record_is_written_or_counted() {
         let results = calls(100_000);
         let settings = LogSettings { level: Some(Level::Minimal), ..LogSettings::default() };
-        let log = log_of(&settings, |live| (0..5).for_each(|_| live.offer(&results, false)));
+        let log = log_of(&settings, |live| (0..5).for_each(|_| live.offer(&results)));
         assert_eq!(log.lines().filter(|line| line.ends_with("blur")).count(), 200_000);
         let counts = log.lines().filter_map(|line| {
             line.split_once("dropped ")?.1.split_once(' ')?.0.replace(',', "").parse::<u64>().ok()
@@ -149,7 +143,7 @@ mod tests {
         };
         let topics = vec![Topic::Shaders, Topic::Submissions];
         let settings = LogSettings { topics, ..LogSettings::default() };
-        let plain = log_of(&settings, |live| (0..2).for_each(|_| live.offer(&results, false)));
+        let plain = log_of(&settings, |live| (0..2).for_each(|_| live.offer(&results)));
         assert!(plain.lines().count() == 1 && plain.contains("gpu_profile::instance"), "{plain}");
 
         results.devices[0].info.watched = true;
@@ -159,7 +153,7 @@ mod tests {
             call(HostKind::Submit, None, None),
         ];
         assert_eq!(
-            log_of(&settings, |live| live.offer(&results, false)),
+            log_of(&settings, |live| live.offer(&results)),
             "[gpu-profile] shader a\\nb in load > prepare: 1.50 µs on the host\n\
              [gpu-profile] submit: 1.50 µs on the host\n"
         );
@@ -171,9 +165,9 @@ mod tests {
 
         impl Drop for AtExit {
             fn drop(&mut self) {
-                self.0.offer(&calls(3), false);
+                self.0.offer(&calls(3));
                 self.0.end(PATIENCE);
-                self.0.offer(&calls(1), false);
+                self.0.offer(&calls(1));
                 self.0.end(PATIENCE);
             }
         }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use super::outputs::{Message, Outputs};
-use crate::host::lock;
+use crate::platform::sync::lock;
 use crate::timeline::Timeline;
 
 /// So many spans and other records may wait. Beyond that they are dropped and counted.

@@ -52,7 +52,7 @@ pub enum LogOutput {
     Tracing,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct LogSettings {
     pub level: Option<Level>,
     pub topics: Vec<Topic>,

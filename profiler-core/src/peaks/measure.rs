@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::error::PeaksError;
 use super::probe::{Probes, Rate};
-use crate::compat::ErrorScopes;
-use crate::isolation::Isolation;
+use crate::platform::errors::ErrorScopes;
 use crate::platform::wait::{Instant, Wait};
 use crate::platform::warm_up::{USUAL, WarmUp};
+use crate::profiler::isolation::Isolation;
 use crate::timeline::Peaks;
 use crate::{Profiler, Reason};
 

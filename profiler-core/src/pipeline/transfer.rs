@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::device_ref::DeviceRef;
 use super::memory::Memory;
-use crate::isolation::Isolation;
 use crate::kernel::Error;
 use crate::kernel::device::{checked, readback};
 use crate::kernel::named::Resources;
 use crate::platform::wait::Wait;
+use crate::profiler::isolation::Isolation;
 use crate::{always_profiled, wgpu};
 
 /// The category of the spans of [`transfer`].
 pub(super) const TRANSFER: &str = "transfer";
 
-#[always_profiled(name = format!("{verb} {name}"), category = "transfer", bytes = bytes)]
+#[always_profiled(name = format!("{verb} {name}"), category = "transfer", bytes = bytes, bracket = encoder)]
 fn transfer(
     verb: &str,
     name: &str,

@@ -1,8 +1,18 @@
 //! What differs between machines, and the files and settings that they hold.
 
+#[cfg(gpu)]
+pub(crate) mod clock;
+#[cfg(gpu)]
+pub(crate) mod errors;
+#[cfg(gpu)]
+pub(crate) mod exit;
 pub(crate) mod files;
 #[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
+#[cfg(gpu)]
+pub(crate) mod sync;
+#[cfg(gpu)]
+pub(crate) mod versions;
 #[cfg(gpu)]
 pub(crate) mod wait;
 #[cfg(gpu)]

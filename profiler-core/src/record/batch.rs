@@ -1,229 +1,248 @@
-//! The timestamps of one encoder, kept together until its work is done.
+//! The work of one encoder: its slots, its timings, and what becomes of it.
 
-use super::WordMap;
-use super::ledger::{LeafRecord, Ledger, NodeId, PassRecord, Reading};
-use super::slots::{Run, Slot};
-use crate::compat::{EncoderPin, EncoderView};
-use crate::host;
-use crate::timeline::Work;
+use std::sync::Arc;
 
-/// A pair of timestamps that waits to be read.
-pub(crate) struct Mark {
-    pub begin: Slot,
-    /// Of no meaning while a bracket is open.
-    pub end: Slot,
-    /// When its call began on the host.
-    pub since: u64,
-    pub subject: Subject,
+use super::calls::Owner;
+use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
+use super::recorder::{Recorder, Status, Writer};
+use super::slots::{Query, Slot, Stamp};
+use crate::platform::clock;
+use crate::timeline::SpanKind;
+use crate::{Reason, wgpu};
+
+/// Goes with an encoder to say that its work is done. Dropped before that, it says that the encoder
+/// was abandoned.
+pub(crate) struct Ticket {
+    recorder: Arc<Recorder>,
+    /// 0 once it has been used.
+    batch: Id,
 }
 
-impl Mark {
-    /// Whether it is a bracket that was never closed, or not yet.
-    #[inline(always)]
-    pub fn is_open(&self) -> bool {
-        matches!(self.subject, Subject::Bracket { is_open: true, .. })
+impl Ticket {
+    pub fn done(mut self, at: u64) {
+        self.end(|batch| Record::Done { batch, at });
+    }
+
+    /// The encoder is known to be invalid.
+    pub fn rejected(mut self) {
+        self.end(|batch| Record::Dropped { batch, reason: Reason::NeverWritten });
+    }
+
+    fn end(&mut self, record: impl FnOnce(Id) -> Record) {
+        let batch = std::mem::take(&mut self.batch);
+        if batch != 0 && !self.recorder.is_detached() {
+            let mut log = self.recorder.lock();
+            log.push(record(batch));
+            log.finish();
+        }
     }
 }
 
-/// What a mark times. It holds the node that it names.
-pub(crate) enum Subject {
-    /// A call together with its only pass.
-    Leaf(LeafRecord),
-    Pass(PassRecord),
-    Bracket {
-        node: NodeId,
-        is_open: bool,
-    },
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.end(|batch| Record::Dropped { batch, reason: Reason::Abandoned });
+    }
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Witness {
+    NotNeeded,
+    Needed(Slot),
+    Cleared,
+}
+
+/// The timestamps of a pass.
+pub(crate) struct PassStamps {
+    pub end: Stamp,
+    pub begin: Slot,
+    /// Whether `begin` is the pass's to write, and not the end of what came before it.
+    pub writes_begin: bool,
+}
+
+impl PassStamps {
+    pub fn bounds(this: &Result<Self, Reason>) -> Bounds {
+        this.as_ref().map(|stamps| (stamps.begin, stamps.end.slot)).map_err(|reason| *reason)
+    }
+
+    pub fn begin_index(&self) -> Option<u32> {
+        self.writes_begin.then(|| self.end.index() - 1)
+    }
+
+    pub fn compute(&self) -> wgpu::ComputePassTimestampWrites<'_> {
+        wgpu::ComputePassTimestampWrites {
+            query_set: &self.end.set.queries,
+            beginning_of_pass_write_index: self.begin_index(),
+            end_of_pass_write_index: Some(self.end.index()),
+        }
+    }
+
+    pub fn render(&self) -> wgpu::RenderPassTimestampWrites<'_> {
+        wgpu::RenderPassTimestampWrites {
+            query_set: &self.end.set.queries,
+            beginning_of_pass_write_index: self.begin_index(),
+            end_of_pass_write_index: Some(self.end.index()),
+        }
+    }
+}
+
+/// The timed work of one encoder, which runs or fails as a whole.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Batch {
-    /// The identity of the encoder, or of a pass whose encoder is unknown.
-    pub key: u64,
-    pub pin: EncoderPin,
-    /// A host time at which its work cannot have begun yet.
-    pub opened_at: u64,
-    pub marks: Vec<Mark>,
-    /// The slots that it took last.
-    run: Run,
-    earlier_runs: Vec<Run>,
-    /// For each open bracket, the key of its encoder or pass, and its mark.
-    pub open_brackets: Vec<(u64, usize)>,
-    /// For each counted dispatch, its pass's mark and the slot of its count.
-    pub dispatches: Vec<(usize, Slot)>,
-    /// The work that its leaves declared.
-    pub works: Vec<Work>,
-    /// In light mode the end of the last pass, at which the next one begins.
-    pub last_end: Option<Slot>,
-    /// A collection has waited for it once in vain, so its encoder is taken to be unsubmitted.
-    pub waited_for: bool,
+    id: Id,
+    /// When its first work was encoded.
+    pub start: u64,
+    /// Where light mode begins the next pass.
+    last_end: Option<Slot>,
+    witness: Witness,
 }
 
 impl Batch {
-    /// Which of the open brackets is that of `node` on `target`.
-    pub fn open_bracket(&self, node: NodeId, target: u64) -> Option<usize> {
-        self.open_brackets.iter().rposition(|&(key, mark)| {
-            key == target
-                && matches!(self.marks[mark].subject, Subject::Bracket { node: own, .. } if own == node)
-        })
+    pub fn new(recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> (Self, Ticket) {
+        let (id, start) = (log.new_id(), clock::now());
+        log.push(Record::Batch { id, start });
+        let batch = Self { id, start, last_end: None, witness: Witness::NotNeeded };
+        (batch, Ticket { recorder: recorder.clone(), batch: id })
     }
 
-    /// Every slot that it took.
-    #[inline(always)]
-    pub fn runs(&self) -> impl Iterator<Item = Run> {
-        self.earlier_runs.iter().copied().chain(Some(self.run).filter(|run| run.count > 0))
-    }
-
-    /// Takes `count` neighbouring slots from the rest of a page, and returns the first.
-    #[inline(always)]
-    pub fn take_slots(&mut self, rest: &mut Run, count: u32) -> Option<Slot> {
-        let first = rest.first;
-        *rest = Run { count: rest.count.checked_sub(count)?, first: first + count };
-        if !self.run.is_followed_by(first) {
-            self.start_run(first);
+    /// The first of `count` adjacent slots. Each must be written if the encoder is valid.
+    #[inline]
+    pub fn slots(
+        &mut self,
+        log: &mut Writer<'_>,
+        span: Parent,
+        query: Query,
+        count: u32,
+    ) -> Result<Stamp, Reason> {
+        if !log.recorder.policy.timestamps && span.stream == 0 {
+            return Err(Reason::TimestampsOff);
         }
-        self.run.count += count;
-        Some(first)
-    }
-
-    #[cold]
-    fn start_run(&mut self, first: Slot) {
-        let last = std::mem::replace(&mut self.run, Run { first, count: 0 });
-        self.earlier_runs.extend((last.count > 0).then_some(last));
-    }
-
-    /// The count of a pass's shader invocations.
-    pub fn invocations(&mut self, mark: usize) -> Option<&mut Option<u64>> {
-        match &mut self.marks.get_mut(mark)?.subject {
-            Subject::Pass(pass) => Some(&mut pass.invocations),
-            _ => None,
+        let lent = log.pool.lend(query, count);
+        log.note_demand(query, count);
+        let (stamp, new) = lent.ok_or(Reason::OutOfQueries)?;
+        if let (Some(slot), Witness::NotNeeded) = (new, self.witness) {
+            self.witness = Witness::Needed(slot);
+            log.push(Record::Witness { batch: self.id, slot, cleared: false });
         }
-    }
-
-    /// Adds the count of each dispatch to its pass's.
-    pub fn add_up_invocations(&mut self, count_in: impl Fn(Slot) -> u64) {
-        while let Some((mark, slot)) = self.dispatches.pop() {
-            if let Some(Some(count)) = self.invocations(mark) {
-                *count = count.saturating_add(count_in(slot));
+        let last = log.last_slots;
+        match log.records.list.get_mut(last) {
+            // Only within a set, whose first slot has the index 0.
+            Some(Record::Slots { batch, slots, .. })
+                if *batch == self.id && slots.end == stamp.slot && stamp.index() != 0 =>
+            {
+                slots.end += count;
+            }
+            _ => {
+                log.last_slots = log.records.list.len();
+                log.push(Record::Slots {
+                    batch: self.id,
+                    query,
+                    slots: stamp.slot..stamp.slot + count,
+                });
             }
         }
+        Ok(stamp)
     }
 
-    /// A host time shortly before a mark was encoded: when its call or its batch began.
-    #[inline(always)]
-    pub fn encoded_after(&self, mark: &Mark) -> u64 {
-        mark.since.max(self.opened_at)
+    /// One timestamp.
+    pub fn stamp(&mut self, log: &mut Writer<'_>, span: Parent) -> Result<Stamp, Reason> {
+        self.slots(log, span, Query::Timestamp, 1)
     }
 
-    /// Enters a mark's reading in the ledger. It must be done once for each.
-    #[inline(always)]
-    pub fn settle(&self, mark: &Mark, reading: Reading, ledger: &mut Ledger) {
-        let host = self.encoded_after(mark);
-        match &mark.subject {
-            Subject::Leaf(leaf) => {
-                ledger.settle_leaf(leaf, mark.since, leaf.work(&self.works), host, reading)
-            }
-            Subject::Pass(pass) => ledger.settle_pass(pass, host, reading),
-            Subject::Bracket { node, .. } => ledger.settle_bracket(*node, host, reading),
+    /// The timestamps around a pass or a run of copies. With `may_share`, light mode applies.
+    #[inline]
+    pub fn pair(
+        &mut self,
+        log: &mut Writer<'_>,
+        span: Parent,
+        may_share: bool,
+    ) -> Result<PassStamps, Reason> {
+        let light = may_share && log.recorder.policy.light_mode && span.stream == 0;
+        let shared = self.last_end.filter(|_| light);
+        let count = if shared.is_some() { 1 } else { 2 };
+        let mut end = self.slots(log, span, Query::Timestamp, count)?;
+        let begin = shared.unwrap_or(end.slot);
+        end.slot += count - 1;
+        self.last_end = Some(end.slot);
+        Ok(PassStamps { end, begin, writes_begin: shared.is_none() })
+    }
+
+    /// The slot whose witness the caller must now clear in the encoder, if there is one.
+    #[inline]
+    pub fn take_witness(&mut self, log: &mut Writer<'_>) -> Option<Stamp> {
+        let Witness::Needed(slot) = self.witness else { return None };
+        self.witness = Witness::Cleared;
+        log.push(Record::Witness { batch: self.id, slot, cleared: true });
+        log.pool.stamp(slot)
+    }
+
+    pub fn needs_witness(&self) -> bool {
+        matches!(self.witness, Witness::Needed(_))
+    }
+
+    /// A host time shortly before work that `owner` encodes now.
+    #[inline]
+    pub fn host_time(&self, owner: &Owner) -> u64 {
+        if owner.token == 0 { clock::now() } else { owner.start.max(self.start) }
+    }
+
+    #[inline]
+    pub fn time(
+        &self,
+        log: &mut Writer<'_>,
+        span: Parent,
+        bounds: Bounds,
+        start: u64,
+        what: Timed,
+    ) {
+        log.push(Record::Timing {
+            batch: self.id,
+            timing: Timing { span, bounds, start, last: false, what },
+        });
+    }
+
+    /// The same, and releases the span.
+    #[inline]
+    pub fn time_last(
+        &self,
+        log: &mut Writer<'_>,
+        span: Parent,
+        bounds: Bounds,
+        start: u64,
+        what: Timed,
+    ) {
+        log.push(Record::Timing {
+            batch: self.id,
+            timing: Timing { span, bounds, start, last: true, what },
+        });
+    }
+}
+
+impl Writer<'_> {
+    /// Opens the span of a pass or a group, which must be released.
+    #[inline]
+    pub fn open(&mut self, parent: Parent, kind: SpanKind, name: &str, start: u64) -> Parent {
+        let (id, name) = (self.new_id(), self.records.add_text(name));
+        self.push(Record::Open { id, parent, start, kind, name });
+        Parent { id, ..parent }
+    }
+
+    /// Counts work that is left out, and marks the recorded call above it.
+    pub fn leave_out(&mut self, span: Parent, status: Status) {
+        let reason = match status {
+            // A pause is the user's doing, and marks the calls that it cuts as they return.
+            Status::Skipped(Reason::Paused) => return,
+            Status::Skipped(reason) => reason,
+            _ => Reason::Filtered,
+        };
+        self.skip(reason);
+        if span.id != 0 {
+            self.push(Record::Lack { id: span.id, reason });
         }
     }
 }
 
-/// The batches whose work is not done. They are boxed, since each is moved six times in its life.
-#[derive(Default)]
-pub(crate) struct Batches {
-    /// The batch that was used last stays out of the map, since the next use is nearly always its.
-    current: Option<Box<Batch>>,
-    others: WordMap<Box<Batch>>,
-    /// Emptied batches, kept for their vectors.
-    #[expect(clippy::vec_box, reason = "the boxes are reused too")]
-    spare: Vec<Box<Batch>>,
-}
-
-impl Batches {
-    const MAX_SPARE: usize = 2048;
-    /// Spare vectors are kept only up to this many marks, so that one huge encoder is forgotten.
-    const MAX_SPARE_MARKS: usize = 4096;
-
-    #[inline(always)]
-    fn is_current(&self, key: u64) -> bool {
-        self.current.as_ref().is_some_and(|batch| batch.key == key)
-    }
-
-    #[inline(always)]
-    pub fn get(&mut self, key: u64) -> Option<&mut Batch> {
-        if !self.is_current(key) {
-            self.switch_to(key)?;
-        }
-        self.current.as_deref_mut()
-    }
-
-    /// The batch that was used last.
-    #[inline(always)]
-    pub fn current(&mut self) -> Option<&mut Batch> {
-        self.current.as_deref_mut()
-    }
-
-    #[inline(never)]
-    fn switch_to(&mut self, key: u64) -> Option<()> {
-        let batch = self.others.remove(&key)?;
-        self.make_current(batch);
-        Some(())
-    }
-
-    /// Makes the batch of `key` the current one. Returns whether that meant starting it.
-    #[inline(always)]
-    pub fn open(&mut self, key: u64, encoder: &EncoderView) -> bool {
-        !self.is_current(key) && self.switch_or_start(key, encoder)
-    }
-
-    #[cold]
-    fn switch_or_start(&mut self, key: u64, encoder: &EncoderView) -> bool {
-        let is_new = self.switch_to(key).is_none();
-        if is_new {
-            let mut batch = self.spare.pop().unwrap_or_default();
-            (batch.key, batch.pin, batch.opened_at) = (key, encoder.pin(), host::now());
-            self.make_current(batch);
-        }
-        is_new
-    }
-
-    fn make_current(&mut self, batch: Box<Batch>) {
-        if let Some(previous) = self.current.replace(batch) {
-            self.others.insert(previous.key, previous);
-        }
-    }
-
-    pub fn remove(&mut self, key: u64) -> Option<Box<Batch>> {
-        self.current.take_if(|batch| batch.key == key).or_else(|| self.others.remove(&key))
-    }
-
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Batch> {
-        self.current.iter_mut().chain(self.others.values_mut()).map(|batch| &mut **batch)
-    }
-
-    pub fn recycle(&mut self, mut batch: Box<Batch>) {
-        let Batch {
-            key: _,
-            pin,
-            opened_at: _,
-            marks,
-            run,
-            earlier_runs,
-            open_brackets,
-            dispatches,
-            works,
-            last_end,
-            waited_for,
-        } = &mut *batch;
-        if self.spare.len() < Self::MAX_SPARE && marks.capacity() <= Self::MAX_SPARE_MARKS {
-            marks.clear();
-            earlier_runs.clear();
-            open_brackets.clear();
-            dispatches.clear();
-            works.clear();
-            (*pin, *run, *last_end, *waited_for) = Default::default();
-            self.spare.push(batch);
-        }
-    }
+/// The name of a pass's span.
+#[inline]
+pub(crate) fn pass_name<'a>(label: Option<&'a str>, kind: &'a str) -> &'a str {
+    label.filter(|label| !label.is_empty()).unwrap_or(kind)
 }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use crate::registry::Callsite;
+use super::site::Callsite;
 
 /// Calls nested deeper than this when recording begins go unrecorded.
 const MAX_DEPTH: usize = 16;

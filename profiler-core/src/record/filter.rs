@@ -1,4 +1,4 @@
-//! Chooses functions by name or category.
+//! Chooses work by name or category.
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Filter {
@@ -38,9 +38,21 @@ impl Filter {
         filter
     }
 
-    pub fn judge(&self, name: &str, category: Option<&str>) -> Verdict {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.unwanted.is_empty()
+    }
+
+    /// The verdict on something that answers to each of these names.
+    pub fn judge<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a str> + Clone,
+        category: Option<&str>,
+    ) -> Verdict {
         let matches = |pattern: &Pattern| match pattern {
-            Pattern::Name(pattern) => crate::text::glob::matches(pattern, name),
+            Pattern::Name(pattern) => {
+                names.clone().into_iter().any(|name| crate::text::glob::matches(pattern, name))
+            }
             Pattern::Category(pattern) => {
                 category.is_some_and(|category| crate::text::glob::matches(pattern, category))
             }
@@ -62,11 +74,11 @@ mod tests {
     #[test]
     fn judges_by_name_and_category_with_exclusions_first() {
         let filter = Filter::parse(" blur*, cat: post ,-blur_debug,, cat::run");
-        assert_eq!(filter.judge("blur_x", None), Verdict::Wanted);
-        assert_eq!(filter.judge("tonemap", Some("post")), Verdict::Wanted);
-        assert_eq!(filter.judge("cat::run", None), Verdict::Wanted);
-        assert_eq!(filter.judge("post", None), Verdict::Neutral);
-        assert_eq!(filter.judge("blur_debug", Some("post")), Verdict::Unwanted);
-        assert_eq!(Filter::parse("-a").judge("b", None), Verdict::Wanted);
+        assert_eq!(filter.judge(["blur_x"], None), Verdict::Wanted);
+        assert_eq!(filter.judge(["tonemap"], Some("post")), Verdict::Wanted);
+        assert_eq!(filter.judge(["cat::run"], None), Verdict::Wanted);
+        assert_eq!(filter.judge(["post"], None), Verdict::Neutral);
+        assert_eq!(filter.judge(["blur_debug"], Some("post")), Verdict::Unwanted);
+        assert_eq!(Filter::parse("-a").judge(["b"], None), Verdict::Wanted);
     }
 }

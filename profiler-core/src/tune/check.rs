@@ -14,13 +14,13 @@ use super::problem::Problem;
 use super::rejection::{Overrun, Rejection};
 use super::report::Outcome;
 use super::submit::{Method, encode_piece, pieces, submit};
-use crate::isolation::Isolation;
 use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
 use crate::kernel::named::Resources;
 use crate::kernel::setup::Uses;
 use crate::kernel::{Array, Error, Setup};
 use crate::platform::wait::Wait;
+use crate::profiler::isolation::Isolation;
 
 /// How often a run that failed is repeated, to see whether its result is the same each time.
 const RETRIALS: usize = 3;

@@ -14,9 +14,9 @@ use super::rejection::Rejection;
 use super::report::{CacheUse, Outcome, Report, Timing};
 use super::schedule::Schedule;
 use super::timing::Timer;
-use crate::host::lock;
 use crate::kernel::named::Resources;
 use crate::kernel::{Array, Error, Layout, fail};
+use crate::platform::sync::lock;
 use crate::platform::wait::{Instant, Wait};
 
 /// What checking left.

@@ -8,11 +8,11 @@ use super::arena::Slots;
 use super::entrant::Entrant;
 use super::schedule::{Readings, Turn};
 use super::submit::{MAX_PASSES, Method, encode_piece, pieces, submit};
-use crate::isolation::Isolation;
 use crate::kernel::Error;
 use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
 use crate::platform::wait::Wait;
+use crate::profiler::isolation::Isolation;
 use crate::{Profiler, Reason, Span, Timeline, wgpu};
 
 /// Timestamps are read after about this many passes, so that the profiler never runs out of queries.

@@ -8,7 +8,6 @@ mod controls;
 mod devices;
 mod diagnostics;
 mod faults;
-mod leaves;
 mod live;
 mod marks;
 mod model;

@@ -38,7 +38,7 @@ impl Sink for Puffin {
 
 /// The greatest of a few readings, since an interruption between the two clocks makes one too small.
 fn clock_offset() -> i64 {
-    let read = |_| puffin::now_ns().saturating_sub_unsigned(crate::host::now());
+    let read = |_| puffin::now_ns().saturating_sub_unsigned(crate::platform::clock::now());
     (0..4).map(read).fold(i64::MIN, i64::max)
 }
 
@@ -83,7 +83,7 @@ mod tests {
         GlobalProfiler::lock().add_sink(Box::new(move |frame| drop(sender.send(frame))));
         let before = puffin::now_ns();
         let mut results = fixture::timeline(1);
-        let offset = crate::host::now() as i64 - 5000;
+        let offset = crate::platform::clock::now() as i64 - 5000;
         let after = puffin::now_ns();
         results.devices[0].clock = vec![ClockSync { gpu: 9000, offset, error: 1 }];
         results.spans = vec![

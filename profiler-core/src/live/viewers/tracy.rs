@@ -30,9 +30,9 @@ impl Sink for Tracy {
             return Err(io::Error::other(why));
         }
         let Some(client) = Client::running() else { return Ok(()) };
-        if crate::host::now().saturating_sub(self.synced) > SYNC_INTERVAL {
+        if crate::platform::clock::now().saturating_sub(self.synced) > SYNC_INTERVAL {
             self.contexts.iter().for_each(|context| context.sync_gpu_time(now()));
-            self.synced = crate::host::now();
+            self.synced = crate::platform::clock::now();
         }
         for (track, steps) in self.nesting.tracks(results).iter().enumerate() {
             if track == self.contexts.len() {
@@ -64,7 +64,7 @@ impl Sink for Tracy {
 }
 
 fn now() -> i64 {
-    crate::host::now() as i64
+    crate::platform::clock::now() as i64
 }
 
 fn cut(text: &str) -> &str {

@@ -13,7 +13,7 @@ use crate::tune::schedule::Turn;
 /// Times `repeats` runs of so many kernels that add `x` to `y` and double `x` if `in_place`.
 /// Returns `y`, and how many spans were timed.
 async fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
-    let (device, queue) = crate::compat::test_device();
+    let (device, queue) = crate::platform::versions::test_device();
     let profiler = Profiler::attach(&device, &queue).unwrap();
     let arrays = [("x", Array::data([1], &[3u32])), ("y", Array::unfilled::<u32>([1]))];
     let shared = allocate(&device, &arrays.map(|(name, array)| (name.to_owned(), array))).await;

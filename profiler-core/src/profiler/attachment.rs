@@ -1,0 +1,153 @@
+//! Sets a profiler up on a device, and takes it down again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::error::AttachError;
+use super::resources::Sampler;
+use super::settings::Settings;
+use super::shared::{self, PROFILERS, Shared};
+use crate::live::{Level, Live, Topic};
+use crate::platform::sync::lock;
+use crate::platform::{exit, versions};
+use crate::readback::collector::Collector;
+use crate::readback::output::Output;
+use crate::record::recorder::{Gpu, Policy, Recorder};
+use crate::record::thread;
+use crate::source::attribute::plain;
+use crate::source::device::Watcher;
+use crate::timeline::DeviceInfo;
+use crate::{Reason, wgpu};
+
+/// How often GPU memory is sampled where only the log asks for it.
+const MEMORY_LOG_INTERVAL: Duration = Duration::from_millis(20);
+/// Metal fails at about 32 live query sets, and that loses the device. This leaves the user some.
+const MAX_METAL_QUERY_SETS: usize = 24;
+const DEFAULT_QUERY_SETS: usize = 256;
+
+/// A profiler at work. It holds no handle of the user's, so a watched queue may own one.
+pub(super) struct Attachment {
+    pub shared: Arc<Shared>,
+    /// Whether its live outputs end with it, or go on with another profiler.
+    pub ends_live: bool,
+    sampler: Option<Sampler>,
+    watcher: Option<Watcher>,
+}
+
+impl Attachment {
+    /// `watcher` is that of a watched device. Without `keeps_results` they go to `live` alone.
+    pub fn new(
+        gpu: Gpu,
+        mut watcher: Option<Watcher>,
+        settings: Settings,
+        live: Option<Arc<Live>>,
+        keeps_results: bool,
+    ) -> Self {
+        let info = describe(&gpu, &settings, watcher.is_some());
+        let policy = policy(&gpu, &settings, &info);
+        let recorder =
+            Recorder::attach(gpu, policy, thread::with(|thread| thread.key).unwrap_or(0));
+        recorder.set_paused(settings.log.level == Some(Level::Off));
+        if live.is_some() {
+            exit::at_exit(shared::finish_all);
+        }
+        let output = Output::new(live, Some(settings.max_spans).filter(|_| keeps_results));
+        let collector = Collector::new(recorder, info, output);
+        match &mut watcher {
+            Some(watcher) => watcher.start(&collector),
+            None => lock(&plain::PROFILERS).push(collector.clone()),
+        }
+        let for_log = settings.log.topics.contains(&Topic::Memory).then_some(MEMORY_LOG_INTERVAL);
+        let interval = settings.resources.or(for_log).filter(|_| !collector.recorder.is_paused());
+        let sampler = interval.map(|interval| Sampler::start(&collector, interval));
+        let shared = Arc::new(Shared::new(collector, settings));
+        lock(&PROFILERS).push(shared.clone());
+        Self { shared, ends_live: true, sampler, watcher }
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        let collector = &self.shared.collector;
+        self.sampler = None;
+        lock(&PROFILERS).retain(|shared| !Arc::ptr_eq(shared, &self.shared));
+        self.shared.finish_live(self.ends_live);
+        lock(&plain::PROFILERS).retain(|known| !Arc::ptr_eq(known, collector));
+        self.watcher = None;
+        collector.close();
+    }
+}
+
+pub(super) fn check_timestamps(gpu: &Gpu) -> Result<(), AttachError> {
+    let has_them = gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+    if has_them { Ok(()) } else { Err(AttachError::NoTimestamps) }
+}
+
+/// Opens the outputs that the settings ask for, and then reports what was wrong in the environment.
+pub(super) fn start_live(
+    settings: &Settings,
+    problems: &[String],
+) -> Result<Option<Arc<Live>>, AttachError> {
+    let live = Live::start(&settings.log);
+    problems.iter().for_each(|problem| crate::live::complain(problem));
+    Ok(live
+        .map_err(|bad| AttachError::BadSetting { name: bad.name, problem: bad.problem })?
+        .map(Arc::new))
+}
+
+fn describe(gpu: &Gpu, settings: &Settings, watched: bool) -> DeviceInfo {
+    let adapter = gpu.device.adapter_info();
+    let has = |feature| gpu.device.features().contains(feature);
+    DeviceInfo {
+        driver: format!("{} {}", adapter.driver, adapter.driver_info).trim().into(),
+        backend: adapter.backend.to_str().into(),
+        wgpu_version: versions::WGPU_VERSION,
+        software: adapter.device_type == wgpu::DeviceType::Cpu,
+        timestamp_period: gpu.queue.get_timestamp_period().into(),
+        encoder_timestamps: has(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),
+        in_pass_timestamps: has(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES),
+        light_mode: settings.light_mode,
+        sample_one_in: settings.sample_one_in,
+        watched,
+        kernels: settings.kernels && watched,
+        adapter: adapter.name,
+        ..DeviceInfo::default()
+    }
+}
+
+fn policy(gpu: &Gpu, settings: &Settings, info: &DeviceInfo) -> Policy {
+    let needs = |has: bool, reason| if has { Ok(()) } else { Err(reason) };
+    let counts = gpu.device.features().contains(wgpu::Features::PIPELINE_STATISTICS_QUERY);
+    Policy {
+        filter: settings.filter.clone(),
+        sample_one_in: settings.sample_one_in,
+        light_mode: settings.light_mode,
+        kernels: info.kernels,
+        timestamps: settings.log.level != Some(Level::Minimal),
+        invocations: settings.shader_invocations && counts && info.watched,
+        max_sets: query_set_cap(&info.backend, settings.max_query_sets),
+        watched: info.watched,
+        on_encoders: needs(info.encoder_timestamps, Reason::NeedsEncoderTimestamps),
+        in_passes: needs(info.in_pass_timestamps, Reason::NeedsInPassTimestamps),
+    }
+}
+
+fn query_set_cap(backend: &str, wanted: Option<usize>) -> usize {
+    // A browser may run on Metal, and does not say. Elsewhere slot numbers must fit 32 bits.
+    let most = if matches!(backend, "metal" | "webgpu") { MAX_METAL_QUERY_SETS } else { 1 << 19 };
+    wanted.unwrap_or(DEFAULT_QUERY_SETS).min(most)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::query_set_cap;
+
+    #[test]
+    fn metal_stays_under_its_limit_with_room_for_40_000_passes() {
+        assert_eq!(query_set_cap("metal", None), 24);
+        assert_eq!(query_set_cap("webgpu", Some(1000)), 24);
+        assert_eq!(query_set_cap("metal", Some(3)), 3);
+        assert_eq!(query_set_cap("vulkan", None), 256);
+        assert!(query_set_cap("metal", None) * crate::record::slots::SET_SLOTS as usize >= 80_000);
+    }
+}

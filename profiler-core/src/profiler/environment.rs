@@ -1,0 +1,259 @@
+//! The `GPU_PROFILE` variables, which override a profiler's settings.
+//!
+//! A wrong value is reported and left out, since a typing error must not stop the user's program.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::settings::Settings;
+use crate::live::{Level, LogOutput, Topic};
+use crate::platform::switch;
+use crate::record::filter::Filter;
+use crate::text::plain;
+use crate::text::words;
+
+const LEVELS: &[(&str, Level)] = &[
+    ("off", Level::Off),
+    ("minimal", Level::Minimal),
+    ("basic", Level::Basic),
+    ("medium", Level::Medium),
+    ("full", Level::Full),
+];
+
+const TOPICS: &[(&str, &[Topic])] = &[
+    ("shaders", &[Topic::Shaders]),
+    ("pipelines", &[Topic::Pipelines]),
+    ("memory", &[Topic::Memory]),
+    ("submissions", &[Topic::Submissions]),
+    ("all", &[Topic::Shaders, Topic::Pipelines, Topic::Memory, Topic::Submissions]),
+];
+
+type Apply = fn(&mut Settings, &OsString) -> Result<(), String>;
+
+/// What `on` stands for in the variables that take more than a switch.
+const TRACE: &str = "gpu-profile.json";
+const CAPTURE: &str = "gpu-profile.gpuprof";
+const RESOURCE_INTERVAL: Duration = Duration::from_millis(10);
+
+const VARIABLES: &[(&str, Apply)] = &[
+    ("GPU_PROFILE", |settings, value| {
+        settings.log.level = Some(match on_or_off(value) {
+            Ok(on) => {
+                if on {
+                    Level::Basic
+                } else {
+                    Level::Off
+                }
+            }
+            Err(_) => choose(LEVELS, &word(value))?,
+        });
+        Ok(())
+    }),
+    ("GPU_PROFILE_LOG", |settings, value| {
+        let names =
+            on_or_off(value).map_or_else(|_| word(value), |on| if on { "all" } else { "" }.into());
+        let topics: Result<Vec<_>, _> = names
+            .split(',')
+            .filter(|name| !name.is_empty())
+            .map(|name| choose(TOPICS, name))
+            .collect();
+        topics.map(|topics| settings.log.topics = topics.concat())
+    }),
+    ("GPU_PROFILE_LOG_OUTPUT", |settings, value| {
+        settings.log.output = match (word(value).as_str(), on_or_off(value)) {
+            ("stderr", _) | (_, Ok(true)) => LogOutput::Stderr,
+            (_, Ok(false)) => {
+                settings.log.topics.clear();
+                settings.log.level.take_if(|level| *level != Level::Off);
+                return Ok(());
+            }
+            ("stdout", _) => {
+                return Err("standard output is the program's; use stderr or a path".into());
+            }
+            #[cfg(feature = "tracing")]
+            ("tracing", _) => LogOutput::Tracing,
+            #[cfg(not(feature = "tracing"))]
+            ("tracing", _) => {
+                return Err(
+                    "this build lacks the cargo feature `tracing`; use stderr or a file's path"
+                        .into(),
+                );
+            }
+            _ => LogOutput::File(path(settings, "GPU_PROFILE_LOG_OUTPUT", value)),
+        };
+        Ok(())
+    }),
+    ("GPU_PROFILE_TRACE", |settings, value| {
+        settings.log.trace = file(settings, "GPU_PROFILE_TRACE", value, TRACE);
+        Ok(())
+    }),
+    ("GPU_PROFILE_CAPTURE", |settings, value| {
+        settings.log.capture = file(settings, "GPU_PROFILE_CAPTURE", value, CAPTURE);
+        Ok(())
+    }),
+    ("GPU_PROFILE_FILTER", |settings, value| {
+        settings.filter = match on_or_off(value) {
+            Ok(true) => return Err("name what to record, as in blur*, or use off".into()),
+            Ok(false) => Filter::default(),
+            Err(_) => Filter::parse(&value.to_string_lossy()),
+        };
+        Ok(())
+    }),
+    ("GPU_PROFILE_SAMPLE_ONE_IN", |settings, value| {
+        let calls = if on_or_off(value) == Ok(false) { Some(1) } else { word(value).parse().ok() };
+        calls
+            .map(|calls: u32| settings.sample_one_in = calls.max(1))
+            .ok_or("use off, or a whole number such as 64 for one call in 64".into())
+    }),
+    ("GPU_PROFILE_KERNELS", |settings, value| on_or_off(value).map(|on| settings.kernels = on)),
+    ("GPU_PROFILE_LIGHT", |settings, value| on_or_off(value).map(|on| settings.light_mode = on)),
+    ("GPU_PROFILE_PEAKS", |settings, value| on_or_off(value).map(|on| settings.peaks = on)),
+    ("GPU_PROFILE_RESOURCES", |settings, value| {
+        settings.resources = match on_or_off(value) {
+            Ok(on) => on.then_some(RESOURCE_INTERVAL),
+            Err(_) => Some(
+                words::duration(&word(value))
+                    .ok_or("use on, off, or an interval such as 10ms or 1s")?,
+            ),
+        };
+        Ok(())
+    }),
+];
+
+/// Applies the variables that `get` finds, and returns a message for each that is wrong.
+pub(crate) fn apply(
+    settings: &mut Settings,
+    get: impl Fn(&str) -> Option<OsString>,
+) -> Vec<String> {
+    let mut problems = Vec::new();
+    for (name, apply) in VARIABLES {
+        let Some(value) = get(name).filter(|value| !word(value).is_empty()) else { continue };
+        if let Err(remedy) = apply(settings, &value) {
+            problems
+                .push(format!("{name}={} is ignored: {remedy}", plain(&value.to_string_lossy())));
+        }
+    }
+    problems
+}
+
+/// In lower case and without spaces.
+fn word(value: &OsString) -> String {
+    value.to_string_lossy().split_whitespace().collect::<String>().to_lowercase()
+}
+
+fn on_or_off(value: &OsString) -> Result<bool, String> {
+    switch::parse(&word(value)).ok_or(switch::WORDS.into())
+}
+
+/// A path, `default` for on, or `None` for off.
+fn file(
+    settings: &mut Settings,
+    variable: &'static str,
+    value: &OsString,
+    default: &str,
+) -> Option<PathBuf> {
+    match on_or_off(value) {
+        Ok(on) => on.then(|| path(settings, variable, &default.into())),
+        Err(_) => Some(path(settings, variable, value)),
+    }
+}
+
+fn choose<T: Copy>(choices: &[(&str, T)], word: &str) -> Result<T, String> {
+    choices.iter().find(|(name, _)| *name == word).map(|&(_, choice)| choice).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        format!("use one of {}", names.join(", "))
+    })
+}
+
+/// A path keeps its case and inner spaces. That it cannot be written will be no error of `attach`.
+fn path(settings: &mut Settings, variable: &'static str, value: &OsString) -> PathBuf {
+    settings.log.from_environment.push(variable);
+    value.to_str().map_or_else(|| value.into(), |text| PathBuf::from(text.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(variables: &[(&str, &str)]) -> (Settings, Vec<String>) {
+        let mut settings = Settings::new().level(Level::Basic);
+        let get = |name: &str| {
+            variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
+        };
+        let problems = apply(&mut settings, get);
+        (settings, problems)
+    }
+
+    #[test]
+    fn values_ignore_case_and_spaces_and_override_the_code() {
+        let (settings, problems) = read(&[
+            ("GPU_PROFILE", " FuLL\r\n"),
+            ("GPU_PROFILE_LOG", "Shaders, memory,"),
+            ("GPU_PROFILE_LOG_OUTPUT", " StdErr"),
+            ("GPU_PROFILE_SAMPLE_ONE_IN", " 64 "),
+            ("GPU_PROFILE_LIGHT", "On"),
+            ("GPU_PROFILE_RESOURCES", "2.5 MS"),
+            ("GPU_PROFILE_TRACE", "  "),
+        ]);
+        assert_eq!(problems, [""; 0]);
+        assert_eq!(
+            (settings.log.level, settings.log.topics),
+            (Some(Level::Full), vec![Topic::Shaders, Topic::Memory])
+        );
+        assert_eq!((settings.log.output, settings.log.trace), (LogOutput::Stderr, None));
+        assert_eq!((settings.sample_one_in, settings.light_mode), (64, true));
+        assert_eq!(settings.resources, Some(Duration::from_micros(2500)));
+    }
+
+    #[test]
+    fn every_variable_takes_the_words_for_on_and_off() {
+        let all = |word| VARIABLES.iter().map(|(name, _)| (*name, word)).collect::<Vec<_>>();
+        for word in ["0", "OFF", " false", "no"] {
+            let (settings, problems) = read(&all(word));
+            assert_eq!(problems, [""; 0]);
+            assert_eq!(
+                (settings.log.level, settings.log.trace, settings.log.capture),
+                (Some(Level::Off), None, None)
+            );
+            assert!(
+                settings.filter.is_empty() && !settings.kernels && settings.resources.is_none()
+            );
+        }
+        for word in ["on", "True", "yes "] {
+            let (settings, problems) = read(&all(word));
+            // To switch a filter or sampling on says too little.
+            assert_eq!(problems.len(), 2, "{problems:?}");
+            assert_eq!(
+                (settings.log.level, settings.log.output),
+                (Some(Level::Basic), LogOutput::Stderr)
+            );
+            assert_eq!(
+                (settings.log.trace, settings.log.capture),
+                (Some(TRACE.into()), Some(CAPTURE.into()))
+            );
+            assert!(settings.kernels && settings.peaks && settings.log.topics.len() == 4);
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_is_left_out_with_the_right_ones_listed() {
+        let (settings, problems) = read(&[
+            ("GPU_PROFILE", "verbose"),
+            ("GPU_PROFILE_LOG", "shaders,shader"),
+            ("GPU_PROFILE_LIGHT", "dim"),
+            ("GPU_PROFILE_SAMPLE_ONE_IN", "-2"),
+            ("GPU_PROFILE_RESOURCES", "-1s"),
+        ]);
+        assert_eq!(problems.len(), 5);
+        assert_eq!(
+            problems[0],
+            "GPU_PROFILE=verbose is ignored: use one of off, minimal, basic, medium, full"
+        );
+        assert!(problems[1].ends_with("shaders, pipelines, memory, submissions, all"));
+        assert_eq!(
+            (settings.log.level, settings.log.topics, settings.log.trace),
+            (Some(Level::Basic), vec![], None)
+        );
+    }
+}

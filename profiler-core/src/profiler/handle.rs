@@ -1,0 +1,280 @@
+//! The user's handle on a profiled device.
+
+use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use super::attachment::{Attachment, check_timestamps, start_live};
+use super::environment;
+use super::error::AttachError;
+use super::settings::Settings;
+use super::shared::Shared;
+use crate::live::{self, Level};
+use crate::platform::clock;
+use crate::platform::sync::{Local, lock};
+use crate::platform::versions::{SameWgpu, same_device};
+use crate::readback::collect::{self, CollectError, Collection};
+use crate::readback::output::USER;
+use crate::record::recorder::Gpu;
+use crate::record::thread::{Binding, Bound};
+use crate::source::attribute::plain;
+use crate::source::device;
+use crate::timeline::{DeviceInfo, Peaks};
+use crate::{Timeline, wgpu};
+
+/// An unused profiler that is dropped within so many nanoseconds was surely not meant to be.
+const AT_ONCE: u64 = 5_000_000;
+
+/// Records the GPU work of one device, on any thread, until it is dropped.
+///
+/// On a device from [`instance`](crate::instance) that is all of its work. On any other it is the
+/// passes that annotated functions open.
+///
+/// ```no_run
+/// # use gpu_profile::{Profiler, wgpu};
+/// # fn run(device: wgpu::Device, queue: wgpu::Queue) -> Result<(), Box<dyn std::error::Error>> {
+/// let profiler = Profiler::attach(&device, &queue)?;
+/// // Encode and submit as before.
+/// println!("{}", profiler.collect()?.summary());
+/// # Ok(()) }
+/// ```
+#[must_use = "the profiler detaches when it is dropped"]
+pub struct Profiler {
+    attachment: Attachment,
+    /// The user's own handles.
+    gpu: Local<Gpu>,
+    attached_at: u64,
+}
+
+impl Profiler {
+    /// Starts recording, with the default [`Settings`].
+    ///
+    /// # Errors
+    /// If the device lacks `TIMESTAMP_QUERY` or has a profiler already. A wrong value of one of
+    /// the `GPU_PROFILE` environment variables is no error: it is reported on standard error.
+    pub fn attach<D, Q>(
+        device: &impl SameWgpu<wgpu::Device, D>,
+        queue: &impl SameWgpu<wgpu::Queue, Q>,
+    ) -> Result<Self, AttachError> {
+        Self::attach_with(device, queue, Settings::new())
+    }
+
+    /// Starts recording.
+    ///
+    /// # Errors
+    /// As for [`attach`](Self::attach), and if a file that the settings name cannot be written.
+    pub fn attach_with<D, Q>(
+        device: &impl SameWgpu<wgpu::Device, D>,
+        queue: &impl SameWgpu<wgpu::Queue, Q>,
+        settings: Settings,
+    ) -> Result<Self, AttachError> {
+        Self::start(Gpu { device: device.get().clone(), queue: queue.get().clone() }, settings)
+    }
+
+    fn start(gpu: Gpu, mut settings: Settings) -> Result<Self, AttachError> {
+        /// Held from the check for another profiler until this one is there.
+        static TURN: Mutex<()> = Mutex::new(());
+
+        check_timestamps(&gpu)?;
+        let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
+        let watched =
+            gpu.device.as_custom::<device::Device>().zip(gpu.queue.as_custom::<device::Queue>());
+        let automatic = watched.and_then(|(_, queue)| lock(&queue.automatic).take());
+        let inherited = automatic.and_then(|automatic| {
+            let mut automatic = automatic.downcast::<Attachment>().ok()?;
+            automatic.ends_live = automatic.shared.settings.log != settings.log;
+            automatic.shared.collector.output.live.clone().filter(|_| !automatic.ends_live)
+        });
+
+        let turn = lock(&TURN);
+        let is_taken = match watched {
+            Some((device, _)) => device.watch.has_profiler(),
+            None => {
+                let mut others = lock(&plain::PROFILERS)
+                    .clone()
+                    .into_iter()
+                    .filter_map(|other| other.recorder.gpu());
+                others.any(|other| same_device(&other.device, &gpu.device))
+            }
+        };
+        if is_taken {
+            return Err(AttachError::AlreadyAttached);
+        }
+        let live = if inherited.is_some() { inherited } else { start_live(&settings, &problems)? };
+        let (own, watcher) = watched.map(|(device, queue)| device.unwatched(queue)).unzip();
+        let own =
+            own.unwrap_or_else(|| Gpu { device: gpu.device.clone(), queue: gpu.queue.clone() });
+        let attachment = Attachment::new(own, watcher, settings, live, true);
+        drop(turn);
+
+        let mut profiler = Self { attachment, gpu: Local::new(gpu), attached_at: 0 };
+        profiler.apply_optional_settings();
+        profiler.attached_at = clock::now();
+        Ok(profiler)
+    }
+
+    fn apply_optional_settings(&self) {
+        let Shared { collector, settings, .. } = &**self.shared();
+        let mut notes = Timeline::default();
+        if !collector.recorder.policy.watched {
+            let wanted = [
+                (settings.kernels, "Kernels are timed"),
+                (settings.shader_invocations, "Invocations are counted"),
+            ];
+            let wanted = wanted.into_iter().filter(|(on, _)| *on);
+            notes.notes.extend(
+                wanted.map(|(_, what)| {
+                    format!("{what} only on a device from `gpu_profile::instance`.")
+                }),
+            );
+        }
+        if !notes.notes.is_empty() {
+            collector.output.deliver(USER, notes);
+        }
+        #[cfg(not(target_family = "wasm"))]
+        if settings.peaks
+            && let Err(error) = crate::peaks(self)
+        {
+            live::complain(&format!("the device's peaks were not measured: {error}"));
+        }
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.attachment.shared
+    }
+
+    fn collection(&self) -> Result<Collection<'_>, CollectError> {
+        Collection::new(&self.shared().collector, self.shared().settings.timeout)
+    }
+
+    /// Waits for the work that has been submitted, and returns what is new since the last
+    /// collection. The spans of an encoder that is not yet submitted come with a later one.
+    ///
+    /// It polls the device, so your own wgpu callbacks may run in it. The browser cannot block, and
+    /// has only the other two forms.
+    ///
+    /// # Errors
+    /// If the work outlasts [`Settings::timeout`], the device is lost meanwhile, or it is called in
+    /// a watched device's callback.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn collect(&self) -> Result<Timeline, CollectError> {
+        let unsubmitted = self.collection()?.wait(true)?;
+        Ok(self.shared().gather_after_wait(unsubmitted))
+    }
+
+    /// Returns what has arrived, without waiting. Call it in every frame: most calls give an empty
+    /// timeline, and about every 50 ms one gives the frames since the last.
+    ///
+    /// Results travel with your own submissions. Only if those have stopped does it poll the device
+    /// and submit, and then your own wgpu callbacks may run in it.
+    #[must_use]
+    pub fn try_collect(&self) -> Timeline {
+        let shared = self.shared();
+        collect::without_waiting(&shared.collector);
+        if !shared.collector.output.has_news() {
+            return Timeline::default();
+        }
+        let caught_up = shared.collector.is_caught_up();
+        let mut timeline = shared.gather(USER);
+        timeline.caught_up = caught_up;
+        lock(&shared.framer).attach(&mut timeline);
+        timeline
+    }
+
+    /// Like `collect`, without blocking the thread. It needs no particular executor.
+    ///
+    /// On native targets wgpu reports progress only when polled, so this future keeps yielding until
+    /// the work is done. If it is dropped, the spans come with the next collection.
+    ///
+    /// # Errors
+    /// As for `collect`.
+    pub async fn collect_async(&self) -> Result<Timeline, CollectError> {
+        let unsubmitted = self.collection()?.wait_async().await?;
+        Ok(self.shared().gather_after_wait(unsubmitted))
+    }
+
+    /// Says that this thread encodes for this profiler's device, until the guard is dropped.
+    ///
+    /// A plain device needs it in the browser, where wgpu does not say which device an encoder is
+    /// for, and on wgpu 31 for a bracket in a pass that code without the attribute opened. With
+    /// several profilers it also chooses the one for events, and for calls that have no GPU work.
+    pub fn bind(&self) -> Binding {
+        let recorder = self.shared().collector.recorder.clone();
+        Binding::new(Bound::To { recorder, stream: USER, kernels: false, all_threads: false })
+    }
+
+    /// Stops recording. Work that is recorded already is still collected.
+    pub fn pause(&self) {
+        self.shared().collector.recorder.set_paused(true);
+    }
+
+    /// Records again after a [`pause`](Self::pause), unless the level is [`Level::Off`].
+    pub fn resume(&self) {
+        let shared = self.shared();
+        shared.collector.recorder.set_paused(shared.settings.log.level == Some(Level::Off));
+    }
+
+    /// At [`Level::Basic`] and above, waits for the submitted work, logs a summary of all since the
+    /// last one, and starts the next from nothing. It takes nothing away from `collect`.
+    pub fn log_summary(&self) {
+        let shared = self.shared();
+        if let Some(live) = &shared.collector.output.live {
+            shared.flush(shared.settings.timeout);
+            live.summarise();
+        }
+    }
+
+    /// Whether it is recording, as opposed to paused.
+    #[must_use]
+    pub fn is_recording(&self) -> bool {
+        !self.shared().collector.recorder.is_paused()
+    }
+
+    /// The device that it is attached to.
+    #[must_use]
+    pub fn device(&self) -> &wgpu::Device {
+        &self.gpu.device
+    }
+
+    /// The device's queue.
+    #[must_use]
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.gpu.queue
+    }
+
+    /// The adapter, and how it is timed.
+    #[must_use]
+    pub fn device_info(&self) -> DeviceInfo {
+        self.shared().was_used.store(true, Relaxed);
+        lock(&self.shared().collector.info).clone()
+    }
+
+    /// Makes them part of the [`DeviceInfo`] of every timeline from now on.
+    pub(crate) fn set_peaks(&self, peaks: Peaks) {
+        lock(&self.shared().collector.info).peaks = Some(peaks);
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        let shared = self.shared();
+        let is_unused =
+            !shared.was_used.load(Relaxed) && shared.collector.recorder.lock().last_id == 0;
+        if is_unused
+            && clock::now() - self.attached_at < AT_ONCE
+            && self.is_recording()
+            && !std::thread::panicking()
+        {
+            live::complain(
+                "a profiler was dropped at once, so it recorded nothing; keep it in a variable, as in \
+                 `let profiler = Profiler::attach(&device, &queue)?;`",
+            );
+        }
+    }
+}
+
+impl fmt::Debug for Profiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Profiler").field("device", &self.device_info()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,65 @@
+//! The watched instance, and the profiler that the environment alone can give its devices.
+
+use super::attachment::{Attachment, check_timestamps, start_live};
+use super::environment;
+use super::settings::Settings;
+use crate::live::{self, Level};
+use crate::platform::sync::lock;
+use crate::platform::versions::{InstanceDescriptor, SameWgpu};
+use crate::source::device::{self, TIMESTAMPS};
+use crate::wgpu;
+
+/// Use it in place of `wgpu::Instance::new`. The devices that come from it are *watched*: a
+/// [`Profiler`](crate::Profiler) sees all of their work, whoever encodes it.
+///
+/// ```no_run
+/// # use gpu_profile::wgpu;
+/// let instance = gpu_profile::instance(wgpu::InstanceDescriptor::new_without_display_handle());
+/// ```
+///
+/// - A request for a device that names no timestamp feature gets those that the adapter has.
+/// - With `GPU_PROFILE`, `GPU_PROFILE_TRACE` or `GPU_PROFILE_CAPTURE` set, each device is profiled
+///   with no further change to the program. A later `Profiler::attach` takes over.
+/// - With the cargo feature `off`, this is `wgpu::Instance::new`.
+///
+/// All that comes from it works as wgpu's own does, except for access to what lies beneath wgpu. On
+/// the instance and its adapters, surfaces, devices, queues, encoders, compute pipelines and mappable
+/// buffers, `as_hal`, `as_core` and `as_webgpu` give `None`, and `create_*_from_hal` panics. A
+/// program that needs those keeps wgpu's own instance, and attaches to that *plain* device.
+#[must_use]
+pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
+    if cfg!(feature = "off") {
+        wgpu::Instance::new(descriptor.get())
+    } else {
+        device::watched_instance(descriptor.get(), attach_if_asked)
+    }
+}
+
+/// The timestamp features that `adapter` has. A plain device needs them in `required_features`.
+///
+/// With none of them the device can still be created, and [`Profiler::attach`](crate::Profiler::attach)
+/// says what is missing.
+#[must_use]
+pub fn features<Way>(adapter: &impl SameWgpu<wgpu::Adapter, Way>) -> wgpu::Features {
+    adapter.get().features() & TIMESTAMPS
+}
+
+fn attach_if_asked(device: &device::Device, queue: &device::Queue) {
+    let mut settings = Settings::new();
+    let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
+    let log = &settings.log;
+    if !(log.prints() || log.trace.is_some() || log.capture.is_some())
+        || log.level == Some(Level::Off)
+    {
+        // A wrong value may be why nothing was asked for.
+        return problems.iter().for_each(|problem| live::complain(problem));
+    }
+    let (gpu, watcher) = device.unwatched(queue);
+    match check_timestamps(&gpu).and_then(|()| start_live(&settings, &problems)) {
+        Ok(live) => {
+            let attachment = Attachment::new(gpu, Some(watcher), settings, live, false);
+            *lock(&queue.automatic) = Some(Box::new(attachment));
+        }
+        Err(error) => live::complain(&format!("the device is not profiled: {error}")),
+    }
+}

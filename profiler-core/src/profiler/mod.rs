@@ -1,0 +1,12 @@
+//! The user's side: the handle, its settings, sessions and events. It owns the rest.
+
+mod attachment;
+mod environment;
+pub(crate) mod error;
+pub(crate) mod handle;
+pub(crate) mod instance;
+pub(crate) mod isolation;
+pub(crate) mod marks;
+mod resources;
+pub(crate) mod settings;
+pub(crate) mod shared;

@@ -1,0 +1,177 @@
+//! How a profiler records.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::live::{Level, LogOutput, LogSettings, Topic};
+use crate::record::filter::Filter;
+
+/// The settings of a [`Profiler`](crate::Profiler), for [`attach_with`](crate::Profiler::attach_with).
+///
+/// Where one of the `GPU_PROFILE` environment variables is set, it overrides its setting.
+///
+/// ```
+/// let settings = gpu_profile::Settings::new().filter("blur*, cat:post").sample_one_in(64);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Settings {
+    pub(crate) filter: Filter,
+    pub(crate) sample_one_in: u32,
+    pub(crate) light_mode: bool,
+    pub(crate) shader_invocations: bool,
+    pub(crate) kernels: bool,
+    pub(crate) peaks: bool,
+    pub(crate) max_spans: usize,
+    pub(crate) max_query_sets: Option<usize>,
+    pub(crate) timeout: Duration,
+    pub(crate) resources: Option<Duration>,
+    pub(crate) log: LogSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            filter: Filter::default(),
+            sample_one_in: 1,
+            light_mode: false,
+            shader_invocations: false,
+            kernels: false,
+            peaks: false,
+            max_spans: 1 << 20,
+            max_query_sets: None,
+            timeout: Duration::from_secs(60),
+            resources: None,
+            log: LogSettings::default(),
+        }
+    }
+}
+
+impl Settings {
+    /// The defaults: every call is recorded, with two timestamps for each pass.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Records only the functions that match, with all that they call.
+    ///
+    /// `patterns` is a list with commas between. A pattern is a function's name, or `cat:` and a
+    /// category; `*` stands for any text and `?` for one character. A pattern that begins with `-` leaves its functions out,
+    /// with all that they call.
+    ///
+    /// A method answers to `sort` as well as to `Sorter::sort`. On a watched device, the labels of
+    /// passes, debug groups and encoders and the names of threads are matched too.
+    pub fn filter(mut self, patterns: &str) -> Self {
+        self.filter = Filter::parse(patterns);
+        self
+    }
+
+    /// Records one in `calls` of each top-level function's calls, with all that it calls.
+    /// Work outside any function is sampled by encoder. 0 and 1 record everything.
+    pub fn sample_one_in(mut self, calls: u32) -> Self {
+        self.sample_one_in = calls.max(1);
+        self
+    }
+
+    /// Writes one timestamp, not two, where passes follow each other on an encoder.
+    ///
+    /// That costs the GPU less, but a pass's time then includes whatever was encoded between it and
+    /// the timed pass before it.
+    pub fn light_mode(mut self, on: bool) -> Self {
+        self.light_mode = on;
+        self
+    }
+
+    /// Counts the shader invocations of compute passes, on a watched device that has
+    /// `PIPELINE_STATISTICS_QUERY`. A pass that is split, has an indirect dispatch or has a query of
+    /// your own gets no count.
+    pub fn shader_invocations(mut self, on: bool) -> Self {
+        self.shader_invocations = on;
+        self
+    }
+
+    /// Times each dispatch of a pass that holds several kernels, on a watched device.
+    ///
+    /// It is off by default because it changes what it times: a timestamp between two dispatches costs
+    /// the GPU about 5 µs, and keeps them from overlapping. Where timestamps cannot go inside a
+    /// pass, the pass is split into one for each dispatch.
+    pub fn kernels(mut self, on: bool) -> Self {
+        self.kernels = on;
+        self
+    }
+
+    /// Has `attach` measure the device's peak rates, or take them from the cache, so that reports
+    /// can draw a roofline. To measure takes about two seconds. It has no effect in the browser,
+    /// which has [`peaks_async`](crate::peaks_async).
+    pub fn peaks(mut self, on: bool) -> Self {
+        self.peaks = on;
+        self
+    }
+
+    /// Work on an unknown device always needs [`Profiler::bind`](crate::Profiler::bind), whatever is
+    /// set here.
+    pub fn require_binding(self, _on: bool) -> Self {
+        self
+    }
+
+    /// How many spans are kept until they are collected: 1,048,576 by default. Older ones still
+    /// count in the summary.
+    pub fn max_spans(mut self, spans: usize) -> Self {
+        self.max_spans = spans;
+        self
+    }
+
+    /// How many query sets may exist, each good for 2,048 passes whose work is not yet complete.
+    /// Passes beyond that run untimed and are counted.
+    ///
+    /// The default is 256. On Metal and in the browser it is never more than 24.
+    pub fn max_query_sets(mut self, sets: usize) -> Self {
+        self.max_query_sets = Some(sets);
+        self
+    }
+
+    /// How long a collection waits for the GPU: 60 seconds by default.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Samples GPU memory, the process's memory and processor use, and with the cargo feature `nvml`
+    /// the GPU's sensors, at this interval or every millisecond if it is shorter. Attaching
+    /// waits for the first sample.
+    pub fn sample_resources(mut self, interval: Duration) -> Self {
+        self.resources = Some(interval);
+        self
+    }
+
+    /// Turns the live log on, or with [`Level::Off`] all recording off.
+    pub fn level(mut self, level: Level) -> Self {
+        self.log.level = Some(level);
+        self
+    }
+
+    /// Logs one more topic.
+    pub fn log(mut self, topic: Topic) -> Self {
+        self.log.topics.push(topic);
+        self
+    }
+
+    /// Where the log goes: standard error by default.
+    pub fn log_output(mut self, output: LogOutput) -> Self {
+        self.log.output = output;
+        self
+    }
+
+    /// Writes a Chrome trace of the whole run to this file, as the results come in.
+    pub fn stream_trace(mut self, path: impl Into<PathBuf>) -> Self {
+        self.log.trace = Some(path.into());
+        self
+    }
+
+    /// Writes a capture of the whole run to this file, as the results come in.
+    /// [`Timeline::load`](crate::Timeline::load) opens it, even after a crash.
+    pub fn stream_capture(mut self, path: impl Into<PathBuf>) -> Self {
+        self.log.capture = Some(path.into());
+        self
+    }
+}

@@ -1,0 +1,108 @@
+//! The state of one profiler that its handle, its sessions and the end of the process share.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::settings::Settings;
+use crate::Timeline;
+use crate::platform::sync::lock;
+use crate::readback::collector::Collector;
+use crate::readback::output::USER;
+use crate::record::log::StreamId;
+use crate::timeline::event::SessionData;
+use crate::timeline::framing::Framer;
+
+/// How long a profiler with a live output waits for the GPU when it ends.
+const LAST_WAIT: Duration = Duration::from_secs(10);
+
+/// Every profiler that is attached.
+pub(super) static PROFILERS: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
+
+pub(crate) struct Shared {
+    pub collector: Arc<Collector>,
+    pub settings: Settings,
+    /// Every collection repeats the sessions that are open.
+    pub open_sessions: Mutex<BTreeMap<u64, SessionData>>,
+    /// Each counter's last value.
+    pub counters: Mutex<HashMap<String, f64>>,
+    pub framer: Mutex<Framer>,
+    pub was_used: AtomicBool,
+    /// A child that was forked inherits the profiler, but not the use of its device.
+    #[cfg(not(target_family = "wasm"))]
+    process: u32,
+}
+
+impl Shared {
+    pub fn new(collector: Arc<Collector>, settings: Settings) -> Self {
+        Self {
+            collector,
+            settings,
+            open_sessions: Mutex::default(),
+            counters: Mutex::default(),
+            framer: Mutex::default(),
+            was_used: false.into(),
+            #[cfg(not(target_family = "wasm"))]
+            process: std::process::id(),
+        }
+    }
+
+    /// What a stream holds, with the device's description.
+    pub fn gather(&self, stream: StreamId) -> Timeline {
+        self.was_used.store(true, Relaxed);
+        let mut latest = self.collector.blank_timeline();
+        latest.sessions = lock(&self.open_sessions).clone();
+        let mut timeline = self.collector.output.take(stream);
+        timeline.merge(latest);
+        timeline
+    }
+
+    /// The user's results after a collection that has waited.
+    pub fn gather_after_wait(&self, unsubmitted: bool) -> Timeline {
+        let mut timeline = self.gather(USER);
+        if unsubmitted {
+            let note = "Some recorded work had not been submitted when results were collected. \
+                        Submit its encoder, and collect again.";
+            timeline.notes.insert(note.into());
+        }
+        timeline.caught_up = !unsubmitted;
+        lock(&self.framer).add(&timeline, &timeline.frames, timeline.caught_up);
+        timeline
+    }
+
+    /// Brings what it can to the live outputs.
+    pub fn flush(&self, timeout: Duration) {
+        // While a panic unwinds, a second one from a callback of the user's would abort.
+        #[cfg(not(target_family = "wasm"))]
+        if !std::thread::panicking()
+            && let Err(error) = crate::readback::collect::Collection::new(&self.collector, timeout)
+                .and_then(|collection| collection.wait(true))
+        {
+            crate::live::complain(&format!("the live output lacks the work in flight: {error}"));
+        }
+        #[cfg(target_family = "wasm")]
+        let _ = timeout;
+        self.collector.drain();
+    }
+
+    /// Brings the last work to the live outputs, and with `close` completes them.
+    pub fn finish_live(&self, close: bool) {
+        if let Some(live) = &self.collector.output.live {
+            self.flush(self.settings.timeout.min(LAST_WAIT));
+            if close {
+                live.end(self.settings.timeout.max(LAST_WAIT));
+            }
+        }
+    }
+}
+
+/// Completes the outputs of the profilers that outlive `main`, or that `process::exit` cuts off.
+pub(super) fn finish_all() {
+    #[cfg(not(target_family = "wasm"))]
+    {
+        let all = lock(&PROFILERS).clone();
+        let own = all.iter().filter(|shared| shared.process == std::process::id());
+        own.for_each(|shared| shared.finish_live(true));
+    }
+}

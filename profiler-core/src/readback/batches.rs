@@ -1,0 +1,335 @@
+//! The batches that wait for their times, and how the values of their slots become those times.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::align::Aligner;
+use super::plan::{Plan, Question};
+use super::ticks::{Clock, Reading, Ticks, Window};
+use super::tree::Tree;
+use crate::Reason;
+use crate::record::log::{Id, Record, Timed, Timing};
+use crate::record::slots::{Query, Slot};
+
+/// A batch is asked for again after this many nanoseconds, in case the encoder that carries its
+/// readback is never submitted.
+const PATIENCE: u64 = 250_000_000;
+/// The cost of a timestamp is the median of the latest so many gaps.
+const GAPS: usize = 64;
+
+/// Whether a batch's slots may be resolved.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Safety {
+    #[default]
+    Safe,
+    /// Only once this slot's witness shows that it ran.
+    Witness(Slot),
+    /// It has a new slot and no witness so far.
+    Unproven,
+}
+
+#[derive(Clone, Copy)]
+struct Asked {
+    number: u64,
+    at: u64,
+    /// It is a collection's, and so does not wait in an encoder of the user's.
+    claimed: bool,
+}
+
+#[derive(Default)]
+struct Pending {
+    start: u64,
+    /// A host time by which it was complete.
+    done: Option<u64>,
+    safety: Safety,
+    slots: Vec<(Query, Range<Slot>)>,
+    /// Each with its thread.
+    timings: Vec<(Timing, u32)>,
+    /// The latest readback that asked for it.
+    asked: Option<Asked>,
+    /// The latest readback that found that it has not run yet.
+    seen_waiting: u64,
+}
+
+impl Pending {
+    fn slot_count(&self) -> u32 {
+        self.slots.iter().map(|(_, slots)| slots.len() as u32).sum()
+    }
+
+    fn question(&self) -> Option<Question> {
+        match (self.safety, self.done) {
+            _ if self.slots.is_empty() => None,
+            (Safety::Witness(witness), done) => {
+                Some(Question::Ran { witness, done: done.is_some() })
+            }
+            (Safety::Unproven, None) => None,
+            // Only a bracket inside a plain pass has no way to clear a witness.
+            (_, done) => Some(Question::Times { slots: self.slot_count(), done: done.is_some() }),
+        }
+    }
+}
+
+/// A collection's claim on the batches up to `last`, made when `readbacks` had begun.
+///
+/// They include those not known to be done: wgpu may have handed their callbacks to another
+/// thread's poll, or to the poll whose callback we are in.
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    last: Id,
+    readbacks: u64,
+}
+
+pub(super) struct Batches {
+    pending: BTreeMap<Id, Pending>,
+    spare: Vec<Pending>,
+    readbacks: u64,
+    /// What each slot held when it was last read. One whose write never ran keeps its value.
+    held: Vec<u64>,
+    /// The values that are being decoded.
+    values: Vec<u64>,
+    /// Slots to give back, and whether they were written.
+    pub freed: Vec<(Range<Slot>, bool)>,
+    pub clock: Clock,
+    pub aligner: Aligner,
+    pub gaps: std::collections::VecDeque<u64>,
+}
+
+impl Batches {
+    pub fn new(period: f64) -> Self {
+        Self {
+            pending: BTreeMap::new(),
+            spare: Vec::new(),
+            readbacks: 0,
+            held: Vec::new(),
+            values: Vec::new(),
+            freed: Vec::new(),
+            clock: Clock::new(period),
+            aligner: Aligner::default(),
+            gaps: Default::default(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// Takes in a record, and hands `tree` those that are not about a batch.
+    #[inline]
+    pub fn apply(&mut self, record: Record, text: &str, tree: &mut Tree) {
+        match record {
+            Record::Batch { id, start } => {
+                self.pending.insert(id, Pending { start, ..self.spare.pop().unwrap_or_default() });
+            }
+            Record::Slots { batch, query, slots } => match self.pending.get_mut(&batch) {
+                Some(batch) => batch.slots.push((query, slots)),
+                None => self.freed.push((slots, false)),
+            },
+            Record::Witness { batch, slot, cleared } => {
+                let safety = if cleared { Safety::Witness(slot) } else { Safety::Unproven };
+                self.pending.get_mut(&batch).into_iter().for_each(|batch| batch.safety = safety);
+            }
+            Record::Timing { batch, mut timing } => {
+                tree.expect(&mut timing);
+                match self.pending.get_mut(&batch) {
+                    Some(batch) => batch.timings.push((timing, tree.thread)),
+                    // A pass that outlived its encoder.
+                    None => tree.settle(timing, tree.thread, Err(Reason::NeverWritten)),
+                }
+            }
+            Record::Done { batch: id, at } => {
+                let Some(batch) = self.pending.get_mut(&id) else { return };
+                batch.done.get_or_insert(at);
+                if batch.slots.is_empty() {
+                    self.end(id, tree, |timing| timing.bounds.and(Err(Reason::NeverWritten)));
+                }
+            }
+            Record::Dropped { batch, reason } => self.fail(batch, reason, tree),
+            other => tree.apply(other, text),
+        }
+    }
+
+    fn fail(&mut self, id: Id, reason: Reason, tree: &mut Tree) {
+        // Slots whose values went unread are not used again: a later write to one that never ran
+        // could not be told from one that did.
+        if let Some(batch) = self.pending.get(&id).filter(|_| reason != Reason::ReadFailed) {
+            self.freed.extend(batch.slots.iter().map(|(_, slots)| (slots.clone(), false)));
+        }
+        self.end(id, tree, |_| Err(reason));
+    }
+
+    fn end(&mut self, id: Id, tree: &mut Tree, reading: impl Fn(&Timing) -> Reading) {
+        let Some(mut batch) = self.pending.remove(&id) else { return };
+        for (timing, thread) in batch.timings.drain(..) {
+            let reading = reading(&timing);
+            tree.settle(timing, thread, reading);
+        }
+        self.recycle(batch);
+    }
+
+    fn recycle(&mut self, Pending { mut slots, timings, .. }: Pending) {
+        if self.spare.len() < 1024 && timings.capacity() <= 16_384 / (self.spare.len() / 16 + 1) {
+            slots.clear();
+            self.spare.push(Pending { slots, timings, ..Pending::default() });
+        }
+    }
+
+    /// Call it once the work that was submitted is complete.
+    pub fn claim(&self) -> Claim {
+        Claim {
+            last: self.pending.last_key_value().map_or(0, |(&id, _)| id),
+            readbacks: self.readbacks,
+        }
+    }
+
+    /// Whether each claimed batch has been read, or found not to have run.
+    pub fn has_met(&self, claim: Claim) -> bool {
+        self.pending.range(..=claim.last).all(|(_, batch)| {
+            batch.question().is_none()
+                || (batch.done.is_none() && batch.seen_waiting > claim.readbacks)
+        })
+    }
+
+    /// Whether any claimed work is still waiting, and so was not submitted.
+    pub fn has_unsubmitted(&self, claim: Claim) -> bool {
+        self.pending.range(..=claim.last).any(|(_, batch)| batch.done.is_none())
+    }
+
+    pub fn has_done(&self) -> bool {
+        self.pending.values().any(|batch| batch.done.is_some())
+    }
+
+    /// The next readback: of the claimed batches, or else of those that are done.
+    pub fn plan(&mut self, claim: Option<Claim>, now: u64) -> Option<Plan> {
+        let mut plan = Plan { number: self.readbacks + 1, ..Plan::default() };
+        for (&id, batch) in &mut self.pending {
+            let wanted = match claim {
+                Some(claim) => {
+                    id <= claim.last
+                        && batch
+                            .asked
+                            .is_none_or(|asked| !asked.claimed || asked.number <= claim.readbacks)
+                        && (batch.done.is_some() || batch.seen_waiting <= claim.readbacks)
+                }
+                None => {
+                    batch.done.is_some()
+                        && batch.asked.is_none_or(|asked| now > asked.at + PATIENCE)
+                }
+            };
+            let Some(question) = batch.question().filter(|_| wanted) else { continue };
+            match question {
+                Question::Ran { witness, .. } => plan.ask_witness(witness),
+                Question::Times { .. } => {
+                    batch.slots.iter().for_each(|(_, slots)| plan.ask_values(slots.clone()))
+                }
+            }
+            batch.asked = Some(Asked { number: plan.number, at: now, claimed: claim.is_some() });
+            plan.questions.push((id, question));
+        }
+        plan.lay_out();
+        self.readbacks += 1;
+        Some(plan).filter(|plan| !plan.questions.is_empty())
+    }
+
+    /// A readback gave nothing. If it was the last resort, its batches are lost.
+    pub fn abort(&mut self, plan: &Plan, last_resort: bool, tree: &mut Tree) {
+        for &(id, _) in &plan.questions {
+            let Some(batch) = self.pending.get_mut(&id) else { continue };
+            batch.asked = batch.asked.filter(|asked| asked.number != plan.number);
+            if last_resort && batch.done.is_some() {
+                self.fail(id, Reason::ReadFailed, tree);
+            } else if last_resort {
+                batch.seen_waiting = plan.number;
+            }
+        }
+    }
+
+    /// Takes in a readback's data. Returns whether a batch now waits for another.
+    pub fn land(&mut self, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) -> bool {
+        let mut again = false;
+        for &(id, question) in &plan.questions {
+            let Some(batch) = self.pending.get_mut(&id) else { continue };
+            batch.asked = None;
+            match question {
+                Question::Ran { witness, .. } if plan.was_cleared(data, witness) => {
+                    (batch.safety, again) = (Safety::Safe, true);
+                    batch.done.get_or_insert(now);
+                }
+                Question::Ran { done: true, .. } => self.fail(id, Reason::NeverWritten, tree),
+                Question::Times { slots, done } if slots == batch.slot_count() => {
+                    self.decode(id, done, plan, data, now, tree);
+                }
+                _ => batch.seen_waiting = plan.number,
+            }
+        }
+        again
+    }
+
+    fn decode(&mut self, id: Id, done: bool, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) {
+        let Some(mut batch) = self.pending.remove(&id) else { return };
+        let (mut any_fresh, mut all_fresh) = (false, true);
+        for (query, slots) in &batch.slots {
+            if self.held.len() < slots.end as usize {
+                self.held.resize(slots.end as usize, 0);
+                self.values.resize(slots.end as usize, 0);
+            }
+            for (slot, value) in slots.clone().zip(plan.values(data, slots)) {
+                self.values[slot as usize] = value;
+                if *query == Query::Timestamp {
+                    let fresh = value != self.held[slot as usize];
+                    (any_fresh, all_fresh) = (any_fresh | fresh, all_fresh & fresh);
+                }
+            }
+        }
+        if !(done || (all_fresh && any_fresh)) {
+            batch.seen_waiting = plan.number;
+            self.pending.insert(id, batch);
+            return;
+        }
+
+        let (values, held) = (&self.values, &self.held);
+        // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
+        let stamp = |slot: Slot| match values[slot as usize] {
+            value if value != held[slot as usize] => Ok(Ticks(value)),
+            0 if any_fresh => Err(Reason::ZeroTimestamp),
+            _ => Err(Reason::NeverWritten),
+        };
+        let window = Window { from: batch.start, to: batch.done.unwrap_or(now) };
+        // A pass and its only kernel have the same slots.
+        let mut last = None;
+        for (timing, thread) in batch.timings.drain(..) {
+            let reading = match (timing.bounds, last) {
+                _ if !any_fresh => Err(Reason::NeverWritten),
+                (Err(reason), _) => Err(reason),
+                (Ok((slot, _)), _) if matches!(timing.what, Timed::Invocations) => {
+                    tree.count(timing.span.id, Some(values[slot as usize]));
+                    continue;
+                }
+                (Ok(bounds), Some((known, reading))) if bounds == known => reading,
+                (Ok(bounds), _) => {
+                    let reading = stamp(bounds.0)
+                        .and_then(|begin| self.clock.interval(begin, stamp(bounds.1)?, window));
+                    if let Ok((start, end)) = reading {
+                        self.aligner.observe(
+                            start,
+                            end,
+                            Window { from: timing.start.max(window.from), ..window },
+                        );
+                    }
+                    last = Some((bounds, reading));
+                    reading
+                }
+            };
+            if let (Timed::Gap, Ok((start, end))) = (&timing.what, reading) {
+                self.gaps.truncate(GAPS - 1);
+                self.gaps.push_front(end - start);
+            }
+            tree.settle(timing, thread, reading);
+        }
+        for (_, slots) in &batch.slots {
+            let range = slots.start as usize..slots.end as usize;
+            self.held[range.clone()].copy_from_slice(&self.values[range]);
+            self.freed.push((slots.clone(), any_fresh));
+        }
+        self.recycle(batch);
+    }
+}

@@ -1,0 +1,187 @@
+//! The three ways to collect.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use super::batches::Claim;
+use super::collector::Collector;
+use super::fetch::{INTERVAL, Readback};
+use crate::platform::{clock, errors};
+use crate::record::recorder::Gpu;
+use crate::wgpu;
+
+/// How many nanoseconds a readback that is due waits for an encoder of the user's to carry it.
+const GRACE: u64 = 10_000_000;
+
+/// Why [`Profiler::collect`](crate::Profiler::collect) failed. No span is lost by it: those that are
+/// complete come with the next collection, and `try_collect` returns them at once.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CollectError {
+    /// The submitted work did not complete in this time.
+    #[error(
+        "the GPU did not complete the submitted work within {0:?}; collect again, or raise `Settings::timeout`"
+    )]
+    Timeout(Duration),
+    /// The driver reported the device as lost during the wait.
+    #[error("the device was lost; `try_collect` returns what was measured before that")]
+    DeviceLost,
+    /// It was called in one of wgpu's callbacks, where waiting would run later callbacks first.
+    #[error(
+        "a wgpu callback cannot wait for results; use `try_collect` there, or collect after it"
+    )]
+    InCallback,
+}
+
+// `main` prints its error this way, so it must give the remedy.
+impl std::fmt::Debug for CollectError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+impl From<errors::DeviceLost> for CollectError {
+    fn from(_: errors::DeviceLost) -> Self {
+        Self::DeviceLost
+    }
+}
+
+thread_local!(static CALLING_BACK: Cell<bool> = const { Cell::new(false) });
+
+/// Runs a wgpu call that may run the user's callbacks, in which nothing of ours may poll or submit.
+#[inline]
+pub(crate) fn calling_back<R>(call: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CALLING_BACK.set(self.0);
+        }
+    }
+
+    let _restore = Restore(CALLING_BACK.replace(true));
+    call()
+}
+
+/// Keeps results coming where the program has stopped giving us encoders to ride on.
+#[inline]
+pub(crate) fn without_waiting(collector: &Arc<Collector>) {
+    let (now, next) = (clock::now(), &collector.recorder.readback_at);
+    if now < next.load(Relaxed) + GRACE || CALLING_BACK.get() {
+        return;
+    }
+    if collector.update(|state| state.batches.is_empty()) {
+        next.store(now + INTERVAL - GRACE, Relaxed);
+    } else if let Some(gpu) = collector.recorder.gpu() {
+        calling_back(|| {
+            // A lost device shows in the spans that it cost.
+            let _ = errors::poll(&gpu.device, wgpu::PollType::Poll);
+            Readback::submit(collector, &gpu, None);
+        });
+    }
+}
+
+/// One collection: a series of steps, which the blocking and the async form take alike.
+pub(crate) struct Collection<'a> {
+    collector: &'a Arc<Collector>,
+    began: u64,
+    timeout: Duration,
+    /// Set when the work that was submitted before the collection is complete.
+    complete: Arc<AtomicBool>,
+    claim: Option<Claim>,
+}
+
+impl<'a> Collection<'a> {
+    pub fn new(collector: &'a Arc<Collector>, timeout: Duration) -> Result<Self, CollectError> {
+        if CALLING_BACK.get() {
+            return Err(CollectError::InCallback);
+        }
+        let complete = Arc::new(AtomicBool::new(false));
+        let (signal, owner) = (complete.clone(), Arc::downgrade(collector));
+        let gpu = collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
+        gpu.queue.on_submitted_work_done(move || {
+            signal.store(true, Release);
+            let wakers = owner.upgrade().map(|owner| std::mem::take(&mut owner.state().wakers));
+            wakers.into_iter().flatten().for_each(Waker::wake);
+        });
+        Ok(Self { collector, began: clock::now(), timeout, complete, claim: None })
+    }
+
+    /// Returns whether recorded work was left, since it is not submitted.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn wait(mut self, align_clocks: bool) -> Result<bool, CollectError> {
+        let gpu = self.collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
+        calling_back(|| {
+            for round in 0_u32.. {
+                let timeout = Some(self.time_left()?);
+                let idle = errors::poll(
+                    &gpu.device,
+                    wgpu::PollType::Wait { submission_index: None, timeout },
+                )?;
+                if idle
+                    && round == 0
+                    && align_clocks
+                    && self.collector.update(|state| state.batches.has_done())
+                {
+                    super::probe::probe_if_due(self.collector, &gpu);
+                }
+                if let Some(unsubmitted) = self.advance(&gpu) {
+                    return Ok(unsubmitted);
+                }
+                // The work, the witnesses and the times take a round each. More mean that another
+                // thread has our callbacks, and needs the processor.
+                if round > 2 {
+                    std::thread::sleep(Duration::from_micros(100));
+                }
+            }
+            Err(CollectError::Timeout(self.timeout))
+        })
+    }
+
+    /// The same, without blocking the thread.
+    pub async fn wait_async(mut self) -> Result<bool, CollectError> {
+        std::future::poll_fn(|context| {
+            let gpu = self.collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
+            if cfg!(target_family = "wasm") {
+                self.collector.state().wakers.push(context.waker().clone());
+            } else {
+                calling_back(|| errors::poll(&gpu.device, wgpu::PollType::Poll))?;
+            }
+            if let Some(unsubmitted) = calling_back(|| self.advance(&gpu)) {
+                return Poll::Ready(Ok(unsubmitted));
+            }
+            self.time_left()?;
+            // Native wgpu calls back only when polled, and no thread of ours may do that.
+            if cfg!(not(target_family = "wasm")) {
+                std::thread::yield_now();
+                context.waker().wake_by_ref();
+            }
+            Poll::Pending
+        })
+        .await
+    }
+
+    fn time_left(&self) -> Result<Duration, CollectError> {
+        let spent = Duration::from_nanos(clock::now().saturating_sub(self.began));
+        self.timeout.checked_sub(spent).ok_or(CollectError::Timeout(self.timeout))
+    }
+
+    /// Goes as far as it can without waiting. At the end, says whether unsubmitted work is left.
+    fn advance(&mut self, gpu: &Gpu) -> Option<bool> {
+        if !self.complete.load(Acquire) {
+            return None;
+        }
+        let collector = self.collector;
+        let claim =
+            *self.claim.get_or_insert_with(|| collector.update(|state| state.batches.claim()));
+        Readback::submit(collector, gpu, Some(claim));
+        // What is collected this often needs no readback in between.
+        collector.recorder.readback_at.store(clock::now() + INTERVAL - GRACE, Relaxed);
+        collector.update(|state| {
+            state.batches.has_met(claim).then(|| state.batches.has_unsubmitted(claim))
+        })
+    }
+}

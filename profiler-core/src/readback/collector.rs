@@ -1,0 +1,178 @@
+//! One profiler's state between its recorder and its timelines.
+//!
+//! Locks are taken in this order: the state, then the log or the output. No wgpu call is made
+//! under any of them.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::Waker;
+use std::time::Duration;
+
+use super::batches::Batches;
+use super::output::{Output, USER};
+use super::tree::Tree;
+use crate::platform::errors::contained;
+use crate::platform::sync::{Local, lock};
+use crate::record::log::Records;
+use crate::record::recorder::Recorder;
+use crate::timeline::DeviceInfo;
+use crate::timeline::device::{ClockSync, Device};
+use crate::timeline::quantile::median;
+use crate::{Timeline, wgpu};
+
+/// A buffer to resolve into, and one to map.
+pub(super) struct Buffers {
+    pub resolved: Local<wgpu::Buffer>,
+    pub mapped: Local<wgpu::Buffer>,
+    /// The last word that a readback was to leave in it.
+    pub serial: u64,
+}
+
+impl Buffers {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, bytes: u64) -> Option<Self> {
+        use wgpu::BufferUsages as Usage;
+        let buffer = |usage| {
+            Local::new(device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("gpu-profile"),
+                size: bytes.next_power_of_two().max(16_384),
+                usage: usage | Usage::COPY_DST,
+                mapped_at_creation: false,
+            }))
+        };
+        contained(device, || {
+            let resolved = buffer(Usage::QUERY_RESOLVE | Usage::COPY_SRC);
+            // A lost device makes invalid objects without an error. This use of one raises it.
+            queue.write_buffer(&resolved, 0, &[0; 4]);
+            Self { resolved, mapped: buffer(Usage::MAP_READ), serial: 0 }
+        })
+    }
+}
+
+pub(super) struct State {
+    pub tree: Tree,
+    pub batches: Batches,
+    pub spare: Vec<Buffers>,
+    /// Holds the numbers from 1 up, one of which each readback copies last.
+    pub serials: Option<Local<wgpu::Buffer>>,
+    /// Who waits for a readback to end.
+    pub wakers: Vec<Waker>,
+    /// When the clocks were last compared on purpose.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub probed_at: Option<u64>,
+    records: Records,
+    latest_sync: Option<ClockSync>,
+}
+
+impl State {
+    fn new(device: u64, period: f64) -> Self {
+        let mut tree = Tree::default();
+        tree.device = device;
+        Self {
+            tree,
+            batches: Batches::new(period),
+            spare: Vec::new(),
+            serials: None,
+            wakers: Vec::new(),
+            probed_at: None,
+            records: Records::default(),
+            latest_sync: None,
+        }
+    }
+}
+
+pub(crate) struct Collector {
+    pub recorder: Arc<Recorder>,
+    pub output: Output,
+    pub info: Mutex<DeviceInfo>,
+    state: Mutex<State>,
+}
+
+impl Collector {
+    pub fn new(recorder: Arc<Recorder>, info: DeviceInfo, output: Output) -> Arc<Self> {
+        let state = Mutex::new(State::new(recorder.id, info.timestamp_period));
+        let collector = Arc::new(Self { recorder, output, info: Mutex::new(info), state });
+        let weak = Arc::downgrade(&collector);
+        let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
+        let _ = collector.recorder.drain.set(Box::new(drain));
+        collector
+    }
+
+    /// Stops recording and lets go of every wgpu object.
+    pub fn close(&self) {
+        self.recorder.detach();
+        self.output.close_stream(USER);
+        let _state = std::mem::replace(&mut *lock(&self.state), State::new(0, 1.0));
+    }
+
+    /// A timeline of this device with nothing in it.
+    pub fn blank_timeline(&self) -> Timeline {
+        let device =
+            Device { id: self.recorder.id, info: lock(&self.info).clone(), clock: Vec::new() };
+        Timeline {
+            devices: vec![device],
+            host_epoch: crate::platform::clock::epoch(),
+            ..Timeline::default()
+        }
+    }
+
+    /// Turns the log into spans, as far as that needs no readback.
+    pub fn drain(&self) {
+        self.update(|_| ());
+    }
+
+    /// Whether no recorded work waits for its times.
+    pub fn is_caught_up(&self) -> bool {
+        let state = self.state();
+        state.batches.is_empty() && self.recorder.lock().records.list.is_empty()
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Takes the log in, lets `change` go on from there, and delivers what is then complete.
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        let state = &mut *self.state();
+        let mut log = self.recorder.lock();
+        log.exchange(&mut state.records);
+        let skipped = std::mem::take(&mut log.skipped);
+        drop(log);
+        for record in state.records.list.drain(..) {
+            state.batches.apply(record, &state.records.text, &mut state.tree);
+        }
+        state.records.text.clear();
+        if !skipped.is_empty() {
+            state.tree.results(USER).skipped = skipped;
+        }
+
+        let changed = change(state);
+
+        if !state.batches.freed.is_empty() {
+            let pool = &mut self.recorder.lock().pool;
+            state
+                .batches
+                .freed
+                .drain(..)
+                .for_each(|(slots, written)| pool.take_back(slots, written));
+        }
+        self.deliver(state);
+        changed
+    }
+
+    fn deliver(&self, state: &mut State) {
+        let mut clock = state.batches.aligner.take();
+        if let Some(&latest) = clock.last() {
+            state.latest_sync = Some(latest);
+            let mut info = lock(&self.info);
+            info.resolution = state.batches.clock.resolution().map(Duration::from_nanos);
+            info.stamp_cost = median(state.batches.gaps.iter().copied()).map(Duration::from_nanos);
+        } else {
+            // For a call that returns long after its work was read.
+            clock.extend(state.latest_sync);
+        }
+        for (stream, mut results) in state.tree.take_results() {
+            let info = lock(&self.info).clone();
+            results.devices.push(Device { id: self.recorder.id, info, clock: clock.clone() });
+            self.output.deliver(stream, results);
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! One readback: the commands that copy timestamps to a buffer, and the mapping of that buffer.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use super::batches::Claim;
+use super::collector::{Buffers, Collector, State};
+use super::plan::Plan;
+use crate::platform::errors::contained;
+use crate::platform::sync::Local;
+use crate::platform::{clock, versions};
+use crate::record::recorder::Gpu;
+use crate::record::slots::{Stamp, WITNESS_BYTES};
+use crate::wgpu;
+
+/// The nanoseconds between two readbacks. One costs the host as much as several passes, so it should
+/// serve many frames.
+pub(super) const INTERVAL: u64 = 45_000_000;
+/// The same after finding that no work was complete.
+const RETRY: u64 = 5_000_000;
+const SERIALS: u64 = 256;
+const MAX_SPARE_BUFFERS: usize = 4;
+
+/// An encoder that can carry a readback.
+pub(crate) trait Commands {
+    fn resolve(
+        &mut self,
+        set: &wgpu::QuerySet,
+        queries: std::ops::Range<u32>,
+        to: &wgpu::Buffer,
+        offset: u64,
+    );
+    fn copy(
+        &mut self,
+        from: &wgpu::Buffer,
+        from_offset: u64,
+        to: &wgpu::Buffer,
+        offset: u64,
+        bytes: u64,
+    );
+}
+
+impl Commands for wgpu::CommandEncoder {
+    fn resolve(
+        &mut self,
+        set: &wgpu::QuerySet,
+        queries: std::ops::Range<u32>,
+        to: &wgpu::Buffer,
+        offset: u64,
+    ) {
+        self.resolve_query_set(set, queries, to, offset);
+    }
+
+    fn copy(
+        &mut self,
+        from: &wgpu::Buffer,
+        from_offset: u64,
+        to: &wgpu::Buffer,
+        offset: u64,
+        bytes: u64,
+    ) {
+        self.copy_buffer_to_buffer(from, from_offset, to, offset, bytes);
+    }
+}
+
+/// A readback under way. If it is dropped, its batches wait for another.
+pub(crate) struct Readback {
+    collector: Arc<Collector>,
+    /// `None` once it has ended.
+    plan: Option<Plan>,
+    buffers: Option<Buffers>,
+    /// It has a submission of its own, so nothing of the user's can be the cause of a failure.
+    own: bool,
+}
+
+impl Readback {
+    /// Whether an encoder of the user's should now be given one. `now` may be somewhat early.
+    #[inline]
+    pub fn is_due(collector: &Collector, now: u64) -> bool {
+        now >= collector.recorder.readback_at.load(Relaxed)
+    }
+
+    /// Puts a readback of all completed work into one of the user's encoders, which has no open
+    /// pass. Call [`map`](Self::map) once that is submitted.
+    #[cold]
+    pub fn ride(collector: &Arc<Collector>, commands: &mut impl Commands) -> Option<Self> {
+        let now = clock::now();
+        let next = &collector.recorder.readback_at;
+        next.store(now + INTERVAL, Relaxed);
+        let Some(mut readback) = Self::plan(collector, None, false, now) else {
+            next.store(now + RETRY, Relaxed);
+            return None;
+        };
+        readback.encode(&*collector.recorder.gpu()?, commands)?;
+        Some(readback)
+    }
+
+    /// Starts a readback in a submission of its own, if there is anything to read.
+    pub(super) fn submit(
+        collector: &Arc<Collector>,
+        gpu: &Gpu,
+        claim: Option<Claim>,
+    ) -> Option<()> {
+        let mut readback = Self::plan(collector, claim, true, clock::now())?;
+        let commands = contained(&gpu.device, || {
+            let label = Some("gpu-profile");
+            let mut encoder =
+                gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
+            readback.encode(gpu, &mut encoder).map(|()| encoder.finish())
+        })??;
+        gpu.queue.submit([commands]);
+        readback.map()
+    }
+
+    fn plan(collector: &Arc<Collector>, claim: Option<Claim>, own: bool, now: u64) -> Option<Self> {
+        let (plan, buffers) =
+            collector.update(|state| Some((state.batches.plan(claim, now)?, state.spare.pop())))?;
+        Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own })
+    }
+
+    fn encode(&mut self, gpu: &Gpu, commands: &mut impl Commands) -> Option<()> {
+        let serials = self.serials(gpu)?;
+        let plan = self.plan.as_ref()?;
+        let spare = self.buffers.take().filter(|spare| spare.mapped.size() >= plan.bytes());
+        let buffers = self
+            .buffers
+            .insert(spare.or_else(|| Buffers::new(&gpu.device, &gpu.queue, plan.bytes()))?);
+        let log = self.collector.recorder.lock();
+        let runs = plan.values.iter().chain(&plan.witnesses);
+        let firsts: Vec<Stamp> =
+            runs.map(|run| log.pool.stamp(run.slots.start)).collect::<Option<_>>()?;
+        drop(log);
+
+        let (of_values, of_witnesses) = firsts.split_at(plan.values.len());
+        for (run, first) in plan.values.iter().zip(of_values) {
+            let queries = first.index()..first.index() + run.slots.len() as u32;
+            commands.resolve(&first.set.queries, queries, &buffers.resolved, run.offset);
+        }
+        if plan.value_bytes > 0 {
+            commands.copy(&buffers.resolved, 0, &buffers.mapped, 0, plan.value_bytes);
+        }
+        for (run, first) in plan.witnesses.iter().zip(of_witnesses) {
+            let bytes = run.slots.len() as u64 * WITNESS_BYTES;
+            commands.copy(
+                &first.set.witnesses,
+                first.witness_offset(),
+                &buffers.mapped,
+                run.offset,
+                bytes,
+            );
+        }
+        // wgpu maps the buffer even if it rejects the submission, and old data looks plausible.
+        let serial = plan.number % SERIALS + 1;
+        buffers.serial = if serial == buffers.serial { serial % SERIALS + 1 } else { serial };
+        commands.copy(&serials, (buffers.serial - 1) * 8, &buffers.mapped, plan.serial_offset, 8);
+        Some(())
+    }
+
+    fn serials(&self, gpu: &Gpu) -> Option<Local<wgpu::Buffer>> {
+        if let Some(serials) = &self.collector.state().serials {
+            return Some(serials.clone());
+        }
+        let serials = contained(&gpu.device, || {
+            let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("gpu-profile"),
+                size: SERIALS * 8,
+                usage: wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
+            let words: Vec<u8> =
+                (1..=SERIALS).flat_map(|serial| word(serial).to_le_bytes()).collect();
+            gpu.queue.write_buffer(&buffer, 0, &words);
+            Local::new(buffer)
+        })?;
+        self.collector.state().serials = Some(serials.clone());
+        Some(serials)
+    }
+
+    /// Asks for the data. It neither polls nor submits, so a callback may call it.
+    pub fn map(self) -> Option<()> {
+        let gpu = self.collector.recorder.gpu()?;
+        let (mapped, bytes) = (self.buffers.as_ref()?.mapped.clone(), self.plan.as_ref()?.bytes());
+        contained(&gpu.device, || {
+            mapped.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
+                if result.is_ok() {
+                    self.land();
+                }
+            });
+        })
+    }
+
+    fn land(mut self) -> Option<()> {
+        let gpu = self.collector.recorder.gpu()?;
+        let (plan, buffers) = (self.plan.as_ref()?, self.buffers.take()?);
+        // A copy, since mapped memory may be slow to read, and must not be dropped under our lock.
+        let data = versions::mapped(&buffers.mapped, plan.bytes())?.to_vec();
+        let reusable = contained(&gpu.device, || buffers.mapped.unmap()).is_some();
+        if *data.last_chunk()? != word(buffers.serial).to_le_bytes() {
+            return None;
+        }
+        let mut buffers = Some(buffers).filter(|_| reusable);
+        self.end(|state, plan, collector| {
+            if state.batches.land(plan, &data, clock::now(), &mut state.tree) {
+                collector.recorder.readback_at.store(0, Relaxed);
+            }
+            if state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {
+                state.spare.extend(buffers.take());
+            }
+        })
+    }
+
+    fn end(&mut self, settle: impl FnOnce(&mut State, &Plan, &Collector)) -> Option<()> {
+        let plan = self.plan.take()?;
+        let wakers = self.collector.update(|state| {
+            settle(state, &plan, &self.collector);
+            std::mem::take(&mut state.wakers)
+        });
+        wakers.into_iter().for_each(Waker::wake);
+        Some(())
+    }
+}
+
+/// What stands for a serial in the buffer: nothing that a timestamp, a count or a witness could be.
+fn word(serial: u64) -> u64 {
+    0xA5C3_5A3C_9600_0000 | serial
+}
+
+impl Drop for Readback {
+    fn drop(&mut self) {
+        let own = self.own;
+        self.end(|state, plan, _| state.batches.abort(plan, own, &mut state.tree));
+    }
+}

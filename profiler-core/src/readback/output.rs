@@ -1,0 +1,94 @@
+//! Where finished results wait to be collected.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::Timeline;
+use crate::live::Live;
+use crate::platform::clock;
+use crate::platform::sync::lock;
+use crate::record::log::StreamId;
+
+/// The user's stream.
+pub(crate) const USER: StreamId = 0;
+
+pub(crate) struct Output {
+    pub live: Option<Arc<Live>>,
+    /// What is not among them has been closed, and its results are not wanted.
+    streams: Mutex<BTreeMap<StreamId, Timeline>>,
+    last_stream: AtomicU32,
+    /// Whether the user's stream holds anything.
+    has_news: AtomicBool,
+    /// What ended before this host time is not wanted.
+    reset_at: AtomicU64,
+    /// `None` if nobody will collect.
+    max_spans: Option<usize>,
+}
+
+impl Output {
+    pub fn new(live: Option<Arc<Live>>, max_spans: Option<usize>) -> Self {
+        Self {
+            live,
+            streams: Mutex::new([(USER, Timeline::default())].into()),
+            last_stream: USER.into(),
+            has_news: false.into(),
+            reset_at: 0.into(),
+            max_spans,
+        }
+    }
+
+    pub fn open_stream(&self) -> StreamId {
+        let stream = self.last_stream.fetch_add(1, Relaxed) + 1;
+        lock(&self.streams).insert(stream, Timeline::default());
+        stream
+    }
+
+    pub fn close_stream(&self, stream: StreamId) {
+        lock(&self.streams).remove(&stream);
+    }
+
+    /// Hands results to the live outputs, and keeps them for the next collection.
+    pub fn deliver(&self, stream: StreamId, mut results: Timeline) {
+        results.host_epoch = clock::epoch();
+        let mut streams = lock(&self.streams);
+        let Some(timeline) = streams.get_mut(&stream) else { return };
+        if stream != USER {
+            return timeline.merge(results);
+        }
+        forget_before(&mut results, self.reset_at.load(Relaxed));
+        self.live.iter().for_each(|live| live.offer(&results));
+        if let Some(limit) = self.max_spans {
+            timeline.merge(results);
+            timeline.retain_newest(limit);
+            self.has_news.store(true, Relaxed);
+        }
+    }
+
+    #[inline]
+    pub fn has_news(&self) -> bool {
+        self.has_news.load(Relaxed)
+    }
+
+    pub fn take(&self, stream: StreamId) -> Timeline {
+        let mut streams = lock(&self.streams);
+        self.has_news.fetch_and(stream != USER, Relaxed);
+        streams.get_mut(&stream).map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn reset(&self) {
+        self.reset_at.store(clock::now(), Relaxed);
+        self.take(USER);
+        self.live.iter().for_each(|live| live.reset());
+    }
+}
+
+/// Drops what was encoded before a reset.
+fn forget_before(results: &mut Timeline, reset_at: u64) {
+    if reset_at > 0 {
+        let old = results.spans.extract_if(.., |span| span.host_end < reset_at);
+        let old: HashSet<u64> = old.map(|span| span.id).collect();
+        results.brackets.retain(|bracket| !old.contains(&bracket.span));
+        results.host.retain(|call| call.end >= reset_at);
+    }
+}

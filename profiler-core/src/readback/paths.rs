@@ -1,0 +1,92 @@
+//! Finds the one [`Path`] that all spans at a place in the tree share.
+
+use std::hash::BuildHasher;
+
+use crate::platform::sync::Map;
+use crate::record::site::{Callsite, generic_arguments};
+use crate::timeline::data::{Path, PathRef};
+use crate::{Site, SpanKind};
+
+/// Beyond this many the table starts again, so that ever new names do not fill the memory.
+const MAX_PATHS: usize = 16_384;
+
+#[derive(Default)]
+pub(super) struct Paths {
+    /// By the addresses of the parent, the site and the generics, and a hash of the name. A path
+    /// keeps its parent alive, so an address in a key is never another's.
+    known: Map<[u64; 4], PathRef>,
+}
+
+impl Paths {
+    #[inline]
+    pub fn of_call(
+        &mut self,
+        parent: Option<&PathRef>,
+        site: &'static Callsite,
+        generics: &'static str,
+        name: Option<&str>,
+    ) -> PathRef {
+        let identity = [std::ptr::from_ref(site).addr(), generics.as_ptr().addr()];
+        self.find(parent, identity, name, || Path {
+            parent: parent.cloned(),
+            kind: SpanKind::Function,
+            name: name.unwrap_or_else(|| site.site().name()).into(),
+            generics: generic_arguments(generics).into(),
+            site: site.site().clone(),
+        })
+    }
+
+    #[inline]
+    pub fn of_work(&mut self, parent: Option<&PathRef>, kind: SpanKind, name: &str) -> PathRef {
+        self.find(parent, [kind as usize, 0], Some(name), || Path {
+            parent: parent.cloned(),
+            kind,
+            name: name.into(),
+            generics: Box::default(),
+            site: parent.map_or(Site::NONE, |parent| parent.site.clone()),
+        })
+    }
+
+    /// The same as `path`, under another parent.
+    pub fn moved(&mut self, parent: Option<&PathRef>, path: &PathRef) -> PathRef {
+        let site = self.known.hasher().hash_one((&path.site, &path.generics)) as usize;
+        self.find(parent, [path.kind as usize, site], Some(&path.name), || Path {
+            parent: parent.cloned(),
+            kind: path.kind,
+            name: path.name.clone(),
+            generics: path.generics.clone(),
+            site: path.site.clone(),
+        })
+    }
+
+    #[inline]
+    fn find(
+        &mut self,
+        parent: Option<&PathRef>,
+        identity: [usize; 2],
+        name: Option<&str>,
+        new: impl FnOnce() -> Path,
+    ) -> PathRef {
+        let text = name.map_or(0, |name| self.known.hasher().hash_one(name));
+        let key = [
+            parent.map_or(0, PathRef::address) as u64,
+            identity[0] as u64,
+            identity[1] as u64,
+            text,
+        ];
+        match self.known.get(&key) {
+            Some(path) if name.is_none_or(|name| *name == *path.name) => path.clone(),
+            _ => self.insert(key, new()),
+        }
+    }
+
+    #[cold]
+    fn insert(&mut self, key: [u64; 4], path: Path) -> PathRef {
+        if self.known.len() >= MAX_PATHS {
+            self.known.clear();
+        }
+        let path = PathRef::new(path);
+        self.known.insert(key, path.clone());
+        path
+    }
+}

@@ -1,0 +1,92 @@
+//! Where one readback puts each slot's value and each witness in its buffer.
+
+use std::ops::Range;
+
+use crate::record::log::Id;
+use crate::record::slots::{SET_SLOTS, Slot, WITNESS_BYTES};
+use crate::wgpu;
+
+/// Slots of one set, and the offset of the first one's data.
+pub(super) struct Run {
+    pub slots: Range<Slot>,
+    pub offset: u64,
+}
+
+/// What a readback is to find out about a batch.
+#[derive(Clone, Copy)]
+pub(super) enum Question {
+    /// Whether it ran, by this slot's witness. It was known to be done then, or not.
+    Ran { witness: Slot, done: bool },
+    /// Its times. It had this many slots then.
+    Times { slots: u32, done: bool },
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    /// Rises with each readback of a profiler.
+    pub number: u64,
+    pub questions: Vec<(Id, Question)>,
+    /// These come first in the buffer, then the witnesses, and then a word that shows that it ran.
+    pub values: Vec<Run>,
+    pub witnesses: Vec<Run>,
+    pub value_bytes: u64,
+    pub serial_offset: u64,
+}
+
+impl Plan {
+    pub fn ask_values(&mut self, slots: Range<Slot>) {
+        self.values.push(Run { slots, offset: 0 });
+    }
+
+    pub fn ask_witness(&mut self, slot: Slot) {
+        self.witnesses.push(Run { slots: slot..slot + 1, offset: 0 });
+    }
+
+    /// Joins what was asked for, and gives it offsets.
+    pub fn lay_out(&mut self) {
+        let lay_out =
+            |runs: &mut Vec<Run>, gap: u32, size: u64, alignment: u64, mut offset: u64| {
+                runs.sort_unstable_by_key(|run| run.slots.start);
+                runs.dedup_by(|next, last| {
+                    let joins = next.slots.start <= last.slots.end + gap
+                        && next.slots.start / SET_SLOTS == last.slots.start / SET_SLOTS;
+                    last.slots.end = if joins { next.slots.end } else { last.slots.end };
+                    joins
+                });
+                for run in runs {
+                    run.offset = offset.next_multiple_of(alignment);
+                    offset = run.offset + run.slots.len() as u64 * size;
+                }
+                offset
+            };
+        // Only slots that are known to be complete may be resolved, but any witness may be copied.
+        self.value_bytes = lay_out(&mut self.values, 0, 8, wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT, 0);
+        let end = lay_out(&mut self.witnesses, SET_SLOTS, WITNESS_BYTES, 8, self.value_bytes);
+        self.serial_offset = end.next_multiple_of(8);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.serial_offset + 8
+    }
+
+    /// The values of adjacent slots that were asked for.
+    #[inline]
+    pub fn values<'a>(
+        &self,
+        data: &'a [u8],
+        slots: &Range<Slot>,
+    ) -> impl Iterator<Item = u64> + use<'a> {
+        let words = data[find(&self.values, slots.start, 8)..].as_chunks().0;
+        words[..slots.len()].iter().copied().map(u64::from_le_bytes)
+    }
+
+    pub fn was_cleared(&self, data: &[u8], witness: Slot) -> bool {
+        data[find(&self.witnesses, witness, WITNESS_BYTES)] == 0
+    }
+}
+
+#[inline]
+fn find(runs: &[Run], slot: Slot, size: u64) -> usize {
+    let run = &runs[runs.partition_point(|run| run.slots.end <= slot)];
+    (run.offset + u64::from(slot - run.slots.start) * size) as usize
+}

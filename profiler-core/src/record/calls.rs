@@ -1,0 +1,307 @@
+//! Begins and ends calls, and finds the call that some work belongs to.
+//!
+//! A call is only a frame on its thread until it meets a device's work. It and its callers are then
+//! placed with that device's recorder.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::dormant;
+use super::filter::Verdict;
+use super::log::{Parent, Record};
+use super::recorder::{self, Published, Recorder, Standing, Status, Writer};
+use super::site::Callsite;
+use super::thread::{self, Bound, Frame, Place, Thread};
+use crate::Reason;
+use crate::platform::clock;
+use crate::timeline::Work;
+
+/// The call that work belongs to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Owner {
+    pub standing: Standing,
+    /// The token of this thread's running call, or 0.
+    pub token: u64,
+    /// When that began, or 0.
+    pub start: u64,
+}
+
+/// The token that a call gets if recording begins while it runs, at this dormant depth.
+pub(crate) fn late_token(depth: usize) -> u64 {
+    u64::MAX - depth as u64
+}
+
+impl Thread {
+    /// Gives frames to the calls that began while nothing was recording.
+    #[inline]
+    pub fn wake(&mut self) {
+        if dormant::any_unwoken() {
+            dormant::wake(|site, depth| {
+                let frame = self.push(site, "", clock::now());
+                (frame.token, frame.late) = (late_token(depth), true);
+            });
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, site: &'static Callsite, generics: &'static str, start: u64) -> &mut Frame {
+        let (token, index) = (self.new_token(), self.frames.len());
+        self.frames.push(Frame {
+            site,
+            generics,
+            token,
+            start,
+            name: None,
+            work: Work::default(),
+            late: false,
+            quiet: site.has(Callsite::QUIET),
+            closure: false,
+            published: false,
+            handed_to: [None; 2],
+            place: None,
+            more_places: Vec::new(),
+        });
+        &mut self.frames[index]
+    }
+
+    /// Begins a call, and returns its token.
+    #[inline]
+    pub fn enter(&mut self, site: &'static Callsite, generics: &'static str) -> u64 {
+        self.wake();
+        if let Some(caller) = self.top()
+            && let Some(last) = caller.handed_to.iter_mut().rfind(|name| name.is_some())
+            && *last == Some(site.ident())
+        {
+            *last = None;
+        }
+        self.push(site, generics, clock::now()).token
+    }
+
+    /// Begins a run of one of a function's closures, unless the function itself is running here.
+    pub fn enter_closure(
+        &mut self,
+        site: &'static Callsite,
+        generics: &'static str,
+    ) -> Option<u64> {
+        self.wake();
+        let running =
+            self.frames.iter().skip(self.floor).any(|frame| std::ptr::eq(frame.site, site));
+        (!running).then(|| {
+            let frame = self.push(site, generics, clock::now());
+            (frame.closure, frame.quiet) = (true, true);
+            frame.token
+        })
+    }
+
+    /// Lets other threads' work belong to the running call, if its options or the binding say so.
+    /// Its name must be set by now.
+    #[inline]
+    pub fn share(&mut self) {
+        let by_binding = matches!(self.bound, Bound::To { all_threads: true, .. });
+        let Some(site) = self.top().map(|frame| frame.site) else { return };
+        let all_threads = by_binding || site.has(Callsite::ALL_THREADS);
+        if all_threads || site.has(Callsite::SPAWNS) {
+            self.publish(site, all_threads);
+        }
+    }
+
+    #[cold]
+    fn publish(&mut self, site: &'static Callsite, all_threads: bool) {
+        let recorders: Vec<_> = match &self.bound {
+            Bound::Free => (0..).map_while(recorder::attached).collect(),
+            Bound::Nowhere => return,
+            Bound::To { recorder, .. } => vec![recorder.clone()],
+        };
+        let Some(frame) = self.top() else { return };
+        // It is about to be placed with devices that it may have no work for.
+        (frame.published, frame.quiet) = (true, frame.quiet || recorders.len() > 1);
+        for recorder in recorders {
+            let mut log = recorder.lock();
+            let Owner { standing, token, .. } = self.owner(&recorder, &mut log);
+            if self.top().is_some_and(|frame| frame.standing(&recorder).is_some()) {
+                log.published.push(Published { token, site, all_threads, standing });
+                recorder.publications.fetch_add(1, Relaxed);
+            }
+        }
+    }
+
+    /// Places the running calls with the recorder whose log this is.
+    #[inline]
+    pub fn owner(&mut self, recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> Owner {
+        self.wake();
+        self.sign(log);
+        let (token, start) = self.top().map_or((0, 0), |frame| (frame.token, frame.start));
+        let placed = (self.floor..self.frames.len())
+            .rev()
+            .find_map(|index| Some((index + 1, self.frames[index].standing(recorder)?)));
+        let (first, mut standing) = placed.unwrap_or_else(|| (self.floor, self.outermost(log)));
+        if matches!(self.bound, Bound::Nowhere) {
+            (standing.span.id, standing.status) = (0, Status::Skipped(Reason::Paused));
+        } else if recorder.is_paused() && (standing.span.stream == 0 || recorder.is_detached()) {
+            standing.status = Status::Skipped(Reason::Paused);
+        } else {
+            for frame in self.frames.iter_mut().skip(first) {
+                standing = place(frame, standing, recorder, log);
+            }
+        }
+        Owner { standing, token, start }
+    }
+
+    /// What stands above this thread's top-level call: nothing, or another thread's call.
+    fn outermost(&self, log: &Writer<'_>) -> Standing {
+        let (mut span, mut kernels) = (Parent::default(), log.recorder.policy.kernels);
+        if let Bound::To { recorder, stream, kernels: wanted, .. } = &self.bound
+            && recorder.id == log.recorder.id
+            && *stream != 0
+        {
+            (span.stream, kernels) = (*stream, *wanted);
+        } else if let Some(call) = log.published.iter().rfind(|call| call.all_threads)
+            && !self
+                .frames
+                .iter()
+                .any(|frame| frame.published && frame.site.has(Callsite::ALL_THREADS))
+        {
+            return call.standing;
+        }
+        Standing { span, status: Status::Undecided, kernels, passes_only: false }
+    }
+
+    /// The recorder for what has no device: the callers', else the bound one, else the only one.
+    pub fn likely_recorder(&self) -> Option<Arc<Recorder>> {
+        let of_callers =
+            || self.frames.iter().skip(self.floor).rev().find_map(|frame| frame.place.as_ref());
+        match &self.bound {
+            Bound::Nowhere => None,
+            Bound::To { recorder, .. } => Some(recorder.clone()),
+            Bound::Free => of_callers()
+                .map(|place| place.recorder.clone())
+                .or_else(|| recorder::attached(0).filter(|_| recorder::attached(1).is_none())),
+        }
+    }
+
+    /// Notes that the running call's work is for a device without a profiler.
+    pub fn work_is_elsewhere(&mut self) {
+        let frames = self.frames.iter_mut().rev();
+        frames.take_while(|frame| !frame.quiet).for_each(|frame| frame.quiet = true);
+    }
+
+    /// Ends the running call. Returns a recorder whose log has grown, with its length.
+    #[inline]
+    fn leave(&mut self, end: u64) -> Option<(Arc<Recorder>, usize)> {
+        if self.top().is_some_and(|frame| frame.place.is_none() && !frame.quiet)
+            && let Some(recorder) = self.likely_recorder()
+        {
+            self.owner(&recorder, &mut recorder.lock());
+        }
+        let mut frame = self.frames.pop()?;
+        self.spare_names.extend(frame.name.take());
+        let mut records = 0;
+        for place in frame.places().filter(|place| place.opened || frame.published) {
+            let mut log = place.recorder.lock();
+            if frame.published {
+                log.published.retain(|call| call.token != frame.token);
+                place.recorder.publications.fetch_add(1, Relaxed);
+            }
+            if place.opened && !place.recorder.is_detached() {
+                let record = returned(&frame, place, &log, self.key, end);
+                log.push(record);
+            }
+            records = records.max(log.records.list.len());
+        }
+        frame.place.map(|place| (place.recorder, records))
+    }
+}
+
+/// Ends the call with this token, and any scope in it that is still open.
+#[inline(never)]
+pub(crate) fn exit(token: u64) {
+    let end = clock::now();
+    let grown = thread::with(|thread| {
+        let index = thread.frames.iter().rposition(|frame| frame.token == token)?;
+        (index..thread.frames.len()).filter_map(|_| thread.leave(end)).last()
+    });
+    if let Some((recorder, records)) = grown.flatten() {
+        recorder.relieve(records);
+    }
+}
+
+fn returned(frame: &Frame, place: &Place, log: &Writer<'_>, thread: u32, end: u64) -> Record {
+    let recorder = &place.recorder;
+    let paused = place.standing.span.stream == 0
+        && recorder.was_paused_since(if frame.late { 0 } else { frame.start });
+    let unseen = frame.is_unbracketed() && !recorder.policy.watched;
+    let others = log.stray.0 >= frame.start && log.stray.1 != thread;
+    Record::Return {
+        id: place.standing.span.id,
+        end,
+        work: frame.work,
+        lacks: paused.then_some(Reason::Paused).or(unseen.then_some(Reason::Unbracketed)),
+        empty: (!frame.quiet).then_some(if others {
+            Reason::OtherThreads
+        } else {
+            Reason::NoGpuWork
+        }),
+    }
+}
+
+/// Decides whether a call is recorded, given how its caller stands, and opens its span if so.
+fn place(
+    frame: &mut Frame,
+    caller: Standing,
+    recorder: &Arc<Recorder>,
+    log: &mut Writer<'_>,
+) -> Standing {
+    let mut of_site = log.published.iter().filter(|call| std::ptr::eq(call.site, frame.site));
+    let running = frame.closure.then(|| of_site.next().filter(|_| of_site.next().is_none()));
+    let (standing, opened) = match running.flatten() {
+        Some(call) => (call.standing, false),
+        None => {
+            let status = judge(frame, caller, log);
+            let passes_only = caller.passes_only || frame.site.has(Callsite::PASSES_ONLY);
+            let mut standing = Standing { status, passes_only, ..caller };
+            match status {
+                Status::Recorded => {
+                    let (id, parent, site) = (log.new_id(), caller.span, frame.site);
+                    let name = frame.name.as_deref().map(|name| log.records.add_text(name));
+                    let (start, generics) = (frame.start, frame.generics);
+                    log.push(Record::Call { id, parent, start, site, generics, name });
+                    standing.span.id = id;
+                }
+                Status::Undecided => log.skip(Reason::Filtered),
+                Status::Skipped(reason) => log.skip(reason),
+            }
+            (standing, status == Status::Recorded)
+        }
+    };
+    let place = Place { recorder: recorder.clone(), standing, opened };
+    match frame.place {
+        None => frame.place = Some(place),
+        Some(_) => frame.more_places.push(place),
+    }
+    standing
+}
+
+#[inline]
+fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
+    let (filter, site) = (&log.recorder.policy.filter, frame.site);
+    if caller.span.stream != 0 {
+        return Status::Recorded;
+    }
+    let verdict = if filter.is_empty() {
+        Verdict::Wanted
+    } else {
+        let name = frame.name.as_deref().unwrap_or_else(|| site.site().name());
+        // A method answers to its own name as well as to `Type::name`.
+        let own =
+            name.strip_suffix(site.ident()).filter(|ty| ty.ends_with("::")).map(|_| site.ident());
+        filter.judge([name].into_iter().chain(own), site.site().category())
+    };
+    match (caller.status, verdict) {
+        (Status::Skipped(reason), _) => Status::Skipped(reason),
+        (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
+        (Status::Recorded, _) => Status::Recorded,
+        (Status::Undecided, Verdict::Neutral) => Status::Undecided,
+        _ if log.samples(std::ptr::from_ref(site).addr() as u64) => Status::Recorded,
+        _ => Status::Skipped(Reason::NotSampled),
+    }
+}

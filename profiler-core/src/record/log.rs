@@ -1,0 +1,166 @@
+//! The records that recording appends, in one order for all threads.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::site::Callsite;
+use super::slots::{Query, Slot};
+use crate::Reason;
+use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
+
+/// Names a span or a batch. Ids rise with time, and 0 is none.
+pub(crate) type Id = u64;
+
+/// Ids are this far apart. A pass's kernels are recorded after its callees, and take the ids in
+/// between to keep their places.
+pub(crate) const ID_STEP: Id = 32;
+
+/// Who gets the spans: 0 is the user, and any other one of our own tools.
+pub(crate) type StreamId = u32;
+
+/// Where a span goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Parent {
+    /// 0 for a root.
+    pub id: Id,
+    pub stream: StreamId,
+}
+
+/// A part of [`Records::text`].
+pub(crate) type Text = Range<u32>;
+
+/// The slots at the start and the end of some work, or why it has none.
+pub(crate) type Bounds = Result<(Slot, Slot), Reason>;
+
+/// A span stays open until each `Call`, `Open` and `Hold` of it has been matched by a `Return`, a
+/// `Release` or a last `Timing`, and all its timings and children are complete.
+pub(crate) enum Record {
+    /// The records that follow are this thread's.
+    Thread {
+        key: u32,
+        name: Arc<str>,
+    },
+    Call {
+        id: Id,
+        parent: Parent,
+        start: u64,
+        site: &'static Callsite,
+        generics: &'static str,
+        name: Option<Text>,
+    },
+    /// `empty` is its reason if it has no work. With none it then leaves no span.
+    Return {
+        id: Id,
+        end: u64,
+        work: Work,
+        lacks: Option<Reason>,
+        empty: Option<Reason>,
+    },
+    /// A pass or a group.
+    Open {
+        id: Id,
+        parent: Parent,
+        start: u64,
+        kind: SpanKind,
+        name: Text,
+    },
+    /// Work for the span will follow: inside that pass, if it is not 0.
+    Hold {
+        id: Id,
+        pass: Id,
+    },
+    Release {
+        id: Id,
+    },
+    /// Work of the span was left out.
+    Lack {
+        id: Id,
+        reason: Reason,
+    },
+    Batch {
+        id: Id,
+        start: u64,
+    },
+    Slots {
+        batch: Id,
+        query: Query,
+        slots: Range<Slot>,
+    },
+    /// The batch has this slot, which was never written. It has cleared the slot's witness, or not yet.
+    Witness {
+        batch: Id,
+        slot: Slot,
+        cleared: bool,
+    },
+    Timing {
+        batch: Id,
+        timing: Timing,
+    },
+    /// wgpu says that its submission has completed, which it also says of a rejected one.
+    Done {
+        batch: Id,
+        at: u64,
+    },
+    /// It will never run.
+    Dropped {
+        batch: Id,
+        reason: Reason,
+    },
+    Host {
+        parent: Parent,
+        call: HostCall,
+    },
+}
+
+/// A time that a batch will give.
+pub(crate) struct Timing {
+    /// The span that it is for, or a leaf's parent.
+    pub span: Parent,
+    pub bounds: Bounds,
+    /// A host time before it was encoded.
+    pub start: u64,
+    /// Whether it also releases the span.
+    pub last: bool,
+    pub what: Timed,
+}
+
+pub(crate) enum Timed {
+    /// A pass, or a call's part of one.
+    Span,
+    /// What the user bracketed.
+    Bracket,
+    /// A span with no children, which needs no other record.
+    Kernel { id: Id, name: Arc<str>, dispatches: Dispatches },
+    /// Likewise.
+    Commands { id: Id, kind: SpanKind, name: &'static str, bytes: u64 },
+    /// Two timestamps with no work between them.
+    Gap,
+    /// No time, but the pass's count of invocations.
+    Invocations,
+}
+
+/// One of the program's calls to a watched device.
+pub(crate) struct HostCall {
+    pub kind: HostKind,
+    pub label: Option<Arc<str>>,
+    pub start: u64,
+    pub end: u64,
+    pub bytes: u64,
+    pub key: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Records {
+    pub list: Vec<Record>,
+    /// The names in them, end to end, so that none needs an allocation.
+    pub text: String,
+}
+
+impl Records {
+    #[inline]
+    pub fn add_text(&mut self, text: &str) -> Text {
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        start..self.text.len() as u32
+    }
+}

@@ -1,0 +1,200 @@
+//! The static that the attribute plants in each function.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use crate::Site;
+
+/// A site, as the recorder refers to it.
+#[derive(Debug)]
+pub struct Callsite {
+    ident: &'static str,
+    name: &'static str,
+    category: &'static str,
+    inner_item: fn() -> &'static str,
+    module: &'static str,
+    file: &'static str,
+    line: u32,
+    flags: u8,
+    site: OnceLock<Site>,
+}
+
+impl Callsite {
+    // The macro crate has the same numbers.
+    pub(crate) const PASSES_ONLY: u8 = 1;
+    pub(crate) const ALL_THREADS: u8 = 2;
+    /// It has closures that may run on other threads.
+    pub(crate) const SPAWNS: u8 = 4;
+    /// It returns a closure, whose runs are the calls that count.
+    pub(crate) const QUIET: u8 = 8;
+    /// It has no hooks, so a plain device misses its own work.
+    pub(crate) const UNHOOKED: u8 = 16;
+
+    /// A site that has not run yet.
+    ///
+    /// `name` and `category` are the options, or empty. `inner_item` gives the path of an item inside
+    /// the function, since only that reveals a method's type.
+    #[must_use]
+    #[allow(clippy::too_many_arguments, reason = "a struct would cost each site compile time")]
+    pub const fn new(
+        ident: &'static str,
+        name: &'static str,
+        category: &'static str,
+        inner_item: fn() -> &'static str,
+        module: &'static str,
+        file: &'static str,
+        line: u32,
+        flags: u8,
+    ) -> Self {
+        Self { ident, name, category, inner_item, module, file, line, flags, site: OnceLock::new() }
+    }
+
+    /// The function's own name.
+    #[inline]
+    pub(crate) fn ident(&self) -> &'static str {
+        self.ident
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+
+    pub(crate) fn site(&self) -> &Site {
+        self.site.get_or_init(|| {
+            let name = match owner((self.inner_item)(), self.ident) {
+                _ if !self.name.is_empty() => self.name.into(),
+                Some(owner) => format!("{owner}::{}", self.ident).into(),
+                None => self.ident.into(),
+            };
+            let category = Some(Cow::Borrowed(self.category)).filter(|text| !text.is_empty());
+            Site {
+                module: self.module.into(),
+                file: self.file.into(),
+                line: self.line,
+                name,
+                category,
+            }
+        })
+    }
+}
+
+/// What a site hands to `inventory`.
+#[derive(Debug)]
+pub struct Registration(pub &'static Callsite);
+
+inventory::collect!(Registration);
+
+/// Every site that the linker has listed, in no order.
+pub(crate) fn registered() -> impl Iterator<Item = &'static Site> {
+    inventory::iter::<Registration>().map(|entry| entry.0.site())
+}
+
+/// The type or trait whose method `function` is, from the path of an item inside it.
+fn owner<'a>(inner_item: &'a str, function: &str) -> Option<&'a str> {
+    let segments = segments(inner_item);
+    let at = segments.iter().rposition(|segment| segment.trim_start_matches("r#") == function)?;
+    let before = *segments.get(at.checked_sub(1)?)?;
+    let Some(qualified) = before.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else {
+        // A module or an enclosing function is in lower case.
+        return Some(bare(before)).filter(|name| name.starts_with(char::is_uppercase));
+    };
+    Some(bare(self_type(qualified)?)).filter(|name| name.starts_with(char::is_alphabetic))
+}
+
+/// The type in `Type as Trait`, `impl Type` or `impl Trait for Type`.
+fn self_type(qualified: &str) -> Option<&str> {
+    match qualified.strip_prefix("impl ") {
+        Some(block) => block.rsplit(" for ").next(),
+        None => qualified.split(" as ").next(),
+    }
+}
+
+/// Splits at each `::` outside angle brackets.
+fn segments(path: &str) -> Vec<&str> {
+    let bytes = path.as_bytes();
+    let (mut depth, mut start, mut segments) = (0, 0, Vec::new());
+    for (at, &byte) in bytes.iter().enumerate().skip_while(|(_, byte)| **byte == b':') {
+        let previous = at.checked_sub(1).map(|before| bytes[before]);
+        match byte {
+            b'<' => depth += 1,
+            b'>' if previous != Some(b'-') => depth -= 1,
+            b':' if depth == 0 && previous == Some(b':') && at > start => {
+                segments.push(&path[start..at - 1]);
+                start = at + 1;
+            }
+            _ => {}
+        }
+    }
+    segments.push(&path[start..]);
+    segments
+}
+
+/// A type's name without its path, generic arguments and leading `&mut` or `dyn`.
+fn bare(ty: &str) -> &str {
+    let ty = ty.split(['<', '+']).next().unwrap_or(ty).trim();
+    ty.rsplit([':', ' ', '&']).next().unwrap_or(ty)
+}
+
+/// The generic arguments in the name of a closure, without their paths: `<f32, 64>` for
+/// `app::Matrix<f32>::tile<64>::{{closure}}`.
+pub(crate) fn generic_arguments(closure: &str) -> String {
+    fn arguments(segment: &str) -> Option<&str> {
+        let ty = match segment.strip_prefix('<') {
+            Some(qualified) => self_type(qualified.strip_suffix('>')?)?,
+            None => segment,
+        };
+        ty.split_once('<')?.1.strip_suffix('>')
+    }
+    let lists = segments(closure).into_iter().filter_map(arguments);
+    let lists: Vec<_> =
+        lists.map(|list| list.replace("'_, ", "")).filter(|list| list != "'_").collect();
+    let mut short = String::new();
+    for part in lists.join(", ").split_inclusive("::") {
+        let kept = part.strip_suffix("::").map(|path| {
+            path.trim_end_matches(|letter: char| letter.is_alphanumeric() || letter == '_')
+        });
+        short += kept.unwrap_or(part);
+    }
+    if short.is_empty() { short } else { format!("<{short}>") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{generic_arguments, owner};
+
+    #[test]
+    fn generic_arguments_lose_their_paths_and_lifetimes() {
+        for (closure, expected) in [
+            ("app::blur::{{closure}}", ""),
+            ("app::Frame<'_>::draw::{{closure}}", ""),
+            ("app::tile<4>::{{closure}}", "<4>"),
+            ("app::Matrix<'_, f32>::tile<64>::{{closure}}", "<f32, 64>"),
+            ("<app::Sum<alloc::vec::Vec<app::Key>> as app::Job>::run::{{closure}}", "<Vec<Key>>"),
+        ] {
+            assert_eq!(generic_arguments(closure), expected, "{closure}");
+        }
+    }
+
+    #[test]
+    fn finds_the_type_in_each_form_that_the_compiler_prints() {
+        for (path, expected) in [
+            ("app::sort::item", None),
+            ("app::outer::sort::item", None),
+            ("app::Sorter::sort::item", Some("Sorter")),
+            ("app::Sorter<_, alloc::vec::Vec<u8>>::sort::{{closure}}::item", Some("Sorter")),
+            ("<app::Sorter<fn() -> u8> as app::Job<u8>>::sort::item", Some("Sorter")),
+            ("<&mut app::Sorter as app::Job>::sort::item", Some("Sorter")),
+            ("app::m::<impl app::Sorter>::sort::item", Some("Sorter")),
+            (
+                "app::m::<impl app::Job for wgpu::api::CommandEncoder>::sort::item",
+                Some("CommandEncoder"),
+            ),
+            ("<dyn app::Job + core::marker::Send>::sort::item", Some("Job")),
+            ("<_ as app::Job>::sort::item", None),
+            ("app::Sorter::run::sort::item", None),
+        ] {
+            assert_eq!(owner(path, "sort"), expected, "{path}");
+        }
+    }
+}

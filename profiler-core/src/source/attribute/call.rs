@@ -1,0 +1,220 @@
+//! The guard that an annotated function holds while it runs.
+//!
+//! Little here is inlined or generic, since each annotated function would have to compile it.
+
+use std::fmt::{self, Write};
+
+use crate::platform::{exit, switch};
+use crate::record::calls::{self, late_token};
+use crate::record::recorder::{is_recording, may_be_recording, take_first_use, was_ever_attached};
+use crate::record::site::Callsite;
+use crate::record::{dormant, thread};
+use crate::timeline::Work;
+
+/// The values of the options that are computed for each call.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    name: Option<String>,
+    work: Work,
+}
+
+/// A number that can be an amount of work.
+#[diagnostic::on_unimplemented(message = "an amount of work must be a number, not `{Self}`")]
+pub trait Amount {
+    /// Negative amounts count as none.
+    fn amount(self) -> u64;
+}
+
+macro_rules! amounts {
+    ($($number:ty),*) => {$(
+        impl Amount for $number {
+            #[inline]
+            #[allow(clippy::unnecessary_cast)]
+            fn amount(self) -> u64 {
+                if self > 0 as $number { self as u64 } else { 0 }
+            }
+        }
+
+        impl Amount for &$number {
+            #[inline]
+            fn amount(self) -> u64 {
+                (*self).amount()
+            }
+        }
+    )*};
+}
+amounts!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+
+impl Details {
+    /// `None` when nothing is recording, so that the options are not evaluated.
+    #[inline]
+    #[must_use]
+    pub fn wanted() -> Option<Self> {
+        is_recording().then(Self::default)
+    }
+
+    /// Sets the call's name.
+    pub fn name(&mut self, name: &dyn fmt::Display) {
+        let mut text =
+            thread::with(|thread| thread.spare_names.pop()).flatten().unwrap_or_default();
+        text.clear();
+        // A `Display` that fails leaves the name as far as it got.
+        let _ = write!(text, "{name}");
+        self.name = Some(text);
+    }
+
+    /// Sets the bytes moved.
+    #[inline]
+    pub fn bytes(&mut self, bytes: impl Amount) {
+        self.work.bytes = bytes.amount();
+    }
+
+    /// Sets the floating-point operations done.
+    #[inline]
+    pub fn flops(&mut self, flops: impl Amount) {
+        self.work.flops = flops.amount();
+    }
+
+    /// Sets the elements processed.
+    #[inline]
+    pub fn elements(&mut self, elements: impl Amount) {
+        self.work.elements = elements.amount();
+    }
+
+    /// Gives the running call these values.
+    #[inline]
+    fn apply(self, thread: &mut thread::Thread) {
+        thread
+            .top()
+            .into_iter()
+            .zip([self])
+            .for_each(|(frame, this)| (frame.name, frame.work) = (this.name, this.work));
+    }
+
+    /// Begins a call, and returns its token.
+    #[inline]
+    pub(super) fn begin(self, site: &'static Callsite, generics: &'static str) -> Option<u64> {
+        thread::with(|thread| {
+            let token = thread.enter(site, generics);
+            self.apply(thread);
+            thread.share();
+            token
+        })
+    }
+}
+
+/// Ends a call when it is dropped.
+#[derive(Debug)]
+pub struct Call {
+    /// [`NONE`], a frame's token, or the [`late_token`] of a dormant call.
+    pub(super) token: u64,
+}
+
+const NONE: u64 = 0;
+
+impl Call {
+    /// Begins a call. `generics` is the name of a closure in the function.
+    #[must_use]
+    pub fn enter(site: &'static Callsite, generics: &'static str) -> Self {
+        if may_be_recording() {
+            Self::enter_with(site, generics, Details::wanted())
+        } else {
+            Self::dormant(site)
+        }
+    }
+
+    /// The same, with computed options.
+    #[must_use]
+    #[inline(never)]
+    pub fn enter_with(
+        site: &'static Callsite,
+        generics: &'static str,
+        details: Option<Details>,
+    ) -> Self {
+        let Some(details) = details else {
+            if take_first_use() {
+                expect_profiler();
+            }
+            return Self::dormant(site);
+        };
+        Self { token: details.begin(site, generics).unwrap_or(NONE) }
+    }
+
+    /// Begins a run of one of the function's closures, which may be on another thread or after the
+    /// function has returned.
+    #[must_use]
+    pub fn closure(
+        site: &'static Callsite,
+        generics: &'static str,
+        details: &Option<Details>,
+    ) -> Self {
+        let enter = |thread: &mut thread::Thread| {
+            let token = thread.enter_closure(site, generics)?;
+            details.iter().for_each(|details| details.clone().apply(thread));
+            Some(token)
+        };
+        Self {
+            token: is_recording().then(|| thread::with(enter)).flatten().flatten().unwrap_or(NONE),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn dormant(site: &'static Callsite) -> Self {
+        Self { token: late_token(dormant::push(site)) }
+    }
+
+    /// Ends the dormant state, if it is in one. Returns the token of its frame, if it has one.
+    #[inline(always)]
+    pub(super) fn take_token(&mut self) -> Option<u64> {
+        let token = std::mem::replace(&mut self.token, NONE);
+        match u32::try_from(u64::MAX - token) {
+            Ok(depth) => dormant::pop(depth as usize).then_some(token),
+            Err(_) => Some(token).filter(|&token| token != NONE),
+        }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.take_token().into_iter().for_each(calls::exit);
+    }
+}
+
+/// If the environment asks for output, says at the end of the process why there was none.
+#[cold]
+fn expect_profiler() {
+    fn asked_for() -> Option<&'static str> {
+        ["GPU_PROFILE", "GPU_PROFILE_TRACE", "GPU_PROFILE_CAPTURE"].into_iter().find(|name| {
+            let value = std::env::var_os(name).unwrap_or_default();
+            let value = value.to_string_lossy();
+            !value.trim().is_empty() && switch::parse(&value) != Some(false)
+        })
+    }
+    if asked_for().is_some() {
+        exit::at_exit(|| {
+            if let Some(name) = asked_for().filter(|_| !was_ever_attached()) {
+                crate::live::complain(&format!(
+                    "{name} is set and annotated functions ran, but no device had a profiler; create \
+                     the instance with `gpu_profile::instance`, or call `Profiler::attach`"
+                ));
+            }
+        });
+    }
+}
+
+/// Notes that the running call is about to hand its encoder to a function of this name.
+///
+/// If that is annotated it takes the note back. Otherwise a plain device cannot time its work.
+pub fn hands_encoder_to(callee: &'static str) {
+    if is_recording() {
+        thread::with(|thread| {
+            thread.wake();
+            let Some(frame) = thread.top() else { return };
+            match frame.handed_to.iter_mut().find(|name| name.is_none()) {
+                Some(free) => *free = Some(callee),
+                // No function has this name, so the note stays.
+                None => frame.handed_to = [Some(""), Some(callee)],
+            }
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! What the attribute puts around `begin_compute_pass` and `begin_render_pass`.
+//!
+//! The user's call stays theirs. Only its descriptor's `timestamp_writes` are filled in.
+
+use super::plain::{self, Found, KnownEncoder};
+use crate::platform::versions::{Encodes, has_open_pass, identity};
+use crate::readback::fetch::Readback;
+use crate::record::batch::{Batch, PassStamps, pass_name};
+use crate::record::log::Timed;
+use crate::record::recorder::{Status, is_recording};
+use crate::record::thread;
+use crate::source::device::Encoder;
+use crate::{Reason, SpanKind, wgpu};
+
+/// Borrows a method call's receiver as the call itself would, so that it is evaluated once.
+pub trait Receiver {
+    /// Itself.
+    #[inline(always)]
+    fn __gpu_profile_receiver(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Receiver for T {}
+
+/// What is kept from before a pass is opened until after.
+struct Timing {
+    found: Found,
+    stamps: Option<PassStamps>,
+}
+
+/// Records a pass that is about to be opened on `encoder`.
+#[inline(never)]
+fn record(
+    encoder: &mut wgpu::CommandEncoder,
+    name: &str,
+    has_own_timestamps: bool,
+) -> Option<Timing> {
+    // Beside an open pass the user's call is an error, which must stay as it is.
+    if encoder.as_custom::<Encoder>().is_some() || has_open_pass(encoder) {
+        return None;
+    }
+    let mut known = KnownEncoder::take(encoder)?;
+    let found = known.found.clone();
+    let recorder = &found.collector.recorder;
+    let mut log = recorder.lock_with_slots();
+    let owner = thread::with(|thread| thread.owner(recorder, &mut log))?;
+    let (span, status) = (owner.standing.span, owner.standing.status);
+    if status != Status::Recorded {
+        log.leave_out(span, status);
+        drop(log);
+        known.remember();
+        return Some(Timing { found, stamps: None });
+    }
+
+    let mut ticket = None;
+    let batch = known.batch.get_or_insert_with(|| {
+        let new = Batch::new(recorder, &mut log);
+        ticket = Some(new.1);
+        new.0
+    });
+    let allowed = if has_own_timestamps { Err(Reason::OwnTimestamps) } else { found.allowed };
+    let (stamps, start) =
+        (allowed.and_then(|()| batch.pair(&mut log, span, true)), batch.host_time(&owner));
+    let pass = log.open(span, SpanKind::Pass, name, start);
+    batch.time_last(&mut log, pass, PassStamps::bounds(&stamps), start, Timed::Span);
+    plain::finish(log, batch, encoder);
+    ticket.into_iter().for_each(|ticket| encoder.on_submitted_work_done(plain::when_done(ticket)));
+    known.remember();
+
+    // Wherever a pass can begin, so can a readback.
+    if found.allowed.is_ok()
+        && Readback::is_due(&found.collector, start)
+        && let Some(readback) = Readback::ride(&found.collector, encoder)
+    {
+        encoder.on_submitted_work_done(|| _ = readback.map());
+    }
+    Some(Timing { found, stamps: stamps.ok() })
+}
+
+macro_rules! hook {
+    ($hook:ident, $descriptor:ident, $pass:ident, $name:literal, $writes:ident, $is_multiview:expr) => {
+        #[doc = concat!("The hook around one ", $name, ".")]
+        pub struct $hook<'a> {
+            descriptor: &'a wgpu::$descriptor<'a>,
+            timing: Option<Timing>,
+        }
+
+        impl<'a> $hook<'a> {
+            /// Takes the user's descriptor.
+            #[inline(always)]
+            #[must_use]
+            pub fn new(descriptor: &'a wgpu::$descriptor<'a>) -> Self {
+                Self { descriptor, timing: None }
+            }
+
+            /// The descriptor to open the pass with.
+            #[inline(never)]
+            pub fn before<R: Encodes<Way> + ?Sized, Way>(
+                &mut self,
+                receiver: &mut R,
+            ) -> wgpu::$descriptor<'_> {
+                let mut descriptor = self.descriptor.clone();
+                if is_recording() {
+                    let name = pass_name(descriptor.label, $name);
+                    self.timing =
+                        record(receiver.encoder(), name, descriptor.timestamp_writes.is_some());
+                    if let Some(Timing { stamps: Some(stamps), .. }) = &self.timing {
+                        descriptor.timestamp_writes = Some(stamps.$writes());
+                    }
+                }
+                descriptor
+            }
+
+            /// Remembers the pass's device, for a bracket inside it.
+            pub fn after(self, pass: &wgpu::$pass<'_>) {
+                if let Some(Timing { found, .. }) = self.timing {
+                    let is_multiview: fn(&wgpu::$descriptor<'_>) -> bool = $is_multiview;
+                    plain::remember_pass(identity(pass), found, is_multiview(self.descriptor));
+                }
+            }
+        }
+    };
+}
+
+hook!(ComputeHook, ComputePassDescriptor, ComputePass, "compute pass", compute, |_| false);
+hook!(RenderHook, RenderPassDescriptor, RenderPass, "render pass", render, |descriptor| {
+    descriptor.multiview_mask.is_some()
+});

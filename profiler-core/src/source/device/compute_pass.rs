@@ -1,0 +1,214 @@
+//! The watched compute pass, which counts each dispatch under its kernel's name.
+
+use std::sync::{Arc, Mutex};
+
+use super::buffer::real;
+use super::encoding::Encoding;
+use super::forward::{debug_as_name, forward_to};
+use super::pass::{Description, Pass};
+use super::pipeline::ComputePipeline;
+use super::replay::Replay;
+use super::segments::Cut;
+use crate::platform::sync::lock;
+use crate::record::batch::{PassStamps, pass_name};
+use crate::record::slots::{Query, Slot};
+use crate::wgpu::{self, custom::*};
+
+pub(crate) struct ComputePass {
+    /// `None` only between the parts of a split pass.
+    inner: Option<DispatchComputePass>,
+    pass: Pass,
+    kernel: Option<Arc<str>>,
+    /// `Some` where kernels are to be timed and timestamps cannot go inside the pass.
+    replay: Option<Box<Replay>>,
+    /// Our query of the invocations, while it is open.
+    counting: Option<Slot>,
+    /// The user's query is open, and must not be split.
+    user_counts: bool,
+}
+
+debug_as_name!(ComputePass);
+
+impl ComputePass {
+    #[inline]
+    pub(super) fn begin(
+        encoding: &Arc<Mutex<Encoding>>,
+        descriptor: &wgpu::ComputePassDescriptor<'_>,
+    ) -> Self {
+        let takes_timestamps = descriptor.timestamp_writes.is_none();
+        let name = pass_name(descriptor.label, "compute pass");
+        let description =
+            Description { name, is_render: false, takes_timestamps, is_multiview: false };
+        let (pass, inner) = Pass::begin(encoding, description, |encoding, stamps| match stamps {
+            Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
+            None => encoding.inner.begin_compute_pass(descriptor),
+        });
+        let mut this = Self {
+            inner: Some(inner),
+            pass,
+            kernel: None,
+            replay: None,
+            counting: None,
+            user_counts: false,
+        };
+        if let Some(segments) = &this.pass.segments {
+            let policy = &segments.link.recorder().policy;
+            if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
+                let mut replay = Box::<Replay>::default();
+                replay.label = descriptor.label.map(String::from);
+                this.replay = Some(replay);
+            } else if policy.invocations && segments.pass.id != 0 {
+                this.count_invocations();
+            }
+        }
+        this
+    }
+
+    #[inline]
+    fn real(&mut self) -> &mut dyn ComputePassInterface {
+        &mut **self.inner.as_mut().expect("a split pass goes on at once")
+    }
+
+    fn count_invocations(&mut self) -> Option<()> {
+        let segments = self.pass.segments.as_mut()?;
+        let mut log = segments.link.recorder().lock();
+        let stamp = segments.batch.slots(&mut log, segments.pass, Query::Invocations, 1).ok()?;
+        drop(log);
+        let (set, index) = self.pass.query(&stamp)?;
+        self.real().begin_pipeline_statistics_query(&set, index);
+        self.counting = Some(stamp.slot);
+        Some(())
+    }
+
+    fn stop_counting(&mut self) -> Option<Slot> {
+        let slot = self.counting.take()?;
+        self.real().end_pipeline_statistics_query();
+        Some(slot)
+    }
+
+    #[inline]
+    fn before_dispatch(&mut self, size: Option<[u32; 3]>) {
+        let Some(segments) = &mut self.pass.segments else { return };
+        let may_split =
+            self.replay.is_some() && !self.user_counts && !lock(&self.pass.encoding).spoiled;
+        let cut = segments.before_work(may_split);
+        self.kernel.iter().for_each(|name| segments.dispatch(name, size));
+        match cut {
+            None => {}
+            Some(Cut::Stamp(stamp)) => {
+                self.pass
+                    .query(&stamp)
+                    .into_iter()
+                    .for_each(|(set, index)| self.real().write_timestamp(&set, index));
+            }
+            Some(Cut::Split(stamps)) => self.split(&stamps),
+        }
+    }
+
+    fn split(&mut self, stamps: &PassStamps) {
+        let Some(replay) = self.replay.take() else { return };
+        replay.groups.iter().for_each(|_| self.real().pop_debug_group());
+        self.inner = None;
+        let next = begin_timed(&lock(&self.pass.encoding), replay.label.as_deref(), stamps);
+        replay.restore(self.inner.insert(next));
+        self.replay = Some(replay);
+    }
+}
+
+#[inline]
+fn begin_timed(
+    encoding: &Encoding,
+    label: Option<&str>,
+    stamps: &PassStamps,
+) -> DispatchComputePass {
+    encoding.inner.begin_compute_pass(&wgpu::ComputePassDescriptor {
+        label,
+        timestamp_writes: Some(stamps.compute()),
+    })
+}
+
+impl Drop for ComputePass {
+    #[inline]
+    fn drop(&mut self) {
+        let invocations = self.stop_counting();
+        let last = self.pass.segments.as_mut().and_then(|segments| segments.end(invocations));
+        if let Some(((set, index), real)) =
+            last.and_then(|stamp| self.pass.query(&stamp)).zip(self.inner.as_mut())
+        {
+            real.write_timestamp(&set, index);
+        }
+    }
+}
+
+impl ComputePassInterface for ComputePass {
+    fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
+        let watched = pipeline.as_custom::<ComputePipeline>();
+        let pipeline = watched.map_or(pipeline, |watched| &watched.inner);
+        if self.pass.segments.is_some() {
+            self.kernel = watched.map(|watched| watched.name.clone());
+            self.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
+        }
+        self.real().set_pipeline(pipeline);
+    }
+
+    fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
+        self.replay.iter_mut().for_each(|replay| replay.set_bind_group(index, group, offsets));
+        self.real().set_bind_group(index, group, offsets);
+    }
+
+    fn set_immediates(&mut self, offset: u32, data: &[u8]) {
+        self.replay.iter_mut().for_each(|replay| replay.set_immediates(offset, data));
+        self.real().set_immediates(offset, data);
+    }
+
+    fn push_debug_group(&mut self, label: &str) {
+        self.replay.iter_mut().for_each(|replay| replay.groups.push(label.into()));
+        self.pass.push_group(label);
+        self.real().push_debug_group(label);
+    }
+
+    fn pop_debug_group(&mut self) {
+        self.replay.iter_mut().for_each(|replay| drop(replay.groups.pop()));
+        self.pass.pop_group();
+        self.real().pop_debug_group();
+    }
+
+    fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
+        self.before_dispatch(Some([x, y, z]));
+        self.real().dispatch_workgroups(x, y, z);
+    }
+
+    fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
+        // wgpu checks the size with a kernel of its own, which the count would include.
+        self.stop_counting();
+        self.before_dispatch(None);
+        self.real().dispatch_workgroups_indirect(real(buffer), offset);
+    }
+
+    fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
+        self.stop_counting();
+        self.user_counts = true;
+        self.real().begin_pipeline_statistics_query(set, index);
+    }
+
+    fn end_pipeline_statistics_query(&mut self) {
+        self.stop_counting();
+        self.user_counts = false;
+        self.real().end_pipeline_statistics_query();
+    }
+
+    #[cfg(not(wgpu_29))]
+    fn transition_resources<'a>(
+        &mut self,
+        buffers: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
+        textures: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTextureView>>,
+    ) {
+        self.real()
+            .transition_resources(&mut buffers.map(super::buffer::real_transition), textures);
+    }
+
+    forward_to! { real:
+        fn insert_debug_marker(label: &str);
+        fn write_timestamp(set: &DispatchQuerySet, index: u32);
+    }
+}

@@ -1,0 +1,351 @@
+//! The state of one watched encoder, which its open pass shares: where its work goes, and its runs
+//! of copies.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use super::buffer::Buffer;
+use super::forward::debug_as_name;
+use super::groups::Groups;
+use super::pipeline::hash;
+use super::watch::{Link, Watch};
+use crate::platform::clock;
+use crate::readback::fetch::{Commands, Readback};
+use crate::record::batch::{Batch, PassStamps, Ticket};
+use crate::record::calls::Owner;
+use crate::record::filter::Verdict;
+use crate::record::log::{Id, Parent, Record, Timed};
+use crate::record::recorder::{Recorder, Status, Writer, is_recording};
+use crate::record::slots::{Stamp, WITNESS_BYTES};
+use crate::record::thread;
+use crate::wgpu::{self, custom::*};
+use crate::{Reason, SpanKind};
+
+/// A finished encoder that has timed work. The queue takes the parts out.
+pub(super) struct CommandBuffer(
+    pub Mutex<Option<(DispatchCommandBuffer, Ticket, Option<Readback>)>>,
+);
+
+debug_as_name!(CommandBuffer);
+
+impl CommandBufferInterface for CommandBuffer {}
+
+/// Changes whenever work may belong to another call than before.
+pub(super) type Caller = (u64, u32);
+
+#[inline]
+pub(super) fn caller(recorder: &Recorder) -> Caller {
+    (thread::with(thread::Thread::token).unwrap_or(0), recorder.publications.load(Relaxed))
+}
+
+/// Where a pass or a run of copies goes.
+pub(super) struct Placed {
+    pub owner: Owner,
+    /// `None` if it is not recorded, though a call inside it may be.
+    pub parent: Option<Parent>,
+    pub start: u64,
+    pub batch: Batch,
+}
+
+/// Commands of one caller, with nothing else between them.
+struct Run {
+    caller: Caller,
+    parent: Parent,
+    id: Id,
+    start: u64,
+    kind: SpanKind,
+    name: &'static str,
+    bytes: Option<u64>,
+    stamps: Result<PassStamps, Reason>,
+}
+
+pub(super) struct Encoding {
+    pub inner: DispatchCommandEncoder,
+    pub watch: Arc<Watch>,
+    pub link: Option<Arc<Link>>,
+    pub batch: Option<(Batch, Ticket)>,
+    pub open_passes: u32,
+    /// It was used while a pass was open, or is finished. Nothing of ours may go into it any more.
+    pub spoiled: bool,
+    pub groups: Groups,
+    label: Option<Box<str>>,
+    /// The thread's name and the encoder's label, which stand above work outside any call.
+    roots: Groups,
+    /// Whether sampling took the work outside any call.
+    sampled: Option<bool>,
+    run: Option<Run>,
+}
+
+impl Encoding {
+    #[inline]
+    pub fn new(inner: DispatchCommandEncoder, watch: Arc<Watch>, label: Option<&str>) -> Self {
+        Self {
+            inner,
+            watch,
+            link: None,
+            batch: None,
+            open_passes: 0,
+            spoiled: false,
+            groups: Groups::default(),
+            label: label.filter(|label| is_recording() && !label.is_empty()).map(Box::from),
+            roots: Groups::default(),
+            sampled: None,
+            run: None,
+        }
+    }
+
+    /// Call it before each command that does not continue a run.
+    #[inline]
+    pub fn interrupt(&mut self) {
+        self.spoiled |= self.open_passes > 0;
+        if self.run.is_some() {
+            self.end_run();
+        }
+    }
+
+    /// The profiler that new work is for, if there is any.
+    #[inline]
+    pub fn link(&mut self) -> Option<Arc<Link>> {
+        if self.spoiled || !is_recording() {
+            return None;
+        }
+        if self.link.as_ref().is_none_or(|link| link.recorder().is_detached()) {
+            self.release_groups();
+            (self.link, self.batch, self.sampled) = (self.watch.link(), None, None);
+        }
+        self.link.clone()
+    }
+
+    /// Finds the place for work with this name. `None` if all of it is left out.
+    #[inline]
+    pub fn place(
+        &mut self,
+        recorder: &Arc<Recorder>,
+        log: &mut Writer<'_>,
+        name: &str,
+    ) -> Option<Placed> {
+        let owner = thread::with(|thread| {
+            let owner = thread.owner(recorder, log);
+            if owner.token == 0 && self.roots.is_empty() {
+                // The threads of a pool differ only by a number in parentheses.
+                let pool = thread.name.strip_suffix(')').and_then(|name| name.rsplit_once(" ("));
+                let pool = pool.filter(|(_, number)| number.parse::<u32>().is_ok());
+                let name = pool.map_or(&*thread.name, |(name, _)| name);
+                let name = Some(name).filter(|_| thread.key != recorder.first_thread);
+                name.into_iter()
+                    .chain(self.label.as_deref())
+                    .for_each(|name| self.roots.add(name, 0));
+            }
+            owner
+        })?;
+        let (standing, status) = (owner.standing, self.judge(log, &owner, name));
+        if status != Status::Recorded {
+            log.leave_out(standing.span, status);
+        }
+        if matches!(status, Status::Skipped(_)) {
+            return None;
+        }
+        let batch = self.batch.get_or_insert_with(|| Batch::new(recorder, log)).0;
+        let start = batch.host_time(&owner);
+        let parent = (status == Status::Recorded).then(|| {
+            let mut parent = standing.span;
+            if parent.id == 0 {
+                log.stray = (start, log.thread);
+                parent = self.roots.nest(log, owner.token, parent, start);
+            }
+            self.groups.nest(log, owner.token, parent, start)
+        });
+        Some(Placed { owner, parent, start, batch })
+    }
+
+    /// Work answers to the filter by its label and its groups'. Outside any call it is sampled by encoder.
+    #[inline]
+    fn judge(&mut self, log: &mut Writer<'_>, owner: &Owner, name: &str) -> Status {
+        let (filter, status) = (&log.recorder.policy.filter, owner.standing.status);
+        let names =
+            self.roots.labels(owner.token).chain(self.groups.labels(owner.token)).chain([name]);
+        let is_tool = owner.standing.span.stream != 0;
+        let verdict =
+            if filter.is_empty() || is_tool { Verdict::Wanted } else { filter.judge(names, None) };
+        match (status, verdict) {
+            (Status::Skipped(_), _) => status,
+            (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
+            (Status::Undecided, Verdict::Wanted) if !is_tool => {
+                let sampled =
+                    self.sampled.get_or_insert_with(|| log.samples(hash((&self.label, name))));
+                if *sampled { Status::Recorded } else { Status::Skipped(Reason::NotSampled) }
+            }
+            (Status::Undecided, Verdict::Neutral) => status,
+            _ => Status::Recorded,
+        }
+    }
+
+    /// Keeps what a pass or a run has changed in its copy of the batch.
+    #[inline]
+    pub fn keep(&mut self, link: &Arc<Link>, batch: Batch) {
+        if let Some((known, _)) = self.batch.as_mut().filter(|_| !link.recorder().is_detached()) {
+            *known = batch;
+        }
+    }
+
+    /// Call it before a command that is timed along with its neighbours, and that writes `bytes`.
+    pub fn command(
+        &mut self,
+        kind: SpanKind,
+        name: &'static str,
+        bytes: impl FnOnce(&Watch) -> Option<u64>,
+    ) {
+        self.spoiled |= self.open_passes > 0;
+        let Some(link) = self.link() else { return self.interrupt() };
+        let (recorder, bytes) = (link.recorder(), bytes(&self.watch));
+        if let Some(run) = &mut self.run
+            && (run.caller, run.kind) == (caller(recorder), kind)
+        {
+            run.name = if run.name == name { name } else { "copy" };
+            run.bytes = run.bytes.zip(bytes).and_then(|(so_far, more)| so_far.checked_add(more));
+            return;
+        }
+        self.interrupt();
+        let mut log = recorder.lock_with_slots();
+        let Some(Placed { owner, parent: Some(parent), start, mut batch }) =
+            self.place(recorder, &mut log, name)
+        else {
+            return;
+        };
+        let allowed = if owner.standing.passes_only {
+            Err(Reason::PassesOnly)
+        } else {
+            recorder.policy.on_encoders
+        };
+        let stamps = allowed.and_then(|()| batch.pair(&mut log, parent, true));
+        let id = log.new_id();
+        log.push(Record::Hold { id: parent.id, pass: 0 });
+        log.finish();
+        self.keep(&link, batch);
+        stamps.iter().for_each(|stamps| self.stamp_begin(stamps));
+        self.run =
+            Some(Run { caller: caller(recorder), parent, id, start, kind, name, bytes, stamps });
+    }
+
+    fn end_run(&mut self) {
+        let Some(Run { parent, id, start, kind, name, bytes, stamps, .. }) = self.run.take() else {
+            return;
+        };
+        stamps.iter().for_each(|stamps| self.stamp(&stamps.end));
+        if let (Some(link), Some((batch, _))) = (&self.link, &self.batch) {
+            let mut log = link.recorder().lock();
+            thread::with(|thread| thread.sign(&mut log));
+            let what = Timed::Commands { id, kind, name, bytes: bytes.unwrap_or(0) };
+            batch.time_last(&mut log, parent, PassStamps::bounds(&stamps), start, what);
+        }
+    }
+
+    pub fn stamp_begin(&self, stamps: &PassStamps) {
+        if stamps.writes_begin {
+            self.stamp(&Stamp { slot: stamps.begin, ..stamps.end.clone() });
+        }
+    }
+
+    pub fn stamp(&self, stamp: &Stamp) {
+        let link = self.link.as_ref().filter(|_| !self.spoiled);
+        if let Some(set) = link.and_then(|link| link.real_set(&stamp.set.queries)) {
+            self.inner.write_timestamp(&set, stamp.index());
+        }
+    }
+
+    #[inline]
+    fn release_groups(&mut self) {
+        self.roots.close_all();
+        self.groups.close_all();
+        if let Some(link) =
+            self.link.as_ref().filter(|_| self.roots.has_closed() || self.groups.has_closed())
+        {
+            let mut log = link.recorder().lock();
+            self.groups.release(&mut log);
+            self.roots.release(&mut log);
+        }
+    }
+
+    pub fn finish(&mut self) -> DispatchCommandBuffer {
+        self.interrupt();
+        self.release_groups();
+        let invalid = std::mem::replace(&mut self.spoiled, true);
+        let Some(((mut batch, ticket), link)) = self.batch.take().zip(self.link.clone()) else {
+            return self.inner.finish();
+        };
+        if invalid {
+            ticket.rejected();
+            return self.inner.finish();
+        }
+        let mut rider = Rider { encoder: &self.inner, link: &link };
+        let witness =
+            batch.needs_witness().then(|| batch.take_witness(&mut link.recorder().lock()));
+        if let Some(stamp) = witness.flatten()
+            && let Some(cells) = stamp.set.witnesses.as_custom::<Buffer>()
+        {
+            rider.encoder.clear_buffer(&cells.inner, stamp.witness_offset(), Some(WITNESS_BYTES));
+        }
+        let due = Readback::is_due(&link.collector, clock::now());
+        let readback = due.then(|| Readback::ride(&link.collector, &mut rider)).flatten();
+        DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some((
+            self.inner.finish(),
+            ticket,
+            readback,
+        )))))
+    }
+}
+
+impl Drop for Encoding {
+    #[inline]
+    fn drop(&mut self) {
+        self.spoiled = true;
+        self.interrupt();
+        self.release_groups();
+    }
+}
+
+/// Puts a readback into the real encoder.
+struct Rider<'a> {
+    encoder: &'a DispatchCommandEncoder,
+    link: &'a Link,
+}
+
+impl Commands for Rider<'_> {
+    fn resolve(
+        &mut self,
+        set: &wgpu::QuerySet,
+        queries: Range<u32>,
+        to: &wgpu::Buffer,
+        offset: u64,
+    ) {
+        if let (Some(set), Some(to)) = (self.link.real_set(set), to.as_custom::<Buffer>()) {
+            self.encoder.resolve_query_set(
+                &set,
+                queries.start,
+                queries.len() as u32,
+                &to.inner,
+                offset,
+            );
+        }
+    }
+
+    fn copy(
+        &mut self,
+        from: &wgpu::Buffer,
+        from_offset: u64,
+        to: &wgpu::Buffer,
+        offset: u64,
+        bytes: u64,
+    ) {
+        if let (Some(from), Some(to)) = (from.as_custom::<Buffer>(), to.as_custom::<Buffer>()) {
+            self.encoder.copy_buffer_to_buffer(
+                &from.inner,
+                from_offset,
+                &to.inner,
+                offset,
+                Some(bytes),
+            );
+        }
+    }
+}

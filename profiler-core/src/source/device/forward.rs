@@ -1,0 +1,36 @@
+//! Macros that write the methods which a wrapper only passes on.
+
+/// Each method calls its namesake on `self.inner`. `=> map` passes an argument through `map`.
+macro_rules! forward {
+    ($($(#[$meta:meta])* fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*) $(-> $ret:ty)?;)*) => {$(
+        $(#[$meta])*
+        #[inline]
+        fn $name(&self, $($arg: $ty),*) $(-> $ret)? {
+            self.inner.$name($($($map)?($arg)),*)
+        }
+    )*};
+}
+
+/// The same for a pass, whose `self.$how()` gives the real one.
+macro_rules! forward_to {
+    ($how:ident: $($(#[$meta:meta])* fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*);)*) => {$(
+        $(#[$meta])*
+        #[inline]
+        fn $name(&mut self, $($arg: $ty),*) {
+            self.$how().$name($($($map)?($arg)),*)
+        }
+    )*};
+}
+
+/// wgpu wants `Debug` of each wrapper.
+macro_rules! debug_as_name {
+    ($($ty:ident),*) => {$(
+        impl std::fmt::Debug for $ty {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(concat!("Watched", stringify!($ty))).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+
+pub(super) use {debug_as_name, forward, forward_to};

@@ -1,0 +1,92 @@
+//! The debug groups of an encoder or a pass, which become spans once they hold work.
+
+use crate::SpanKind;
+use crate::record::log::{Id, Parent, Record};
+use crate::record::recorder::{Writer, is_recording};
+use crate::record::thread;
+
+struct Group {
+    label: Box<str>,
+    depth: u32,
+    /// The call that pushed it. It holds only that call's own work, since callees have their names.
+    token: u64,
+    /// Its span, and that span's parent.
+    span: Option<(Parent, Id)>,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    /// It counts those too that were pushed while nothing was recording.
+    depth: u32,
+    list: Vec<Group>,
+    /// The spans that wait for [`release`](Self::release).
+    closed: Vec<Id>,
+}
+
+impl Groups {
+    pub fn push(&mut self, label: &str) {
+        self.depth += 1;
+        if is_recording() {
+            let token = thread::with(|thread| {
+                thread.wake();
+                thread.token()
+            });
+            self.add(label, token.unwrap_or(0));
+        }
+    }
+
+    pub fn add(&mut self, label: &str, token: u64) {
+        self.list.push(Group { label: label.into(), depth: self.depth, token, span: None });
+    }
+
+    pub fn pop(&mut self) {
+        let group = self.list.pop_if(|group| group.depth == self.depth);
+        self.closed.extend(group.and_then(|group| group.span).map(|(span, _)| span.id));
+        self.depth = self.depth.saturating_sub(1);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn labels(&self, token: u64) -> impl Iterator<Item = &str> + Clone {
+        self.list.iter().filter(move |group| group.token == token).map(|group| &*group.label)
+    }
+
+    /// The innermost of that call's groups under `parent`, or `parent` if it has none.
+    #[inline]
+    pub fn nest(
+        &mut self,
+        log: &mut Writer<'_>,
+        token: u64,
+        mut parent: Parent,
+        start: u64,
+    ) -> Parent {
+        for group in self.list.iter_mut().filter(|group| group.token == token) {
+            let moved = group
+                .span
+                .take_if(|(span, above)| (*above, span.stream) != (parent.id, parent.stream));
+            self.closed.extend(moved.map(|(span, _)| span.id));
+            let open = || (log.open(parent, SpanKind::Group, &group.label, start), parent.id);
+            parent = group.span.get_or_insert_with(open).0;
+        }
+        parent
+    }
+
+    /// Ends the spans of the groups that are still pushed. Further work would give them new ones.
+    #[inline]
+    pub fn close_all(&mut self) {
+        self.closed.extend(self.list.iter_mut().filter_map(|group| Some(group.span.take()?.0.id)));
+    }
+
+    #[inline]
+    pub fn has_closed(&self) -> bool {
+        !self.closed.is_empty()
+    }
+
+    /// Call it once all work of the closed groups is in the log.
+    #[inline]
+    pub fn release(&mut self, log: &mut Writer<'_>) {
+        self.closed.drain(..).for_each(|id| log.push(Record::Release { id }));
+    }
+}

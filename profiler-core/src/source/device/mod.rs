@@ -1,0 +1,35 @@
+//! The watched device: wrappers that forward each call to wgpu's own objects, and record it.
+//!
+//! Objects that we have nothing to learn from pass through unwrapped. A real object panics on a
+//! wrapped one, so each is unwrapped where the two meet.
+
+// wgpu declares some of the methods that we forward as unsafe. Each hands its caller's promise on.
+#![allow(unsafe_code)]
+
+mod buffer;
+mod compute_pass;
+#[allow(clippy::module_inception, reason = "each file is named for the object that it wraps")]
+mod device;
+mod encoder;
+mod encoding;
+mod forward;
+mod groups;
+mod instance;
+mod objects;
+mod pass;
+mod pipeline;
+mod queue;
+mod render_pass;
+mod replay;
+mod segments;
+mod sizes;
+mod spy;
+mod surface;
+mod watch;
+
+pub(crate) use compute_pass::ComputePass;
+pub(crate) use encoder::Encoder;
+pub(crate) use instance::{TIMESTAMPS, watched_instance};
+pub(crate) use objects::{Device, Queue};
+pub(crate) use render_pass::RenderPass;
+pub(crate) use watch::Watcher;

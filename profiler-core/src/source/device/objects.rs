@@ -1,0 +1,81 @@
+//! The wrappers that take one another as arguments. Their methods are in the files of their names.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::forward::debug_as_name;
+use super::watch::{OwnSets, Watch, Watcher};
+use crate::platform::sync::Local;
+use crate::record::recorder::Gpu;
+use crate::wgpu::{self, custom::*};
+
+/// The profiler that the environment asked for, if any. It ends with the queue.
+pub(crate) type Automatic = Mutex<Option<Box<dyn Any + Send + Sync>>>;
+
+/// Is told of each new device, and may give it an [`Automatic`] profiler.
+pub(super) type OnDevice = fn(&Device, &Queue);
+
+pub(super) struct Adapter {
+    pub inner: DispatchAdapter,
+    pub on_device: OnDevice,
+}
+
+pub(super) struct Surface {
+    pub inner: DispatchSurface,
+    /// The same, as `request_adapter` wants it.
+    pub real: wgpu::Surface<'static>,
+    /// Of the device that it is configured for.
+    pub watch: Mutex<Weak<Watch>>,
+}
+
+/// Whose a [`Device`] is.
+pub(super) enum Role {
+    /// From wgpu 31 on, the device keeps its queue, and so what ends with that.
+    User(#[cfg_attr(not(wgpu_31), expect(dead_code))] Option<Arc<Automatic>>),
+    /// The profiler's own handle.
+    Own(Arc<OwnSets>),
+    /// `create_buffer` returns this, which is the only way to have it as a `wgpu::Buffer`.
+    Lender(DispatchBuffer),
+}
+
+pub(crate) struct Device {
+    pub(super) inner: DispatchDevice,
+    pub watch: Arc<Watch>,
+    pub(super) role: Role,
+}
+
+pub(crate) struct Queue {
+    /// First, so that it ends while the real queue is still there.
+    pub automatic: Arc<Automatic>,
+    pub(super) inner: DispatchQueue,
+    pub(super) watch: Arc<Watch>,
+}
+
+debug_as_name!(Adapter, Surface, Device, Queue);
+
+impl Device {
+    /// Handles on the same device and queue whose use is not recorded, and what will feed the
+    /// program's own work to the profiler that has them.
+    pub fn unwatched(&self, queue: &Queue) -> (Gpu, Watcher) {
+        let (watch, sets) = (Arc::<Watch>::default(), Arc::<OwnSets>::default());
+        let device =
+            Self { inner: self.inner.clone(), watch: watch.clone(), role: Role::Own(sets.clone()) };
+        let queue = Queue { automatic: Arc::default(), inner: queue.inner.clone(), watch };
+        let gpu = Gpu {
+            device: wgpu::Device::from_custom(device),
+            queue: wgpu::Queue::from_custom(queue),
+        };
+        let watch = Local::new(Arc::downgrade(&self.watch));
+        (gpu, Watcher { watch, sets: Local::new(sets), recorder: 0 })
+    }
+}
+
+#[inline]
+pub(super) fn real_adapter(adapter: &DispatchAdapter) -> &DispatchAdapter {
+    adapter.as_custom::<Adapter>().map_or(adapter, |watched| &watched.inner)
+}
+
+#[inline]
+pub(super) fn real_surface(surface: &DispatchSurface) -> &DispatchSurface {
+    surface.as_custom::<Surface>().map_or(surface, |watched| &watched.inner)
+}

@@ -1,0 +1,110 @@
+//! What watched passes of every kind have in common: their beginning and their end.
+
+use std::sync::{Arc, Mutex};
+
+use super::encoding::Encoding;
+use super::segments::Segments;
+use crate::platform::sync::lock;
+use crate::record::batch::PassStamps;
+use crate::record::log::Parent;
+use crate::record::slots::Stamp;
+use crate::wgpu::custom::DispatchQuerySet;
+use crate::{Reason, SpanKind};
+
+/// What a pass's descriptor says.
+pub(super) struct Description<'a> {
+    pub name: &'a str,
+    pub is_render: bool,
+    /// Whether its `timestamp_writes` are free for ours.
+    pub takes_timestamps: bool,
+    pub is_multiview: bool,
+}
+
+pub(super) struct Pass {
+    pub encoding: Arc<Mutex<Encoding>>,
+    /// `None` if nothing in it is recorded.
+    pub segments: Option<Segments>,
+    /// For a pass that cannot take our timestamps, the one to write on the encoder after it.
+    pub after: Option<Stamp>,
+}
+
+impl Pass {
+    /// Has `begin` open the real pass, with these timestamps if there are any.
+    #[inline]
+    pub fn begin<P>(
+        shared: &Arc<Mutex<Encoding>>,
+        description: Description<'_>,
+        begin: impl FnOnce(&Encoding, Option<&PassStamps>) -> P,
+    ) -> (Self, P) {
+        let mut encoding = lock(shared);
+        encoding.interrupt();
+        let (segments, mut stamps) = record(&mut encoding, &description).unzip();
+        let around = stamps.take_if(|_| !description.takes_timestamps).and_then(Result::ok);
+        around.iter().for_each(|stamps| encoding.stamp_begin(stamps));
+        encoding.open_passes += 1;
+        let real = begin(&encoding, stamps.as_ref().and_then(|stamps| stamps.as_ref().ok()));
+        (Self { encoding: shared.clone(), segments, after: around.map(|stamps| stamps.end) }, real)
+    }
+
+    /// The real set and index of one of our queries.
+    pub fn query(&self, stamp: &Stamp) -> Option<(DispatchQuerySet, u32)> {
+        Some((self.segments.as_ref()?.link.real_set(&stamp.set.queries)?, stamp.index()))
+    }
+
+    pub fn push_group(&mut self, label: &str) {
+        if let Some(segments) = &mut self.segments {
+            segments.groups.push(label);
+            segments.regroup();
+        }
+    }
+
+    pub fn pop_group(&mut self) {
+        if let Some(segments) = &mut self.segments {
+            segments.groups.pop();
+            segments.regroup();
+        }
+    }
+}
+
+#[inline]
+fn record(
+    encoding: &mut Encoding,
+    description: &Description<'_>,
+) -> Option<(Segments, Result<PassStamps, Reason>)> {
+    let link = encoding.link()?;
+    let (recorder, policy) = (link.recorder(), &link.recorder().policy);
+    let mut log = recorder.lock_with_slots();
+    let mut placed = encoding.place(recorder, &mut log, description.name)?;
+    let (pass, stamps) = match placed.parent {
+        Some(parent) => {
+            let fits = description.takes_timestamps
+                || (policy.on_encoders.is_ok() && !placed.owner.standing.passes_only);
+            let stamps = if fits {
+                placed.batch.pair(&mut log, parent, true)
+            } else {
+                Err(Reason::OwnTimestamps)
+            };
+            (log.open(parent, SpanKind::Pass, description.name, placed.start), stamps)
+        }
+        None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),
+    };
+    let first_id = log.last_id;
+    drop(log);
+    let inside = if description.is_multiview { Err(Reason::Multiview) } else { policy.in_passes };
+    let bounds = PassStamps::bounds(&stamps);
+    Some((
+        Segments::new(link, &placed, pass, first_id, bounds, description.is_render, inside),
+        stamps,
+    ))
+}
+
+/// The real pass must have ended by now, so it comes before this in its wrapper's fields.
+impl Drop for Pass {
+    #[inline]
+    fn drop(&mut self) {
+        let mut encoding = lock(&self.encoding);
+        encoding.open_passes -= 1;
+        self.segments.iter().for_each(|segments| encoding.keep(&segments.link, segments.batch));
+        self.after.iter().for_each(|stamp| encoding.stamp(stamp));
+    }
+}

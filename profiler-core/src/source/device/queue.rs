@@ -1,0 +1,131 @@
+//! The watched queue, which sees each submission and upload.
+
+use super::buffer::real;
+use super::encoding::CommandBuffer;
+use super::forward::forward;
+use super::objects::Queue;
+use super::pipeline::hash;
+use super::sizes::texel_bytes;
+use super::watch::Subject;
+use crate::platform::clock;
+use crate::platform::sync::lock;
+use crate::platform::versions::{Submission, identity};
+use crate::readback::collect::calling_back;
+use crate::timeline::HostKind;
+use crate::wgpu::{self, custom::*};
+
+impl Queue {
+    #[inline]
+    fn upload(
+        &self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        bytes: usize,
+        write: impl FnOnce(&DispatchBuffer),
+    ) {
+        let buffer = real(buffer);
+        let subject = || Subject {
+            label: self.watch.buffer(buffer).and_then(|(label, _)| label),
+            bytes: bytes as u64,
+            key: hash((identity(buffer), offset)),
+        };
+        self.watch.host_call(HostKind::WriteBuffer, subject, || write(buffer));
+    }
+
+    #[cfg(not(wgpu_29))]
+    fn presenting(&self, present: impl FnOnce()) {
+        let subject = || Subject { label: Some("present".into()), ..Subject::default() };
+        self.watch.host_call(HostKind::Surface, subject, || calling_back(present));
+    }
+}
+
+impl QueueInterface for Queue {
+    fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
+        let (mut first, mut tickets, mut readbacks) = (None, Vec::new(), Vec::new());
+        // The iterator may be the user's, and encode as it goes: that is not the submission's time.
+        let mut unwrapped = commands.map(|buffer| {
+            let parts =
+                buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
+            let Some((real, ticket, readback)) = parts else { return buffer };
+            tickets.extend(first.replace(ticket));
+            readbacks.extend(readback);
+            real
+        });
+        let (head, rest) = (unwrapped.next(), unwrapped.collect::<Vec<_>>());
+        let submit = || calling_back(|| self.inner.submit(&mut head.into_iter().chain(rest)));
+        let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
+        if let Some(first) = first {
+            self.inner.on_submitted_work_done(Box::new(move || {
+                let now = clock::now();
+                tickets.into_iter().chain([first]).for_each(|ticket| ticket.done(now));
+            }));
+        }
+        for readback in readbacks {
+            readback.map();
+        }
+        submission
+    }
+
+    fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
+        self.upload(buffer, offset, data.len(), |buffer| {
+            self.inner.write_buffer(buffer, offset, data)
+        });
+    }
+
+    fn write_staging_buffer(
+        &self,
+        buffer: &DispatchBuffer,
+        offset: u64,
+        #[cfg(wgpu_31)] staged: DispatchQueueWriteBuffer,
+        #[cfg(not(wgpu_31))] staged: &DispatchQueueWriteBuffer,
+    ) {
+        self.upload(buffer, offset, staged.len(), |buffer| {
+            self.inner.write_staging_buffer(buffer, offset, staged)
+        });
+    }
+
+    fn write_texture(
+        &self,
+        to: wgpu::TexelCopyTextureInfo<'_>,
+        data: &[u8],
+        layout: wgpu::TexelCopyBufferLayout,
+        size: wgpu::Extent3d,
+    ) {
+        let subject = || Subject {
+            label: None,
+            bytes: texel_bytes(to.texture.format(), to.aspect, size).unwrap_or(0),
+            key: hash((identity(to.texture), to.mip_level, to.origin)),
+        };
+        self.watch.host_call(HostKind::WriteTexture, subject, || {
+            self.inner.write_texture(to, data, layout, size)
+        });
+    }
+
+    #[cfg(not(wgpu_29))]
+    fn present(&self, detail: &DispatchSurfaceOutputDetail) {
+        self.presenting(|| self.inner.present(detail));
+    }
+
+    #[cfg(wgpu_31)]
+    fn present_with_damage(
+        &self,
+        detail: &DispatchSurfaceOutputDetail,
+        damage: &[wgpu::wgt::Rect<u32>],
+    ) {
+        self.presenting(|| self.inner.present_with_damage(detail, damage));
+    }
+
+    forward! {
+        fn create_staging_buffer(size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer>;
+        fn validate_write_buffer(buffer: &DispatchBuffer => real, offset: u64, size: wgpu::BufferSize) -> Option<()>;
+        #[cfg(all(target_family = "wasm", not(target_os = "emscripten")))]
+        fn copy_external_image_to_texture(
+            from: &wgpu::CopyExternalImageSourceInfo,
+            to: wgpu::CopyExternalImageDestInfo<&wgpu::Texture>,
+            size: wgpu::Extent3d
+        );
+        fn get_timestamp_period() -> f32;
+        fn on_submitted_work_done(callback: BoxSubmittedWorkDoneCallback);
+        fn compact_blas(blas: &DispatchBlas) -> (Option<u64>, DispatchBlas);
+    }
+}

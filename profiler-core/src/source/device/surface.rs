@@ -1,0 +1,54 @@
+//! The watched surface, whose waits for a texture are recorded.
+
+use std::sync::Arc;
+
+use super::forward::forward;
+use super::objects::{Device, Surface, real_adapter};
+use super::watch::{Subject, label};
+use crate::platform::sync::lock;
+use crate::readback::collect::calling_back;
+use crate::timeline::HostKind;
+use crate::wgpu::{self, custom::*};
+
+type Acquired = (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOutputDetail);
+
+impl Surface {
+    fn acquire(&self, call: impl FnOnce() -> Acquired) -> Acquired {
+        let Some(watch) = lock(&self.watch).upgrade() else { return call() };
+        watch.host_call(
+            HostKind::Surface,
+            || Subject { label: label(Some("acquire")), ..Subject::default() },
+            call,
+        )
+    }
+}
+
+impl SurfaceInterface for Surface {
+    fn configure(&self, device: &DispatchDevice, config: &wgpu::SurfaceConfiguration) {
+        let watched = device.as_custom::<Device>();
+        *lock(&self.watch) =
+            watched.map(|device| Arc::downgrade(&device.watch)).unwrap_or_default();
+        calling_back(|| {
+            self.inner.configure(watched.map_or(device, |device| &device.inner), config)
+        });
+    }
+
+    #[cfg(wgpu_31)]
+    fn get_current_texture(
+        &self,
+        descriptor: Option<wgpu::TextureDescriptor<'static>>,
+    ) -> Acquired {
+        self.acquire(|| self.inner.get_current_texture(descriptor))
+    }
+
+    #[cfg(not(wgpu_31))]
+    fn get_current_texture(&self) -> Acquired {
+        self.acquire(|| self.inner.get_current_texture())
+    }
+
+    forward! {
+        fn get_capabilities(adapter: &DispatchAdapter => real_adapter) -> wgpu::SurfaceCapabilities;
+        #[cfg(not(wgpu_29))]
+        fn display_hdr_info(adapter: &DispatchAdapter => real_adapter) -> wgpu::DisplayHdrInfo;
+    }
+}

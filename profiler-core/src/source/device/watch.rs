@@ -1,0 +1,194 @@
+//! What all wrappers of one device share, and the record of the host's calls to it.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::platform::clock;
+use crate::platform::sync::{Local, Map, lock};
+use crate::platform::versions::{identity, reused_identity};
+use crate::readback::collector::Collector;
+use crate::record::filter::Verdict;
+use crate::record::log::{HostCall, Parent, Record};
+use crate::record::recorder::{Recorder, Status, Writer, is_recording};
+use crate::record::thread;
+use crate::timeline::HostKind;
+use crate::wgpu::{self, custom::*};
+
+/// The profiler's query sets in the form that a wrapper needs, which wgpu gives only as it makes them.
+#[derive(Default)]
+pub(super) struct OwnSets(pub Mutex<Vec<DispatchQuerySet>>);
+
+/// A device's link to its profiler.
+pub(super) struct Link {
+    pub collector: Arc<Collector>,
+    sets: Arc<OwnSets>,
+}
+
+impl Link {
+    #[inline]
+    pub fn recorder(&self) -> &Arc<Recorder> {
+        &self.collector.recorder
+    }
+
+    pub fn real_set(&self, set: &wgpu::QuerySet) -> Option<DispatchQuerySet> {
+        let wanted = identity(set);
+        lock(&self.sets.0).iter().find(|known| identity(known) == wanted).cloned()
+    }
+}
+
+/// What is kept of a shader module, to name its kernels.
+#[derive(Clone, Default)]
+pub(super) struct Shader {
+    pub label: Option<Arc<str>>,
+    /// Its entry point for computing, if it has just one.
+    pub only_entry: Option<Arc<str>>,
+    /// A hash of its source, or 0.
+    pub key: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Watch {
+    link: Mutex<Option<Arc<Link>>>,
+    /// The labels and sizes of buffers. These tables are kept with no profiler too, for a later one.
+    buffers: Mutex<Map<u64, (Option<Arc<str>>, u64)>>,
+    pub(super) shaders: Mutex<Map<u64, Shader>>,
+    /// The kernels that have no label of any kind, by entry point.
+    pub(super) nameless: Mutex<Map<String, Vec<u64>>>,
+}
+
+/// Feeds a device's work to a profiler, from [`start`](Self::start) until it is dropped.
+pub(crate) struct Watcher {
+    pub(super) watch: Local<Weak<Watch>>,
+    pub(super) sets: Local<Arc<OwnSets>>,
+    pub(super) recorder: u64,
+}
+
+impl Watcher {
+    pub fn start(&mut self, collector: &Arc<Collector>) {
+        self.recorder = collector.recorder.id;
+        if let Some(watch) = self.watch.upgrade() {
+            let link = Link { collector: collector.clone(), sets: (*self.sets).clone() };
+            let _old = lock(&watch.link).replace(Arc::new(link));
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        if let Some(watch) = self.watch.upgrade() {
+            let _link = lock(&watch.link).take_if(|link| link.recorder().id == self.recorder);
+        }
+    }
+}
+
+/// What a host call is, apart from its times.
+#[derive(Default)]
+pub(super) struct Subject {
+    pub label: Option<Arc<str>>,
+    pub bytes: u64,
+    pub key: u64,
+}
+
+pub(super) fn label(text: Option<&str>) -> Option<Arc<str>> {
+    text.filter(|text| !text.is_empty()).map(Arc::from)
+}
+
+impl Watch {
+    pub fn has_profiler(&self) -> bool {
+        lock(&self.link).is_some()
+    }
+
+    /// `None` where there is no profiler, or nothing at all is recording.
+    #[inline]
+    pub(super) fn link(&self) -> Option<Arc<Link>> {
+        if !is_recording() {
+            return None;
+        }
+        let link = lock(&self.link).clone();
+        if link.is_none() {
+            thread::with(thread::Thread::work_is_elsewhere);
+        }
+        link
+    }
+
+    pub(super) fn note_buffer(&self, buffer: &DispatchBuffer, label: Option<Arc<str>>, size: u64) {
+        lock(&self.buffers).insert(reused_identity(buffer), (label, size));
+    }
+
+    /// The label and the size of a real buffer.
+    pub(super) fn buffer(&self, buffer: &DispatchBuffer) -> Option<(Option<Arc<str>>, u64)> {
+        lock(&self.buffers).get(&reused_identity(buffer)).cloned()
+    }
+
+    /// Runs one of the program's calls, and records it under the running function.
+    #[inline]
+    pub(super) fn host_call<R>(
+        &self,
+        kind: HostKind,
+        subject: impl FnOnce() -> Subject,
+        call: impl FnOnce() -> R,
+    ) -> R {
+        let Some(link) = self.link() else { return call() };
+        let (Subject { label, bytes, key }, start) = (subject(), clock::now());
+        let result = call();
+        let end = clock::now();
+        let mut log = link.recorder().lock();
+        if let Some(parent) = host_parent(link.recorder(), &mut log, kind) {
+            log.push(Record::Host {
+                parent,
+                call: HostCall { kind, label, start, end, bytes, key },
+            });
+        }
+        log.finish();
+        result
+    }
+
+    /// Begins a call that ends later, perhaps on another thread.
+    pub(super) fn begin_host_call(&self, kind: HostKind, subject: Subject) -> Option<OpenCall> {
+        let recorder = self.link()?.recorder().clone();
+        let mut log = recorder.lock();
+        let parent = host_parent(&recorder, &mut log, kind)?;
+        let thread = thread::with(|thread| (thread.key, thread.name.clone()))?;
+        log.push(Record::Hold { id: parent.id, pass: 0 });
+        drop(log);
+        Some(OpenCall { recorder, parent, thread, kind, subject, start: clock::now() })
+    }
+}
+
+/// Where a host call goes, if it is recorded.
+#[inline]
+fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -> Option<Parent> {
+    let standing = thread::with(|thread| thread.owner(recorder, log))?.standing;
+    let recorded = match standing.status {
+        Status::Recorded => true,
+        Status::Undecided if standing.span.stream != 0 => true,
+        Status::Undecided => {
+            recorder.policy.filter.judge([], None) == Verdict::Wanted && log.samples(kind as u64)
+        }
+        Status::Skipped(_) => false,
+    };
+    recorded.then_some(standing.span)
+}
+
+/// A host call that is recorded when this is dropped.
+pub(super) struct OpenCall {
+    recorder: Arc<Recorder>,
+    parent: Parent,
+    thread: (u32, Arc<str>),
+    kind: HostKind,
+    subject: Subject,
+    start: u64,
+}
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        let (Subject { label, bytes, key }, end) =
+            (std::mem::take(&mut self.subject), clock::now());
+        let call = HostCall { kind: self.kind, label, start: self.start, end, bytes, key };
+        let mut log = self.recorder.lock();
+        log.thread = self.thread.0;
+        log.push(Record::Thread { key: self.thread.0, name: self.thread.1.clone() });
+        log.push(Record::Host { parent: self.parent, call });
+        log.push(Record::Release { id: self.parent.id });
+        log.finish();
+    }
+}
