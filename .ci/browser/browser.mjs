@@ -1,9 +1,10 @@
 // Starting Chromium, and making the files that it opens.
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { createRequire } from "node:module";
-import { join, resolve } from "node:path";
+import { extname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 
 const tools = process.env.BROWSER_TOOLS;
@@ -12,10 +13,10 @@ const { chromium } = createRequire(join(tools, "index.js"))("playwright-core");
 export const output = join(tools, "output");
 mkdirSync(output, { recursive: true });
 
-export const launch = () =>
+export const launch = (args = ["--disable-gpu"]) =>
   chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [...args, "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 
 // Saves a capture's bytes, has the library convert them, and returns the path of the result.
@@ -26,8 +27,29 @@ export function convert(bytes, name) {
   return result;
 }
 
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
+
+// Serves a folder on loopback, to pages that may reach nothing else.
+export async function serve(folder) {
+  const server = createServer((request, response) => {
+    const { pathname } = new URL(request.url, "http://page");
+    const path = join(folder, pathname === "/" ? "index.html" : pathname);
+    try {
+      const body = readFileSync(path);
+      // Left alone, Perfetto's UI would also call its makers' hosts and look for a local trace processor.
+      const policy = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:";
+      const type = TYPES[extname(path)] ?? "application/octet-stream";
+      response.writeHead(200, { "content-type": type, "content-security-policy": policy }).end(body);
+    } catch {
+      response.writeHead(404).end();
+    }
+  });
+  await new Promise(listening => server.listen(0, "127.0.0.1", listening));
+  return { server, origin: `http://127.0.0.1:${server.address().port}` };
+}
+
 // Opens a report offline. `problems` collects its errors, dialogs and attempts to fetch anything.
-export async function openReport(browser, path, options = {}) {
+export async function openReport(browser, path, { hash = "", ...options } = {}) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, offline: true, ...options });
   const url = pathToFileURL(resolve(path)).href;
   const problems = [];
@@ -35,7 +57,7 @@ export async function openReport(browser, path, options = {}) {
   page.on("console", message => message.type() === "error" && problems.push(message.text()));
   page.on("dialog", dialog => problems.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", request => request.url() === url || problems.push(`request: ${request.url()}`));
-  await page.goto(url);
+  await page.goto(url + hash);
   if (!(await page.locator("html[data-ready]").count())) throw new Error(`${path} did not start: ${problems}`);
   await painted(page);
   return { page, problems };

@@ -18,6 +18,9 @@ function block(payload) {
   return Buffer.concat([fields, words(crc32(fields)), payload]);
 }
 
+const SPAN_KINDS = ["function", "pass", "kernel", "copy", "group"];
+const HOST_KINDS = ["submit", "wait", "map", "surface", "write-buffer", "write-texture", "shader", "pipeline", "buffer", "texture"];
+
 function payload(run) {
   const bytes = [];
   const uint = value => {
@@ -59,14 +62,16 @@ function payload(run) {
     [31, false].forEach(uint);
     float(1);
     option(32, uint);
-    [true, true, false, 1].forEach(uint);
+    [true, true, false, 1, device.watched ?? false, false].forEach(uint);
+    none(); // the cost of a timestamp
+    option(device.peaks, ([bandwidth, f32, f16]) => (float(bandwidth), float(f32), option(f16, float)));
     list(device.clock, sync => (uint(sync.gpu), int(sync.offset), uint(sync.error)));
   });
   list(run.threads, ([key, name]) => (uint(key), text(name)));
   list(run.paths, path => {
     option(path.parent, uint);
-    uint(path.pass);
-    [path.name, path.site, "app", "src/app.rs"].forEach(text);
+    uint(SPAN_KINDS.indexOf(path.kind));
+    [path.name, "", path.site, "app", "src/app.rs"].forEach(text);
     uint(10);
     option(undefined);
   });
@@ -90,6 +95,7 @@ function payload(run) {
     option(span.partial, reason);
     [span.bytes ?? 0, span.flops ?? 0, 0].forEach(uint);
     option(undefined);
+    option(span.dispatches, ({ count, size }) => [count, 0, count * size[0] * size[1] * size[2], ...size, false].forEach(uint));
   });
   none(); // brackets
   list(run.skipped, ([key, count]) => (reason(key), uint(count)));
@@ -111,7 +117,17 @@ function payload(run) {
   });
   list(run.memory, event => (uint(event.time), uint(event.free), text(event.label), uint(event.size), option(1, uint)));
   none(); // notes
-  for (let field = 0; field < 7; field++) none(); // totals: four counts and three lists
+  for (let field = 0; field < 9; field++) none(); // totals: five counts and four lists
+  let last = { start: 0, device: 0, span: 0 };
+  list(run.host, ({ kind, label, start, end, bytes = 0, key = 0, thread, device, span = 0, path }) => {
+    uint(HOST_KINDS.indexOf(kind));
+    option(label, text);
+    [start - last.start, end - start].forEach(int);
+    [bytes, key, thread].forEach(uint);
+    [device - last.device, span - last.span].forEach(int);
+    option(path, uint);
+    last = { start, device, span };
+  });
   return Buffer.from(bytes);
 }
 
@@ -121,6 +137,6 @@ export function capture(run) {
   for (let at = 0; at < run.spans.length; at += 50_000) {
     blocks.push(payload({ devices, paths: run.paths, spans: run.spans.slice(at, at + 50_000) }));
   }
-  const header = Buffer.concat([Buffer.from("\x89GPUPROF", "latin1"), words(1)]);
+  const header = Buffer.concat([Buffer.from("\x89GPUPROF", "latin1"), words(2)]);
   return Buffer.concat([header, ...blocks.map(block), block(Buffer.alloc(0))]);
 }

@@ -1,28 +1,12 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { extname, join } from "node:path";
+import { join } from "node:path";
 import { after, test } from "node:test";
-import { convert, launch, output } from "./browser.mjs";
+import { convert, launch, output, serve } from "./browser.mjs";
 import { capture } from "./capture.mjs";
 import { workload } from "./workload.mjs";
 
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".wasm": "application/wasm" };
-const server = createServer((request, response) => {
-  const { pathname } = new URL(request.url, "http://ui");
-  const path = join(process.env.PERFETTO_UI, pathname === "/" ? "index.html" : pathname);
-  try {
-    const body = readFileSync(path);
-    // Left alone, the UI would also call its makers' hosts and look for a local trace processor.
-    const policy = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:";
-    const type = TYPES[extname(path)] ?? "application/octet-stream";
-    response.writeHead(200, { "content-type": type, "content-security-policy": policy }).end(body);
-  } catch {
-    response.writeHead(404).end();
-  }
-});
-await new Promise(listening => server.listen(0, "127.0.0.1", listening));
-const origin = `http://127.0.0.1:${server.address().port}`;
+const { server, origin } = await serve(process.env.PERFETTO_UI);
 const browser = await launch();
 after(async () => {
   await browser.close();

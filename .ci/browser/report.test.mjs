@@ -1,163 +1,233 @@
+// What the HTML report shows, and whether it can be read.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { after, test } from "node:test";
-import { convert, launch, openReport, output, painted } from "./browser.mjs";
-import { capture } from "./capture.mjs";
+import { convert, painted } from "./browser.mjs";
+import { assertOnScreen, column, details, line, names, onPage, picture, plain, report, section, slice, view, watched } from "./page.mjs";
 import { SPANS_PER_FRAME, workload } from "./workload.mjs";
 
-const browser = await launch();
-after(() => browser.close());
-const small = convert(capture(workload(20)), "small.html");
+const slow = report("slow", () => workload(20, { watched: true, recompiles: true }));
+const fixture = () => convert(readFileSync(new URL("../../profiler-core/src/timeline/capture/version-1.gpuprof", import.meta.url)), "fixture.html");
+const texts = (page, title) => section(page, title).locator("tbody tr").allInnerTexts();
 
-function onPage(name, file, check, options) {
-  test(name, async () => {
-    const { page, problems } = await openReport(browser, file(), options);
-    await check(page);
-    await painted(page);
-    assert.deepEqual(problems, []);
-    await page.close();
-  });
+for (const width of [1360, 900]) {
+  onPage(`the first screen names the findings and the heaviest work at ${width} px`, slow, async page => {
+    for (const title of ["Findings", "Heaviest functions", "Heaviest kernels"]) await assertOnScreen(page, section(page, title));
+    assert.match((await texts(page, "Heaviest functions"))[0], /^blur src\/app\.rs:10\s+10\.\d ms\s+3\d\.\d%/);
+    assert.match((await texts(page, "Heaviest kernels"))[0], /^forces_main src\/app\.rs:10\s+6\.\d+ ms\s+\d\d\.\d%/);
+    await picture(page, `first-screen-${width}`);
+
+    await line(page, "Heaviest kernels", "forces_main").click();
+    const { from, to } = await view(page);
+    assert.ok(to - from < 1e6);
+    assert.deepEqual(await page.evaluate(() => [hits.length, ...state.selected.places.map(place => nameAt(place.line, place.at))]), [20, "forces_main"]);
+
+    await line(page, "Findings", /compil/).click();
+    assert.match(await details(page), /at stake\s+\d[^]*src\/app\.rs:10[^]*evidence\s+\S[^]*Remedy\s+\S/);
+    assert.ok(await page.evaluate(() => placesOf(id => id >= spanCount && hostCall(id).label === "tone_curve")
+      .map(rangeAt).some(([start, end]) => start >= state.from && end <= state.to)));
+    await assertOnScreen(page, page.locator("#details"));
+    await picture(page, `finding-${width}`);
+  }, { viewport: { width, height: 900 } });
 }
 
-const column = (page, index) => page.locator(`#calls td:nth-child(${index})`).allInnerTexts();
-const names = async page => (await column(page, 1)).map(text => text.replace(/[▾▸]|partial/g, "").trim());
-const view = page => page.evaluate(() => ({ from: state.from, length: state.to - state.from }));
-
-// The middle of the first slice with this name, in the canvas, and the colour near its left edge.
-const slice = (page, name, side) => page.evaluate(([name, side]) => {
-  const span = Array.from({ length: spanCount }).findIndex((_, span) => spanRow(span).name === name);
-  const { line, at } = placeOf(side, span);
-  const [left, y] = [xOf(line.starts[at]), line.top + 2];
-  const colour = [...pen.getImageData(left + 1, y, 1, 1).data].join();
-  return { position: { x: (left + xOf(line.ends[at])) / 2, y: y + 6 }, colour };
-}, [name, side]);
-
-onPage("losses come first, and what is missing is never 0", () => small, async page => {
-  const notices = await page.innerText("#notices");
-  assert.match(notices, /20 not measured: the device lacks .* Remedy: annotate/);
+onPage("a plain device has the heaviest passes, its losses first, and no 0 for what is missing", plain, async page => {
+  assert.match((await texts(page, "Heaviest passes"))[0], /^forces/);
+  assert.equal(await section(page, "Kernels").count(), 0);
+  const notices = await page.textContent("#notices");
+  assert.match(notices, /20 not measured: the device lacks .* Remedy: request/);
   assert.match(notices, /3 skipped/);
-  const top = async selector => (await page.locator(selector).boundingBox()).y;
-  assert.ok((await top("#notices")) < (await top("#figures")));
-  assert.match(await page.innerText("#figures"), /±42\.0 µs/);
-  assert.equal((await column(page, 3))[(await names(page)).indexOf("upload")], "not measured");
-  const panels = await page.innerText("#panels");
-  assert.match(panels, /GPU temperature\s+unavailable: the driver has no such sensor\s+–/);
-  assert.match(panels, /slowest.*\s+frame 7\s+Sorter::sort/);
-  assert.match(panels, /measure\s+quality = 2.*\d J/);
+  assert.match(await page.innerText("#subtitle"), /Only annotated passes/);
+  assert.equal((await column(page, "calls", 3))[(await names(page)).indexOf("upload")], "not measured");
+  assert.match(await page.innerText("#panels"), /measure\s+quality = 2.*\d J/);
+  await picture(page, "plain", true);
 });
 
-onPage("the timeline zooms about the pointer and pans", () => small, async page => {
-  const whole = await view(page);
-  const box = await page.locator("#canvas").boundingBox();
-  const under = () => page.evaluate(() => timeOf(700));
-  const anchor = await under();
-  await page.mouse.move(box.x + 700, box.y + 60);
-  await page.keyboard.down("Control");
-  await page.mouse.wheel(0, -200);
-  await page.keyboard.up("Control");
-  await page.waitForFunction(length => state.to - state.from < length * 0.7, whole.length);
-  const zoomed = await view(page);
-  assert.ok(Math.abs((await under()) - anchor) < zoomed.length / 500);
-
-  await page.mouse.down();
-  await page.mouse.move(box.x + 600, box.y + 60, { steps: 4 });
-  await page.mouse.up();
-  assert.ok(Math.abs((await page.evaluate(() => timeOf(600))) - anchor) < zoomed.length / 500);
-  await page.keyboard.press("w");
-  assert.ok((await view(page)).length < zoomed.length);
-  await page.click("#fit");
-  assert.deepEqual(await view(page), whole);
+onPage("counters come first, and what is unavailable takes one line", plain, async page => {
+  assert.deepEqual(await page.evaluate(() => lines.slice(-4).map(line => line.note ?? line.title)),
+    ["particles", "GPU power", "GPU memory", "GPU temperature, GPU fan"]);
+  assert.match(await section(page, "Counters").innerText(),
+    /particles.*\nGPU power.*\nGPU memory.*\n+Unavailable: GPU temperature, GPU fan \(the driver has no such sensor\)$/);
 });
 
-onPage("a click on a span shows its details and its distribution", () => small, async page => {
-  await page.evaluate(() => show(0, 2.5e6));
-  const { position } = await slice(page, "blur", "gpu");
-  await page.hover("#canvas", { position });
-  assert.match(await page.innerText("#tooltip"), /^blur · \d+ µs$/);
-  await page.click("#canvas", { position });
-  const details = await page.innerText("#details");
-  assert.match(details, /Call of blur[^]*encoding\s+32\.0 µs on main[^]*± 42\.0 µs[^]*frame › blur[^]*GB\/s/);
-  assert.equal(await page.evaluate(() => state.row.bins.reduce((a, b) => a + b)), 20);
-  assert.equal(await page.locator("#details svg path").count(), 1);
-  assert.match(await page.innerText("#calls tr.selected"), /blur/);
-  await page.screenshot({ path: join(output, "light.png"), fullPage: true });
+onPage("kernels, copies and groups are on the timeline and in the tables", watched, async page => {
+  await page.evaluate(() => show(0, 5e6));
+  for (const [name, expected] of [
+    ["forces_main", /^Kernel forces_main[^]*dispatches\s+1 · 64 × 4 × 1 workgroups[^]*in simulate on main/],
+    ["copy", /^Copy copy[^]*bytes\s+64\.0 MiB[^]*GB\/s/],
+    ["overlay", /^Group overlay/],
+  ]) {
+    await page.click("#canvas", { position: (await slice(page, name, "gpu")).position });
+    assert.match(await details(page), expected);
+    assert.match(await page.innerText("#calls tr.selected"), new RegExp(name));
+  }
+  const kernels = await texts(page, "Kernels");
+  assert.match(kernels[0], /^forces_main\s+20\s.*\s5,120\s/s);
+  assert.match(kernels.find(text => text.startsWith("up_main")), /^up_main\s+40\s/);
+  assert.match(kernels.find(text => text.startsWith("glyphs")), /^glyphs\s+60\s+not measured/);
+  // A kernel without a time leads to the pass that it shares.
+  await line(page, "Kernels", "glyphs").click();
+  assert.match(await details(page), /shares its pass/);
+  assert.equal(await page.evaluate(() => nameAt(hits[0].line, hits[0].at)), "text");
+  await picture(page, "watched", true);
 });
 
-onPage("search dims the rest, steps through matches and filters the table", () => small, async page => {
-  await page.evaluate(() => show(0, 2.5e6));
-  await painted(page);
-  const colours = async () => [(await slice(page, "scatter", "gpu")).colour, (await slice(page, "rows", "gpu")).colour];
-  const before = await colours();
-  await page.fill("#search", "SCATTER");
-  await painted(page);
-  const during = await colours();
-  assert.equal(during[0], before[0]);
-  assert.notEqual(during[1], before[1]);
-  assert.equal(await page.innerText("#matches"), "20 found");
-  assert.deepEqual(await names(page), ["frame", "Sorter::sort", "scatter"]);
-  await page.press("#search", "Shift+Enter");
-  assert.equal(await page.innerText("#matches"), "20 of 20");
-  assert.match(await page.innerText("#details"), /Pass scatter/);
-  assert.ok((await view(page)).from > 30e6);
+onPage("the host's calls lie under their function, and in their table", slow, async page => {
+  await line(page, "Host", /create pipeline.*tone_map/).click();
+  assert.match(await details(page), /calls\s+20\s+total\s+18\.0 ms/);
+  await page.click("#details >> text=a typical one");
+  assert.match(await details(page), /900 µs on main[^]*called in\s+frame › tone_map/);
+  const [call, caller] = [await slice(page, "create pipeline: tone_curve", "host"), await slice(page, "tone_map", "host")];
+  assert.ok(call.top - caller.top === 18 && caller.range[0] <= call.range[0] && call.range[1] <= caller.range[1]);
+  await page.click("#details >> text=frame › tone_map");
+  assert.match(await details(page), /^Call of tone_map/);
+  await page.fill("#search", "uniforms");
+  assert.match((await texts(page, "Host")).join(), /^write buffer\s+simulate src\/app\.rs:10\s+20\s+120 µs\s+6\.00 µs\s+80\.0 KiB$/);
+
+  // A map lasts while its thread goes on, so it must not push the thread's calls aside.
+  const [map, frame] = [await slice(page, "map, until ready: results", "host"), await slice(page, "frame", "host", 2)];
+  assert.ok(map.range[0] < frame.range[0] && frame.range[0] < map.range[1] && frame.top === caller.top - 18);
+  await page.fill("#search", "");
+  await line(page, "Buffers and textures", /scratch.*2\.00 KiB/).click();
+  assert.equal(await page.innerText("#matches"), "1 marked");
 });
 
-onPage("the call tree sorts, folds and flattens", () => small, async page => {
-  assert.deepEqual((await names(page)).slice(0, 3), ["upload", "frame", "simulate"]);
-  await page.click("#calls th >> text=total");
-  assert.deepEqual((await names(page)).slice(0, 3), ["frame", "blur", "columns"]);
-  await page.click("#calls th >> text=total");
-  assert.deepEqual([(await names(page))[1], (await names(page)).at(-1)], ["tone_map", "upload"]);
-  await page.click("#calls button.fold");
-  assert.deepEqual(await names(page), ["frame", "upload"]);
-  await page.click("#show-flat");
-  assert.equal((await column(page, 2))[(await names(page)).indexOf("scan")], "40");
+onPage("the roofline puts a function where its rate and intensity say", watched, async page => {
+  // 2^28 bytes in about 520 µs, under a roof of 1 TB/s.
+  assert.match(await line(page, "Rates", "blur").innerText(), /5\d\d GB\/s\s+2\.\d\d TFLOP\/s\s+4\.00\s+5\d\.\d% of the roof · memory-bound/);
+  const plot = await page.evaluate(() => {
+    const ticks = [...document.querySelectorAll(".roofline text")];
+    const [x, y] = ["x", "y"].map(axis => text => Number(ticks.find(tick => tick.textContent === text).getAttribute(axis)));
+    const { cx, cy } = document.querySelector(".roofline circle");
+    return {
+      intensity: 10 ** ((cx.baseVal.value - x("1")) / (x("10") - x("1"))),
+      teraflops: 10 ** ((cy.baseVal.value + 4 - y("1.00 TFLOP/s")) / (y("10.0 TFLOP/s") - y("1.00 TFLOP/s"))),
+    };
+  });
+  assert.ok(Math.abs(plot.intensity - 4) < 0.01 && Math.abs(plot.teraflops - 2.06) < 0.06, JSON.stringify(plot));
+  await page.locator(".roofline").evaluate(plot => plot.scrollIntoView({ block: "end" }));
+  await page.click(".roofline circle");
+  assert.match(await details(page), /blur[^]*memory-bound/);
 });
 
-onPage("the theme follows the system and the button", () => small, async page => {
-  const brightness = () => page.evaluate(() => pen.getImageData(1, 1, 1, 1).data[0]);
-  assert.ok((await brightness()) < 60);
-  await page.screenshot({ path: join(output, "dark.png"), fullPage: true });
-  await page.click("#theme");
-  await painted(page);
-  assert.ok((await brightness()) > 200);
-}, { colorScheme: "dark" });
+// The elements whose content reaches beyond them or beyond the window.
+const cutOff = page => page.evaluate(() => [...document.querySelectorAll("html, section, .wide, #details, td, th")]
+  .filter(node => node.scrollWidth > node.clientWidth + 1 || (node.id === "details" && node.scrollHeight > node.clientHeight + 1))
+  .map(node => `${node.tagName} ${node.id} ${node.innerText.slice(0, 60)}`));
 
-onPage("a narrow window does not scroll sideways", () => small, async page => {
+const longNames = report("long-names", () => {
+  const run = workload(20, { watched: true, recompiles: true });
+  for (const path of run.paths) if (path.name === "blur") path.name = "GaussianPyramid::<Rgba16Float>::record_separable_blur";
+  return run;
+});
+for (const [name, file] of [["a plain device", plain], ["long names", longNames]]) {
+  onPage(`nothing is cut off at 900 px with ${name}`, file, async page => {
+    assert.deepEqual(await cutOff(page), []);
+    for (const row of await page.locator("tr[tabindex]").all()) {
+      await row.dispatchEvent("click");
+      assert.deepEqual(await cutOff(page), []);
+      if (!(await page.isEnabled("#next"))) continue;
+      await page.dispatchEvent("#next", "click");
+      assert.deepEqual(await cutOff(page), []);
+    }
+    await picture(page, `narrow-${name.replaceAll(" ", "-")}`, true);
+  }, { viewport: { width: 900, height: 900 } });
+}
+
+onPage("a phone's window does not scroll sideways", slow, async page => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
 }, { viewport: { width: 400, height: 800 } });
 
-const MARKUP = '</script><img src=x onerror="alert(1)"><!--`$&';
-function hostile() {
-  const run = workload(8);
-  run.devices[0].adapter = run.threads[0][1] = run.resources[2].unavailable = run.resources[0].unit = MARKUP;
-  for (const item of [...run.paths, ...run.events, ...run.counters, ...run.sessions, ...run.resources]) item.name = MARKUP;
-  run.events[0].data = run.sessions[0].metadata = { [MARKUP]: MARKUP };
-  run.memory[0].label = MARKUP;
-  return convert(capture(run), "hostile.html");
+// The contrast of each text of the page and of the canvas with what lies behind it, as WCAG defines it.
+const contrasts = page => page.evaluate(() => {
+  const probe = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const rgb = colour => {
+    probe.fillStyle = colour;
+    probe.fillRect(0, 0, 1, 1);
+    return probe.getImageData(0, 0, 1, 1).data;
+  };
+  const light = colour => [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) => {
+    const value = colour[at] / 255;
+    return sum + weight * (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
+  }, 0.05);
+  const found = [];
+  const note = (text, ink, ground) => found.push([text, Math.max(light(ink) / light(ground), light(ground) / light(ink))]);
+
+  pen.fillText = (text, x, y) => text && y > 0 && y < size.height && note(text, rgb(pen.fillStyle), pen.getImageData(x + 1, y, 1, 1).data);
+  paint();
+  delete pen.fillText;
+  for (const tint of theme.tints) note(tint, rgb(theme.text), rgb(tint));
+  for (const node of document.querySelectorAll("body *:not(script, style, noscript, :disabled)")) {
+    if (![...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim())) continue;
+    let ground = node;
+    while (getComputedStyle(ground).backgroundColor === "rgba(0, 0, 0, 0)") ground = ground.parentElement;
+    note(node.textContent, rgb(getComputedStyle(node)[node instanceof SVGElement ? "fill" : "color"]), rgb(getComputedStyle(ground).backgroundColor));
+  }
+  return found;
+});
+
+for (const colorScheme of ["light", "dark"]) {
+  onPage(`labels have a contrast of 4.5 in the ${colorScheme} theme`, slow, async page => {
+    for (const [title, text] of [["Findings", ""], ["Longest idle gaps", ""], ["Frames", "frame 7"], ["Calls", "tone_map"]]) {
+      await line(page, title, text).dispatchEvent("click");
+      await page.evaluate(() => zoom(2));
+      const found = await contrasts(page);
+      assert.ok(found.length > 300);
+      assert.deepEqual(found.filter(([, contrast]) => !(contrast >= 4.5)), []);
+    }
+    await page.keyboard.press("Escape");
+    await painted(page);
+    await picture(page, colorScheme);
+    const isDark = () => page.evaluate(() => pen.getImageData(1, 1, 1, 1).data[0] < 128);
+    assert.equal(await isDark(), colorScheme === "dark");
+    await page.click("#theme");
+    await painted(page);
+    assert.equal(await isDark(), colorScheme !== "dark");
+  }, { colorScheme, viewport: { width: 1360, height: 1100 } });
 }
 
-onPage("labels stay text", hostile, async page => {
-  await page.fill("#search", "onerror");
-  await page.evaluate(() => hits.forEach(hit => select(hit)));
-  for (const selector of ["#subtitle", "#calls", "#details", "#panels"]) {
+const MARKUP = '</script><img src=x onerror="alert(1)"><!--`$&';
+const markup = report("markup", () => {
+  const run = workload(8, { watched: true, recompiles: true });
+  run.devices[0].adapter = run.threads[0][1] = run.resources[2].unavailable = run.resources[0].unit = MARKUP;
+  for (const item of [...run.paths, ...run.events, ...run.counters, ...run.sessions, ...run.resources]) item.name = MARKUP;
+  for (const item of [...run.memory, ...run.host]) item.label = MARKUP;
+  run.events[0].data = run.sessions[0].metadata = { [MARKUP]: MARKUP };
+  return run;
+});
+
+onPage("labels stay text", markup, async page => {
+  await page.fill("#search", MARKUP);
+  await page.reload();
+  await page.evaluate(() => [...hits].forEach(hit => choose(choiceAt(hit))));
+  for (const selector of ["#subtitle", "#answer", "#calls", "#kernels", "#host", "#details", "#panels"]) {
     assert.ok((await page.textContent(selector)).includes(MARKUP), selector);
   }
   assert.deepEqual([await page.locator("img").count(), await page.locator("script").count()], [0, 2]);
 });
 
-const fixture = new URL("../../profiler-core/src/timeline/capture/version-1.gpuprof", import.meta.url);
-onPage("several devices, eviction and warnings all show", () => convert(readFileSync(fixture), "fixture.html"), async page => {
-  assert.match(await page.innerText("#notices"), /software driver[^]*Evicted[^]*not aligned/);
+onPage("a version 1 capture with two devices, losses and eviction shows them all", fixture, async page => {
+  assert.match(await page.textContent("#notices"), /software driver[^]*Evicted[^]*not aligned/);
   assert.deepEqual(await page.locator("#calls caption").allInnerTexts(), ["Test GPU 1 #0", "Test GPU 2 #1"]);
-  for (const row of await page.locator("tr[tabindex]").all()) await row.click();
+  assert.match(await details(page), /Test GPU 1 #0[^]*Test GPU 2 #1/);
+  await assertOnScreen(page, section(page, "Heaviest functions"));
+  await picture(page, "two-devices", true);
+  for (const row of await page.locator("tr[tabindex]").all()) {
+    await row.dispatchEvent("click");
+    assert.match(await row.getAttribute("class"), /selected/);
+  }
 });
 
-onPage("an empty run says so", () => convert(capture({ devices: [], spans: [] }), "empty.html"), async page => {
+onPage("a run without spans says so", report("empty", () => ({ devices: [], spans: [] })), async page => {
   assert.match(await page.innerText("#notices"), /No GPU work was recorded/);
+  await page.keyboard.press("w");
+  await page.click("#canvas");
+  await page.fill("#search", "blur");
+  assert.equal(await page.innerText("#matches"), "Nothing matches");
+  await picture(page, "empty");
 });
 
-onPage("100,000 spans are all there", () => convert(capture(workload(100_000 / SPANS_PER_FRAME)), "large.html"), async page => {
+onPage("100,000 spans are all there", report("large", () => workload(100_000 / SPANS_PER_FRAME)), async page => {
   assert.match(await page.innerText("#subtitle"), /100,000 spans/);
   await page.fill("#search", "scan");
   assert.equal(await page.innerText("#matches"), "10,000 found");

@@ -1,41 +1,19 @@
 //! The page's data for its timeline. Long lists are flat arrays of numbers, which parse fastest.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use super::list;
-use crate::report::Summary;
+use super::host::caller;
+use super::list::list;
+use crate::Timeline;
 use crate::report::json::{Float, Nullable, Object, Str};
-use crate::report::lanes::{Lanes, Track};
+use crate::report::lanes::{Lanes, Slice, Track};
 use crate::text::plain;
-use crate::timeline::MemoryChange;
-use crate::{Reason, Timeline};
+use crate::timeline::{HostKind, MemoryChange};
 
-/// Writes the last members of the data object. `rows` has each span's row in its device's tree.
-pub(super) fn write<W: Write>(
-    out: &mut W,
-    run: &Timeline,
-    summary: &Summary,
-    rows: &[u32],
-    origin: u64,
-) -> io::Result<()> {
-    list(out, "reasons", Reason::ALL, |out, reason| write!(out, "\"{}\"", reason.key()))?;
-    out.write_all(b",\n")?;
-    // The page numbers the rows of all devices through.
-    let mut firsts = vec![0];
-    for device in &summary.devices {
-        firsts.push(firsts[firsts.len() - 1] + device.tree.len());
-    }
-    // Four numbers a span: its row, busy time, self time, and one more than its reason's index.
-    list(out, "spans", run.spans.iter().zip(rows), |out, (span, &row)| {
-        let row = firsts[usize::from(span.device)] + row as usize;
-        let reason = span.gpu.err().or(span.partial).map_or(0, |reason| reason as usize + 1);
-        match span.gpu {
-            Ok(times) => write!(out, "{row},{},{},{reason}", times.busy, times.own),
-            Err(_) => write!(out, "{row},-1,-1,{reason}"),
-        }
-    })?;
-    out.write_all(b",\n")?;
+/// Writes the last members of the data object.
+pub(super) fn write<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
     slices(out, run, origin)?;
     out.write_all(b",\n")?;
     instants(out, run, origin)?;
@@ -43,9 +21,38 @@ pub(super) fn write<W: Write>(
     series(out, run, origin)
 }
 
+/// Each track's slices, with the host's calls beneath the functions that made them, and numbered on
+/// from the spans. A thread goes on while it maps a buffer, so its maps have a track of their own,
+/// which the flag marks.
+fn lay_out(run: &Timeline) -> BTreeMap<(Track, bool), Vec<Slice>> {
+    let tracks = Lanes::default().lay_out(run, run.axes()).into_iter();
+    let mut tracks: BTreeMap<_, _> =
+        tracks.map(|(track, slices)| ((track, false), slices)).collect();
+    for (call, span) in run.host.iter().zip(run.spans.len() as u32..) {
+        let slice =
+            Slice { span, start: call.start, end: call.end.max(call.start), lane: 0, depth: 0 };
+        let key = (Track::Thread(call.thread), call.kind == HostKind::Map);
+        tracks.entry(key).or_default().push(slice);
+    }
+    let parent = |index: usize| match index.checked_sub(run.spans.len()) {
+        Some(call) => caller(run, &run.host[call]),
+        None => run.tree().parent(index),
+    };
+    let has_calls =
+        |slices: &[Slice]| slices.last().is_some_and(|last| last.span as usize >= run.spans.len());
+    for (&(track, _), slices) in tracks.iter_mut().filter(|(_, slices)| has_calls(slices)) {
+        slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+        slices.iter_mut().for_each(|slice| slice.depth = 0);
+        let places: HashMap<_, _> =
+            slices.iter().map(|slice| slice.span as usize).zip(0..).collect();
+        Lanes::default()
+            .assign(track, slices, |slice| places.get(&parent(slice.span as usize)?).copied());
+    }
+    tracks
+}
+
 fn slices<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
-    let tracks = Lanes::default().lay_out(run, run.axes());
-    list(out, "tracks", tracks, |out, (track, mut slices)| {
+    list(out, "tracks", lay_out(run), |out, ((track, maps), mut slices)| {
         let (device, name) = match track {
             Track::Device(id) => {
                 let index = run.device_index(id);
@@ -54,7 +61,8 @@ fn slices<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
             Track::Thread(thread) => (None, run.thread_name(thread)),
             Track::Sessions => (None, String::new()),
         };
-        write!(out, "{{\"name\":{},\"device\":{},", Str(&plain(&name)), Nullable(device))?;
+        let (name, device) = (Str(&plain(&name)), Nullable(device));
+        write!(out, "{{\"name\":{name},\"device\":{device},\"maps\":{maps},")?;
         slices.sort_by_key(|slice| (slice.lane, slice.depth));
         let lines = slices.chunk_by(|a, b| (a.lane, a.depth) == (b.lane, b.depth));
         // Three numbers a slice: the time since the slice before it ended, its length, its span.
@@ -73,7 +81,7 @@ fn slices<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
 
 fn instants<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
     list(out, "events", &run.events, |out, event| {
-        let span = event.span(run).map(|span| plain(span.name()));
+        let span = event.span(run).map(|span| plain(span.display_name()));
         write!(
             out,
             "[{},{},{},{},{}]",
@@ -92,7 +100,8 @@ fn instants<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()
     })
 }
 
-/// Resources, then counters, which have no unit and keep their value from one sample to the next.
+/// The user's counters, which have no unit and keep their value from one sample to the next, and
+/// then resources.
 fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
     let mut counters = BTreeMap::<&str, Vec<_>>::new();
     for sample in &run.counters {
@@ -107,7 +116,7 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
         (name, Some(resource.unit()), resource.unavailable(), &resource.samples)
     });
     let counters = counters.iter().map(|(&name, samples)| (name.to_owned(), None, None, samples));
-    list(out, "series", resources.chain(counters), |out, (name, unit, unavailable, samples)| {
+    list(out, "series", counters.chain(resources), |out, (name, unit, unavailable, samples)| {
         let (unit, unavailable) = (Nullable(unit.map(Str)), Nullable(unavailable.map(Str)));
         let name = Str(&plain(&name));
         write!(out, "{{\"name\":{name},\"unit\":{unit},\"unavailable\":{unavailable},")?;

@@ -102,5 +102,5 @@ fn names_reach_the_page_only_as_json() {
     let data = page_data(&page);
     assert_eq!(data["devices"][0]["tree"][2]["name"], *plain(HOSTILE));
     assert_eq!(data["devices"][0]["tree"][0]["calls"], 3);
-    assert_eq!(data["spans"].as_array().unwrap().len(), 4 * everything().len());
+    assert_eq!(data["spans"].as_array().unwrap().len(), 7 * everything().len());
 }

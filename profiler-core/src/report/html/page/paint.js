@@ -3,14 +3,14 @@
 const canvas = byId("canvas");
 const scroller = byId("scroller");
 const pen = canvas.getContext("2d", { alpha: false });
-const [AXIS, LINE, PLOT, GAP, FONT] = [24, 19, 44, 9, "12px system-ui, sans-serif"];
+const [AXIS, LINE, PLOT, GAP, FONT] = [22, 18, 36, 7, "12px system-ui, sans-serif"];
 const size = { width: 0, height: 0, gutter: 0 };
 let theme = {};
 
 let linesHeight = AXIS;
 for (const line of lines) {
   line.top = linesHeight + (line.title === null ? 0 : GAP);
-  line.height = line.kind === "series" && line.series.times.length ? PLOT : LINE;
+  line.height = line.kind === "series" ? PLOT : LINE;
   linesHeight = line.top + line.height;
 }
 linesHeight = Math.max(linesHeight + 4, 64);
@@ -39,8 +39,11 @@ function label(text, x, y, room, fill) {
   pen.fillText(fit(text, room), x, y);
 }
 
-const highlighted = row =>
-  state.query ? row.hit : !state.row || state.selected || row === state.row || row.whole === state.row;
+function colourOf(line, id) {
+  if (line.items) return line.kind === "marks" ? theme.accent : theme.neutral;
+  if (id < spanCount) return theme.tints[spanRow(id).tint];
+  return hostCall(id).blocks ? theme.stall : theme.neutral;
+}
 
 function paintSlices(line, y) {
   const { starts, ends, ids } = line;
@@ -54,12 +57,11 @@ function paintSlices(line, y) {
     const next = width >= 1 ? at + 1 : lowerBound(ends, timeOf(left + 1), at + 1);
     const lit = line.lit ? line.lit[lowerBound(line.lit, at)] : at;
     const bright = lit < next;
-    const row = line.items ? null : spanRow(ids[bright ? lit : at]);
-    const wanted = !bright ? theme.line : row ? theme.tints[row.tint] : line.kind === "marks" ? theme.accent : theme.neutral;
+    const wanted = bright ? colourOf(line, ids[lit]) : theme.faint;
     if (wanted !== fill) pen.fillStyle = fill = wanted;
     if (line.kind === "marks") pen.fillRect(left - 1, y + 3, 3, LINE - 7);
     else pen.fillRect(left, y, width > 3 ? width - 1 : Math.max(width, 1), LINE - 1);
-    if (row && width > 3 && data.spans[ids[at] * 4 + 3]) {
+    if (width > 3 && !line.items && ids[at] < spanCount && spanLoss(ids[at])) {
       pen.fillStyle = fill = theme.warn;
       pen.fillRect(left, y + LINE - 3, width - 1, 2);
     }
@@ -72,11 +74,7 @@ function paintSlices(line, y) {
 }
 
 function paintSeries({ series }, y) {
-  const { times, values, unit, unavailable } = series;
-  if (!times.length) {
-    const text = known(unavailable) ? `unavailable: ${unavailable}` : "no samples";
-    return label(text, size.gutter + 5, y + LINE / 2, size.width - size.gutter, theme.muted);
-  }
+  const { times, values, unit } = series;
   const [low, high] = [Math.min(0, series.min), Math.max(0, series.max)];
   const yOf = value => y + PLOT - 2 - ((value - low) / (high - low || 1)) * (PLOT - 4);
   const xAt = at => Math.max(-1e6, Math.min(1e6, xOf(times[at] ?? runEnd)));
@@ -118,7 +116,7 @@ function paintSeries({ series }, y) {
     pen.fill(outline);
   }
   pen.restore();
-  label(`max ${amount(series.max, unit)}`, 12, y + LINE * 1.4, size.gutter - 16, theme.muted);
+  label(`max ${amount(series.max, unit)}`, 12, y + LINE * 1.35, size.gutter - 16, theme.muted);
 }
 
 // The times of the axis's ticks, with their labels.
@@ -136,14 +134,24 @@ function ticks() {
   });
 }
 
-// Outlines the chosen slice and, for a call, joins its encoding to its execution.
-function paintSelection(top) {
-  const { line, at } = state.selected;
-  const chosen = line.items ? [state.selected] : ["host", "gpu"].map(side => placeOf(side, line.ids[at]));
-  const clamp = x => Math.max(-1e4, Math.min(1e4, x));
-  const boxes = chosen.filter(known).map(({ line, at }) => {
-    const left = clamp(xOf(line.starts[at]));
-    return [left, line.top - top, Math.max(2, clamp(xOf(line.ends[at])) - left), LINE - 1];
+const clampX = nanos => Math.max(-1e4, Math.min(1e4, xOf(nanos)));
+
+// Shades a stretch of time, behind the slices.
+function paintBand([start, end]) {
+  const left = Math.max(size.gutter, clampX(start));
+  const right = Math.max(clampX(start) + 2, clampX(end));
+  if (right <= left) return;
+  pen.fillStyle = theme.wash;
+  pen.fillRect(left, 0, right - left, size.height);
+  pen.fillStyle = theme.accent;
+  for (const x of [clampX(start), right - 1]) if (x >= size.gutter) pen.fillRect(x, 0, 1, size.height);
+}
+
+// Outlines the chosen slices, and joins the first to the others: a call's encoding to its execution.
+function paintOutlines(places, top) {
+  const boxes = places.map(({ line, at }) => {
+    const left = clampX(line.starts[at]);
+    return [left, line.top - top, Math.max(2, clampX(line.ends[at]) - left), LINE - 1];
   });
   pen.save();
   pen.beginPath();
@@ -153,9 +161,9 @@ function paintSelection(top) {
   pen.lineWidth = 1.5;
   pen.beginPath();
   for (const box of boxes) pen.rect(...box);
-  if (boxes.length === 2) {
-    const [[x0, y0], [x1, y1]] = boxes;
-    pen.moveTo(x0, y0 + LINE);
+  for (const box of boxes.slice(1)) {
+    const [[x0, y0], [x1, y1]] = [boxes[0], box].sort((a, b) => a[1] - b[1]);
+    pen.moveTo(x0, y0 + LINE - 1);
     pen.bezierCurveTo(x0, (y0 + LINE + y1) / 2, x1, (y0 + LINE + y1) / 2, x1, y1);
   }
   pen.stroke();
@@ -171,16 +179,18 @@ function paint() {
   pen.fillRect(0, 0, size.width, size.height);
   pen.fillStyle = theme.page;
   for (const [x] of marks) pen.fillRect(x, 0, 1, size.height);
+  if (state.selected?.band) paintBand(state.selected.band);
   for (let at = Math.max(0, lowerBound(lineTops, top) - 1); lines[at]?.top < top + size.height; at++) {
     const line = lines[at];
     const y = line.top - top;
-    (line.kind === "series" ? paintSeries : paintSlices)(line, y);
+    if (line.note) label(line.note, size.gutter + 5, y + LINE / 2, size.width - size.gutter, theme.muted);
+    else (line.series ? paintSeries : paintSlices)(line, y);
     if (line.title === null) continue;
     label(line.title, 12, y + LINE / 2, size.gutter - 16, theme.text);
     pen.fillStyle = theme.line;
-    if (at) pen.fillRect(0, y - 5, size.width, 1);
+    if (at) pen.fillRect(0, y - 4, size.width, 1);
   }
-  if (state.selected) paintSelection(top);
+  paintOutlines(state.selected?.places ?? [], top);
   pen.fillStyle = theme.card;
   pen.fillRect(0, 0, size.width, AXIS);
   pen.fillStyle = theme.line;
@@ -189,4 +199,27 @@ function paint() {
   for (const [x, text] of marks) label(text, x + 5, AXIS / 2 + 1, 120, theme.muted);
   const caption = lines.length ? `showing ${time(Math.round(state.to - state.from))}` : "no spans";
   label(caption, 12, AXIS / 2 + 1, size.gutter - 16, theme.muted);
+}
+
+let paintAsked = false;
+function repaint() {
+  if (paintAsked) return;
+  paintAsked = true;
+  requestAnimationFrame(() => {
+    paintAsked = false;
+    paint();
+  });
+}
+
+function resize() {
+  const [width, height] = [scroller.clientWidth, scroller.clientHeight];
+  Object.assign(size, { width, height, gutter: Math.min(190, Math.floor(width / 5)) });
+  canvas.style.height = `${height}px`;
+  byId("spacer").style.height = `${Math.max(0, linesHeight - height)}px`;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  // So that a row which takes the focus does not hide beneath the timeline.
+  byId("tables").style.setProperty("--covered", `${byId("timeline").offsetHeight}px`);
+  paint();
 }

@@ -1,0 +1,64 @@
+// The top of the page: what limits the times, the findings, and the heaviest work.
+
+const [MOST_NOTICES, MOST_HEAVY] = [3, 5];
+
+function showHeading() {
+  const names = data.devices.map(device => `${device.name} (${device.details})`);
+  byId("subtitle").textContent = plain(joined(...names, counted(spanCount, "span"), known(data.wall) ? wallTime(0) : null));
+  const coverage = data.devices.find(device => device.coverage)?.coverage;
+  if (coverage) byId("subtitle").append(el("br"), ...prose(coverage));
+  document.title = joined("GPU profile", ...data.devices.map(device => device.name));
+}
+
+function showNotices() {
+  const loss = ({ counts, cause, remedy, fault }) =>
+    el("li", { className: fault ? "fault" : "" }, el("b", {}, counts), ...prose(`: ${cause}. Remedy: ${remedy}.`));
+  const unaligned = data.devices.filter(device => device.busy && !known(device.error));
+  const warnings = [...data.warnings, ...unaligned.map(device => `${device.name}: ${device.alignment}`)];
+  if (!rows.length) warnings.unshift("No GPU work was recorded.");
+  const notices = [
+    ...data.losses.filter(({ fault }) => fault).map(loss),
+    ...warnings.map(text => el("li", {}, ...prose(text))),
+    ...data.losses.filter(({ fault }) => !fault).map(loss),
+  ];
+  // However many there are, the answer stays on the first screen.
+  const rest = notices.length > MOST_NOTICES ? notices.splice(MOST_NOTICES - 1) : [];
+  const summary = el("summary", {}, `${rest.length} more losses and warnings`);
+  byId("notices").append(...notices, ...(rest.length ? [el("li", {}, el("details", {}, summary, el("ul", {}, ...rest)))] : []));
+}
+
+function findingsSection() {
+  const lines = findings.map((finding, index) => choosableLine(finding, () => itemChoice(findings, index), [
+    el("td", { className: "left" }, el("b", {}, finding.title), " ", muted(finding.culprit)),
+    el("td", {}, time(finding.stake)),
+    el("td", {}, shareCell(finding.share)),
+  ]));
+  return section("Findings", "time at stake, and share of the run; a click gives the remedy", el("table", {}, el("tbody", {}, ...lines)));
+}
+
+// By self time, since a caller's total only repeats its callees'.
+function heaviestSection(title, listOf, weigh, hint) {
+  const heaviest = largest(data.devices.flatMap(listOf).filter(row => weigh(row) > 0), MOST_HEAVY, weigh);
+  const lines = heaviest.map(row => {
+    const name = nameCell(row);
+    const device = data.devices.length > 1 ? `device ${data.devices.indexOf(row.device)}` : null;
+    name.lastChild.append(" ", muted(joined(row.site?.source, device) ?? ""));
+    return choosableLine(row, () => rowChoice(row), [
+      el("td", { className: "left" }, name),
+      el("td", {}, time(weigh(row))),
+      el("td", {}, shareCell(shareOf(weigh(row), row.device))),
+    ]);
+  });
+  return lines.length ? section(title, hint, el("table", {}, el("tbody", {}, ...lines))) : null;
+}
+
+function showAnswer() {
+  const flat = kind => device => device.flat.filter(row => row.kind === kind);
+  const kernels = data.devices.flatMap(device => device.kernels);
+  // Where kernels lack times, those that have one need not be the heaviest.
+  const untimed = kernels.filter(row => row.partial).length;
+  const functions = heaviestSection("Heaviest functions", flat("function"), row => row.self, "self time, and share of the GPU's");
+  const timed = heaviestSection("Heaviest kernels", device => device.kernels, row => row.total, untimed ? `${count(untimed)} not fully measured` : "");
+  const passes = functions && timed ? null : heaviestSection("Heaviest passes", flat("pass"), row => row.total, "");
+  byId("answer").append(...[findings.length ? findingsSection() : null, functions, timed, passes].filter(known));
+}
