@@ -24,6 +24,8 @@ const REPORTS: [(&str, Format); 5] = [
 pub(super) struct Files<'a> {
     target: &'a str,
     gated: bool,
+    /// The workspace's root, or else the current folder.
+    pub root: PathBuf,
     pub store: Store,
     import: Option<PathBuf>,
     export: Option<PathBuf>,
@@ -46,6 +48,7 @@ impl<'a> Files<'a> {
         let this = Self {
             target,
             gated,
+            root: Path::new(".").join(root),
             store: Store::locate(workspace.as_ref()),
             import: path_variable("GPU_PROFILE_BASELINE")?.map(|path| root.join(path)),
             export: path_variable("GPU_PROFILE_EXPORT")?.map(|path| root.join(path)),

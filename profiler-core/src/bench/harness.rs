@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
 use std::process::ExitCode;
 use std::{env, fmt};
 
@@ -92,7 +91,7 @@ impl Harness {
         let (now, unnamed) = match &ARGS.load {
             // Not through criterion, which panics where it has no samples of its own.
             Some(name) => (files.saved_run(name)?, 0),
-            None => measure(&self.target, criterion, &files.store.home, gated, benches)?,
+            None => measure(&self.target, criterion, &files, gated, benches)?,
         };
 
         let mut report =
@@ -122,10 +121,11 @@ impl fmt::Debug for Harness {
 fn measure(
     target: &str,
     mut criterion: Criterion<GpuTime>,
-    home: &Path,
+    files: &Files<'_>,
     gated: bool,
     benches: impl FnOnce(&mut Criterion<GpuTime>),
 ) -> Result<(Baseline, usize), Error> {
+    let home = &files.store.home;
     let scratch = Scratch::new(home, &ARGS.baseline, ARGS.usage != Usage::Discard)
         .map_err(Error::cannot("write to", &env::temp_dir()))?;
     criterion = criterion.output_directory(scratch.path());
@@ -141,7 +141,7 @@ fn measure(
     criterion.output_directory(home).final_summary();
 
     let unnamed = names::complete(&mut benchmarks);
-    let commit = store::commit(Path::new("."));
+    let commit = store::commit(&files.root);
     for benchmark in &mut benchmarks {
         (benchmark.target, benchmark.commit) = (target.to_owned(), commit.clone());
     }
