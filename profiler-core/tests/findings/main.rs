@@ -1,0 +1,177 @@
+//! Each rule on a program that has the fault, and on its mended twin, which gets no finding.
+//!
+//! The faults are large and the twins keep the device full, so that both hold on a loaded machine.
+
+#![cfg(all(gpu, not(feature = "off")))]
+
+mod program;
+
+use std::time::Duration;
+
+use gpu_profile::report::FindingKind;
+use gpu_profile::{gpu_profile, wgpu};
+use program::{HEAVY, Program, TINY};
+
+const STEPS: usize = 16;
+
+/// Runs `work` with its fault and without, and expects the blame to fall on `function`.
+#[track_caller]
+fn check(kind: FindingKind, function: &str, work: impl Fn(&Program, bool)) {
+    let program = Program::watched();
+    let slow = program.profile(|| work(&program, true));
+    let findings = slow.findings();
+    let found = findings.iter().find(|finding| finding.kind() == kind);
+    let found = found.unwrap_or_else(|| panic!("no {kind:?} in\n{}", slow.summary()));
+    assert_eq!(found.function(), Some(function), "{found}");
+    assert!(found.site().unwrap().file().contains("findings"), "{found}");
+    assert!(!found.place().is_empty(), "{found:?}");
+
+    let mended = program.profile(|| work(&program, false));
+    assert!(mended.findings().is_empty(), "{}", mended.summary());
+    assert!(mended.summary().busy().is_some());
+}
+
+fn wait_for_each_step(program: &Program, is_slow: bool) {
+    #[gpu_profile]
+    fn wait_for_step(program: &Program) {
+        program.wait();
+    }
+    for _ in 0..STEPS {
+        program.step(1, HEAVY);
+        if is_slow {
+            wait_for_step(program);
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+#[test]
+fn waiting_for_each_step() {
+    check(FindingKind::RoundTrips, "wait_for_step", wait_for_each_step);
+}
+
+#[test]
+fn a_plain_device_claims_no_idle_time() {
+    let program = Program::plain();
+    let run = program.profile(|| wait_for_each_step(&program, true));
+    assert_eq!(run.functions("Program::encode").count(), STEPS);
+    assert!(run.findings().is_empty(), "{}", run.summary());
+}
+
+#[test]
+fn reading_each_step_back_without_blocking() {
+    #[gpu_profile]
+    fn read_back(program: &Program, staging: &wgpu::Buffer) {
+        let mut encoder = program.encode(1, HEAVY);
+        encoder.copy_buffer_to_buffer(&program.data, 0, staging, 0, 4);
+        program.submit(encoder);
+        let (sender, mapped) = std::sync::mpsc::channel();
+        staging.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
+        while mapped.try_recv().is_err() {
+            program.device.poll(wgpu::PollType::Poll).unwrap();
+        }
+        staging.unmap();
+    }
+    check(FindingKind::RoundTrips, "read_back", |program, is_slow| {
+        let staging = program.buffer(4, wgpu::BufferUsages::MAP_READ);
+        for step in 1..=4 * STEPS {
+            if is_slow || step == 4 * STEPS {
+                read_back(program, &staging);
+                std::thread::sleep(Duration::from_millis(10));
+            } else {
+                program.step(1, HEAVY);
+            }
+        }
+    });
+}
+
+#[gpu_profile]
+fn compile(program: &Program, variant: usize) {
+    program::pipeline(&program.device, variant, 100);
+}
+
+#[test]
+fn compiling_in_each_step() {
+    check(FindingKind::Recompilation, "compile", |program, is_slow| {
+        for step in 0..STEPS {
+            if is_slow || step == 0 {
+                compile(program, 1);
+            }
+            program.step(1, HEAVY);
+        }
+    });
+}
+
+#[test]
+fn compiling_in_the_middle() {
+    check(FindingKind::LateCompilation, "compile", |program, is_slow| {
+        for step in 0..STEPS {
+            if step == if is_slow { 12 } else { 0 } {
+                (1..=8).for_each(|variant| compile(program, variant));
+            }
+            program.step(1, HEAVY);
+        }
+    });
+}
+
+#[test]
+fn making_buffers_in_each_step() {
+    #[gpu_profile]
+    fn allocate(program: &Program) -> Vec<wgpu::Buffer> {
+        (0..400).map(|_| program.buffer(256, wgpu::BufferUsages::STORAGE)).collect()
+    }
+    check(FindingKind::Reallocation, "allocate", |program, is_slow| {
+        for step in 0..STEPS {
+            let _scratch = (is_slow || step == 0).then(|| allocate(program));
+            program.step(1, HEAVY);
+        }
+    });
+}
+
+#[test]
+fn uploading_in_each_step() {
+    #[gpu_profile]
+    fn upload(program: &Program, table: &wgpu::Buffer, values: &[u8]) {
+        program.queue.write_buffer(table, 0, values);
+    }
+    let values = vec![1; 16 << 20];
+    check(FindingKind::RepeatedUpload, "upload", |program, is_slow| {
+        let table = program.buffer(values.len() as u64, wgpu::BufferUsages::STORAGE);
+        for step in 0..STEPS {
+            if is_slow || step == 0 {
+                upload(program, &table, &values);
+            }
+            program.step(1, HEAVY);
+        }
+    });
+}
+
+#[test]
+fn a_pass_for_each_tiny_dispatch() {
+    check(FindingKind::SmallPasses, "Program::encode", |program, is_slow| {
+        let (passes, size) = if is_slow { (100, TINY) } else { (1, 100 * TINY) };
+        (0..6).for_each(|_| program.step(passes, size));
+    });
+}
+
+#[test]
+fn a_submission_for_each_tiny_pass() {
+    check(FindingKind::SmallSubmissions, "Program::submit", |program, is_slow| {
+        let (steps, size) = if is_slow { (400, TINY) } else { (4, 100 * TINY) };
+        (0..steps).for_each(|_| program.step(1, size));
+    });
+}
+
+#[test]
+fn slow_encoding() {
+    #[gpu_profile]
+    fn prepare_and_draw(program: &Program, is_slow: bool) {
+        if is_slow {
+            std::thread::sleep(Duration::from_millis(60));
+        }
+        program.step(1, HEAVY);
+    }
+    check(FindingKind::HostBound, "prepare_and_draw", |program, is_slow| {
+        (0..STEPS).for_each(|_| prepare_and_draw(program, is_slow));
+    });
+}
