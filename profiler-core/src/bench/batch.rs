@@ -13,6 +13,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 const ITERATION: &str = "iteration";
 const PROBE: &str = "probe";
+const AFTERMATH: &str = "aftermath";
 
 pub(super) enum Routine<'a> {
     Encodes(&'a mut dyn FnMut(&mut CommandEncoder)),
@@ -32,6 +33,8 @@ pub(super) struct Batch {
     timeline: Timeline,
     /// The time that its iterations took on the host, without the last wait.
     pub host_time: Duration,
+    /// Whether some of the routine's work was encoded or submitted after it had returned.
+    pub has_late_work: bool,
 }
 
 impl Batch {
@@ -42,6 +45,12 @@ impl Batch {
 
     pub fn iterations(&self) -> impl Iterator<Item = Span<'_>> {
         self.roots(ITERATION)
+    }
+
+    /// The iterations, and all that lies beneath them.
+    fn timed_spans(&self) -> impl Iterator<Item = Span<'_>> {
+        let mut stack: Vec<_> = self.iterations().collect();
+        std::iter::from_fn(move || stack.pop().inspect(|span| stack.extend(span.children())))
     }
 
     /// The times of the probes that ran after the iterations.
@@ -58,13 +67,13 @@ impl Batch {
     }
 
     pub fn declares_work(&self) -> bool {
-        let mut calls = self.timeline.spans().filter(|span| span.kind() == SpanKind::Function);
+        let mut calls = self.timed_spans().filter(|span| span.kind() == SpanKind::Function);
         calls.any(|call| call.work().bytes().or(call.work().flops()).is_some())
     }
 
     /// Whether some kernels have no time, since they share a pass.
     pub fn has_mixed_passes(&self) -> bool {
-        self.timeline.spans().any(|span| span.not_measured() == Some(Reason::MixedPass))
+        self.timed_spans().any(|span| span.not_measured() == Some(Reason::MixedPass))
     }
 
     /// The reference kernel's time after the iterations.
@@ -102,25 +111,36 @@ impl Job<'_, '_> {
         clock: Option<&ClockProbe>,
     ) -> Batch {
         let profiler = self.profiler;
-        let isolation = profiler.isolate();
-        let _ = kernels; // PHASE2
+        let (isolation, watched) = (profiler.isolate(), profiler.device_info().watched);
+        isolation.kernels(kernels);
         let start = Instant::now();
         let host_time = isolation.record(|| {
             if self.setup.is_none() && eviction.is_none() {
-                self.iterate(count);
+                self.iterate(count, watched);
             } else {
                 for _ in 0..count {
-                    submit(profiler, |encoder| {
-                        self.setup.iter_mut().for_each(|setup| setup(encoder));
-                        eviction.iter().for_each(|sweep| sweep.encode(encoder));
-                    });
-                    // A timestamp may be written while the work before it is still running.
-                    wait(profiler);
-                    self.iterate(1);
+                    let mut prepare = || {
+                        submit(profiler, |encoder| {
+                            self.setup.iter_mut().for_each(|setup| setup(encoder));
+                            eviction.iter().for_each(|sweep| sweep.encode(encoder));
+                        });
+                        // A timestamp may be written while the work before it is still running.
+                        wait(profiler);
+                    };
+                    if watched {
+                        set_up(&mut prepare)
+                    } else {
+                        prepare()
+                    }
+                    self.iterate(1, watched);
                 }
             }
             let host_time = start.elapsed();
-            wait(profiler);
+            if watched {
+                aftermath(profiler)
+            } else {
+                wait(profiler)
+            }
             if let Some(clock) = clock {
                 submit(profiler, |encoder| {
                     (0..3).for_each(|_| probe(encoder, &|pass| clock.dispatch(pass, 1)))
@@ -128,7 +148,13 @@ impl Job<'_, '_> {
             }
             host_time
         });
-        Batch { timeline: isolation.collect().unwrap_or_else(|error| give_up(&error)), host_time }
+        let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
+        let mut batch = Batch { timeline, host_time, has_late_work: false };
+        // A call has no span until all of its work has been submitted.
+        let spans = batch.iterations().count() as u64;
+        let late = batch.roots(AFTERMATH).next().map(|span| span.children().len() > 0);
+        batch.has_late_work = watched && late.map_or(spans > 0, |late| late || spans < count);
+        batch
     }
 
     /// Times `count` passes of a kernel of ours, in one submission.
@@ -138,11 +164,15 @@ impl Job<'_, '_> {
             submit(self.profiler, |encoder| (0..count).for_each(|_| probe(encoder, dispatch)));
         });
         let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
-        Batch { timeline, host_time: Duration::ZERO }
+        Batch { timeline, host_time: Duration::ZERO, has_late_work: false }
     }
 
-    fn iterate(&mut self, count: u64) {
+    fn iterate(&mut self, count: u64, watched: bool) {
         match &mut self.routine {
+            Routine::Submits(routine) if watched => (0..count).for_each(|_| all_work(routine)),
+            Routine::Encodes(routine) if watched => submit(self.profiler, |encoder| {
+                (0..count).for_each(|_| all_work(&mut || routine(encoder)));
+            }),
             Routine::Submits(routine) => (0..count).for_each(|_| own_submissions(routine)),
             Routine::Encodes(routine) => submit(self.profiler, |encoder| {
                 let iteration = if self.annotated_only { passes_only } else { whole };
@@ -152,7 +182,26 @@ impl Job<'_, '_> {
     }
 }
 
-#[always_profiled(name = "iteration")]
+/// Only the iteration takes in other threads' work. If every function in it did, the work of a library
+/// that runs behind its callers would fall to another of them each time.
+#[always_profiled(name = "iteration", all_threads)]
+fn all_work(routine: &mut dyn FnMut()) {
+    routine();
+}
+
+/// Keeps what other threads do for the set-up out of the user's timeline.
+#[always_profiled(all_threads)]
+fn set_up(prepare: &mut dyn FnMut()) {
+    prepare();
+}
+
+/// Catches what other threads encode after the last iteration.
+#[always_profiled(all_threads)]
+fn aftermath(profiler: &Profiler) {
+    wait(profiler);
+}
+
+#[always_profiled(name = "iteration", bracket = encoder)]
 fn whole(encoder: &mut CommandEncoder, routine: &mut dyn FnMut(&mut CommandEncoder)) {
     routine(encoder);
 }

@@ -34,6 +34,9 @@ const CHAIN: std::ops::RangeInclusive<u64> = 8..=1000;
 /// Enough for a software driver to spread the control over several threads, as it does other work.
 const CONTROL_WORKGROUPS: u32 = 4;
 
+const LATE: &str = "work was encoded or submitted after the routine had returned; in the routine, \
+                    wait until every thread has submitted its work";
+
 #[derive(Default)]
 pub(super) struct Sampler {
     /// Whether another build's batches take turns with these, and so do the reference kernel's job.
@@ -46,6 +49,8 @@ pub(super) struct Sampler {
     memory_reference: Option<f64>,
     conditions: Option<Conditions>,
     has_mixed_passes: bool,
+    /// How many of the samples that were kept had late work.
+    late: usize,
     samples: u64,
     control: Control,
     /// The time of a pass of the control.
@@ -96,6 +101,7 @@ impl Sampler {
     fn run(&mut self, job: &mut Job<'_, '_>, count: u64, each_dispatch: bool) -> Batch {
         let (profiler, device) = (Arc::downgrade(job.profiler.shared()), job.profiler.device());
         self.kernels.take_if(|kernels| !kernels.profiler.ptr_eq(&profiler));
+        let unprofiled = crate::unprofiled();
         let kernels = self.kernels.get_or_insert_with(|| Kernels {
             profiler,
             clock: (!ARGS.testing).then(|| ClockProbe::new(device)).flatten(),
@@ -105,6 +111,7 @@ impl Sampler {
             kernels.eviction =
                 Some(Sweep::new(device).expect("`cold` needs 256 MiB of GPU memory"));
         }
+        drop(unprofiled);
         let eviction = kernels.eviction.as_ref().filter(|_| job.cold);
         let clock = kernels.clock.as_ref().filter(|_| !self.paired && !each_dispatch);
         let batch = job.run(count, each_dispatch, eviction, clock);
@@ -151,6 +158,7 @@ impl Sampler {
         if job.profiler.device_info().software {
             return;
         }
+        let _unprofiled = crate::unprofiled();
         let sweep = first.then(|| Sweep::new(job.profiler.device())).flatten();
         let (start, mut warm_up) = (Instant::now(), WarmUp::new(USUAL, self.settled));
         while !warm_up.is_over(self.batch(job, u64::MAX).0.reference(), start.elapsed()) {}
@@ -213,13 +221,21 @@ impl Sampler {
             self.tally.add(iteration, Rows::Kernels);
         }
         self.tally.close_batch();
+        self.late += usize::from(sample.undisturbed.has_late_work);
         self.control.add(&sample.control);
         self.reference.push(sample.undisturbed.reference());
     }
 
     /// The samples that were kept, as a benchmark that has no name yet.
     pub fn finish(self) -> Benchmark {
+        if self.late * 10 > self.reference.len() {
+            let conditions = self.conditions;
+            return Benchmark { conditions, ..Benchmark::not_measured("", LATE.into()) };
+        }
         let mut series = self.tally.finish(&steady_samples(&self.reference).unwrap_or_default());
+        if self.late > 0 {
+            series[0].partial.get_or_insert(LATE.into());
+        }
         if series[0].calls == 0.0 {
             let why = if self.conditions.is_some() {
                 "the profiler recorded nothing; unset GPU_PROFILE, leave the feature `off` out, and \

@@ -174,7 +174,7 @@ impl Tally {
     /// The spans that make the rows directly beneath the benchmark.
     fn parts<'a>(&self, whole: Span<'a>) -> Vec<Span<'a>> {
         let part = |child: Span<'a>| match child.kind() {
-            SpanKind::Group if self.functions_only => self.parts(child),
+            SpanKind::Group | SpanKind::Pass if self.functions_only => self.parts(child),
             kind if self.functions_only && kind != SpanKind::Function => Vec::new(),
             _ => vec![child],
         };
@@ -195,10 +195,14 @@ impl Tally {
         self.iterations += u64::from(rows.include(RowKind::Benchmark));
         self.kernel_iterations += u64::from(rows.include(RowKind::Kernel));
         let mut times: BTreeMap<usize, Time> = BTreeMap::new();
+        let others_worked = whole.children().any(|part| part.data().thread != whole.data().thread);
         let mut queue = VecDeque::from([(0, whole)]);
         while let Some((index, span)) = queue.pop_front() {
             let (time, children): (_, Vec<_>) = match index {
                 0 => (self.time_of_iteration(span), self.parts(span)),
+                _ if others_worked && span.not_measured() == Some(Reason::NoGpuWork) => {
+                    (Err(Reason::OtherThreads), span.children().collect())
+                }
                 _ => (time_of(span), span.children().collect()),
             };
             queue.extend(children.into_iter().filter_map(|c| Some((self.place_of(c, index)?, c))));

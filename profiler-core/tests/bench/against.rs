@@ -61,9 +61,9 @@ fn a_side_that_cannot_start_is_not_taken_for_an_empty_one() {
 
 fn captures_are_shown_and_compared() {
     let sandbox = Sandbox::new();
-    let profiler = subject::attach(wgpu::Features::all());
+    let profiler = subject::attach(false, wgpu::Features::all());
     for (name, rounds) in [("fast.capture", 100), ("slow.capture", 30000)] {
-        let kernel = Kernel::new(profiler.device(), rounds);
+        let kernel = Kernel::new(profiler.device(), rounds, None);
         (0..40).for_each(|_| subject::submits(&profiler, &kernel));
         profiler.collect().unwrap().save(sandbox.path(name)).unwrap();
     }

@@ -11,6 +11,7 @@ mod revisions;
 mod runs;
 mod sandbox;
 mod subject;
+mod watched;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
 
     let tests = [
         runs::TESTS,
+        watched::TESTS,
         baselines::TESTS,
         names::TESTS,
         against::TESTS,

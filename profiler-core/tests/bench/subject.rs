@@ -1,4 +1,6 @@
 //! The bench binary under test. Each line of its plan is `KIND ROUNDS NAME`, for one benchmark.
+//!
+//! Lines before those may ask for a `watched` device, and for `pass-timestamps` alone.
 
 use std::cell::Cell;
 use std::process::ExitCode;
@@ -39,9 +41,9 @@ gpu_profile::bench_main! {
     targets = benches
 }
 
-pub fn attach(features: wgpu::Features) -> Profiler {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+pub fn attach(watched: bool, features: wgpu::Features) -> Profiler {
+    let new = if watched { gpu_profile::instance } else { wgpu::Instance::new };
+    let instance = new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter =
         pollster::block_on(instance.request_adapter(&Default::default())).expect("an adapter");
     let required_features = gpu_profile::features(&adapter) & features;
@@ -53,13 +55,13 @@ pub fn attach(features: wgpu::Features) -> Profiler {
 pub struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
 
 impl Kernel {
-    pub fn new(device: &wgpu::Device, rounds: u32) -> Self {
+    pub fn new(device: &wgpu::Device, rounds: u32, label: Option<&str>) -> Self {
         let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
         let module =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
         let constants = &[("ROUNDS", f64::from(rounds))];
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
+            label,
             layout: None,
             module: &module,
             entry_point: None,
@@ -112,6 +114,38 @@ fn unannotated(encoder: &mut wgpu::CommandEncoder, kernel: &Kernel) {
     kernel.dispatch(&mut encoder.begin_compute_pass(&Default::default()));
 }
 
+/// As a library would: two kernels in one pass, and no annotation.
+fn library(encoder: &mut wgpu::CommandEncoder, light: &Kernel, kernel: &Kernel) {
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    [light, kernel, light].iter().for_each(|kernel| kernel.dispatch(&mut pass));
+}
+
+/// The same on an encoder and a thread of the library's own.
+fn on_its_thread(profiler: &Profiler, light: &Kernel, kernel: &Kernel) {
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut encoder = profiler.device().create_command_encoder(&Default::default());
+            library(&mut encoder, light, kernel);
+            profiler.queue().submit([encoder.finish()]);
+        });
+    });
+}
+
+#[gpu_profile]
+fn bystander(profiler: &Profiler, light: &Kernel, kernel: &Kernel) {
+    on_its_thread(profiler, light, kernel);
+}
+
+#[gpu_profile(all_threads)]
+fn owner(profiler: &Profiler, light: &Kernel, kernel: &Kernel) {
+    on_its_thread(profiler, light, kernel);
+}
+
+#[gpu_profile]
+fn in_pass(pass: &mut wgpu::ComputePass<'_>, kernel: &Kernel) {
+    kernel.dispatch(pass);
+}
+
 #[gpu_profile]
 pub fn submits(profiler: &Profiler, kernel: &Kernel) {
     let mut encoder = profiler.device().create_command_encoder(&Default::default());
@@ -131,20 +165,30 @@ mod other {
 
 fn benches(c: &mut Criterion<GpuTime>) {
     let plan = plan().expect("a plan");
-    let basic = plan.starts_with("pass-timestamps");
-    let profiler =
-        attach(if basic { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::all() });
-    let light = Kernel::new(profiler.device(), 100);
+    let [watched, basic] =
+        ["watched", "pass-timestamps"].map(|word| plan.lines().any(|line| line == word));
+    let features = if basic { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::all() };
+    let profiler = attach(watched, features);
+    let new_kernel = |name: &str, rounds: u32| {
+        let _unprofiled = gpu_profile::unprofiled();
+        // As in a generated label, the hash differs from one build to the next.
+        let label = format!("{name}_{:08x}", 0xa000_0000 | std::process::id());
+        Kernel::new(profiler.device(), rounds, Some(&label))
+    };
+    let light = new_kernel("light", 100);
     fs::write(env::current_exe().unwrap().with_extension("pid"), std::process::id().to_string())
         .unwrap();
 
-    for line in plan.lines().skip(basic.into()) {
+    for line in plan.lines().skip(usize::from(watched) + usize::from(basic)) {
         let words: Vec<_> = line.splitn(3, ' ').collect();
         let &[kind, rounds, name] = &words[..] else { panic!("the set-up failed") };
-        let kernel = Kernel::new(profiler.device(), rounds.parse().unwrap());
+        let kernel = new_kernel("heavy", rounds.parse().unwrap());
         c.bench_function(name, |b| benchmark(b, kind, &profiler, &light, &kernel));
     }
-    assert!(profiler.collect().unwrap().is_empty(), "the benchmarks' spans reached the user");
+    if !plan.contains("late") {
+        let timeline = profiler.collect().unwrap();
+        assert!(timeline.is_empty(), "the benchmarks reached the user: {}", timeline.summary());
+    }
 }
 
 fn benchmark(
@@ -175,6 +219,26 @@ fn benchmark(
             b.gpu(profiler).setup(setup).iter(|encoder| {
                 assert!(ready.replace(false));
                 steady(encoder, light);
+            });
+        }
+        "library" => b.iter_gpu(profiler, |encoder| library(encoder, light, kernel)),
+        "thread" => b.gpu(profiler).iter_submitting(|| bystander(profiler, light, kernel)),
+        "owner" => b.iter_gpu(profiler, |_| owner(profiler, light, kernel)),
+        "thread-setup" => b
+            .gpu(profiler)
+            .setup(|_| on_its_thread(profiler, light, kernel))
+            .iter(|encoder| steady(encoder, light)),
+        "in-pass" => b.gpu(profiler).annotated_only(true).iter(|encoder| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            kernel.dispatch(&mut pass);
+            in_pass(&mut pass, light);
+        }),
+        "late" => {
+            let mut held = None;
+            b.gpu(profiler).iter_submitting(|| {
+                let mut encoder = profiler.device().create_command_encoder(&Default::default());
+                library(&mut encoder, light, kernel);
+                profiler.queue().submit(held.replace(encoder.finish()));
             });
         }
         "cold" => b.gpu(profiler).cold(true).iter(|encoder| steady(encoder, light)),
