@@ -36,9 +36,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     gpu.warm_up(|| expected = simulate(&plate, &[]));
     let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
     loop {
-        let start = Instant::now();
+        let (session, start) = (profiler.session("simulation", &[]), Instant::now());
         let temperatures = simulate(&plate, &faults);
         let time = start.elapsed();
+        drop(session);
         assert!(temperatures == expected && expected[steps - 1] > 0.0, "the results differ");
         let gain = first.get_or_insert(time).div_duration_f64(time);
         println!("\n== {steps} steps took {time:.1?}: {gain:.1} times as fast as at first");

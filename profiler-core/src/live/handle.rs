@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::log::Log;
 use super::outputs::{Message, Outputs};
 use super::queue::Queue;
-use super::settings::{BadOutput, Level, LogSettings};
+use super::settings::{BadOutput, LogSettings};
 use crate::platform::sync::lock;
 use crate::timeline::Timeline;
 
@@ -19,7 +19,7 @@ pub(crate) struct Live(Arc<Queue>);
 impl Live {
     /// `None` if the settings ask for no output.
     pub fn start(settings: &LogSettings) -> Result<Option<Self>, BadOutput> {
-        if settings.level == Some(Level::Off) {
+        if !settings.has_output() {
             return Ok(None);
         }
         let outputs = Outputs::open(settings)?;
@@ -76,7 +76,7 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::live::settings::Topic;
+    use crate::live::settings::{Level, Topic};
     use crate::timeline::{HostKind, HostSpan, fixture};
 
     const PATIENCE: Duration = Duration::from_secs(600);

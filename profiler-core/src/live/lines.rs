@@ -5,13 +5,14 @@ use std::fmt::{self, Write};
 use super::settings::{Level, Topic};
 use crate::text::{Count, Nanos, counted, plain, si};
 use crate::timeline::data::SpanData;
+use crate::timeline::names::Names;
 use crate::timeline::{
     CounterSample, Dispatches, Event, HostKind, HostSpan, MemoryChange, MemoryEvent, Reason,
     SpanKind,
 };
 
 /// `None` where the level leaves the span out.
-pub(super) fn span(span: &SpanData, level: Level) -> Option<String> {
+pub(super) fn span(span: &SpanData, level: Level, names: &Names) -> Option<String> {
     let (kind, shown) = match span.path.kind {
         SpanKind::Function => ("fn", level != Level::Basic),
         SpanKind::Group => ("group", level >= Level::Medium),
@@ -20,7 +21,7 @@ pub(super) fn span(span: &SpanData, level: Level) -> Option<String> {
         SpanKind::Copy => ("copy", level >= Level::Full),
     };
     shown.then(|| {
-        let mut line = format!("{kind:4} {}", span.path.names().join(" > "));
+        let mut line = format!("{kind:4} {}", names.along(&span.path).join(" > "));
         // A `String` takes any text.
         if level >= Level::Medium {
             let _ = write_time(&mut line, span);
@@ -35,6 +36,7 @@ pub(super) fn span(span: &SpanData, level: Level) -> Option<String> {
 fn write_time(line: &mut String, span: &SpanData) -> fmt::Result {
     match (span.gpu, span.partial) {
         (Err(reason), _) => write!(line, ": not measured ({reason})"),
+        (Ok(times), None) if times.busy == 0 => write!(line, ": less than the clock can show"),
         (Ok(times), None) => write!(line, ": {}", Nanos(times.busy)),
         (Ok(times), Some(reason)) => write!(line, ": {} or more ({reason})", Nanos(times.busy)),
     }
@@ -84,7 +86,7 @@ fn write_dispatches(line: &mut String, dispatches: Dispatches) -> fmt::Result {
 }
 
 /// `None` unless the call belongs to one of `topics`.
-pub(super) fn host(call: &HostSpan, topics: &[Topic]) -> Option<String> {
+pub(super) fn host(call: &HostSpan, topics: &[Topic], names: &Names) -> Option<String> {
     let (topic, kind) = match call.kind() {
         HostKind::Shader => (Topic::Shaders, "shader"),
         HostKind::Pipeline => (Topic::Pipelines, "pipeline"),
@@ -93,9 +95,9 @@ pub(super) fn host(call: &HostSpan, topics: &[Topic]) -> Option<String> {
     };
     topics.contains(&topic).then(|| {
         let label = call.label().map(|label| format!(" {label}")).unwrap_or_default();
-        let within = if call.path.is_some() { " in " } else { "" };
-        let (path, time) = (call.path().join(" > "), Nanos::from(call.duration()));
-        plain(&format!("{kind}{label}{within}{path}: {time} on the host")).into_owned()
+        let path = call.path.as_ref().map(|path| format!(" in {}", names.along(path).join(" > ")));
+        let (path, time) = (path.unwrap_or_default(), Nanos::from(call.duration()));
+        plain(&format!("{kind}{label}{path}: {time} on the host")).into_owned()
     })
 }
 
@@ -134,6 +136,7 @@ mod tests {
 
     #[test]
     fn kernels_and_copies_have_lines_at_the_level_full() {
+        let span = |data: &SpanData, level| span(data, level, &Names::default());
         let mut kernel = root(SpanKind::Kernel, "scan\n");
         kernel.dispatches =
             Dispatches { count: 3, workgroups: 24, size: [8, 1, 1], ..Dispatches::default() };

@@ -13,6 +13,7 @@ use super::trace::Trace;
 use crate::text::{counted, plain};
 use crate::timeline::Timeline;
 use crate::timeline::capture::CaptureWriter;
+use crate::timeline::names::Names;
 
 /// So many spans stay for the summary, which is enough for exact percentiles in a short run.
 const KEPT: usize = 1 << 16;
@@ -29,6 +30,7 @@ pub(super) struct Outputs {
     log: Log,
     level: Option<Level>,
     topics: Vec<Topic>,
+    names: Names,
     /// Each with its name.
     sinks: Vec<(&'static str, Box<dyn Sink>)>,
     /// The results since the last summary.
@@ -39,7 +41,7 @@ pub(super) struct Outputs {
 }
 
 /// A path's method in `Settings`, and its variable.
-type Names = [&'static str; 2];
+type Spellings = [&'static str; 2];
 
 impl Outputs {
     pub fn new(settings: &LogSettings, log: Log) -> Self {
@@ -47,6 +49,7 @@ impl Outputs {
             log,
             level: settings.level,
             topics: settings.topics.clone(),
+            names: Names::default(),
             sinks: Vec::new(),
             totals: Timeline::default(),
             has_news: false,
@@ -92,7 +95,7 @@ impl Outputs {
         &mut self,
         settings: &LogSettings,
         what: &'static str,
-        names: Names,
+        names: Spellings,
         path: &Path,
         start: impl FnOnce(Claim) -> io::Result<S>,
     ) -> Result<(), BadOutput> {
@@ -115,7 +118,7 @@ impl Outputs {
     fn tolerate<T>(
         &self,
         settings: &LogSettings,
-        [name, variable]: Names,
+        [name, variable]: Spellings,
         path: &Path,
         opened: io::Result<T>,
     ) -> Result<Option<T>, BadOutput> {
@@ -156,9 +159,13 @@ impl Outputs {
     fn take(&mut self, results: Timeline) {
         self.check_topics(&results);
         let level = self.level.unwrap_or(Level::Basic);
+        if level != Level::Basic || !self.topics.is_empty() {
+            self.names.learn(results.paths());
+        }
+        let (topics, names) = (&self.topics, &self.names);
         let mut text: Vec<_> =
-            results.host.iter().filter_map(|call| lines::host(call, &self.topics)).collect();
-        text.extend(results.spans.iter().filter_map(|span| lines::span(span, level)));
+            results.host.iter().filter_map(|call| lines::host(call, topics, names)).collect();
+        text.extend(results.spans.iter().filter_map(|span| lines::span(span, level, names)));
         if level >= Level::Medium {
             text.extend(results.events.iter().map(lines::event));
             text.extend(results.counters.iter().map(lines::counter));

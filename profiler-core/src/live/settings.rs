@@ -59,9 +59,8 @@ pub(crate) struct LogSettings {
     pub output: LogOutput,
     pub trace: Option<PathBuf>,
     pub capture: Option<PathBuf>,
-    #[cfg(feature = "tracy")]
+    /// These two are set only in a build that has the feature.
     pub tracy: bool,
-    #[cfg(feature = "puffin")]
     pub puffin: bool,
     /// The variables that gave paths, which must not fail the user's program.
     pub from_environment: Vec<&'static str>,
@@ -70,6 +69,11 @@ pub(crate) struct LogSettings {
 impl LogSettings {
     pub fn prints(&self) -> bool {
         self.level.is_some() || !self.topics.is_empty()
+    }
+
+    pub fn has_output(&self) -> bool {
+        let streams = self.trace.is_some() || self.capture.is_some() || self.tracy || self.puffin;
+        (self.prints() || streams) && self.level != Some(Level::Off)
     }
 }
 

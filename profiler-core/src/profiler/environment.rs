@@ -92,6 +92,12 @@ const VARIABLES: &[(&str, Apply)] = &[
         settings.log.capture = file(settings, "GPU_PROFILE_CAPTURE", value, CAPTURE);
         Ok(())
     }),
+    ("GPU_PROFILE_TRACY", |settings, value| {
+        viewer(value, "tracy", cfg!(feature = "tracy")).map(|on| settings.log.tracy = on)
+    }),
+    ("GPU_PROFILE_PUFFIN", |settings, value| {
+        viewer(value, "puffin", cfg!(feature = "puffin")).map(|on| settings.log.puffin = on)
+    }),
     ("GPU_PROFILE_FILTER", |settings, value| {
         settings.filter = match on_or_off(value) {
             Ok(true) => return Err("name what to record, as in blur*, or use off".into()),
@@ -144,6 +150,13 @@ fn word(value: &OsString) -> String {
 
 fn on_or_off(value: &OsString) -> Result<bool, String> {
     switch::parse(&word(value)).ok_or(switch::WORDS.into())
+}
+
+fn viewer(value: &OsString, feature: &str, is_built: bool) -> Result<bool, String> {
+    match on_or_off(value)? {
+        true if !is_built => Err(format!("this build lacks the cargo feature `{feature}`")),
+        on => Ok(on),
+    }
 }
 
 /// A path, `default` for on, or `None` for off.
@@ -223,7 +236,10 @@ mod tests {
         for word in ["on", "True", "yes "] {
             let (settings, problems) = read(&all(word));
             // To switch a filter or sampling on says too little.
-            assert_eq!(problems.len(), 2, "{problems:?}");
+            let viewers = [cfg!(feature = "tracy"), cfg!(feature = "puffin")];
+            let lacking = viewers.iter().filter(|&&is_built| !is_built).count();
+            assert_eq!(problems.len(), 2 + lacking, "{problems:?}");
+            assert_eq!([settings.log.tracy, settings.log.puffin], viewers);
             assert_eq!(
                 (settings.log.level, settings.log.output),
                 (Some(Level::Basic), LogOutput::Stderr)

@@ -3,7 +3,7 @@
 use super::attachment::{Attachment, check_timestamps, start_live};
 use super::environment;
 use super::settings::Settings;
-use crate::live::{self, Level};
+use crate::live;
 use crate::platform::sync::lock;
 use crate::platform::versions::{InstanceDescriptor, SameWgpu};
 use crate::source::device::{self, TIMESTAMPS};
@@ -47,10 +47,7 @@ pub fn features<Way>(adapter: &impl SameWgpu<wgpu::Adapter, Way>) -> wgpu::Featu
 fn attach_if_asked(device: &device::Device, queue: &device::Queue) {
     let mut settings = Settings::new();
     let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
-    let log = &settings.log;
-    if !(log.prints() || log.trace.is_some() || log.capture.is_some())
-        || log.level == Some(Level::Off)
-    {
+    if !settings.log.has_output() {
         // A wrong value may be why nothing was asked for.
         return problems.iter().for_each(|problem| live::complain(problem));
     }

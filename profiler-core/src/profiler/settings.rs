@@ -174,4 +174,18 @@ impl Settings {
         self.log.capture = Some(path.into());
         self
     }
+
+    /// Feeds GPU spans to Tracy, as the results come in, while the program's own `tracy-client` runs.
+    #[cfg(feature = "tracy")]
+    pub fn tracy(mut self, on: bool) -> Self {
+        self.log.tracy = on;
+        self
+    }
+
+    /// Feeds GPU spans to puffin's global profiler, as the results come in, while its scopes are on.
+    #[cfg(feature = "puffin")]
+    pub fn puffin(mut self, on: bool) -> Self {
+        self.log.puffin = on;
+        self
+    }
 }

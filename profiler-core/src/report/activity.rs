@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::spread::Spread;
 use crate::text::{self, Nanos, Table, percent, wrap};
+use crate::timeline::HostKind;
 use crate::timeline::data::PathRef;
 use crate::{Site, SpanKind, Timeline};
 
@@ -149,6 +150,12 @@ impl Timeline {
         let watched = self.devices().any(|device| device.watched);
         if watched && self.losses().iter().any(|loss| loss.reason.leaves_a_gap(true)) {
             caveats.push("Work that was not measured counts as idle time here.".into());
+        }
+        let uploads = [HostKind::WriteBuffer, HostKind::WriteTexture];
+        if self.host.iter().any(|call| uploads.contains(&call.kind)) {
+            let sentence = "The GPU's part in `write_buffer` and `write_texture` cannot be timed, \
+                            and counts as idle time here.";
+            caveats.push(sentence.into());
         }
         Activity { devices: devices.collect(), caveats }
     }

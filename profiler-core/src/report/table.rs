@@ -107,7 +107,7 @@ impl Summary {
         all: usize,
     ) -> fmt::Result {
         let shown = |kind: &SpanKind| rows.iter().any(|(_, row)| row.kind() == *kind);
-        let kinds = [SpanKind::Pass, SpanKind::Kernel].into_iter().filter(shown);
+        let kinds = [SpanKind::Pass, SpanKind::Kernel, SpanKind::Copy].into_iter().filter(shown);
         let legend: Vec<_> = kinds.map(|kind| format!("{}{}", symbol(kind), kind.key())).collect();
         let title = if legend.is_empty() {
             title.into()

@@ -142,7 +142,7 @@ impl Drop for Path {
     // A loop, so that the path of a deep recursion cannot overflow the stack of whoever drops it.
     fn drop(&mut self) {
         let mut next = self.parent.take();
-        while let Some(PathRef::Counted(path)) = next {
+        while let Some(PathRef(path)) = next {
             next = Arc::into_inner(path).and_then(|mut path| path.parent.take());
         }
     }
@@ -150,22 +150,17 @@ impl Drop for Path {
 
 /// A handle on a [`Path`].
 #[derive(Clone, Debug)]
-pub(crate) enum PathRef {
-    /// It stays for the life of the process, which spares each span two atomic operations.
-    #[allow(dead_code, reason = "a build without wgpu has no recorder")]
-    Lasting(&'static Path),
-    Counted(Arc<Path>),
-}
+pub(crate) struct PathRef(Arc<Path>);
 
 impl PathRef {
     pub fn new(path: Path) -> Self {
-        Self::Counted(Arc::new(path))
+        Self(Arc::new(path))
     }
 
     /// Tells one allocation from every other that is alive.
     #[inline(always)]
     pub fn address(&self) -> usize {
-        std::ptr::from_ref::<Path>(self).addr()
+        Arc::as_ptr(&self.0).addr()
     }
 }
 
@@ -188,10 +183,7 @@ impl Deref for PathRef {
 
     #[inline(always)]
     fn deref(&self) -> &Path {
-        match self {
-            Self::Lasting(path) => path,
-            Self::Counted(path) => path,
-        }
+        &self.0
     }
 }
 

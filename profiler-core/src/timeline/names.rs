@@ -8,6 +8,9 @@ use foldhash::fast::RandomState;
 use super::data::{PathRef, SpanKind, with_ancestors};
 use super::site::Site;
 
+/// How many functions a stream remembers, to tell them from namesakes that come later.
+const FUNCTIONS_KEPT: usize = 1024;
+
 /// What ran at the last step of a path, whoever called it. Only a function's site is part of that.
 #[derive(Clone, Debug)]
 pub(crate) struct Identity(pub PathRef);
@@ -65,6 +68,15 @@ impl Names {
         Self { functions, longer }
     }
 
+    /// Takes in the next paths of a stream, so that a function is told from its namesakes so far.
+    pub fn learn<'a>(&mut self, paths: impl Iterator<Item = &'a PathRef>) {
+        let mut paths = paths.peekable();
+        if paths.peek().is_some() {
+            let known = self.functions.iter().take(FUNCTIONS_KEPT);
+            *self = Self::new(known.chain(paths.map(|path| -> &PathRef { path })));
+        }
+    }
+
     /// The name to show for the last step of `path`.
     pub fn of<'a>(&'a self, path: &'a PathRef) -> &'a str {
         if self.longer.is_empty() {
@@ -79,11 +91,6 @@ impl Names {
         let mut names: Vec<_> = paths.map(|path| self.of(path)).collect();
         names.reverse();
         names
-    }
-
-    /// One path for each function that it knows.
-    pub fn functions(&self) -> &[PathRef] {
-        &self.functions
     }
 }
 

@@ -48,7 +48,7 @@ macro_rules! reasons {
 reasons! {
     NoGpuWork "no-gpu-work" loss: false,
         "no GPU work was seen during the call",
-        "if it has some, create the device from `gpu_profile::instance`, which sees all work";
+        "on a plain device there may have been some, which a device from `gpu_profile::instance` would show";
     OtherThreads "other-threads" loss: false,
         "the call encoded nothing itself, while other threads did",
         "if they work for it, as burn's does, use `#[gpu_profile(all_threads)]`";

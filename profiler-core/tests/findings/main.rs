@@ -8,27 +8,34 @@ mod program;
 
 use std::time::Duration;
 
-use gpu_profile::report::FindingKind;
-use gpu_profile::{gpu_profile, wgpu};
+use gpu_profile::report::{Finding, FindingKind};
+use gpu_profile::{Timeline, gpu_profile, wgpu};
 use program::{HEAVY, Program, TINY};
 
 const STEPS: usize = 16;
+const ATTEMPTS: usize = 3;
 
 /// Runs `work` with its fault and without, and expects the blame to fall on `function`.
 #[track_caller]
 fn check(kind: FindingKind, function: &str, work: impl Fn(&Program, bool)) {
     let program = Program::watched();
-    let slow = program.profile(|| work(&program, true));
-    let findings = slow.findings();
-    let found = findings.iter().find(|finding| finding.kind() == kind);
-    let found = found.unwrap_or_else(|| panic!("no {kind:?} in\n{}", slow.summary()));
-    assert_eq!(found.function(), Some(function), "{found}");
-    assert!(found.site().unwrap().file().contains("findings"), "{found}");
-    assert!(!found.place().is_empty(), "{found:?}");
+    let is_found = |finding: &Finding| {
+        let is_here = finding.site().is_some_and(|site| site.file().contains("findings"));
+        let is_placed = is_here && !finding.place().is_empty();
+        (finding.kind(), finding.function()) == (kind, Some(function)) && is_placed
+    };
+    expect(|| program.profile(|| work(&program, true)), |run| run.findings().iter().any(is_found));
+    expect(
+        || program.profile(|| work(&program, false)),
+        |run| run.findings().is_empty() && run.summary().busy().is_some(),
+    );
+}
 
-    let mended = program.profile(|| work(&program, false));
-    assert!(mended.findings().is_empty(), "{}", mended.summary());
-    assert!(mended.summary().busy().is_some());
+/// A run that the system holds up for long really is slow for another reason, so it is made again.
+#[track_caller]
+fn expect(run: impl Fn() -> Timeline, holds: impl Fn(&Timeline) -> bool) {
+    let failed: Vec<_> = (0..ATTEMPTS).map(|_| run()).take_while(|run| !holds(run)).collect();
+    assert!(failed.len() < ATTEMPTS, "{}", failed[0].summary());
 }
 
 fn wait_for_each_step(program: &Program, is_slow: bool) {

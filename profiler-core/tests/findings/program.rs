@@ -14,7 +14,7 @@ pub struct Program {
     pub data: wgpu::Buffer,
     pipeline: wgpu::ComputePipeline,
     bindings: wgpu::BindGroup,
-    /// A plain device's work is recorded only while no other device has a profiler.
+    /// Tests take turns, since a software driver shares the processor with them all.
     _turn: MutexGuard<'static, ()>,
 }
 

@@ -12,13 +12,14 @@ use crate::timeline::Timeline;
 use crate::timeline::axis::{Axis, Block};
 use crate::timeline::data::SpanData;
 use crate::timeline::device::ClockSync;
+use crate::timeline::names::Names;
 
 /// Tracy has room for 255 in a process.
 const MOST_TRACKS: usize = 16;
 
-/// A span begins, or the innermost open one ends, at a time on the host's clock.
+/// A span begins under this name, or the innermost open one ends, at a time on the host's clock.
 pub(super) enum Step<'a> {
-    Begin(&'a SpanData, u64),
+    Begin(&'a SpanData, String, u64),
     End(u64),
 }
 
@@ -28,6 +29,7 @@ pub(super) struct Nesting {
     ends: Vec<u64>,
     clock: Vec<ClockSync>,
     last: Option<Block>,
+    names: Names,
     left_out: u64,
 }
 
@@ -41,6 +43,7 @@ impl Nesting {
         if !device.clock.is_empty() {
             self.clock.clone_from(&device.clock);
         }
+        self.names.learn(results.paths());
         let axis = Axis::new(blocks, &self.clock, self.last);
         self.last = axis.last().or(self.last);
         let placed = results.spans.iter().filter_map(|span| {
@@ -61,7 +64,7 @@ impl Nesting {
             let Some(at) = within_parent.or_else(|| self.free_track(start, end)) else { continue };
             tracks.resize_with(self.ends.len(), Track::default);
             tracks[at].close_until(start, if within_parent.is_some() { span.parent } else { 0 });
-            tracks[at].steps.push(Step::Begin(span, start));
+            tracks[at].steps.push(Step::Begin(span, self.names.of(&span.path).into(), start));
             tracks[at].open.push((span.id, end));
             track_of.insert(span.id, at);
         }
@@ -123,7 +126,7 @@ mod tests {
         let mut results = Timeline { spans, ..fixture::timeline(1) };
         results.devices[0].clock = vec![ClockSync { gpu: 1000, offset: 100, error: 1 }];
         let step = |step: &Step<'_>| match step {
-            Step::Begin(span, at) => format!("{}({at} ", span.path.name),
+            Step::Begin(_, name, at) => format!("{name}({at} "),
             Step::End(at) => format!("{at})"),
         };
         nesting.tracks(&results).iter().map(|track| track.iter().map(step).collect()).collect()

@@ -44,9 +44,9 @@ fn clock_offset() -> i64 {
 
 fn stream(steps: &[Step<'_>], offset: i64) -> StreamInfo {
     let details = steps.iter().filter_map(|step| {
-        let Step::Begin(span, _) = step else { return None };
+        let Step::Begin(span, name, _) = step else { return None };
         let site = &span.path.site;
-        let details = ScopeDetails::from_scope_name(span.path.name.to_string());
+        let details = ScopeDetails::from_scope_name(name.clone());
         Some(details.with_file(site.file().to_owned()).with_line_nr(site.line()))
     });
     let details: Vec<_> = details.collect();
@@ -54,10 +54,10 @@ fn stream(steps: &[Step<'_>], offset: i64) -> StreamInfo {
 
     let (mut info, mut open) = (StreamInfo::default(), Vec::new());
     for step in steps {
-        let (Step::Begin(_, time) | Step::End(time)) = *step;
+        let (Step::Begin(.., time) | Step::End(time)) = *step;
         let time = offset.saturating_add_unsigned(time);
         info.range_ns = (info.range_ns.0.min(time), info.range_ns.1.max(time));
-        if let Step::Begin(span, _) = step {
+        if let Step::Begin(span, ..) = step {
             let note = if span.partial.is_some() { "partial" } else { "" };
             open.push(info.stream.begin_scope(|| time, ids[info.num_scopes], note).0);
             info.num_scopes += 1;

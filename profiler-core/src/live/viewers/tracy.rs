@@ -43,15 +43,14 @@ impl Sink for Tracy {
             let context = &self.contexts[track];
             for step in steps {
                 self.query = self.query.wrapping_add(1);
-                if let Step::Begin(span, _) = step {
+                if let Step::Begin(span, name, _) = step {
                     let site = &span.path.site;
-                    let [name, function, file] =
-                        [&span.path.name, site.name(), site.file()].map(cut);
+                    let [name, function, file] = [name.as_str(), site.name(), site.file()].map(cut);
                     context.begin_span_alloc(name, function, file, site.line(), self.query);
                 } else {
                     context.end_span(self.query);
                 }
-                let (Step::Begin(_, time) | Step::End(time)) = *step;
+                let (Step::Begin(.., time) | Step::End(time)) = *step;
                 context.upload_gpu_timestamp(self.query, time as i64);
             }
         }

@@ -56,10 +56,10 @@ fn small_passes(run: &Run<'_>, encoding: &Stretches) -> Option<Finding> {
         tally.add(Some(&next.span.path), time, gap.time.start..next.time.end);
     }
     let evidence = format!(
-        "{} passes, with a median of {}, ran for {}. The GPU stood idle for {} while they were \
+        "{} passes, typically of {}, ran for {}. The GPU stood idle for {} while they were \
          encoded and launched, part of which is the cost of their timestamps.",
         Count(count as u64),
-        Nanos(median(times())?),
+        Nanos(run.typical(times())?),
         Nanos(own),
         Nanos(tally.total),
     );
@@ -69,11 +69,13 @@ fn small_passes(run: &Run<'_>, encoding: &Stretches) -> Option<Finding> {
 fn small_submissions(run: &Run<'_>, idle: &Stretches) -> Option<Finding> {
     let count = run.submits.len();
     // A frame cannot do without a submission or two.
-    if count < MANY_SUBMISSIONS.max(4 * run.frames.len()) {
+    let many = count >= MANY_SUBMISSIONS.max(4 * run.frames.len());
+    // One that holds many passes is not small, and takes long because of them.
+    if !many || run.work.len() / count >= OFTEN {
         return None;
     }
     let cost = median(run.submits.iter().map(|submit| length(&time_of(submit))))?;
-    let piece = median(run.work.iter().map(|work| length(&work.time)))?;
+    let piece = run.typical(run.work.iter().map(|work| length(&work.time)))?;
     if cost <= piece.saturating_mul(run.work.len() as u64) / count as u64 {
         return None;
     }
@@ -82,8 +84,8 @@ fn small_submissions(run: &Run<'_>, idle: &Stretches) -> Option<Finding> {
         tally.add(submit.path.as_ref(), idle.overlap(&time_of(submit)), time_of(submit));
     }
     let evidence = format!(
-        "{} submissions took the host a median of {} each. They held {} passes and copies, with a \
-         median of {}.",
+        "{} submissions took the host a median of {} each. They held {} passes and copies, \
+         typically of {}.",
         Count(count as u64),
         Nanos(cost),
         Count(run.work.len() as u64),

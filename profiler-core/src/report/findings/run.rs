@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::stretches::{Stretches, length};
+use crate::text::Nanos;
 use crate::timeline::data::SpanData;
+use crate::timeline::quantile::median;
+use crate::timeline::stats::LEAST_STEPS;
 use crate::timeline::{DeviceInfo, HostKind, HostSpan, Reason, Span, SpanKind, Timeline};
 
 /// What happened fewer times than this is no pattern.
@@ -109,6 +112,14 @@ impl<'a> Run<'a> {
 
     pub fn info(&self) -> &'a DeviceInfo {
         &self.timeline.devices[self.device].info
+    }
+
+    /// The median of some GPU times, or their mean where the clock is too coarse for a median.
+    pub fn typical(&self, times: impl Iterator<Item = u64> + Clone) -> Option<u64> {
+        let step = self.info().resolution.map_or(0, |step| Nanos::from(step).0);
+        let mean =
+            || times.clone().fold(0, u64::saturating_add).checked_div(times.clone().count() as u64);
+        median(times.clone()).filter(|median| median / LEAST_STEPS >= step).or_else(mean)
     }
 
     pub fn calls_of(&self, kinds: &[HostKind]) -> impl Iterator<Item = &'a HostSpan> {

@@ -218,6 +218,17 @@ fn small_passes_and_submissions_are_told_apart_and_from_slow_encoding() {
 }
 
 #[test]
+fn on_a_coarse_clock_the_many_readings_of_zero_are_no_median() {
+    let mut run = Program::repeat(1000, |p, _| _ = p.pass("tiny", 13 * US, 4 * US).submit());
+    run.devices[0].info.resolution = Some(Duration::from_micros(64));
+    for (index, span) in run.spans.iter_mut().enumerate() {
+        let times = span.gpu.as_mut().unwrap();
+        times.end = times.start + if index / 2 % 20 == 0 { 64 * US } else { 0 };
+    }
+    assert!(run.findings()[0].evidence().ends_with("typically of 3.20 µs."), "{}", run.summary());
+}
+
+#[test]
 fn a_clock_that_ramps_up_is_told_from_one_that_falls_even_on_a_plain_device() {
     let run = |clock: fn(u64) -> f64| {
         let mut run = Program::repeat(1000, |p, _| p.frame());

@@ -21,9 +21,6 @@ pub(super) const HOST: usize = 1;
 /// How many clock observations a stream remembers, for spans that complete late.
 const SYNCS_KEPT: usize = 4096;
 
-/// How many functions a stream remembers, to tell them from namesakes in later chunks.
-const FUNCTIONS_KEPT: usize = 1024;
-
 impl Timeline {
     /// Writes a trace that <https://ui.perfetto.dev> opens: GPU spans beside the host's, with
     /// events, counters, resources, sessions and frames.
@@ -110,8 +107,8 @@ impl<W: Write> TraceWriter<W> {
     /// Appends what `chunk` holds, and flushes.
     pub fn write(&mut self, chunk: &Timeline) -> io::Result<()> {
         let axes = self.take_in(chunk)?;
-        let known = self.names.functions().iter().take(FUNCTIONS_KEPT);
-        let names = Names::new(known.chain(chunk.paths()));
+        let mut names = std::mem::take(&mut self.names);
+        names.learn(chunk.paths());
         self.spans(chunk, &axes, &names)?;
         self.names = names;
         self.instants(chunk)?;
