@@ -20,7 +20,7 @@ const SOFTWARE: u64 = 20;
 const MANY_PASSES: usize = 128;
 const MANY_SUBMISSIONS: usize = 32;
 
-/// Small passes, small submissions, and slow encoding where neither of those explains it.
+/// Small passes and small submissions, or slow encoding where those explain less than half of it.
 pub(super) fn findings(run: &Run<'_>) -> [Option<Finding>; 3] {
     if run.gaps.is_empty() {
         return [None, None, None];
@@ -33,7 +33,10 @@ pub(super) fn findings(run: &Run<'_>) -> [Option<Finding>; 3] {
     let explained = passes.iter().chain(&submissions).map(|finding| finding.at_stake);
     let explained = explained.fold(0, u64::saturating_add);
     let host = is_starved.then(|| slow_encoding(run, &encoding)).flatten();
-    [passes, submissions, host.filter(|host| explained < host.at_stake / 2)]
+    match host.filter(|host| explained < host.at_stake / 2) {
+        None => [passes, submissions, None],
+        host => [None, None, host],
+    }
 }
 
 fn small_passes(run: &Run<'_>, encoding: &Stretches) -> Option<Finding> {
