@@ -8,10 +8,13 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::error::{Error, ErrorKind, fail};
+#[cfg(target_family = "wasm")]
+use crate::platform::alarm::Alarm;
 use crate::platform::errors::ErrorScopes;
 use crate::platform::sync::lock;
+use crate::platform::versions;
 use crate::platform::wait::{Instant, Wait};
-use crate::{CollectError, wgpu};
+use crate::{CollectError, unprofiled, wgpu};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -25,20 +28,17 @@ impl<F: Future<Output = Option<Error>> + wgpu::WasmNotSend> Check for F {}
 pub(crate) struct Checks(Vec<Pin<Box<dyn Check>>>);
 
 impl Checks {
-    /// Runs `work` so that its errors come to us and never to the user's handler.
+    /// Runs `work` so that its errors come to us and never to the user's handler. Nothing of it
+    /// reaches the user's timeline, and what is to be timed needs an isolation.
     pub fn catch<R>(
         &mut self,
         device: &wgpu::Device,
         kind: ErrorKind,
         work: impl FnOnce() -> R,
     ) -> R {
+        let _hidden = unprofiled();
         let scopes = ErrorScopes::open(device);
-        // In the browser, wgpu 30 panics on reading an internal error. This scope takes them and is
-        // never read. What they left invalid fails validation where it is used.
-        let unread = cfg!(target_family = "wasm")
-            .then(|| device.push_error_scope(wgpu::ErrorFilter::Internal));
         let result = work();
-        drop(unread);
         let error = scopes.close();
         self.0.push(Box::pin(async move {
             Some(match error.await? {
@@ -146,6 +146,7 @@ struct Mapping {
 }
 
 fn poll_device(device: &wgpu::Device, how: wgpu::PollType) -> Result<(), Error> {
+    let _hidden = unprofiled();
     // What `poll` returns is at worst a timeout, which the caller's own clock reports.
     if crate::platform::errors::poll(device, how).is_err() {
         fail!(Device, "the device was lost; open a new one");
@@ -171,7 +172,7 @@ impl Wait {
         let mapped =
             checked(device, || buffer.map_async(wgpu::MapMode::Read, .., done)).await.is_ok()
                 && self.until_mapped(device, &mapping).await?;
-        let Some(view) = mapped.then(|| buffer.get_mapped_range(..).ok()).flatten() else {
+        let Some(view) = mapped.then(|| versions::mapped(buffer, buffer.size())).flatten() else {
             fail!(Device, "a buffer could not be read back; check whether the device was lost");
         };
         let mut words = vec![0; view.len() / 4];
@@ -189,6 +190,8 @@ impl Wait {
         let began = Instant::now();
         #[cfg(not(target_family = "wasm"))]
         let mut ticking = false;
+        #[cfg(target_family = "wasm")]
+        let mut alarm = Alarm::default();
         poll_fn(|context| {
             let poll = match self {
                 #[cfg(not(target_family = "wasm"))]
@@ -202,13 +205,16 @@ impl Wait {
             if let Some(mapped) = state.mapped {
                 return Poll::Ready(Ok(mapped));
             }
-            if began.elapsed() >= TIMEOUT {
+            let left = TIMEOUT.saturating_sub(began.elapsed());
+            if left.is_zero() {
                 let message =
                     "the device did not finish within a minute; give it less work at a time";
                 return Poll::Ready(Err(Error::new(ErrorKind::Device, message)));
             }
             state.waker = Some(context.waker().clone());
             drop(state);
+            #[cfg(target_family = "wasm")]
+            alarm.set(left, context.waker());
             #[cfg(not(target_family = "wasm"))]
             if !ticking {
                 ticking = tick(Arc::downgrade(mapping));

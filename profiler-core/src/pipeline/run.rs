@@ -97,6 +97,7 @@ impl<'a> Pipeline<'a> {
             let named = &self.buffers[0][name];
             Some((named.stage(device, queue, first), named.clone()))
         };
+        let _hidden = crate::unprofiled();
         let copies: Vec<_> = names.into_iter().filter_map(copy).collect();
         move |encoder| {
             for (from, to) in &copies {

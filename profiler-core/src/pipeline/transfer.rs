@@ -53,10 +53,7 @@ impl<'r> Worker<'r> {
             let mut encoder = self.target.device.create_command_encoder(&Default::default());
             match &self.isolation {
                 Some(isolation) => isolation.record(|| work(&mut encoder)),
-                None => {
-                    let _off = crate::unprofiled();
-                    work(&mut encoder);
-                }
+                None => work(&mut encoder),
             }
             encoder.finish()
         })
@@ -159,8 +156,13 @@ impl Run<'_> {
         {
             // A buffer maps once the last submission that uses it is done.
             let device = worker.target.device;
-            let fence = checked(device, || readback(device, 4)).await?;
-            let clear = worker.encode(|encoder| encoder.clear_buffer(&fence, 0, None)).await?;
+            let untimed = checked(device, || {
+                let fence = readback(device, 4);
+                let mut encoder = device.create_command_encoder(&Default::default());
+                encoder.clear_buffer(&fence, 0, None);
+                (fence, encoder.finish())
+            });
+            let (fence, clear) = untimed.await?;
             worker.waiting.push(clear);
             worker.submit().await?;
             fences.push((device, fence));

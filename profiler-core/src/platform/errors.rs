@@ -22,9 +22,12 @@ impl ErrorScopes {
 
     /// The gravest error: a lack of memory, then an internal one, then one of validation.
     pub fn close(self) -> impl Future<Output = Option<wgpu::Error>> + use<> {
-        let errors = self.scopes.map(wgpu::ErrorScopeGuard::pop);
+        let [memory, internal, validation] = self.scopes.map(wgpu::ErrorScopeGuard::pop);
+        // In the browser, wgpu 30 and older panic on reading an internal error. What one left invalid
+        // fails validation where it is used.
+        let internal = (cfg!(wgpu_31) || cfg!(not(target_family = "wasm"))).then_some(internal);
         async {
-            for error in errors {
+            for error in [Some(memory), internal, Some(validation)].into_iter().flatten() {
                 if let Some(error) = error.await {
                     return Some(error);
                 }

@@ -1,5 +1,7 @@
 //! What differs between machines, and the files and settings that they hold.
 
+#[cfg(all(gpu, target_family = "wasm"))]
+pub(crate) mod alarm;
 #[cfg(gpu)]
 pub(crate) mod clock;
 #[cfg(gpu)]

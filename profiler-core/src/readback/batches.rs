@@ -194,6 +194,7 @@ impl Batches {
         self.pending.range(..=claim.last).any(|(_, batch)| batch.done.is_none())
     }
 
+    #[cfg(not(target_family = "wasm"))]
     pub fn has_done(&self) -> bool {
         self.pending.values().any(|batch| batch.done.is_some())
     }

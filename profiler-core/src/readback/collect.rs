@@ -143,6 +143,8 @@ impl<'a> Collection<'a> {
 
     /// The same, without blocking the thread.
     pub async fn wait_async(mut self) -> Result<bool, CollectError> {
+        #[cfg(target_family = "wasm")]
+        let mut alarm = crate::platform::alarm::Alarm::default();
         std::future::poll_fn(|context| {
             let gpu = self.collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
             if cfg!(target_family = "wasm") {
@@ -153,7 +155,9 @@ impl<'a> Collection<'a> {
             if let Some(unsubmitted) = calling_back(|| self.advance(&gpu)) {
                 return Poll::Ready(Ok(unsubmitted));
             }
-            self.time_left()?;
+            let _left = self.time_left()?;
+            #[cfg(target_family = "wasm")]
+            alarm.set(_left, context.waker());
             // Native wgpu calls back only when polled, and no thread of ours may do that.
             if cfg!(not(target_family = "wasm")) {
                 std::thread::yield_now();

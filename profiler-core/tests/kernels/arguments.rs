@@ -4,7 +4,7 @@ use gpu_profile::kernel::{Arg, Array, Error, ErrorKind, Kernel};
 use gpu_profile::pipeline::{Pipeline, Stage};
 use gpu_profile::wgpu::{self, util::DeviceExt};
 
-use crate::common::*;
+use super::common::*;
 
 type Gpu = (wgpu::Device, wgpu::Queue);
 

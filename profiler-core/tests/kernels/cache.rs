@@ -5,7 +5,7 @@ use std::fs;
 use gpu_profile::kernel::{Array, Kernel};
 use gpu_profile::tune::{CacheUse, Candidate};
 
-use crate::common::*;
+use super::common::*;
 
 #[test]
 fn a_choice_holds_until_source_or_shape_changes() {

@@ -4,7 +4,7 @@ use gpu_profile::kernel::{Arg, Array, ErrorKind, Kernel, f16};
 use gpu_profile::tune::{Candidate, Rejection};
 use gpu_profile::wgpu;
 
-use crate::common::*;
+use super::common::*;
 
 #[track_caller]
 fn overrun(rejection: &Rejection) -> (&str, u64, u64, u64) {

@@ -11,8 +11,8 @@ use gpu_profile::{Profiler, wgpu};
 pub fn adapter() -> &'static wgpu::Adapter {
     static ADAPTER: OnceLock<wgpu::Adapter> = OnceLock::new();
     ADAPTER.get_or_init(|| {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let open = if super::WATCHED { gpu_profile::instance } else { wgpu::Instance::new };
+        let instance = open(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         pollster::block_on(instance.request_adapter(&Default::default()))
             .expect("an adapter is installed")
     })
@@ -74,6 +74,13 @@ pub fn doubling(profiler: &Profiler) -> Tuner<'_> {
         .output("y", Array::unfilled::<f32>([N]));
     let x = tuner.contents("x").unwrap();
     tuner.expect("y", &x.as_slice::<f32>().unwrap().iter().map(|x| 2.0 * x).collect::<Vec<_>>())
+}
+
+/// Asserts that no span or host call has come since the last collection.
+#[track_caller]
+pub fn assert_nothing_recorded(profiler: &Profiler) {
+    let timeline = profiler.collect().unwrap();
+    assert!(timeline.is_empty() && timeline.host_spans().is_empty(), "{}", timeline.summary());
 }
 
 #[track_caller]

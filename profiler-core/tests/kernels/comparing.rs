@@ -6,7 +6,7 @@ use gpu_profile::kernel::{Array, ErrorKind, Kernel};
 use gpu_profile::tune::{Candidate, Compare, Rejection, Tuner};
 use gpu_profile::{Profiler, wgpu};
 
-use crate::common::*;
+use super::common::*;
 
 #[test]
 fn small_and_large_values_get_the_same_verdicts() {

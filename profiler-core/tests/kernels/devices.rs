@@ -4,7 +4,7 @@ use gpu_profile::kernel::{Array, ErrorKind, Kernel};
 use gpu_profile::pipeline::{Builder, Pipeline, Report, Stage, Time};
 use gpu_profile::wgpu;
 
-use crate::common::*;
+use super::common::*;
 
 fn bits(report: &Report, name: &str) -> Vec<u32> {
     report.output::<f32>(name).unwrap().iter().map(|value| value.to_bits()).collect()

@@ -6,7 +6,7 @@ use gpu_profile::kernel::{Array, ErrorKind, Kernel};
 use gpu_profile::tune::{Candidate, Rejection, Sweep};
 use gpu_profile::{Reason, gpu_profile, wgpu};
 
-use crate::common::*;
+use super::common::*;
 
 /// Doubles `x` after so many rounds of work that no compiler can leave out.
 fn laborious(rounds: u32) -> Kernel {
@@ -187,6 +187,14 @@ fn the_users_timeline_is_left_alone() {
     assert_all_pass(&doubling(&profiler).run(&[candidate("a", DOUBLE)]).unwrap());
     let timeline = profiler.collect().unwrap();
     assert_eq!(timeline.roots().map(|span| span.name()).collect::<Vec<_>>(), ["users_own"]);
+
+    profiler.resume();
+    let closure = Candidate::closure("closure", |setup| {
+        let double = setup.prepare(&kernel("f32", DOUBLE))?;
+        Ok(move |encoder: &mut wgpu::CommandEncoder| double.encode(encoder))
+    });
+    assert_all_pass(&doubling(&profiler).run(&[candidate("a", DOUBLE), closure]).unwrap());
+    assert_nothing_recorded(&profiler);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use gpu_profile::kernel::{Array, ErrorKind};
 use gpu_profile::pipeline::{Builder, Pipeline, Stage, Time};
 use gpu_profile::{Reason, wgpu};
 
-use crate::common::*;
+use super::common::*;
 
 /// `z = 3 (x + 1)`, with `x` changed in place.
 fn three_stages() -> Builder<'static> {
@@ -66,7 +66,7 @@ fn the_report_adds_up_and_matches_its_timeline() {
     assert_eq!(report.span(), Time::Measured(download.end().unwrap() - upload.start().unwrap()));
     assert_eq!((report.devices()[0].transfer_bytes, report.imbalance()), (800, None));
     assert_eq!(report.output::<f32>("z"), None);
-    assert!(profiler.collect().unwrap().is_empty());
+    assert_nothing_recorded(&profiler);
 }
 
 #[test]
@@ -114,10 +114,10 @@ fn encoded_stages_are_spans_of_the_profiler_and_share_state_with_runs() {
     pipeline.encode(&mut encoder);
     profiler.queue().submit([encoder.finish()]);
     let timeline = profiler.collect().unwrap();
-    assert_eq!(
-        timeline.roots().map(|span| span.name()).collect::<Vec<_>>(),
-        ["grow", "tally"].repeat(3)
-    );
+    // The rewinder's copy is work in the user's encoder, which a watched device sees.
+    let mut expected = ["grow", "tally"].repeat(3);
+    expected.splice(4..4, super::WATCHED.then_some("copy"));
+    assert_eq!(timeline.roots().map(|span| span.name()).collect::<Vec<_>>(), expected);
     assert!(timeline.roots().all(|span| span.busy().is_some()));
     assert_eq!(pipeline.run().unwrap().output("y"), Some(&[10 + 100 + 10 + 10u32; 100][..]));
 }
@@ -156,6 +156,9 @@ fn a_run_that_reads_nothing_still_waits_and_an_empty_stage_has_no_time() {
     let report = pipeline.run().unwrap();
     assert!(matches!(report.kernel_time(), Time::Measured(_)));
     assert_eq!([report.stages()[1].time, report.transfer_time()], [Time::NoWork; 2]);
+    assert_eq!(report.span(), report.kernel_time());
+    assert_eq!(report.timeline().roots().count(), 1);
+    assert_nothing_recorded(&profiler);
 }
 
 #[test]

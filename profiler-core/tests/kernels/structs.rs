@@ -4,7 +4,7 @@ use gpu_profile::kernel::{Arg, Array, ErrorKind, Kernel};
 use gpu_profile::pipeline::{Pipeline, Stage};
 use gpu_profile::tune::{Candidate, Compare, Rejection, Tuner};
 
-use crate::common::*;
+use super::common::*;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]

@@ -5,7 +5,7 @@ use gpu_profile::pipeline::{Pipeline, Stage};
 use gpu_profile::tune::{Candidate, Compare};
 use gpu_profile::wgpu::{self, TextureFormat::*};
 
-use crate::common::*;
+use super::common::*;
 
 /// No row is a multiple of the 256 bytes that copies align to.
 const SIZE: [u32; 2] = [37, 21];
