@@ -57,6 +57,9 @@ impl Attachment {
             Some(watcher) => watcher.start(&collector),
             None => lock(&plain::PROFILERS).push(collector.clone()),
         }
+        // So that the browser's verdict on the first query set may come before the first frame.
+        #[cfg(target_family = "wasm")]
+        drop(collector.recorder.lock_with_slots());
         let for_log = settings.log.topics.contains(&Topic::Memory).then_some(MEMORY_LOG_INTERVAL);
         let interval = settings.resources.or(for_log).filter(|_| !collector.recorder.is_paused());
         let sampler = interval.map(|interval| Sampler::start(&collector, interval));

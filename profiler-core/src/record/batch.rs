@@ -16,6 +16,8 @@ pub(crate) struct Ticket {
     recorder: Arc<Recorder>,
     /// 0 once it has been used.
     batch: Id,
+    #[cfg(target_family = "wasm")]
+    keeper: Arc<super::supply::Keeper>,
 }
 
 impl Ticket {
@@ -40,6 +42,11 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
+        // A watched encoder that goes on for a later profiler drops the ticket of the earlier one.
+        #[cfg(target_family = "wasm")]
+        if self.batch != 0 && self.recorder.is_detached() {
+            self.keeper.leave_to_the_browser();
+        }
         self.end(|batch| Record::Dropped { batch, reason: Reason::Abandoned });
     }
 }
@@ -101,7 +108,13 @@ impl Batch {
         let (id, start) = (log.new_id(), clock::now());
         log.push(Record::Batch { id, start });
         let batch = Self { id, start, last_end: None, witness: Witness::NotNeeded };
-        (batch, Ticket { recorder: recorder.clone(), batch: id })
+        let ticket = Ticket {
+            recorder: recorder.clone(),
+            batch: id,
+            #[cfg(target_family = "wasm")]
+            keeper: log.supply.keeper.clone(),
+        };
+        (batch, ticket)
     }
 
     /// The first of `count` adjacent slots. Each must be written if the encoder is valid.

@@ -10,4 +10,6 @@ pub(crate) mod log;
 pub(crate) mod recorder;
 pub(crate) mod site;
 pub(crate) mod slots;
+#[cfg(target_family = "wasm")]
+pub(crate) mod supply;
 pub(crate) mod thread;

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use super::filter::Filter;
 use super::log::{ID_STEP, Id, Parent, Record, Records};
 use super::site::Callsite;
-use super::slots::{Pool, Query, SET_SLOTS, Set};
+use super::slots::{Pool, Query, SET_SLOTS};
 use crate::platform::clock;
 use crate::platform::sync::{Local, Map, lock};
 use crate::{Reason, wgpu};
@@ -117,6 +117,8 @@ pub(crate) struct Published {
 pub(crate) struct Log {
     pub records: Records,
     pub pool: Pool,
+    #[cfg(target_family = "wasm")]
+    pub supply: super::supply::Supply,
     /// Calls and passes that left no span.
     pub skipped: BTreeMap<Reason, u64>,
     pub published: Vec<Published>,
@@ -173,6 +175,7 @@ pub(crate) struct Recorder {
     resumed_at: AtomicU64,
     detached: AtomicBool,
     needs_set: AtomicBool,
+    #[cfg(not(target_family = "wasm"))]
     growing: Mutex<()>,
 }
 
@@ -191,6 +194,7 @@ impl Recorder {
             resumed_at: 0.into(),
             detached: false.into(),
             needs_set: true.into(),
+            #[cfg(not(target_family = "wasm"))]
             growing: Mutex::new(()),
         });
         lock(&ATTACHED).push(recorder.clone());
@@ -258,8 +262,20 @@ impl Recorder {
         }
     }
 
+    /// `needs_set` stays set, since sets arrive at any time. No callback runs inside a wgpu call here.
+    #[cfg(target_family = "wasm")]
+    fn grow(&self) {
+        if let Some(gpu) = self.gpu() {
+            let Log { supply, pool, .. } = &mut *self.lock();
+            supply.tend(pool, &gpu.device, &gpu.queue, self.policy.max_sets);
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
     #[cold]
     fn grow(&self) {
+        use super::slots::Set;
+
         thread_local!(static GROWING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
         // A failure can lose the device, whose callback may run annotated functions in turn.
         if GROWING.replace(true) {

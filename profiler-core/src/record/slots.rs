@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::platform::errors::contained;
 use crate::platform::sync::Local;
 use crate::wgpu;
 
@@ -33,7 +32,13 @@ pub(crate) struct Set {
 }
 
 impl Set {
+    #[cfg(not(target_family = "wasm"))]
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, query: Query) -> Option<Self> {
+        crate::platform::errors::contained(device, || Self::unchecked(device, queue, query))
+    }
+
+    /// Call it inside error scopes.
+    pub fn unchecked(device: &wgpu::Device, queue: &wgpu::Queue, query: Query) -> Self {
         let ty = match query {
             Query::Timestamp => wgpu::QueryType::Timestamp,
             Query::Invocations => wgpu::QueryType::PipelineStatistics(
@@ -41,17 +46,14 @@ impl Set {
             ),
         };
         let (label, size) = (Some("gpu-profile"), u64::from(SET_SLOTS) * WITNESS_BYTES);
-        contained(device, || {
-            let queries =
-                device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count: SET_SLOTS });
-            let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
-            let descriptor =
-                wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
-            let witnesses = device.create_buffer(&descriptor);
-            // A lost device makes invalid objects without an error. This use of one raises it.
-            queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
-            Self { queries: Local::new(queries), witnesses: Local::new(witnesses) }
-        })
+        let queries =
+            device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count: SET_SLOTS });
+        let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
+        let witnesses = device.create_buffer(&descriptor);
+        // A lost device makes invalid objects without an error. This use of one raises it.
+        queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
+        Self { queries: Local::new(queries), witnesses: Local::new(witnesses) }
     }
 }
 
@@ -112,6 +114,19 @@ impl Pool {
     pub fn is_low(&self, query: Query) -> bool {
         let shelf = &self.shelves[query as usize];
         shelf.free.is_empty() && shelf.current.len() < PAGE_SLOTS as usize / 2
+    }
+
+    #[cfg(target_family = "wasm")]
+    pub fn spare_timestamps(&self) -> u32 {
+        let shelf = &self.shelves[Query::Timestamp as usize];
+        shelf.free.len() as u32 * PAGE_SLOTS + shelf.current.len() as u32
+    }
+
+    /// No slot of the present sets is lent again.
+    #[cfg(target_family = "wasm")]
+    pub fn withdraw_all(&mut self) {
+        self.pages.iter_mut().for_each(|page| page.lent += 1);
+        self.shelves = Default::default();
     }
 
     pub fn stamp(&self, slot: Slot) -> Option<Stamp> {

@@ -9,7 +9,7 @@ use super::forward::forward;
 use super::objects::{Device, Role};
 use super::pipeline::{ComputePipeline, hash};
 use super::sizes::texture_bytes;
-use super::watch::{Shader, Subject, label};
+use super::watch::{Shader, Subject, label, remember};
 use crate::platform::sync::lock;
 use crate::platform::versions::reused_identity;
 use crate::readback::collect::calling_back;
@@ -25,7 +25,7 @@ impl Device {
     ) -> DispatchShaderModule {
         let subject = || Subject { label: shader.label.clone(), bytes: 0, key: shader.key };
         let module = self.watch.host_call(HostKind::Shader, subject, create);
-        lock(&self.watch.shaders).insert(reused_identity(&module), shader);
+        remember(&self.watch.shaders, reused_identity(&module), shader);
         module
     }
 

@@ -93,6 +93,8 @@ impl AdapterInterface for Adapter {
             let queue = Queue { automatic: Arc::default(), inner: queue, watch: watch.clone() };
             let role = Role::User(cfg!(wgpu_31).then(|| queue.automatic.clone()));
             let device = Device { inner: device, watch, role };
+            #[cfg(target_family = "wasm")]
+            device.reserve_set(&queue).await;
             on_device(&device, &queue);
             Ok((DispatchDevice::custom(device), DispatchQueue::custom(queue)))
         })

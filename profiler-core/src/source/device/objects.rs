@@ -68,6 +68,17 @@ impl Device {
         let watch = Local::new(Arc::downgrade(&self.watch));
         (gpu, Watcher { watch, sets: Local::new(sets), recorder: 0 })
     }
+
+    /// The browser says only later whether a query set could be made, and `attach` cannot wait.
+    #[cfg(target_family = "wasm")]
+    pub(super) async fn reserve_set(&self, queue: &Queue) {
+        if self.inner.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+            let (gpu, watcher) = self.unwatched(queue);
+            let set = crate::record::supply::accepted_set(&gpu.device, &gpu.queue).await;
+            *crate::platform::sync::lock(&self.watch.reserve) =
+                Some((set, (*watcher.sets).clone()));
+        }
+    }
 }
 
 #[inline]

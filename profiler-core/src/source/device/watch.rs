@@ -53,6 +53,21 @@ pub(crate) struct Watch {
     pub(super) shaders: Mutex<Map<u64, Shader>>,
     /// The kernels that have no label of any kind, by entry point.
     pub(super) nameless: Mutex<Map<String, Vec<u64>>>,
+    /// The first profiler's first query set, or `None` inside if the browser refused it.
+    #[cfg(target_family = "wasm")]
+    pub(super) reserve: Mutex<Option<(Option<crate::record::slots::Set>, Arc<OwnSets>)>>,
+}
+
+/// Adds to a table whose keys are [`reused_identity`].
+pub(super) fn remember<T>(table: &Mutex<Map<u64, T>>, key: u64, value: T) {
+    let mut table = lock(table);
+    // In the browser the keys only grow, so the oldest objects are forgotten.
+    if cfg!(target_family = "wasm") && table.len() >= 1 << 16 {
+        let mut keys: Vec<_> = table.keys().copied().collect();
+        let middle = *keys.select_nth_unstable(table.len() / 2).1;
+        table.retain(|&key, _| key >= middle);
+    }
+    table.insert(key, value);
 }
 
 /// Feeds a device's work to a profiler, from [`start`](Self::start) until it is dropped.
@@ -66,6 +81,12 @@ impl Watcher {
     pub fn start(&mut self, collector: &Arc<Collector>) {
         self.recorder = collector.recorder.id;
         if let Some(watch) = self.watch.upgrade() {
+            #[cfg(target_family = "wasm")]
+            if let Some((set, real)) = lock(&watch.reserve).take() {
+                lock(&self.sets.0).append(&mut lock(&real.0));
+                let log = &mut *collector.recorder.lock();
+                log.supply.begin_with(&mut log.pool, set);
+            }
             let link = Link { collector: collector.clone(), sets: (*self.sets).clone() };
             let _old = lock(&watch.link).replace(Arc::new(link));
         }
@@ -111,7 +132,7 @@ impl Watch {
     }
 
     pub(super) fn note_buffer(&self, buffer: &DispatchBuffer, label: Option<Arc<str>>, size: u64) {
-        lock(&self.buffers).insert(reused_identity(buffer), (label, size));
+        remember(&self.buffers, reused_identity(buffer), (label, size));
     }
 
     /// The label and the size of a real buffer.
