@@ -63,7 +63,7 @@ mod tests {
 
     fn profiler(features: wgpu::Features, limits: wgpu::Limits) -> Profiler {
         let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+            crate::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: wgpu::Features::TIMESTAMP_QUERY | features,
@@ -84,7 +84,9 @@ mod tests {
             assert!((1e6..1e15).contains(&rate), "{peaks:?}");
         }
         assert_eq!(first.device_info().peaks, Some(peaks));
-        assert!(first.collect().unwrap().is_empty());
+        let run = first.collect().unwrap();
+        assert!(run.is_empty() && run.host_spans().is_empty(), "{}", run.summary());
+        assert_eq!(run.devices().next().unwrap().peaks, Some(peaks));
 
         let second = profiler(wgpu::Features::empty(), Default::default());
         let again = block_on(find(&second, Some(folder.path()), Wait::Blocking));

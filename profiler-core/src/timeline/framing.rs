@@ -8,8 +8,9 @@ use super::data::SpanKind;
 use super::stats::add;
 use super::store::Timeline;
 
-/// A frame counts as whole after so many nanoseconds even if no later work has arrived.
-const PATIENCE: u64 = 1_000_000_000;
+/// A frame counts as whole after so many nanoseconds and then so many frames, even if no later work
+/// has arrived. Results travel with later frames, so after one long stall time alone says nothing.
+const PATIENCE: (u64, usize) = (1_000_000_000, 8);
 
 /// With more spans than this waiting for a mark, the program is taken to have stopped marking frames.
 const MOST_WAITING: usize = 1 << 18;
@@ -51,8 +52,9 @@ impl Framer {
 
         let marks = &self.waiting.frames;
         let newest = marks[marks.len() - 1];
-        let until =
-            if caught_up { newest } else { self.reached.max(newest.saturating_sub(PATIENCE)) };
+        let overdue =
+            marks.iter().nth_back(PATIENCE.1).map_or(0, |mark| mark.saturating_sub(PATIENCE.0));
+        let until = if caught_up { newest } else { self.reached.max(overdue) };
         let count = marks.partition_point(|&mark| mark <= until).saturating_sub(1);
         (count > 0).then(|| self.release(count))
     }

@@ -143,3 +143,14 @@ fn seconds_need_no_marks_and_frames_say_that_they_do() {
     );
     assert!(counted.to_string().contains("mark_frame") && counted.functions().is_empty());
 }
+
+#[test]
+fn a_long_stall_does_not_make_the_frames_in_flight_pass_for_empty() {
+    let mut recent = Recent::frames(10);
+    recent.add(&Timeline { frames: vec![0, FRAME, 2 * FRAME, 500 * FRAME], ..watched(1) });
+    assert_eq!(recent.frame_count(), 0);
+    let spans = (0..3).flat_map(|frame| call(frame, 0, "draw", US)).collect();
+    recent.add(&Timeline { spans, frames: vec![501 * FRAME], ..watched(1) });
+    let times: Vec<_> = recent.history().map(|frame| frame.busy()).collect();
+    assert_eq!(times, [Some(Duration::from_micros(1)); 2]);
+}

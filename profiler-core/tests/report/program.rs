@@ -1,25 +1,50 @@
-//! A device with one kernel, from which the tests build their programs.
+//! A device with two kernels, from which the tests build their programs.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gpu_profile::{Profiler, Timeline, gpu_profile, wgpu};
+use gpu_profile::{Profiler, Settings, Timeline, gpu_profile, wgpu};
 
 /// Workgroups that take a software driver some milliseconds, and next to nothing.
 pub const HEAVY: u32 = 2000;
 pub const TINY: u32 = 1;
 
+pub struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
+
+impl Kernel {
+    fn new(device: &wgpu::Device, label: &str, data: &wgpu::Buffer) -> Self {
+        let pipeline = pipeline(device, label, 0, 1);
+        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &pipeline.get_bind_group_layout(0),
+            entries: &[wgpu::BindGroupEntry { binding: 0, resource: data.as_entire_binding() }],
+        });
+        Self(pipeline, bindings)
+    }
+
+    pub fn dispatch(&self, pass: &mut wgpu::ComputePass<'_>, workgroups: u32) {
+        pass.set_pipeline(&self.0);
+        pass.set_bind_group(0, &self.1, &[]);
+        pass.dispatch_workgroups(workgroups, 1, 1);
+    }
+}
+
 pub struct Program {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub data: wgpu::Buffer,
-    pipeline: wgpu::ComputePipeline,
-    bindings: wgpu::BindGroup,
+    pub square: Kernel,
+    pub other: Kernel,
     /// Tests take turns, since a software driver shares the processor with them all.
     _turn: MutexGuard<'static, ()>,
 }
 
 /// A kernel of so many lines. Each variant has a source of its own.
-pub fn pipeline(device: &wgpu::Device, variant: usize, lines: usize) -> wgpu::ComputePipeline {
+pub fn pipeline(
+    device: &wgpu::Device,
+    label: &str,
+    variant: usize,
+    lines: usize,
+) -> wgpu::ComputePipeline {
     let body = format!("x = x * x + {variant}u;").repeat(lines);
     let source = format!(
         "@group(0) @binding(0) var<storage, read_write> data: array<u32>;
@@ -32,7 +57,7 @@ pub fn pipeline(device: &wgpu::Device, variant: usize, lines: usize) -> wgpu::Co
     let source = wgpu::ShaderSource::Wgsl(source.into());
     let module = device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
     device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: Some("square"),
+        label: Some(label),
         layout: None,
         module: &module,
         entry_point: None,
@@ -53,14 +78,22 @@ fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages) -> wgpu::
 
 impl Program {
     pub fn watched() -> Self {
-        Self::new(gpu_profile::instance)
+        Self::new(gpu_profile::instance, wgpu::Features::all())
+    }
+
+    /// Watched, with the timestamps of Apple GPUs and browsers.
+    pub fn passes_only() -> Self {
+        Self::new(gpu_profile::instance, wgpu::Features::TIMESTAMP_QUERY)
     }
 
     pub fn plain() -> Self {
-        Self::new(wgpu::Instance::new)
+        Self::new(wgpu::Instance::new, wgpu::Features::all())
     }
 
-    fn new(instance: fn(wgpu::InstanceDescriptor) -> wgpu::Instance) -> Self {
+    fn new(
+        instance: fn(wgpu::InstanceDescriptor) -> wgpu::Instance,
+        allowed: wgpu::Features,
+    ) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let instance = instance(wgpu::InstanceDescriptor::new_without_display_handle());
@@ -68,28 +101,38 @@ impl Program {
         let options =
             wgpu::RequestAdapterOptions { force_fallback_adapter: true, ..Default::default() };
         let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
-        let required_features = gpu_profile::features(&adapter);
+        let required_features = gpu_profile::features(&adapter) & allowed;
         let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let data = buffer(&device, u64::from(HEAVY) * 32, usage);
-        let pipeline = pipeline(&device, 0, 1);
-        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[wgpu::BindGroupEntry { binding: 0, resource: data.as_entire_binding() }],
-        });
-        let program = Self { device, queue, data, pipeline, bindings, _turn };
+        let [square, other] = ["square", "other"].map(|label| Kernel::new(&device, label, &data));
+        let program = Self { device, queue, data, square, other, _turn };
         // The driver compiles at the first dispatch.
         program.step(1, TINY);
         program.wait();
         program
     }
 
+    pub fn attach(&self, settings: Settings) -> Profiler {
+        Profiler::attach_with(&self.device, &self.queue, settings).unwrap()
+    }
+
     pub fn profile(&self, work: impl FnOnce()) -> Timeline {
-        let profiler = Profiler::attach(&self.device, &self.queue).unwrap();
+        self.profile_with(Settings::new(), work)
+    }
+
+    pub fn profile_with(&self, settings: Settings, work: impl FnOnce()) -> Timeline {
+        let profiler = self.attach(settings);
         work();
         profiler.collect().unwrap()
+    }
+
+    /// Encodes into a new encoder and submits it.
+    pub fn run(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder, &Self)) {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        encode(&mut encoder, self);
+        self.queue.submit([encoder.finish()]);
     }
 
     pub fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
@@ -111,10 +154,7 @@ impl Program {
     pub fn encode(&self, passes: usize, workgroups: u32) -> wgpu::CommandEncoder {
         let mut encoder = self.device.create_command_encoder(&Default::default());
         for _ in 0..passes {
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            pass.set_pipeline(&self.pipeline);
-            pass.set_bind_group(0, &self.bindings, &[]);
-            pass.dispatch_workgroups(workgroups, 1, 1);
+            self.square.dispatch(&mut encoder.begin_compute_pass(&Default::default()), workgroups);
         }
         encoder
     }

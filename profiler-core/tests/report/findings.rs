@@ -2,15 +2,12 @@
 //!
 //! The faults are large and the twins keep the device full, so that both hold on a loaded machine.
 
-#![cfg(all(gpu, not(feature = "off")))]
-
-mod program;
-
 use std::time::Duration;
 
 use gpu_profile::report::{Finding, FindingKind};
 use gpu_profile::{Timeline, gpu_profile, wgpu};
-use program::{HEAVY, Program, TINY};
+
+use crate::program::{self, HEAVY, Program, TINY};
 
 const STEPS: usize = 16;
 const ATTEMPTS: usize = 3;
@@ -20,7 +17,7 @@ const ATTEMPTS: usize = 3;
 fn check(kind: FindingKind, function: &str, work: impl Fn(&Program, bool)) {
     let program = Program::watched();
     let is_found = |finding: &Finding| {
-        let is_here = finding.site().is_some_and(|site| site.file().contains("findings"));
+        let is_here = finding.site().is_some_and(|site| site.module().starts_with("report::"));
         let is_placed = is_here && !finding.place().is_empty();
         (finding.kind(), finding.function()) == (kind, Some(function)) && is_placed
     };
@@ -94,7 +91,7 @@ fn reading_each_step_back_without_blocking() {
 
 #[gpu_profile]
 fn compile(program: &Program, variant: usize) {
-    program::pipeline(&program.device, variant, 100);
+    program::pipeline(&program.device, "long", variant, 100);
 }
 
 #[test]
