@@ -29,9 +29,9 @@ if ! grep -qs "\"version\": \"$playwright\"" "$tools/node_modules/playwright-cor
     npm install --prefix "$tools" --no-save --no-audit --no-fund --silent "playwright-core@$playwright"
 fi
 
-# Builds examples/browser, and sets EXAMPLE_PAGE to its folder.
+# Builds examples/browser, with any cargo options given, and sets EXAMPLE_PAGE to its folder.
 build_example() {
-    EXAMPLE_PAGE=$(cd "$root" && bash -c '. .ci/oldest-rust >&2 && examples/browser/build')
+    EXAMPLE_PAGE=$(cd "$root" && bash -c '. .ci/oldest-rust >&2 && examples/browser/build "$@"' bash "$@")
     export EXAMPLE_PAGE
 }
 

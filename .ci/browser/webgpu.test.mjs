@@ -33,6 +33,39 @@ async function press(page, button) {
   return page.innerText("#output");
 }
 
+// What the report that the page offers holds.
+async function downloaded(page, name) {
+  const [download] = await Promise.all([page.waitForEvent("download"), page.click("#report")]);
+  const path = join(output, `${name}.html`);
+  await download.saveAs(path);
+  const report = await openReport(browser, path);
+  const seen = await report.page.evaluate(() => ({
+    tree: rows.map(row => [row.depth, row.kind, row.name, row.calls]),
+    untimed: rows.filter(row => !known(row.total)).map(row => row.name),
+    losses: data.losses.map(loss => loss.key),
+    frames: frames.filter(frame => frame.gpu > 0).length,
+    watched: data.devices.map(device => device.watched),
+  }));
+  assert.deepEqual(report.problems, []);
+  await report.page.close();
+  return seen;
+}
+
+// Counts the query sets and the passes that run. The sets from `firstBad` on fail.
+const spy = (page, firstBad = Infinity) => page.evaluate(firstBad => {
+  const counts = (window.counts = { made: 0, destroyed: 0, timed: 0, passes: 0 });
+  const wrap = ({ prototype }, name, before) => {
+    const real = prototype[name];
+    prototype[name] = function (argument) {
+      return real.call(this, before(argument) ?? argument);
+    };
+  };
+  wrap(GPUDevice, "createQuerySet", descriptor => (counts.made++ < firstBad ? descriptor : { ...descriptor, count: 1e6 }));
+  wrap(GPUQuerySet, "destroy", () => void counts.destroyed++);
+  wrap(GPUCommandEncoder, "beginRenderPass", ({ timestampWrites }) => void (counts.passes++, (counts.timed += !!timestampWrites)));
+}, firstBad);
+const counts = page => page.evaluate(() => window.counts);
+
 // Depth, kind, name and calls. A plain device sees no kernels.
 const TREE = [
   [0, "function", "frame", 20],
@@ -42,42 +75,71 @@ const TREE = [
   [3, "kernel", "damp", 40],
   [1, "pass", "settle", 20],
   [2, "kernel", "damp", 20],
+  [1, "pass", "draw", 20],
 ];
+const whole = device => ({
+  tree: TREE.filter(([, kind]) => device === "watched" || kind !== "kernel"),
+  untimed: [],
+  losses: [],
+  frames: 20,
+  watched: [device === "watched"],
+});
 
 for (const device of ["watched", "plain"]) {
   for (const collect of ["collect_async", "try_collect"]) {
     onExample(`a ${device} device with ${collect} counts and nests every call`, async page => {
       await page.selectOption("#device", device);
       await page.selectOption("#collect", collect);
+      await spy(page);
       const table = await press(page, "#profile");
       assert.match(table, /^frame +20 +\d/m);
-      await page.screenshot({ path: join(output, `example-${device}.png`) });
-
-      const [download] = await Promise.all([page.waitForEvent("download"), page.click("#report")]);
-      const path = join(output, `${device}-${collect}.html`);
-      await download.saveAs(path);
-      const report = await openReport(browser, path);
-      const seen = await report.page.evaluate(() => ({
-        tree: rows.map(row => [row.depth, row.kind, row.name, row.calls]),
-        untimed: rows.filter(row => !(row.total > 0)).map(row => row.name),
-        // A short dispatch may fit between two steps of the clock.
-        losses: data.losses.map(loss => loss.key).filter(key => key !== "below-resolution"),
-        frames: frames.filter(frame => frame.gpu > 0).length,
-        watched: data.devices.map(device => device.watched),
-      }));
-      const tree = TREE.filter(([, kind]) => device === "watched" || kind !== "kernel");
-      assert.deepEqual(seen, { tree, untimed: [], losses: [], frames: 20, watched: [device === "watched"] });
-      assert.deepEqual(report.problems, []);
-      await report.page.close();
+      assert.equal(/^surface\b/m.test(table), device === "watched", table);
+      await page.screenshot({ path: join(output, `example-${device}.png`), fullPage: true });
+      assert.deepEqual(await downloaded(page, `${device}-${collect}`), whole(device));
+      const { made, destroyed } = await counts(page);
+      assert.ok(made > 0 && destroyed === made, `${destroyed} of ${made} query sets were destroyed`);
     });
   }
 
   onExample(`the tuner on a ${device} device picks a right kernel and rejects the wrong one`, async page => {
     await page.selectOption("#device", device);
     const report = await press(page, "#tune");
-    assert.match(report, /^Tuning on \S.*: 3 tried[^]*^1 +squares[^]*^\S+ +squares[^]*`sums` is wrong[^]*^Winner: squares/m);
+    assert.match(report, /^Tuning on \S.*: 3 tried[^]*^=?1 +squares[^]*^\S+ +squares[^]*`sums` is wrong[^]*^Winner: squares/m);
+    await page.screenshot({ path: join(output, `example-tuner-${device}.png`) });
+  });
+
+  onExample(`a ${device} device that gets no query set runs its work untimed`, async page => {
+    await page.selectOption("#device", device);
+    await spy(page, 0);
+    await press(page, "#profile");
+    assert.deepEqual(await counts(page), { ...(await counts(page)), made: 1, timed: 0, passes: 20 });
+    const { tree, untimed, losses } = await downloaded(page, `${device}-no-set`);
+    assert.deepEqual([tree[0], untimed.length, losses], [TREE[0], tree.length, ["out-of-queries"]]);
   });
 }
+
+onExample("without `kernels` a pass of several kernels stays whole", async page => {
+  await page.uncheck("#kernels");
+  await press(page, "#profile");
+  const { tree, untimed } = await downloaded(page, "whole-passes");
+  assert.deepEqual([tree.slice(0, 3), untimed], [TREE.slice(0, 3), ["stir", "damp"]]);
+});
+
+onExample("an internal error is no panic", async page => {
+  await page.evaluate(() => {
+    const [filters, { pushErrorScope, popErrorScope }] = [[], GPUDevice.prototype];
+    GPUDevice.prototype.pushErrorScope = function (filter) {
+      filters.push(filter);
+      return pushErrorScope.call(this, filter);
+    };
+    GPUDevice.prototype.popErrorScope = function () {
+      const real = popErrorScope.call(this);
+      return filters.pop() === "internal" ? Promise.resolve(new GPUInternalError("out of registers")) : real;
+    };
+  });
+  // wgpu 31 passes the error on. wgpu 30 cannot read it, and here it has spoiled nothing.
+  assert.match(await press(page, "#tune"), /^Error: .*out of registers|^Winner: squares/m);
+});
 
 onExample("collect_async gives up on work that never ends", async page => {
   await page.clock.install();

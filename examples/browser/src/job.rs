@@ -1,6 +1,6 @@
 //! The work that the page profiles.
 
-use gpu_profile::gpu_profile;
+use gpu_profile::{gpu_profile, wgpu};
 
 const VALUES: u32 = 1 << 16;
 
@@ -20,10 +20,12 @@ impl Kernel {
 pub struct Job {
     stir: Kernel,
     damp: Kernel,
+    draw: wgpu::RenderPipeline,
+    drawn: wgpu::BindGroup,
 }
 
 impl Job {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device, format: wgpu::TextureFormat) -> Self {
         let module = device.create_shader_module(wgpu::include_wgsl!("kernels.wgsl"));
         let values = device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("values"),
@@ -31,6 +33,16 @@ impl Job {
             usage: wgpu::BufferUsages::STORAGE,
             mapped_at_creation: false,
         });
+        let bind = |layout| {
+            device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &layout,
+                entries: &[wgpu::BindGroupEntry {
+                    binding: 0,
+                    resource: values.as_entire_binding(),
+                }],
+            })
+        };
         let [stir, damp] = ["stir", "damp"].map(|name| {
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(name),
@@ -40,17 +52,31 @@ impl Job {
                 compilation_options: Default::default(),
                 cache: None,
             });
-            let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: None,
-                layout: &pipeline.get_bind_group_layout(0),
-                entries: &[wgpu::BindGroupEntry {
-                    binding: 0,
-                    resource: values.as_entire_binding(),
-                }],
-            });
-            Kernel { pipeline, bindings }
+            Kernel { bindings: bind(pipeline.get_bind_group_layout(0)), pipeline }
         });
-        Self { stir, damp }
+        let module = &device.create_shader_module(wgpu::include_wgsl!("draw.wgsl"));
+        let draw = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some("draw"),
+            layout: None,
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[],
+            },
+            fragment: Some(wgpu::FragmentState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &[Some(format.into())],
+            }),
+            primitive: Default::default(),
+            depth_stencil: None,
+            multisample: Default::default(),
+            multiview_mask: None,
+            cache: None,
+        });
+        Self { stir, damp, drawn: bind(draw.get_bind_group_layout(0)), draw }
     }
 }
 
@@ -59,9 +85,22 @@ fn labelled(label: &str) -> wgpu::ComputePassDescriptor<'_> {
 }
 
 #[gpu_profile]
-pub fn frame(encoder: &mut wgpu::CommandEncoder, job: &Job) {
+pub fn frame(encoder: &mut wgpu::CommandEncoder, job: &Job, view: &wgpu::TextureView) {
     simulate(encoder, job);
     job.damp.dispatch(&mut encoder.begin_compute_pass(&labelled("settle")));
+    let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+        label: Some("draw"),
+        color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+            view,
+            depth_slice: None,
+            resolve_target: None,
+            ops: Default::default(),
+        })],
+        ..Default::default()
+    });
+    pass.set_pipeline(&job.draw);
+    pass.set_bind_group(0, &job.drawn, &[]);
+    pass.draw(0..3, 0..1);
 }
 
 #[gpu_profile]

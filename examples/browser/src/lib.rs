@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use gpu_profile::kernel::{Array, Kernel};
 use gpu_profile::tune::{Candidate, Sweep, Tuner};
-use gpu_profile::{Profiler, Settings, Timeline};
+use gpu_profile::{Profiler, Settings, Timeline, wgpu};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -30,15 +30,22 @@ async fn next_frame() {
     JsFuture::from(promise).await.expect("nothing rejects it");
 }
 
-async fn attach(watched: bool) -> Result<Profiler, JsError> {
+fn instance(watched: bool) -> wgpu::Instance {
     let descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-    let instance =
-        if watched { wgpu::Instance::new(descriptor) } else { wgpu::Instance::new(descriptor) };
-    let adapter = instance.request_adapter(&Default::default()).await?;
-    let required_features = gpu_profile::features(&adapter);
+    if watched { gpu_profile::instance(descriptor) } else { wgpu::Instance::new(descriptor) }
+}
+
+async fn attach(adapter: &wgpu::Adapter, settings: Settings) -> Result<Profiler, JsError> {
+    // A watched device would get these features unasked.
+    let required_features = gpu_profile::features(adapter);
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     let (device, queue) = adapter.request_device(&descriptor).await?;
-    Ok(Profiler::attach_with(&device, &queue, Settings::new())?)
+    let profiler = Profiler::attach_with(&device, &queue, settings)?;
+    if !profiler.device_info().watched {
+        // Meanwhile the browser says whether the profiler's first query set could be made.
+        profiler.collect_async().await?;
+    }
+    Ok(profiler)
 }
 
 /// What a run measured.
@@ -50,20 +57,37 @@ pub struct Profile {
 
 /// Runs the frames, and collects either in each of them or once at the end.
 #[wasm_bindgen]
-pub async fn profile(watched: bool, each_frame: bool) -> Result<Profile, JsError> {
-    let profiler = attach(watched).await?;
+pub async fn profile(
+    canvas: web_sys::HtmlCanvasElement,
+    watched: bool,
+    kernels: bool,
+    each_frame: bool,
+) -> Result<Profile, JsError> {
+    let instance = instance(watched);
+    let surface = instance.create_surface(wgpu::SurfaceTarget::Canvas(canvas))?;
+    let options =
+        wgpu::RequestAdapterOptions { compatible_surface: Some(&surface), ..Default::default() };
+    let adapter = instance.request_adapter(&options).await?;
+    let profiler = attach(&adapter, Settings::new().kernels(kernels)).await?;
     let (device, queue) = (profiler.device(), profiler.queue());
-    let job = job::Job::new(device);
+    let config = surface.get_default_config(&adapter, 256, 64);
+    let config = config.ok_or_else(|| JsError::new("the adapter cannot draw on the canvas"))?;
+    surface.configure(device, &config);
+    let job = job::Job::new(device, config.format);
 
     let mut run = Timeline::default();
     profiler.mark_frame();
     for _ in 0..FRAMES {
+        let wgpu::CurrentSurfaceTexture::Success(target) = surface.get_current_texture() else {
+            return Err(JsError::new("the canvas gave no texture"));
+        };
         let mut encoder = device.create_command_encoder(&Default::default());
         // The browser does not say which device a plain encoder belongs to.
         let binding = (!watched).then(|| profiler.bind());
-        job::frame(&mut encoder, &job);
+        job::frame(&mut encoder, &job, &target.texture.create_view(&Default::default()));
         drop(binding);
         queue.submit([encoder.finish()]);
+        queue.present(target);
         if each_frame {
             run.merge(profiler.try_collect());
         }
@@ -99,7 +123,8 @@ const SQUARES: &str = "
 #[wasm_bindgen]
 pub async fn tune(watched: bool) -> Result<String, JsError> {
     const VALUES: u32 = 1 << 16;
-    let profiler = attach(watched).await?;
+    let adapter = instance(watched).request_adapter(&Default::default()).await?;
+    let profiler = attach(&adapter, Settings::new()).await?;
     let kernel = |source: &str| Kernel::wgsl(source).work_size([VALUES]);
     let mut candidates =
         Sweep::new("squares").over("WIDTH", [32, 256]).candidates(|_| kernel(SQUARES));
