@@ -138,7 +138,7 @@ pub mod __private {
     pub use crate::record::site::{Callsite, Registration};
     pub use crate::source::attribute::bracket::bracket;
     pub use crate::source::attribute::call::{Call, Details, hands_encoder_to};
-    pub use crate::source::attribute::hooks::{ComputeHook, RenderHook};
+    pub use crate::source::attribute::hooks::{Shadow, is_shadowed};
     pub use crate::source::attribute::scope::{open_scope, scope_details};
     pub use crate::source::attribute::task::returns;
     pub use inventory::submit;

@@ -32,7 +32,7 @@ pub fn expand(options: &Options, signature: &mut Signature, block: &mut Block, m
         Mode::Off if !options.are_computed() => return,
         // Keeps what only the options use from being reported as unused.
         Mode::Off => {
-            let (values, body) = (options.expressions(), enclose(block));
+            let (values, body) = (options.expressions(), enclose_body(signature, block));
             quote!(if false { #(let _ = &(#values);)* } #body)
         }
     };
@@ -145,10 +145,21 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
             block,
         )
     } else {
-        let body = enclose(block);
+        let body = enclose_body(signature, block);
         quote!(let #call = #enter; #bracket #body)
     };
     quote!(#import #declare #evaluate #rest)
+}
+
+/// A match would keep a returned closure from getting its types from `impl Fn(..)`. The label keeps
+/// the braces from being called unused.
+fn enclose_body(signature: &Signature, body: &Block) -> TokenStream {
+    let is_opaque = |ty: &syn::Type| may_be_code(ty) && any_word(ty, |word| word == "impl");
+    if return_type(signature).is_some_and(is_opaque) {
+        quote!('_gpu_profile: #body)
+    } else {
+        enclose(body)
+    }
 }
 
 /// Whether a value of this type can be a future or a closure.

@@ -1,14 +1,14 @@
 //! The changes to a body that let a plain device time its passes, and say what it cannot time.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{quote, ToTokens};
+use quote::{format_ident, quote, ToTokens};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprClosure, Ident, Token};
+use syn::{Block, Expr, ExprClosure, Ident, Stmt, Token};
 
-use crate::syntax::{any_word, is_place, local, opens_pass, peel, variable};
+use crate::syntax::{any_word, local, opens_pass, peel, variable};
 
 /// Macros that show their arguments' text, which must stay the user's, or that only read them.
 const UNTOUCHED_MACROS: &str = "assert dbg debug debug_assert ensure eprint eprintln error format \
@@ -17,12 +17,19 @@ const UNTOUCHED_MACROS: &str = "assert dbg debug debug_assert ensure eprint epri
 
 /// Methods that give the GPU nothing to do, or whose work is timed anyway.
 const HARMLESS_METHODS: &str =
-    "begin_compute_pass begin_render_pass bracket finish insert_debug_marker \
+    "begin_compute_pass begin_render_pass borrow_mut bracket finish insert_debug_marker lock \
     map_buffer_on_submit on_submitted_work_done pop_debug_group push_debug_group resolve_query_set \
     transition_resources write_timestamp";
 
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
+}
+
+fn is_untouched(call: &syn::Macro) -> bool {
+    call.path
+        .segments
+        .last()
+        .is_some_and(|last| is_among(UNTOUCHED_MACROS, &last.ident.to_string()))
 }
 
 pub struct Hooks<'a> {
@@ -41,32 +48,34 @@ pub struct Hooks<'a> {
 }
 
 impl Hooks<'_> {
-    /// `open` makes the user's call, given the receiver and the descriptor.
+    /// Hooks `receiver.method(descriptor)`, or `function(receiver, descriptor)` if that is given.
     fn hook(
         &mut self,
+        function: Option<&Expr>,
         method: &Ident,
-        receiver: &Expr,
+        receiver: &impl ToTokens,
         descriptor: &Expr,
-        open: impl FnOnce(&Ident, &Ident) -> TokenStream,
     ) -> TokenStream {
         let private = self.private;
-        let kind =
-            if method == "begin_compute_pass" { quote!(ComputeHook) } else { quote!(RenderHook) };
         let [hook, target, timed, pass] = ["hook", "target", "descriptor", "pass"].map(local);
-        let new = quote!(#private::#kind::new(#descriptor));
-        let borrow = quote!(#receiver.__gpu_profile_receiver());
-        // In the user's call the descriptor may still read a receiver that is only a place.
-        let (values, names) = if is_place(receiver) {
-            (quote!(#new, #borrow), quote!(mut #hook, #target))
-        } else {
-            (quote!(#borrow, #new), quote!(#target, mut #hook))
+        let take = format_ident!("__gpu_profile_{}", method.unraw(), span = method.span());
+        let (is_shadowed, open) = match function {
+            Some(function) => (quote!(true), quote!(#function(#target, &#timed))),
+            None => (
+                quote!(#private::is_shadowed(if false {
+                    use #private::Shadow as _;
+                    [#target.#method(#private::returns()); 0]
+                } else {
+                    []
+                })),
+                quote!(#target.#method(&#timed)),
+            ),
         };
-        let at_method = Ident::new(&target.to_string(), target.span().located_at(method.span()));
-        let open = open(&target, &timed);
         (self.passes_hooked, self.changes) = (self.passes_hooked + 1, self.changes + 1);
-        quote!((match (#values) {
-            (#names) => {
-                let #pass = match #hook.before(#at_method) { #timed => #open };
+        quote!((match #receiver.#take(#descriptor) {
+            (#target, mut #hook) => {
+                let #timed = #is_shadowed;
+                let #pass = match #hook.before(#target, #timed) { #timed => #open };
                 #hook.after(&#pass);
                 #pass
             }
@@ -75,6 +84,17 @@ impl Hooks<'_> {
 
     fn is_encoder(&self, expr: &Expr) -> bool {
         variable(expr).is_some_and(|name| self.encoders.contains(name))
+    }
+
+    /// Whether an encoder is among a macro's arguments, and not just before a method of it.
+    fn is_given_encoder(&self, call: &syn::Macro) -> bool {
+        let tokens: Vec<_> = call.tokens.clone().into_iter().collect();
+        let is_dot = |at: usize| matches!(tokens.get(at), Some(TokenTree::Punct(mark)) if mark.as_char() == '.');
+        let is_given = |(at, token): (usize, &TokenTree)| {
+            matches!(token, TokenTree::Ident(name) if self.encoders.contains(name))
+                && !is_dot(at + 1)
+        };
+        !is_untouched(call) && tokens.iter().enumerate().any(is_given)
     }
 
     /// Whether a call named like wgpu's can be wgpu's, with this as its last argument.
@@ -94,11 +114,8 @@ impl Hooks<'_> {
                     && call.args.len() == 1
                     && self.may_be_descriptor(&call.args[0])
                 {
-                    let (attributes, open) = (
-                        &call.attrs,
-                        |target: &Ident, timed: &Ident| quote!(#target.#method(&#timed)),
-                    );
-                    let hooked = self.hook(method, &call.receiver, &call.args[0], open);
+                    let attributes = &call.attrs;
+                    let hooked = self.hook(None, method, &call.receiver, &call.args[0]);
                     return Some(quote!(#(#attributes)* #hooked));
                 }
                 let uses_encoder =
@@ -113,21 +130,16 @@ impl Hooks<'_> {
                 let of_encoder =
                     opens_pass(&name) && any_word(&call.func, |word| word == "CommandEncoder");
                 if of_encoder && call.args.len() == 2 && self.may_be_descriptor(&call.args[1]) {
-                    let (function, receiver) = (&call.func, &call.args[0]);
-                    let open = |target: &Ident, timed: &Ident| quote!(#function(#target, &#timed));
-                    let receiver = if is_place(receiver) {
-                        receiver.clone()
-                    } else {
-                        Expr::Verbatim(quote!((#receiver)))
-                    };
-                    let (attributes, hooked) =
-                        (&call.attrs, self.hook(method?, &receiver, &call.args[1], open));
+                    let (attributes, receiver) = (&call.attrs, &call.args[0]);
+                    let receiver = quote!((#receiver));
+                    let hooked = self.hook(Some(&call.func), method?, &receiver, &call.args[1]);
                     return Some(quote!(#(#attributes)* #hooked));
                 }
                 Some(name).filter(|name| {
                     name != "drop" && call.args.iter().any(|argument| self.is_encoder(argument))
                 })?
             }
+            Expr::Macro(call) if self.is_given_encoder(&call.mac) => String::new(),
             // No function has this name, so whoever gets the encoder from here counts as unseen.
             Expr::Struct(literal)
                 if literal.fields.iter().any(|field| self.is_encoder(&field.expr)) =>
@@ -219,9 +231,18 @@ impl VisitMut for Hooks<'_> {
         }
     }
 
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        visit_mut::visit_stmt_mut(self, statement);
+        if matches!(statement, Stmt::Macro(call) if self.is_given_encoder(&call.mac)) {
+            let private = self.private;
+            let noted = quote!(#private::hands_encoder_to(""); #statement);
+            (*statement, self.changes) =
+                (Stmt::Expr(Expr::Verbatim(noted), None), self.changes + 1);
+        }
+    }
+
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-        if !is_among(UNTOUCHED_MACROS, &name) {
+        if !is_untouched(call) {
             call.tokens = self.in_macro(call.tokens.clone(), true);
         }
     }

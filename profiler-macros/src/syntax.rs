@@ -36,17 +36,6 @@ pub fn variable(expr: &Expr) -> Option<&Ident> {
     }
 }
 
-/// Whether `expr` only names a place, so that it makes no difference when it is evaluated.
-pub fn is_place(expr: &Expr) -> bool {
-    match peel(expr) {
-        Expr::Path(_) | Expr::Lit(_) => true,
-        Expr::Field(field) => is_place(&field.base),
-        Expr::Index(index) => is_place(&index.expr) && is_place(&index.index),
-        Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_place(&unary.expr),
-        _ => false,
-    }
-}
-
 pub fn return_type(signature: &Signature) -> Option<&Type> {
     match &signature.output {
         ReturnType::Type(_, ty) => Some(ty),

@@ -90,6 +90,15 @@ pub trait SameWgpu<T, Way> {
 pub trait Encodes<Way> {
     /// The encoder that it is or leads to.
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder;
+
+    /// Whether it is the encoder.
+    fn is_itself() -> bool {
+        false
+    }
+
+    /// Whether it is the encoder, or the last step to that is a `&mut`. There no trait can get ahead
+    /// of wgpu's methods, and no wrapper is taken to have its own.
+    fn is_or_holds_reference() -> bool;
 }
 
 /// The `Way` of a type that is wgpu's itself.
@@ -123,6 +132,15 @@ impl Encodes<Itself> for wgpu::CommandEncoder {
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
         self
     }
+
+    fn is_itself() -> bool {
+        true
+    }
+
+    #[inline]
+    fn is_or_holds_reference() -> bool {
+        true
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -130,6 +148,14 @@ impl<Rest, P: DerefMut<Target: Encodes<Rest>> + ?Sized> Encodes<Behind<Rest>> fo
     #[inline]
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
         (**self).encoder()
+    }
+
+    fn is_or_holds_reference() -> bool {
+        if P::Target::is_itself() {
+            std::any::type_name::<P>().starts_with('&')
+        } else {
+            P::Target::is_or_holds_reference()
+        }
     }
 }
 

@@ -167,16 +167,24 @@ impl Batch {
         &mut self,
         log: &mut Writer<'_>,
         span: Parent,
+        allowed: Result<(), Reason>,
         may_share: bool,
     ) -> Result<PassStamps, Reason> {
         let light = may_share && log.recorder.policy.light_mode && span.stream == 0;
-        let shared = self.last_end.filter(|_| light);
+        let shared =
+            self.last_end.take().filter(|_| light && !log.recorder.was_paused_since(self.start));
+        allowed?;
         let count = if shared.is_some() { 1 } else { 2 };
         let mut end = self.slots(log, span, Query::Timestamp, count)?;
         let begin = shared.unwrap_or(end.slot);
         end.slot += count - 1;
         self.last_end = Some(end.slot);
         Ok(PassStamps { end, begin, writes_begin: shared.is_none() })
+    }
+
+    /// Work is left out here, so light mode must not count it to the next pass.
+    pub fn skip(&mut self) {
+        self.last_end = None;
     }
 
     /// The slot whose witness the caller must now clear in the encoder, if there is one.

@@ -1,11 +1,12 @@
 //! Attaching, collecting, and what a timeline then holds.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use gpu_profile::wgpu::{self, CommandEncoder};
-use gpu_profile::{AttachError, CollectError, Profiler, Settings, gpu_profile};
+use gpu_profile::{AttachError, CollectError, Profiler, Settings, Timeline, gpu_profile};
 
-use crate::rig::{self, Gpu, Tier, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, each_kind, each_source, labelled, leaf, shape, turn};
 
 #[gpu_profile]
 fn sized(encoder: &mut CommandEncoder, gpu: &Gpu, label: &str, groups: u32) {
@@ -16,7 +17,7 @@ fn sized(encoder: &mut CommandEncoder, gpu: &Gpu, label: &str, groups: u32) {
 fn the_profiler_can_be_shared_between_threads() {
     fn shared<T: Send + Sync>(_: &T) {}
     let _turn = turn();
-    let profiler = Gpu::new(Tier::Full).attach();
+    let profiler = Gpu::new(rig::best(true)).attach();
     shared(&profiler);
     shared(&profiler.collect().unwrap());
     fn sent(_: impl Send) {}
@@ -26,53 +27,53 @@ fn the_profiler_can_be_shared_between_threads() {
 #[test]
 fn a_device_without_timestamps_is_refused_with_the_remedy() {
     let _turn = turn();
-    let gpu = Gpu::with(rig::adapter(), wgpu::Features::empty());
+    let gpu = Gpu::with(rig::adapter(false), rig::best(false), wgpu::Features::empty());
     let error = Profiler::attach(&gpu.device, &gpu.queue).unwrap_err();
     assert_eq!(error, AttachError::NoTimestamps);
-    assert!(error.to_string().contains("gpu_profile::features(&adapter)"));
+    // `main` prints an error with `Debug`.
+    assert!(format!("{error:?}").contains("gpu_profile::features(&adapter)"));
     gpu.run(|encoder| leaf(encoder, &gpu));
     assert_eq!(gpu.dispatches(), 1);
 }
 
 #[test]
 fn a_device_takes_one_profiler_at_a_time() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let first = gpu.attach();
     assert_eq!(
         Profiler::attach(&gpu.device, &gpu.queue).unwrap_err(),
         AttachError::AlreadyAttached
     );
-    gpu.run(|encoder| leaf(encoder, &gpu));
+    gpu.run(|encoder| leaf(encoder, gpu));
     assert_eq!(shape(&first.collect().unwrap()), "leaf([p])");
+    });
 }
 
 #[test]
 fn each_collection_has_what_is_new_and_an_unsubmitted_encoder_waits() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     let (mut open, mut finished) = (gpu.encoder(), gpu.encoder());
-    sized(&mut open, &gpu, "open", 1);
-    sized(&mut finished, &gpu, "finished", 1);
+    sized(&mut open, gpu, "open", 1);
+    sized(&mut finished, gpu, "finished", 1);
     let finished = finished.finish();
-    gpu.run(|encoder| leaf(encoder, &gpu));
+    gpu.run(|encoder| leaf(encoder, gpu));
     assert_eq!(shape(&profiler.collect().unwrap()), "leaf([p])");
-    assert_eq!(shape(&profiler.collect().unwrap()), "");
+    let nothing = profiler.collect().unwrap();
+    assert!(nothing.is_empty() && nothing.summary().to_string().contains("not been submitted"));
     gpu.queue.submit([finished, open.finish()]);
     assert_eq!(shape(&profiler.collect().unwrap()), "sized([open]) sized([finished])");
+    });
 }
 
 #[test]
 fn a_light_pass_after_a_heavy_one_stays_light() {
-    let _turn = turn();
-    for tier in [Tier::Full, Tier::PassesOnly] {
-        let gpu = Gpu::new(tier);
+    each_kind(|gpu| {
         let profiler = gpu.attach();
         gpu.run(|encoder| {
             for _ in 0..9 {
-                sized(encoder, &gpu, "heavy", 20_000);
-                sized(encoder, &gpu, "light", 1);
+                sized(encoder, gpu, "heavy", 20_000);
+                sized(encoder, gpu, "light", 1);
             }
         });
         let timeline = profiler.collect().unwrap();
@@ -81,7 +82,7 @@ fn a_light_pass_after_a_heavy_one_stays_light() {
         assert!(fastest("heavy") > fastest("light") * 5, "{}", timeline.summary());
         let starts: Vec<_> = timeline.roots().map(|span| span.start().unwrap()).collect();
         assert!(starts.len() == 18 && starts.is_sorted());
-    }
+    });
 }
 
 #[test]
@@ -93,38 +94,62 @@ fn a_function_is_busy_only_while_its_work_runs() {
         std::thread::sleep(Duration::from_millis(20));
         gpu.run(|encoder| leaf(encoder, gpu));
     }
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::PassesOnly);
+    each_source(|gpu| {
     let profiler = gpu.attach();
-    with_a_gap(&gpu);
+    with_a_gap(gpu);
     let timeline = profiler.collect().unwrap();
     assert_eq!(shape(&timeline), "with_a_gap([compute pass] leaf([p]))");
     let function = timeline.roots().next().unwrap();
     let [own, callee] = [0, 1].map(|index| function.children().nth(index).unwrap().busy().unwrap());
     assert_eq!((function.busy(), function.self_time()), (Some(own + callee), Some(own)));
     assert!(function.duration().unwrap() >= own + callee + Duration::from_millis(19));
-    assert_eq!(function.device().wgpu_version, if cfg!(feature = "wgpu-30") { 30 } else { 31 });
+    assert_eq!(function.device().watched, gpu.kind.watched);
+    });
 }
 
 #[test]
 fn a_frame_loop_gets_every_span_without_waiting() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
-    let profiler = gpu.attach();
-    let mut seen = 0;
-    for _ in 0..50 {
-        gpu.run(|encoder| leaf(encoder, &gpu));
+    each_kind(|gpu| {
+        let profiler = gpu.attach();
+        let (mut frames, mut timeline) = (0, Timeline::default());
+        while timeline.functions("leaf").count() < 50 {
+            gpu.run(|encoder| leaf(encoder, gpu));
+            gpu.wait();
+            timeline.merge(profiler.try_collect());
+            frames += 1;
+            assert!(frames < 20_000, "results do not come");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        timeline.merge(pollster::block_on(profiler.collect_async()).unwrap());
+        assert_eq!(shape(&timeline), vec!["leaf([p])"; frames].join(" "));
+    });
+}
+
+#[test]
+fn collecting_in_a_callback_gives_the_finished_work_or_an_error() {
+    each_source(|gpu| {
+        let profiler = Arc::new(gpu.attach());
+        let buffer = rig::buffer(&gpu.device, 4, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        gpu.run(|encoder| {
+            leaf(encoder, gpu);
+            rig::unseen(|| encoder.clear_buffer(&buffer, 0, None));
+        });
+        let ((sender, receiver), inner) = (std::sync::mpsc::channel(), profiler.clone());
+        buffer.map_async(wgpu::MapMode::Read, .., move |_| sender.send(inner.collect()).unwrap());
         gpu.wait();
-        seen += profiler.try_collect().functions("leaf").count();
-    }
-    assert_eq!(seen, 49, "each frame's readback is done by the next");
-    assert_eq!(shape(&pollster::block_on(profiler.collect_async()).unwrap()), "leaf([p])");
+        let inside = receiver.recv().unwrap().map(|timeline| shape(&timeline));
+        let later = shape(&profiler.collect().unwrap());
+        if gpu.kind.watched {
+            assert_eq!((inside, &*later), (Err(CollectError::InCallback), "leaf([p])"));
+        } else {
+            assert_eq!((inside.as_deref(), &*later), (Ok("leaf([p])"), ""));
+        }
+    });
 }
 
 #[test]
 fn a_collection_is_whole_while_another_thread_polls() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::PassesOnly);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     let stop = std::sync::atomic::AtomicBool::new(false);
     let shapes: Vec<_> = std::thread::scope(|threads| {
@@ -135,7 +160,7 @@ fn a_collection_is_whole_while_another_thread_polls() {
             }
         });
         let round = |_| {
-            gpu.run(|encoder| leaf(encoder, &gpu));
+            gpu.run(|encoder| leaf(encoder, gpu));
             profiler.collect()
         };
         let timelines: Vec<_> = (0..100).map(round).collect();
@@ -143,20 +168,26 @@ fn a_collection_is_whole_while_another_thread_polls() {
         timelines
     });
     assert!(shapes.into_iter().all(|timeline| shape(&timeline.unwrap()) == "leaf([p])"));
+    });
 }
 
 #[test]
 fn a_timeout_loses_nothing() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach_with(Settings::new().timeout(Duration::ZERO));
-    gpu.run(|encoder| sized(encoder, &gpu, "slow", 20_000));
+    gpu.run(|encoder| sized(encoder, gpu, "slow", 20_000));
     assert_eq!(profiler.collect().unwrap_err(), CollectError::Timeout(Duration::ZERO));
-    gpu.wait();
-    let mut timeline = profiler.try_collect();
-    gpu.wait();
-    timeline.merge(profiler.try_collect());
+    // With no more submissions to ride on, `try_collect` fetches the results itself.
+    let mut timeline = Timeline::default();
+    for _ in 0..20_000 {
+        timeline.merge(profiler.try_collect());
+        if !timeline.is_empty() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
     assert_eq!(shape(&timeline), "sized([slow])");
+    });
 }
 
 #[test]

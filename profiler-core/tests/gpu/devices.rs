@@ -1,94 +1,73 @@
 //! Several devices at once.
 
-use gpu_profile::wgpu::ComputePass;
-use gpu_profile::{Reason, Settings, gpu_profile};
+use gpu_profile::wgpu::{ComputePass, Features};
+use gpu_profile::{Profiler, gpu_profile};
 
-use crate::rig::{self, Gpu, Tier, labelled, leaf, lost, shape, turn};
+use crate::rig::{self, Gpu, labelled, leaf, shape, turn};
 
-const WGPU_KNOWS_THE_DEVICE: bool = cfg!(not(feature = "wgpu-30"));
-
-/// Two devices of two instances, whose ids are the same on wgpu 30.
-fn twins() -> [Gpu; 2] {
-    [(); 2].map(|()| {
-        let adapter = rig::new_adapter();
-        Gpu::with(&adapter, gpu_profile::features(&adapter))
-    })
+/// Each mix of watched and plain, on one instance and on two, whose ids repeat before wgpu 31.
+fn each_pair(test: impl Fn(&[Gpu; 2])) {
+    let _turn = turn();
+    for kinds in [[true, true], [true, false], [false, true], [false, false]] {
+        println!("watched: {kinds:?}");
+        test(&kinds.map(|watched| Gpu::new(rig::best(watched))));
+        test(&kinds.map(|watched| Gpu::on(&rig::new_adapter(watched), rig::best(watched), Features::empty())));
+    }
 }
 
-#[gpu_profile]
+#[gpu_profile(bracket = pass)]
 fn in_pass(pass: &mut ComputePass<'_>, gpu: &Gpu) {
     gpu.dispatch(pass);
 }
 
 #[test]
-fn bound_work_goes_to_its_own_profiler_and_one_call_may_span_both() {
+fn work_goes_to_its_own_profiler_and_one_call_may_span_both() {
     #[gpu_profile]
-    fn both(gpus: &[Gpu; 2], profilers: &[gpu_profile::Profiler; 2]) {
-        for ((gpu, profiler), label) in gpus.iter().zip(profilers).zip(["a", "b"]) {
-            let _binding = profiler.bind();
-            let mut encoder = gpu.device.create_command_encoder(&Default::default());
-            gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(label)));
-            gpu.library(&mut encoder);
-            gpu.queue.submit([encoder.finish()]);
+    fn both(gpus: &[Gpu; 2]) {
+        let mut encoders = gpus.each_ref().map(Gpu::encoder);
+        for (index, label) in ["a", "b", "c", "d"].into_iter().enumerate() {
+            gpus[index % 2].dispatch(&mut encoders[index % 2].begin_compute_pass(&labelled(label)));
         }
+        gpus.iter().zip(encoders).for_each(|(gpu, encoder)| gpu.submit(encoder));
     }
-    let _turn = turn();
-    let gpus = twins();
-    let profilers = gpus.each_ref().map(Gpu::attach);
-    both(&gpus, &profilers);
-    let [mut first, second] = profilers.map(|profiler| profiler.collect().unwrap());
-    assert_eq!([shape(&first), shape(&second)], ["both([a])", "both([b])"]);
-    first.merge(second);
-    assert_eq!((first.devices().len(), gpus.map(|gpu| gpu.dispatches())), (2, [2, 2]));
-}
-
-#[test]
-fn unbound_work_is_recorded_only_where_its_device_is_known() {
-    let _turn = turn();
-    let [a, b] = twins();
-    let (first, second) = (a.attach(), b.attach());
-    b.run(|encoder| leaf(encoder, &b));
-    b.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), &b));
-    let [of_a, of_b] = [&first, &second].map(|profiler| profiler.collect().unwrap());
-    let (expected, ambiguous) = if WGPU_KNOWS_THE_DEVICE { ("leaf([p])", 1) } else { ("", 3) };
-    assert_eq!([shape(&of_a), shape(&of_b)], ["", expected]);
-    assert_eq!(
-        [&of_a, &of_b].map(|timeline| lost(timeline, Reason::AmbiguousDevice).1),
-        [ambiguous; 2]
-    );
-    assert!(of_b.summary().to_string().contains("Profiler::bind"));
-
-    // The second device outlives its profiler, and must not be taken for the first.
-    drop(second);
-    b.run(|encoder| leaf(encoder, &b));
-    b.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), &b));
-    assert_eq!((shape(&first.collect().unwrap()), b.dispatches()), (String::new(), 4));
+    each_pair(|gpus| {
+        let profilers: [Profiler; 2] = gpus.each_ref().map(Gpu::attach);
+        both(gpus);
+        let [mut first, second] = profilers.map(|profiler| profiler.collect().unwrap());
+        assert_eq!([shape(&first), shape(&second)], ["both([a] [c])", "both([b] [d])"]);
+        first.merge(second);
+        assert_eq!((first.devices().len(), gpus.each_ref().map(Gpu::dispatches)), (2, [2, 2]));
+    });
 }
 
 #[test]
 fn a_device_without_a_profiler_is_left_untouched() {
-    #[gpu_profile]
-    fn opens(gpu: &Gpu) {
-        let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        in_pass(&mut encoder.begin_compute_pass(&Default::default()), gpu);
-        leaf(&mut encoder, gpu);
-        gpu.queue.submit([encoder.finish()]);
-    }
-    let _turn = turn();
-    let (profiled, other) = (Gpu::new(Tier::Full), Gpu::with(rig::adapter(), Default::default()));
-    let profiler = profiled.attach();
-    {
-        let _said_so = (!WGPU_KNOWS_THE_DEVICE).then(gpu_profile::unprofiled);
-        opens(&other);
-    }
-    opens(&profiled);
-    assert_eq!(shape(&profiler.collect().unwrap()), "opens([compute pass] in_pass leaf([p]))");
-    drop(profiler);
+    each_pair(|[profiled, other]| {
+        let profiler = profiled.attach();
+        for _ in 0..3 {
+            other.run(|encoder| leaf(encoder, other));
+            profiled.run(|encoder| leaf(encoder, profiled));
+        }
+        assert_eq!(shape(&profiler.collect().unwrap()), ["leaf([p])"; 3].join(" "));
 
-    let profiler = profiled.attach_with(Settings::new().require_binding(true));
-    opens(&other);
+        // Not every wgpu says which device a pass is on.
+        other.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), other));
+        assert!(profiler.collect().unwrap().spans().all(|span| span.busy().is_none()));
+        assert_eq!([profiled.dispatches(), other.dispatches()], [3, 4]);
+    });
+}
+
+#[test]
+fn a_binding_says_which_device_a_plain_pass_is_on() {
+    let _turn = turn();
+    let gpu = Gpu::new(rig::best(false));
+    let profiler = gpu.attach();
+    let run = || gpu.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), &gpu));
+    run();
     let binding = profiler.bind();
-    profiled.run(|encoder| leaf(encoder, &profiled));
+    run();
     drop(binding);
-    assert_eq!((shape(&profiler.collect().unwrap()), other.dispatches()), ("leaf([p])".into(), 4));
+    let known = if gpu.kind.full { "in_pass" } else { "in_pass!needs-in-pass-timestamps" };
+    let unbound = if cfg!(wgpu_31) { "in_pass!ambiguous-device" } else { known };
+    assert_eq!(shape(&profiler.collect().unwrap()), format!("{unbound} {known}"));
 }

@@ -1,6 +1,6 @@
-//! The attribute and the recorder on a real wgpu device.
+//! The attribute and the recorder, on watched and plain devices in each tier.
 
-#![cfg(all(any(feature = "wgpu-30", feature = "wgpu-31"), not(feature = "off")))]
+#![cfg(all(gpu, not(feature = "off")))]
 
 mod allocations;
 mod collecting;
@@ -8,9 +8,11 @@ mod controls;
 mod devices;
 mod diagnostics;
 mod faults;
-mod live;
+mod harm;
 mod marks;
+mod mirror;
 mod model;
 mod rig;
 mod shapes;
 mod stress;
+mod watched;

@@ -6,7 +6,7 @@ use gpu_profile::timeline::MemoryChange;
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{Settings, Timeline, gpu_profile};
 
-use crate::rig::{Gpu, Tier, labelled, leaf, shape, turn};
+use crate::rig::{Gpu, each_source, labelled, leaf, shape};
 
 #[test]
 fn sessions_overlap_and_hold_what_was_encoded_in_them() {
@@ -23,11 +23,10 @@ fn sessions_overlap_and_hold_what_was_encoded_in_them() {
         pass("c");
         drop(second);
     }
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     let open = profiler.session("open", &[]);
-    program(&gpu, &profiler);
+    program(gpu, &profiler);
     let timeline = profiler.collect().unwrap();
     let [first, second] = ["first", "second"].map(|name| timeline.session(name).unwrap());
     assert_eq!([shape(&first.timeline()), shape(&second.timeline())], ["[a] [b]", "[b] [c]"]);
@@ -37,24 +36,25 @@ fn sessions_overlap_and_hold_what_was_encoded_in_them() {
     assert_eq!(profiler.collect().unwrap().session("open").unwrap().end(), None);
     drop(open);
     assert!(profiler.collect().unwrap().session("open").unwrap().end().is_some());
+    });
 }
 
 #[test]
 fn a_reset_forgets_work_in_flight_and_counters() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     gpu_profile::add_to_counter("n", 5.0);
     gpu.run(|encoder| {
         gpu.library(&mut gpu_profile::scope!("before").bracket(encoder));
         profiler.reset();
-        leaf(encoder, &gpu);
+        leaf(encoder, gpu);
     });
     gpu_profile::add_to_counter("n", 1.0);
     let timeline = profiler.collect().unwrap();
     assert_eq!(shape(&timeline), "leaf([p])");
     assert_eq!(timeline.summary().busy(), timeline.roots().next().unwrap().busy());
     assert!(timeline.counters().iter().map(|sample| sample.value()).eq([1.0]));
+    });
 }
 
 #[test]
@@ -65,11 +65,10 @@ fn events_and_counters_belong_to_the_running_function_or_to_none() {
         gpu_profile::set_counter("tiles", 10.0);
         leaf(encoder, gpu);
     }
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
-    gpu.run(|encoder| marks(encoder, &gpu));
+    each_source(|gpu| {
+    gpu.run(|encoder| marks(encoder, gpu));
     let profiler = gpu.attach();
-    gpu.run(|encoder| marks(encoder, &gpu));
+    gpu.run(|encoder| marks(encoder, gpu));
     let session = profiler.session("s", &[]);
     session.add_to_counter("tiles", -4.0);
     session.set_counter("tiles", 7.5);
@@ -86,19 +85,20 @@ fn events_and_counters_belong_to_the_running_function_or_to_none() {
         .iter()
         .map(|sample| (sample.value(), sample.delta(), sample.span(&timeline).is_some()));
     assert!(counters.eq([(10.0, 10.0, true), (6.0, -4.0, false), (7.5, 1.5, false)]));
+    });
 }
 
 #[test]
 fn frames_have_their_own_gpu_time() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     profiler.mark_frame();
     for _ in 0..3 {
-        gpu.run(|encoder| leaf(encoder, &gpu));
+        gpu.run(|encoder| leaf(encoder, gpu));
         profiler.mark_frame();
     }
     let timeline = profiler.collect().unwrap();
+    assert_eq!(timeline.roots().len(), 3);
     assert!(
         timeline
             .frames()
@@ -107,10 +107,11 @@ fn frames_have_their_own_gpu_time() {
             .map(|frame| frame.busy())
             .eq(timeline.roots().map(|span| span.busy()))
     );
+    });
 }
 
 #[test]
-fn a_function_that_runs_for_many_frames_leaves_each_its_own_brackets() {
+fn a_function_that_runs_for_many_frames_leaves_each_its_own_work() {
     #[gpu_profile]
     fn level(gpu: &Gpu, profiler: &gpu_profile::Profiler) {
         for _ in 0..3 {
@@ -120,31 +121,32 @@ fn a_function_that_runs_for_many_frames_leaves_each_its_own_brackets() {
             profiler.mark_frame();
         }
     }
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     profiler.mark_frame();
-    level(&gpu, &profiler);
+    level(gpu, &profiler);
     let timeline = profiler.collect().unwrap();
     let frames: Vec<_> = timeline.frames().all().iter().filter_map(|frame| frame.busy()).collect();
     assert_eq!((frames.len(), Some(frames.iter().sum())), (3, timeline.summary().busy()));
+    });
 }
 
 #[test]
 fn on_the_hosts_axis_work_lies_between_its_encoding_and_its_collection() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     let mut timeline = Timeline::default();
     for _ in 0..5 {
         gpu.run(|encoder| {
-            leaf(encoder, &gpu);
+            leaf(encoder, gpu);
             std::thread::sleep(Duration::from_millis(3));
         });
         timeline.merge(profiler.collect().unwrap());
         profiler.mark_frame();
     }
+    timeline.merge(profiler.collect().unwrap());
     let error = timeline.activity().devices()[0].clock_error().unwrap();
+    assert_eq!((timeline.roots().len(), timeline.frame_marks().count()), (5, 5));
     for (span, collected) in timeline.roots().zip(timeline.frame_marks()) {
         let start = span.aligned_start().unwrap();
         assert!(
@@ -153,12 +155,12 @@ fn on_the_hosts_axis_work_lies_between_its_encoding_and_its_collection() {
         );
         assert!(start + span.duration().unwrap() <= collected + error);
     }
+    });
 }
 
 #[test]
 fn resources_are_sampled_or_said_to_be_unavailable() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach_with(Settings::new().sample_resources(Duration::from_millis(2)));
     let mut timeline = profiler.try_collect();
     assert!(
@@ -201,4 +203,5 @@ fn resources_are_sampled_or_said_to_be_unavailable() {
     let power = series("GPU power");
     assert!(power.unavailable().is_some() != (power.samples().len() > 0), "{power:?}");
     assert!(power.samples().all(|(_, watts)| watts > 0.0));
+    });
 }

@@ -6,20 +6,15 @@ use std::collections::BTreeMap;
 use gpu_profile::wgpu::CommandEncoder;
 use gpu_profile::{Reason, Settings, SpanKind, Timeline, gpu_profile};
 
-use crate::rig::{Gpu, Tier, labelled, lost, shape, turn};
+use crate::rig::{self, Gpu, Kind, labelled, lost, shape, turn};
 
-/// A computed name makes the recorder take its general way.
 #[gpu_profile(name = id, elements = id)]
-fn named(encoder: &mut CommandEncoder, gpu: &Gpu, id: u64, passes: u32, copies: bool) {
-    if copies {
-        encoder.clear_buffer(&gpu.scratch, 0, None);
-    }
+fn named(encoder: &mut CommandEncoder, gpu: &Gpu, id: u64, passes: u32) {
     for _ in 0..passes {
         gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
     }
 }
 
-/// With one pass it takes the short way, unless something happens meanwhile.
 #[gpu_profile(elements = id)]
 fn unnamed(
     encoder: &mut CommandEncoder,
@@ -41,9 +36,9 @@ struct Open {
     dispatches: u32,
 }
 
-fn run(seed: u64) {
+fn run(seed: u64, kind: Kind) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let gpu = Gpu::new([Tier::Full, Tier::PassesOnly][random.usize(..2)]);
+    let gpu = Gpu::new(kind);
     let one_in = [1, 1, 3][random.usize(..3)];
     let settings =
         Settings::new().max_query_sets(2).light_mode(random.bool()).sample_one_in(one_in);
@@ -64,7 +59,7 @@ fn run(seed: u64) {
                 let (target, is_named) = (&mut open[index], random.bool());
                 let passes = if is_named { random.u32(1..40) } else { 1 + random.u32(..6) / 5 };
                 if is_named {
-                    named(&mut target.encoder, &gpu, next_id, passes, random.bool());
+                    named(&mut target.encoder, &gpu, next_id, passes);
                 } else {
                     unnamed(&mut target.encoder, &gpu, next_id, passes, || match random.u32(..6) {
                         0 => timeline.merge(profiler.try_collect()),
@@ -137,5 +132,5 @@ fn run(seed: u64) {
 fn each_call_ends_as_one_span_or_one_counted_loss() {
     let _turn = turn();
     let seeds = if std::env::var_os("GPU_PROFILE_STRESS").is_some() { 60 } else { 12 };
-    (0..seeds).for_each(run);
+    (0..seeds).zip(rig::kinds().cycle()).for_each(|(seed, kind)| run(seed, kind));
 }

@@ -1,17 +1,55 @@
 //! A device, a kernel whose runs can be counted, and a way to write down a timeline's shape.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use gpu_profile::wgpu::{self, Features};
+use gpu_profile::wgpu::{self, BufferUsages as Usage, Features};
 use gpu_profile::{Profiler, Settings, Span, SpanKind, Timeline};
 
-/// Which timestamps a device has.
+/// A kind of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tier {
-    Full,
-    /// As on Apple GPUs and in browsers.
-    PassesOnly,
+pub struct Kind {
+    pub watched: bool,
+    /// It has timestamps between and inside passes, which Apple GPUs and browsers have not.
+    pub full: bool,
+}
+
+/// The watched kinds and the plain ones, in each tier that the adapter has.
+///
+/// `GPU_PROFILE_TEST_TIER=passes` treats any adapter as one with `TIMESTAMP_QUERY` alone.
+pub fn kinds() -> impl Iterator<Item = Kind> + Clone {
+    let inside =
+        Features::TIMESTAMP_QUERY_INSIDE_PASSES | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+    let has_full = adapter(false).features().contains(inside)
+        && std::env::var_os("GPU_PROFILE_TEST_TIER").is_none_or(|tier| tier != "passes");
+    let all = [true, false].map(|watched| [true, false].map(|full| Kind { watched, full }));
+    all.into_iter().flatten().filter(move |kind| has_full || !kind.full)
+}
+
+fn on_each(kinds: impl Iterator<Item = Kind>, mut test: impl FnMut(&Gpu)) {
+    let _turn = turn();
+    for kind in kinds {
+        println!("on {kind:?}");
+        test(&Gpu::new(kind));
+    }
+}
+
+/// Runs `test` on a new device of each kind.
+pub fn each_kind(test: impl FnMut(&Gpu)) {
+    on_each(kinds(), test);
+}
+
+/// The same on a watched and on a plain device, in the best tier.
+pub fn each_source(test: impl FnMut(&Gpu)) {
+    on_each([true, false].into_iter().map(best), test);
+}
+
+pub fn each_watched(test: impl FnMut(&Gpu)) {
+    on_each(kinds().filter(|kind| kind.watched), test);
+}
+
+pub fn best(watched: bool) -> Kind {
+    kinds().find(|kind| kind.watched == watched).unwrap()
 }
 
 const SHADER: &str = "
@@ -31,28 +69,26 @@ pub fn turn() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn new_adapter() -> wgpu::Adapter {
+pub fn new_adapter(watched: bool) -> wgpu::Adapter {
+    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
-    let complete = |adapter: &wgpu::Adapter| {
-        adapter
-            .features()
-            .contains(Features::TIMESTAMP_QUERY_INSIDE_PASSES | Features::PIPELINE_STATISTICS_QUERY)
-    };
-    adapters
+        if watched { gpu_profile::instance(descriptor) } else { wgpu::Instance::new(descriptor) };
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
         .into_iter()
-        .find(complete)
-        .expect("no adapter with all query features; `./run test` installs a software driver")
+        .find(|adapter| adapter.features().contains(Features::TIMESTAMP_QUERY))
+        .expect("no adapter with timestamp queries; `./run test` installs a software driver")
 }
 
-pub fn adapter() -> &'static wgpu::Adapter {
-    static ADAPTER: LazyLock<wgpu::Adapter> = LazyLock::new(new_adapter);
-    &ADAPTER
+pub fn adapter(watched: bool) -> &'static wgpu::Adapter {
+    static ADAPTERS: LazyLock<[wgpu::Adapter; 2]> =
+        LazyLock::new(|| [false, true].map(new_adapter));
+    &ADAPTERS[usize::from(watched)]
 }
 
 /// wgpu's default handler stays in place, so any error of its own panics and fails the test.
+#[derive(Clone)]
 pub struct Gpu {
+    pub kind: Kind,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub cells: wgpu::Buffer,
@@ -62,47 +98,27 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(tier: Tier) -> Self {
-        let features = match tier {
-            Tier::Full => gpu_profile::features(adapter()) | Features::PIPELINE_STATISTICS_QUERY,
-            Tier::PassesOnly => Features::TIMESTAMP_QUERY,
-        };
-        Self::with(adapter(), features)
+    pub fn new(kind: Kind) -> Self {
+        Self::on(adapter(kind.watched), kind, Features::empty())
     }
 
-    pub fn with(adapter: &wgpu::Adapter, required_features: Features) -> Self {
-        let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    /// With those of the `extra` features that the adapter has.
+    pub fn on(adapter: &wgpu::Adapter, kind: Kind, extra: Features) -> Self {
+        let full = gpu_profile::features(adapter) | Features::PIPELINE_STATISTICS_QUERY;
+        let tier = if kind.full { full } else { Features::TIMESTAMP_QUERY };
+        Self::with(adapter, kind, (tier | extra) & adapter.features())
+    }
+
+    pub fn with(adapter: &wgpu::Adapter, kind: Kind, required_features: Features) -> Self {
+        let required_limits = adapter.limits();
+        let descriptor =
+            wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-        let usage = wgpu::BufferUsages::STORAGE
-            | wgpu::BufferUsages::COPY_SRC
-            | wgpu::BufferUsages::COPY_DST;
-        let buffer = |size| {
-            device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
-                size,
-                usage,
-                mapped_at_creation: false,
-            })
-        };
+        let buffer =
+            |size| buffer(&device, size, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);
         let (cells, scratch) = (buffer(256), buffer(4096));
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(SHADER.into()),
-        });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
-        let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[wgpu::BindGroupEntry { binding: 0, resource: cells.as_entire_binding() }],
-        });
-        Self { device, queue, cells, scratch, pipeline, bindings }
+        let (pipeline, bindings) = kernel(&device, &cells, "count");
+        Self { kind, device, queue, cells, scratch, pipeline, bindings }
     }
 
     pub fn attach(&self) -> Profiler {
@@ -131,16 +147,10 @@ impl Gpu {
 
     /// The same, in a submission that wgpu rejects, since it uses a destroyed buffer.
     pub fn rejected(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) {
-        let usage = wgpu::BufferUsages::COPY_DST;
-        let doomed = self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: 4,
-            usage,
-            mapped_at_creation: false,
-        });
+        let doomed = buffer(&self.device, 4, Usage::COPY_DST);
         let mut encoder = self.encoder();
         encode(&mut encoder);
-        encoder.clear_buffer(&doomed, 0, None);
+        unseen(|| encoder.clear_buffer(&doomed, 0, None));
         let commands = encoder.finish();
         doomed.destroy();
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
@@ -148,8 +158,25 @@ impl Gpu {
         assert!(pollster::block_on(scope.pop()).is_some());
     }
 
-    pub fn kernel(&self) -> (&wgpu::ComputePipeline, &wgpu::BindGroup) {
-        (&self.pipeline, &self.bindings)
+    /// Replaces the handler that panics with one that keeps the errors' texts.
+    pub fn keep_errors(&self) -> Arc<Mutex<Vec<String>>> {
+        let errors = Arc::<Mutex<Vec<String>>>::default();
+        let kept = errors.clone();
+        self.device.on_uncaptured_error(Arc::new(move |error| {
+            kept.lock().unwrap().push(error.to_string())
+        }));
+        errors
+    }
+
+    /// The same kernel under another label.
+    pub fn kernel(&self, label: &str) -> Self {
+        let (pipeline, bindings) = kernel(&self.device, &self.cells, label);
+        Self { pipeline, bindings, ..self.clone() }
+    }
+
+    /// How many spans a call of [`leaf`] gives: a watched device adds its kernel.
+    pub fn spans_of_leaf(&self) -> usize {
+        2 + usize::from(self.kind.watched)
     }
 
     pub fn bind(&self, pass: &mut wgpu::ComputePass<'_>) {
@@ -181,21 +208,64 @@ impl Gpu {
 
     /// How many dispatches have run since this was last asked.
     pub fn dispatches(&self) -> u32 {
-        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        let staging = self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: 4,
-            usage,
-            mapped_at_creation: false,
-        });
+        let count = bytemuck::pod_read_unaligned(&self.read(&self.cells)[..4]);
+        unseen(|| self.run(|encoder| encoder.clear_buffer(&self.cells, 0, None)));
+        count
+    }
+
+    pub fn read(&self, source: &wgpu::Buffer) -> Vec<u8> {
+        let _unseen = gpu_profile::unprofiled();
+        let staging = buffer(&self.device, source.size(), Usage::MAP_READ | Usage::COPY_DST);
         self.run(|encoder| {
-            encoder.copy_buffer_to_buffer(&self.cells, 0, &staging, 0, 4);
-            encoder.clear_buffer(&self.cells, 0, None);
+            encoder.copy_buffer_to_buffer(source, 0, &staging, 0, None);
             encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, .., Result::unwrap);
         });
         self.wait();
-        bytemuck::pod_read_unaligned(&staging.get_mapped_range(..).unwrap())
+        let view = staging.get_mapped_range(..);
+        #[cfg(not(wgpu_29))]
+        let view = view.unwrap();
+        view.to_vec()
     }
+}
+
+fn kernel(
+    device: &wgpu::Device,
+    cells: &wgpu::Buffer,
+    label: &str,
+) -> (wgpu::ComputePipeline, wgpu::BindGroup) {
+    let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: None,
+        source: wgpu::ShaderSource::Wgsl(SHADER.into()),
+    });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: Some(label),
+        layout: None,
+        module: &module,
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &pipeline.get_bind_group_layout(0),
+        entries: &[wgpu::BindGroupEntry { binding: 0, resource: cells.as_entire_binding() }],
+    });
+    (pipeline, bindings)
+}
+
+pub fn buffer(device: &wgpu::Device, size: u64, usage: Usage) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size,
+        usage,
+        mapped_at_creation: false,
+    })
+}
+
+/// Keeps the rig's own work out of a watched device's timeline.
+pub fn unseen<R>(work: impl FnOnce() -> R) -> R {
+    let _unseen = gpu_profile::unprofiled();
+    work()
 }
 
 pub fn labelled(label: &str) -> wgpu::ComputePassDescriptor<'_> {
@@ -212,72 +282,81 @@ pub fn leaf(encoder: &mut wgpu::CommandEncoder, gpu: &Gpu) {
     gpu.dispatch(&mut pass);
 }
 
-/// The tree as text: `function(child child)`, `[pass]`, `!reason` for no time and `~reason` for a
-/// partial one. It also checks what must hold of every timeline.
+/// The tree as text: `function(child child)`, `[pass]`, `{copy}` and `#group`, with `!reason` for no
+/// time and `~reason` for a partial one. It also checks what must hold of every timeline.
 pub fn shape(timeline: &Timeline) -> String {
-    timeline.roots().map(describe).collect::<Vec<_>>().join(" ")
+    describe_all(timeline.roots(), false)
 }
 
-fn describe(span: Span<'_>) -> String {
+/// The same with `<kernel*dispatches>`.
+pub fn shape_with_kernels(timeline: &Timeline) -> String {
+    describe_all(timeline.roots(), true)
+}
+
+fn describe_all<'a>(spans: impl Iterator<Item = Span<'a>>, kernels: bool) -> String {
+    let texts = spans.map(|span| (span.kind(), describe(span, kernels)));
+    let texts = texts.filter(|(kind, _)| kernels || *kind != SpanKind::Kernel);
+    texts.map(|(_, text)| text).collect::<Vec<_>>().join(" ")
+}
+
+fn describe(span: Span<'_>, kernels: bool) -> String {
     assert_eq!(span.busy().is_some(), span.not_measured().is_none(), "{span:?}");
-    if let Some(busy) = span.busy() {
-        assert!(
-            busy > Duration::ZERO
-                && Some(busy) <= span.duration()
-                && span.self_time() <= Some(busy),
-            "{span:?}"
-        );
+    if span.busy().is_some() {
+        assert!(span.self_time() <= span.busy() && span.busy() <= span.duration(), "{span:?}");
         if let Some(parent) = span.parent() {
             assert!(
                 parent.start().is_some()
                     && parent.start() <= span.start()
-                    && span.end() <= parent.end(),
+                    && span.end() <= parent.end()
+                    && span.busy() <= parent.busy(),
                 "{span:?} in {parent:?}"
             );
-            assert!(span.busy() <= parent.busy(), "{span:?} in {parent:?}");
         }
     }
+    let name = span.name();
     let mut text = match span.kind() {
-        SpanKind::Pass => format!("[{}]", span.name()),
-        _ => span.name().to_owned(),
+        SpanKind::Pass => format!("[{name}]"),
+        SpanKind::Copy => format!("{{{name}}}"),
+        SpanKind::Group => format!("#{name}"),
+        SpanKind::Kernel => format!("<{name}*{}>", span.dispatches().unwrap().count()),
+        _ => name.to_owned(),
     };
     text.extend(span.not_measured().map(|reason| format!("!{}", reason.key())));
     text.extend(span.partial().map(|reason| format!("~{}", reason.key())));
-    if span.children().len() > 0 {
-        text += &format!("({})", span.children().map(describe).collect::<Vec<_>>().join(" "));
-    }
-    text
+    let children = describe_all(span.children(), kernels);
+    if children.is_empty() { text } else { format!("{text}({children})") }
 }
 
-/// Runs `work` without a profiler and with one, on each tier. It must run `dispatches` kernels each
-/// time, and give the shape that is expected of the tier.
+/// Runs `work` without a profiler and with one, on each kind of device. It must run `dispatches`
+/// kernels each time, and give the shape that is expected of the kind: watched in the full tier and
+/// in the other, and then plain likewise.
 #[track_caller]
-pub fn check_tiers(dispatches: u32, full: &str, passes_only: &str, work: impl Fn(&Gpu)) {
+pub fn check_kinds(dispatches: u32, expected: [&str; 4], work: impl Fn(&Gpu)) {
     let _turn = turn();
-    for (tier, expected) in [(Tier::Full, full), (Tier::PassesOnly, passes_only)] {
-        let gpu = Gpu::new(tier);
+    for kind in kinds() {
+        let gpu = Gpu::new(kind);
+        let expected = expected[2 * usize::from(!kind.watched) + usize::from(!kind.full)];
         work(&gpu);
-        assert_eq!(gpu.dispatches(), dispatches, "{tier:?}, without a profiler");
+        assert_eq!(gpu.dispatches(), dispatches, "{kind:?}, without a profiler");
         let profiler = gpu.attach();
-        // The recorder takes shortcuts where it has been before.
         for run in ["first", "again"] {
             work(&gpu);
-            assert_eq!(shape(&profiler.collect().unwrap()), expected, "{tier:?}, {run}");
-            assert_eq!(gpu.dispatches(), dispatches, "{tier:?}, with a profiler, {run}");
+            assert_eq!(shape(&profiler.collect().unwrap()), expected, "{kind:?}, {run}");
+            assert_eq!(gpu.dispatches(), dispatches, "{kind:?}, with a profiler, {run}");
         }
     }
 }
 
 /// The same, where the tier makes no difference.
 #[track_caller]
-pub fn check(dispatches: u32, expected: &str, work: impl Fn(&Gpu)) {
-    check_tiers(dispatches, expected, expected, work);
+pub fn check_sources(dispatches: u32, watched: &str, plain: &str, work: impl Fn(&Gpu)) {
+    check_kinds(dispatches, [watched, watched, plain, plain], work);
 }
 
-/// The same for one function that only brackets can time.
+/// The same, where nothing does.
 #[track_caller]
-pub fn check_bracketed(dispatches: u32, name: &str, work: impl Fn(&Gpu)) {
-    check_tiers(dispatches, name, &format!("{name}!needs-encoder-timestamps"), work);
+pub fn check(dispatches: u32, expected: &str, work: impl Fn(&Gpu)) {
+    check_kinds(dispatches, [expected; 4], work);
 }
 
 /// How many spans were not measured, and how many calls and passes left none, for this reason.

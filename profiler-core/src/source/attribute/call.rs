@@ -60,7 +60,7 @@ impl Details {
         text.clear();
         // A `Display` that fails leaves the name as far as it got.
         let _ = write!(text, "{name}");
-        self.name = Some(text);
+        self.name = Some(text).filter(|text| !text.is_empty());
     }
 
     /// Sets the bytes moved.

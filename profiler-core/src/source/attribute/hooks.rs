@@ -2,6 +2,7 @@
 //!
 //! The user's call stays theirs. Only its descriptor's `timestamp_writes` are filled in.
 
+use super::call::hands_encoder_to;
 use super::plain::{self, Found, KnownEncoder};
 use crate::platform::versions::{Encodes, has_open_pass, identity};
 use crate::readback::fetch::Readback;
@@ -12,16 +13,46 @@ use crate::record::thread;
 use crate::source::device::Encoder;
 use crate::{Reason, SpanKind, wgpu};
 
-/// Borrows a method call's receiver as the call itself would, so that it is evaluated once.
-pub trait Receiver {
-    /// Itself.
+/// Takes the receiver and the descriptor as the user's call would, so that each is evaluated once.
+#[allow(missing_docs)]
+pub trait Receiver<Way> {
     #[inline(always)]
-    fn __gpu_profile_receiver(&mut self) -> &mut Self {
-        self
+    fn __gpu_profile_begin_compute_pass<'a>(
+        &mut self,
+        descriptor: &'a wgpu::ComputePassDescriptor<'a>,
+    ) -> (&mut Self, ComputeHook<'a>) {
+        (self, ComputeHook { descriptor, timing: None })
+    }
+
+    #[inline(always)]
+    fn __gpu_profile_begin_render_pass<'a>(
+        &mut self,
+        descriptor: &'a wgpu::RenderPassDescriptor<'a>,
+    ) -> (&mut Self, RenderHook<'a>) {
+        (self, RenderHook { descriptor, timing: None })
     }
 }
 
-impl<T: ?Sized> Receiver for T {}
+impl<T: Encodes<Way> + ?Sized, Way> Receiver<Way> for T {}
+
+/// Finds out whether a wrapper of an encoder has a method of its own, in code that never runs.
+///
+/// A lookup that gets through the wrapper finds these, since `&self` comes before `&mut self`.
+#[allow(missing_docs)]
+pub trait Shadow {
+    fn begin_compute_pass(&self, (): ()) {}
+
+    fn begin_render_pass(&self, (): ()) {}
+}
+
+impl Shadow for wgpu::CommandEncoder {}
+
+/// Whether a lookup that gives a `T` found [`Shadow`], and not a method that gives a pass.
+#[inline(always)]
+pub fn is_shadowed<T>(none: [T; 0]) -> bool {
+    std::mem::forget(none);
+    size_of::<T>() == 0
+}
 
 /// What is kept from before a pass is opened until after.
 struct Timing {
@@ -49,6 +80,7 @@ fn record(
     if status != Status::Recorded {
         log.leave_out(span, status);
         drop(log);
+        known.batch.iter_mut().for_each(Batch::skip);
         known.remember();
         return Some(Timing { found, stamps: None });
     }
@@ -60,8 +92,7 @@ fn record(
         new.0
     });
     let allowed = if has_own_timestamps { Err(Reason::OwnTimestamps) } else { found.allowed };
-    let (stamps, start) =
-        (allowed.and_then(|()| batch.pair(&mut log, span, true)), batch.host_time(&owner));
+    let (stamps, start) = (batch.pair(&mut log, span, allowed, true), batch.host_time(&owner));
     let pass = log.open(span, SpanKind::Pass, name, start);
     batch.time_last(&mut log, pass, PassStamps::bounds(&stamps), start, Timed::Span);
     plain::finish(log, batch, encoder);
@@ -87,21 +118,17 @@ macro_rules! hook {
         }
 
         impl<'a> $hook<'a> {
-            /// Takes the user's descriptor.
-            #[inline(always)]
-            #[must_use]
-            pub fn new(descriptor: &'a wgpu::$descriptor<'a>) -> Self {
-                Self { descriptor, timing: None }
-            }
-
-            /// The descriptor to open the pass with.
+            /// The descriptor to open the pass with. A wrapper's own method gets it as it was.
             #[inline(never)]
             pub fn before<R: Encodes<Way> + ?Sized, Way>(
                 &mut self,
                 receiver: &mut R,
+                is_shadowed: bool,
             ) -> wgpu::$descriptor<'_> {
                 let mut descriptor = self.descriptor.clone();
-                if is_recording() {
+                if !is_shadowed && !R::is_or_holds_reference() {
+                    hands_encoder_to(concat!("begin_", stringify!($writes), "_pass"));
+                } else if is_recording() {
                     let name = pass_name(descriptor.label, $name);
                     self.timing =
                         record(receiver.encoder(), name, descriptor.timestamp_writes.is_some());

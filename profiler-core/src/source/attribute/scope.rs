@@ -2,7 +2,7 @@
 
 use super::bracket::{Bracket, Target, bracket};
 use super::call::Details;
-use super::hooks::{ComputeHook, RenderHook};
+use super::hooks::Receiver;
 use crate::record::calls;
 use crate::record::site::Callsite;
 use crate::wgpu;
@@ -96,8 +96,8 @@ impl Scope {
         if self.token.is_none() {
             return encoder.begin_compute_pass(descriptor);
         }
-        let mut hook = ComputeHook::new(descriptor);
-        let descriptor = hook.before(encoder);
+        let (encoder, mut hook) = encoder.__gpu_profile_begin_compute_pass(descriptor);
+        let descriptor = hook.before(encoder, true);
         let pass = encoder.begin_compute_pass(&descriptor);
         hook.after(&pass);
         pass
@@ -112,8 +112,8 @@ impl Scope {
         if self.token.is_none() {
             return encoder.begin_render_pass(descriptor);
         }
-        let mut hook = RenderHook::new(descriptor);
-        let descriptor = hook.before(encoder);
+        let (encoder, mut hook) = encoder.__gpu_profile_begin_render_pass(descriptor);
+        let descriptor = hook.before(encoder, true);
         let pass = encoder.begin_render_pass(&descriptor);
         hook.after(&pass);
         pass

@@ -59,7 +59,9 @@ impl Suspended {
 
 impl Drop for Suspended {
     fn drop(&mut self) {
-        if self.frame.is_some() {
+        if let Some(frame) = &mut self.frame {
+            // Its caller is not running now, so a span that was not opened yet would be a root.
+            frame.quiet = true;
             self.resume();
         }
     }

@@ -142,6 +142,7 @@ impl Encoding {
         let (standing, status) = (owner.standing, self.judge(log, &owner, name));
         if status != Status::Recorded {
             log.leave_out(standing.span, status);
+            self.batch.iter_mut().for_each(|(batch, _)| batch.skip());
         }
         if matches!(status, Status::Skipped(_)) {
             return None;
@@ -218,7 +219,7 @@ impl Encoding {
         } else {
             recorder.policy.on_encoders
         };
-        let stamps = allowed.and_then(|()| batch.pair(&mut log, parent, true));
+        let stamps = batch.pair(&mut log, parent, allowed, true);
         let id = log.new_id();
         log.push(Record::Hold { id: parent.id, pass: 0 });
         log.finish();

@@ -79,11 +79,8 @@ fn record(
         Some(parent) => {
             let fits = description.takes_timestamps
                 || (policy.on_encoders.is_ok() && !placed.owner.standing.passes_only);
-            let stamps = if fits {
-                placed.batch.pair(&mut log, parent, true)
-            } else {
-                Err(Reason::OwnTimestamps)
-            };
+            let allowed = if fits { Ok(()) } else { Err(Reason::OwnTimestamps) };
+            let stamps = placed.batch.pair(&mut log, parent, allowed, true);
             (log.open(parent, SpanKind::Pass, description.name, placed.start), stamps)
         }
         None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),

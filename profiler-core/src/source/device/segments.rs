@@ -190,7 +190,7 @@ impl Segments {
                 *cut = Some(Cut::Stamp(stamp.clone()));
                 stamp.slot
             })),
-            (_, Ok((_, end))) if split => match self.batch.pair(log, self.pass, false) {
+            (_, Ok((_, end))) if split => match self.batch.pair(log, self.pass, Ok(()), false) {
                 Ok(next) => {
                     let begin = next.begin;
                     self.batch.time(log, self.pass, self.bounds, self.start, Timed::Span);

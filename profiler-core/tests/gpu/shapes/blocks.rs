@@ -2,7 +2,7 @@
 
 use gpu_profile::gpu_profile;
 
-use crate::rig::{Gpu, Tier, shape, turn};
+use crate::rig::{each_source, shape};
 
 #[gpu_profile(category = "stages")]
 mod stages {
@@ -46,15 +46,16 @@ mod stages {
 
 #[test]
 fn a_module_covers_the_functions_that_touch_an_encoder() {
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
-    stages::Blur::makes(&gpu);
+    stages::Blur::makes(gpu);
     assert_eq!((stages::unrelated(), gpu.dispatches()), (1, 2));
-    assert_eq!(shape(&profiler.collect().unwrap()), "Blur::makes(other name(takes([p])))");
+    let start = if gpu.kind.watched { "([unseen] " } else { "~unbracketed(" };
+    assert_eq!(shape(&profiler.collect().unwrap()), format!("Blur::makes{start}other name(takes([p])))"));
 
     let sites = gpu_profile::sites();
     let listed = sites.iter().filter(|site| site.module().ends_with("::stages"));
     let listed: Vec<_> = listed.map(|site| (site.name(), site.category().unwrap())).collect();
     assert_eq!(listed, [("takes", "stages"), ("Blur::makes", "stages"), ("other name", "stages")]);
+    });
 }

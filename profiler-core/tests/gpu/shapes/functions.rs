@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::CommandEncoder;
 
-use crate::rig::{Gpu, Tier, check, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, check, each_source, labelled, leaf, shape, turn};
 
 #[test]
 fn every_way_out_ends_the_call() {
@@ -78,16 +78,17 @@ fn odd_but_legal_signatures_and_bodies() {
         let cell = std::cell::RefCell::new(String::from("abc"));
         cell.borrow().len()
     }
-    let _turn = turn();
-    let gpu = Gpu::new(Tier::Full);
+    each_source(|gpu| {
     let profiler = gpu.attach();
     gpu.run(|encoder| {
-        assert_eq!(*r#loop(encoder, &gpu, &[5]), 5);
-        assert_eq!(lazy(encoder, &gpu).collect::<Vec<()>>().len(), 2);
-        assert_eq!(switches(encoder, &gpu), 3);
+        assert_eq!(*r#loop(encoder, gpu, &[5]), 5);
+        assert_eq!(lazy(encoder, gpu).collect::<Vec<()>>().len(), 2);
+        assert_eq!(switches(encoder, gpu), 3);
     });
-    let expected = "loop(leaf([p]) [a]) lazy!no-gpu-work lazy([b]) lazy([b]) switches(leaf([p]))";
+    let partial = if gpu.kind.watched { "" } else { "~unbracketed" };
+    let expected = format!("loop(leaf([p]) [a]) lazy!no-gpu-work lazy([b]) lazy([b]) switches{partial}(leaf([p]))");
     assert_eq!(shape(&profiler.collect().unwrap()), expected);
+    });
 }
 
 #[test]
@@ -122,8 +123,8 @@ fn methods_are_named_with_their_type() {
 #[test]
 fn a_function_may_attach_the_profiler_itself() {
     #[gpu_profile]
-    fn sets_up() -> gpu_profile::Profiler {
-        let gpu = Gpu::new(Tier::Full);
+    fn sets_up(watched: bool) -> gpu_profile::Profiler {
+        let gpu = Gpu::new(rig::best(watched));
         let profiler = gpu.attach();
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         leaf(&mut encoder, &gpu);
@@ -132,17 +133,19 @@ fn a_function_may_attach_the_profiler_itself() {
         profiler
     }
     #[gpu_profile]
-    fn program() -> (gpu_profile::Profiler, gpu_profile::Timeline) {
-        let profiler = sets_up();
+    fn program(watched: bool) -> (gpu_profile::Profiler, gpu_profile::Timeline) {
+        let profiler = sets_up(watched);
         let so_far = profiler.collect().unwrap();
         (profiler, so_far)
     }
     let _turn = turn();
-    let (profiler, mut timeline) = program();
+    for watched in [true, false] {
+    let (profiler, mut timeline) = program(watched);
     assert_eq!(shape(&timeline), "sets_up(leaf([p]) [a])");
     assert_eq!(timeline.passes("a").next().unwrap().path(), ["program", "sets_up", "a"]);
     timeline.merge(profiler.collect().unwrap());
     assert_eq!(shape(&timeline), "program(sets_up(leaf([p]) [a]))");
+}
 }
 
 #[test]
@@ -173,7 +176,7 @@ fn options_are_evaluated_once_and_only_while_recording() {
         drop(kernel);
     }
     let _turn = turn();
-    let (gpu, times) = (Gpu::new(Tier::Full), Cell::new(0));
+    let (gpu, times) = (Gpu::new(rig::best(true)), Cell::new(0));
     let run = |kernel: &str| gpu.run(|encoder| launch(encoder, &gpu, kernel.into(), 16, &times));
     run("unseen");
     let profiler = gpu.attach();
@@ -235,4 +238,49 @@ fn a_fragment_of_a_macro_keeps_its_precedence() {
     }
     define!(1_i32 + 1_i32, -4_i32, |x: i32| x + 1, i32);
     assert_eq!(values(), [4, 8, 4, 4, 2, -2, 4, 1]);
+}
+
+#[gpu_profile]
+fn tile<const N: u32>(encoder: &mut CommandEncoder, gpu: &Gpu) {
+    gpu.dispatch_groups(&mut encoder.begin_compute_pass(&labelled("p")), N);
+}
+
+macro_rules! stage {
+    ($name:ident) => {
+        mod $name {
+            #[gpu_profile::gpu_profile]
+            pub fn encode(encoder: &mut super::CommandEncoder, gpu: &super::Gpu) {
+                super::tile::<4>(encoder, gpu);
+                super::tile::<64>(encoder, gpu);
+            }
+        }
+    };
+}
+stage!(bloom);
+stage!(ssao);
+
+#[test]
+fn namesakes_and_instances_of_a_generic_can_be_told_apart() {
+    each_source(|gpu| {
+        let profiler = gpu.attach();
+        gpu.run(|encoder| [bloom::encode, ssao::encode].map(|encode| encode(encoder, gpu)));
+        let timeline = profiler.collect().unwrap();
+        let functions = timeline.spans().filter(|span| span.kind() == gpu_profile::SpanKind::Function);
+        let names: Vec<_> = functions.map(gpu_profile::Span::display_name).collect();
+        let (bloom, ssao, tiles) = ("bloom::encode", "ssao::encode", ["tile::<4>", "tile::<64>"]);
+        assert_eq!(names, [bloom, tiles[0], tiles[1], ssao, tiles[0], tiles[1]]);
+    });
+}
+
+#[test]
+fn a_returned_closure_counts_once_for_each_run_and_keeps_its_callees() {
+    #[gpu_profile(name = name)]
+    fn makes<'a>(gpu: &'a Gpu, name: &str) -> impl Fn(&mut CommandEncoder) + use<'a> {
+        let label = String::from("a");
+        move |encoder| {
+            gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(&label)));
+            leaf(encoder, gpu);
+        }
+    }
+    check(2, "given([a] leaf([p]))", |gpu| gpu.run(makes(gpu, "given")));
 }

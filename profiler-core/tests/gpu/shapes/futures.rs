@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::CommandEncoder;
 
-use crate::rig::{Gpu, Tier, check, check_bracketed, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, check, check_sources, labelled, leaf, shape, turn};
 
 /// Is pending once.
 async fn pause() {
@@ -69,7 +69,7 @@ fn a_task_that_is_dropped_ends_its_call() {
         gpu.run(|encoder| leaf(encoder, gpu));
         inner(gpu, "never").await;
     }
-    check(2, "cut_short(leaf([p]) inner!no-gpu-work) leaf([p])", |gpu| {
+    check(2, "cut_short(leaf([p])) leaf([p])", |gpu| {
         assert!(!step(pin!(cut_short(gpu))));
         gpu.run(|encoder| leaf(encoder, gpu));
     });
@@ -115,17 +115,17 @@ fn async_trait_and_returned_futures() {
         }
     }
     #[gpu_profile]
-    #[allow(clippy::manual_async_fn)]
     fn by_hand(gpu: &Gpu) -> impl Future<Output = Box<dyn Send>> + Send {
+        let label = "a";
         async move {
-            inner(gpu, "a").await;
+            inner(gpu, label).await;
             Box::new(1) as Box<dyn Send>
         }
     }
     let run = |stage: &dyn Stage, gpu: &Gpu| {
         assert!(gpu.run(|e| pollster::block_on(stage.run(e, gpu))).is_ok());
     };
-    check_bracketed(2, "given", |gpu| run(&OnMethod("given"), gpu));
+    check_sources(2, "given([compute pass] [compute pass])", "given!unbracketed", |gpu| run(&OnMethod("given"), gpu));
     check(1, "OnBlock::run(leaf([p]))", |gpu| run(&OnBlock, gpu));
     check(1, "by_hand(inner([a]))", |gpu| drop(pollster::block_on(by_hand(gpu))));
 }
@@ -166,7 +166,7 @@ fn an_async_function_may_attach_the_profiler_itself() {
     #[gpu_profile]
     async fn program() -> gpu_profile::Profiler {
         pause().await;
-        let gpu = Gpu::new(Tier::Full);
+        let gpu = Gpu::new(rig::best(true));
         let profiler = gpu.attach();
         inner(&gpu, "a").await;
         inner(&gpu, "b").await;
@@ -177,4 +177,55 @@ fn an_async_function_may_attach_the_profiler_itself() {
         shape(&pollster::block_on(program()).collect().unwrap()),
         "program(inner([a]) inner([b]))"
     );
+}
+
+#[test]
+fn parameters_of_every_pattern_are_dropped_as_without_the_attribute() {
+    struct Loud<'a>(&'a RefCell<String>, char);
+    impl Drop for Loud<'_> {
+        fn drop(&mut self) {
+            self.0.borrow_mut().push(self.1);
+        }
+    }
+    macro_rules! order {
+        ([$($attribute:meta)?] $($wait:expr)?) => {{
+            $(#[$attribute])?
+            #[allow(clippy::unused_async, reason = "one of the cases")]
+            async fn takes(a: Loud<'_>, _b: Loud<'_>, _: Loud<'_>, (_, e): (Loud<'_>, Loud<'_>)) {
+                let _local = Loud(a.0, e.1.to_ascii_uppercase());
+                $($wait.await;)?
+            }
+            let order = RefCell::default();
+            let loud = |letter| Loud(&order, letter);
+            pollster::block_on(takes(loud('a'), loud('b'), loud('c'), (loud('d'), loud('e'))));
+            order.take()
+        }};
+    }
+    assert_eq!(order!([gpu_profile]), order!([]));
+    assert_eq!(order!([gpu_profile] pause()), order!([] pause()));
+    assert_eq!(order!([]).len(), 6);
+}
+
+#[gpu_profile]
+#[expect(dead_code, clippy::unused_async)]
+async fn a_lint_about_the_function_still_fires(gpu: &Gpu) {
+    gpu.run(|encoder| leaf(encoder, gpu));
+}
+
+#[test]
+fn async_functions_nest_deeply() {
+    macro_rules! chain {
+        ($last:ident) => {
+            #[gpu_profile]
+            async fn $last(gpu: &Gpu) { inner(gpu, "a").await }
+        };
+        ($first:ident $second:ident $($rest:ident)*) => {
+            #[gpu_profile]
+            async fn $first(gpu: &Gpu) { $second(gpu).await }
+            chain!($second $($rest)*);
+        };
+    }
+    chain!(a b c d e f g h i j k l m n o p);
+    let opening: String = ('a'..='p').flat_map(|name| [name, '(']).collect();
+    check(1, &format!("{opening}inner([a]){}", ")".repeat(16)), |gpu| pollster::block_on(a(gpu)));
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::{self, CommandEncoder};
 
-use crate::rig::{Gpu, check, check_tiers, labelled};
+use crate::rig::{Gpu, check, check_sources, labelled};
 
 #[derive(Default)]
 struct Log(Vec<String>);
@@ -47,8 +47,8 @@ fn length(log: &Log) -> usize {
 }
 
 #[test]
-fn methods_of_other_types_are_left_alone() {
-    #[gpu_profile]
+fn no_hooks_leaves_methods_of_other_types_alone() {
+    #[gpu_profile(no_hooks)]
     fn logs(log: &mut Log) -> String {
         log.begin_compute_pass(&Default::default()).begin_compute_pass(&Options(1));
         log.clear_buffer(2, 3, log.0.len());
@@ -63,7 +63,7 @@ fn methods_of_other_types_are_left_alone() {
         let owned = owned.begin_render_pass(String::from("by value"));
         Log::default().begin_render_pass(owned.finish()).finish()
     }
-    check(0, "logs!no-gpu-work", |_| {
+    check_sources(0, "logs!no-gpu-work", "logs!unbracketed", |_| {
         assert_eq!(logs(&mut Log::default()), "0 1 232 4 4 6 777 888 by value");
     });
 }
@@ -125,5 +125,5 @@ fn a_helper_of_that_name_may_take_the_encoder() {
         gpu.dispatch(&mut Stage.begin_compute_pass(encoder));
         gpu.dispatch(&mut helpers::begin_compute_pass(encoder, &Default::default()));
     }
-    check_tiers(2, "uses", "uses!needs-encoder-timestamps", |gpu| gpu.run(|e| uses(e, gpu)));
+    check_sources(2, "uses([compute pass] [compute pass])", "uses!unbracketed", |gpu| gpu.run(|e| uses(e, gpu)));
 }

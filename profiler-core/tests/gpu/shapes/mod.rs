@@ -6,8 +6,6 @@
 #![allow(clippy::default_trait_access)]
 
 mod blocks;
-mod borrows;
-mod branches;
 mod encoders;
 mod functions;
 mod futures;

@@ -4,7 +4,7 @@
 
 use gpu_profile::gpu_profile;
 
-use crate::rig::check;
+use crate::rig::{check, check_sources};
 
 #[derive(Default)]
 struct CommandEncoder(Vec<usize>);
@@ -65,7 +65,7 @@ fn shared_borrows_stay_shared() {
         assert_eq!((words.len(), size()), (5, 5));
         all
     }
-    check(0, "local!no-gpu-work(given!no-gpu-work)", |_| assert_eq!(local(), [7, 1, 2, 3, 8]));
+    check_sources(0, "local!no-gpu-work(given!no-gpu-work)", "local!unbracketed(given!unbracketed)", |_| assert_eq!(local(), [7, 1, 2, 3, 8]));
 }
 
 #[test]

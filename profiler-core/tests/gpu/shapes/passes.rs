@@ -3,7 +3,7 @@
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::{self, CommandEncoder, ComputePass};
 
-use crate::rig::{Gpu, check, check_tiers, labelled, leaf};
+use crate::rig::{self, Gpu, check, check_kinds, check_sources, labelled, leaf};
 
 #[gpu_profile]
 fn open<'a>(encoder: &'a mut CommandEncoder, label: Option<&str>) -> ComputePass<'a> {
@@ -69,8 +69,8 @@ fn a_pass_that_is_kept_open_is_timed_and_its_encoder_left_alone() {
     fn flush(encoder: &mut CommandEncoder, held: &mut Held) {
         end(encoder, held);
     }
-    let full = "outer~pass-may-be-open(keep([p])) flush!pass-may-be-open";
-    check_tiers(1, full, "outer(keep([p])) flush!needs-encoder-timestamps", |gpu| {
+    let plain = "outer(keep([p])) flush!unbracketed";
+    check_sources(1, "outer(keep([p])) flush!no-gpu-work", plain, |gpu| {
         gpu.run(|encoder| {
             let mut held = Held::default();
             outer(encoder, &mut held);
@@ -80,10 +80,8 @@ fn a_pass_that_is_kept_open_is_timed_and_its_encoder_left_alone() {
     });
 }
 
-/// On wgpu 30 nothing can reveal this pass, and the documentation says to use `passes_only`.
-#[cfg(not(feature = "wgpu-30"))]
 #[test]
-fn a_pass_that_a_library_keeps_open_is_noticed() {
+fn a_pass_that_a_library_keeps_open_is_left_alone() {
     struct Held(ComputePass<'static>);
     fn library(encoder: &mut CommandEncoder) -> Held {
         Held(encoder.begin_compute_pass(&Default::default()).forget_lifetime())
@@ -94,7 +92,7 @@ fn a_pass_that_a_library_keeps_open_is_noticed() {
         gpu.dispatch(&mut held.0);
         held
     }
-    check_tiers(1, "outer!pass-may-be-open", "outer!needs-encoder-timestamps", |gpu| {
+    check_sources(1, "outer([compute pass])", "outer!unbracketed", |gpu| {
         gpu.run(|e| drop(outer(e, gpu)));
     });
 }
@@ -116,14 +114,29 @@ fn a_pass_as_a_parameter() {
         by_reference(&mut pass, gpu);
         by_value(pass, gpu);
     }
-    let unmeasured =
-        "opens([p] by_reference!needs-in-pass-timestamps by_value!needs-in-pass-timestamps)";
-    check_tiers(2, "opens([p] by_reference by_value)", unmeasured, |gpu| {
+    let lacking = "opens([p](by_reference!needs-in-pass-timestamps by_value!needs-in-pass-timestamps))";
+    let plain = "opens([p] by_reference!no-gpu-work by_value!no-gpu-work)";
+    check_kinds(2, ["opens([p](by_reference by_value))", lacking, plain, plain], |gpu| {
         gpu.run(|e| opens(e, gpu));
     });
-    check_tiers(1, "dropped", "dropped!needs-in-pass-timestamps", |gpu| {
+    check_sources(1, "[compute pass](dropped)", "dropped!no-gpu-work", |gpu| {
         gpu.run(|encoder| dropped(encoder.begin_compute_pass(&Default::default()), gpu));
     });
+}
+
+#[test]
+fn a_bracket_inside_a_pass() {
+    #[gpu_profile(bracket = pass)]
+    fn bracketed(pass: &mut ComputePass<'_>, gpu: &Gpu) {
+        gpu.dispatch(pass);
+    }
+    #[gpu_profile]
+    fn opens(encoder: &mut CommandEncoder, gpu: &Gpu) {
+        bracketed(&mut encoder.begin_compute_pass(&labelled("p")), gpu);
+    }
+    let (watched, plain) = ("opens([p](bracketed))", "opens([p] bracketed)");
+    let lacking = "opens~needs-in-pass-timestamps([p] bracketed!needs-in-pass-timestamps)";
+    check_kinds(1, [watched, watched, plain, lacking], |gpu| gpu.run(|e| opens(e, gpu)));
 }
 
 #[test]
@@ -132,55 +145,11 @@ fn a_pass_without_a_dispatch() {
     fn empty(encoder: &mut CommandEncoder) {
         encoder.begin_compute_pass(&labelled("p"));
     }
-    check(0, "empty([p])", |gpu| gpu.run(empty));
+    let metal = rig::adapter(false).get_info().backend == wgpu::Backend::Metal;
+    let expected = if metal { "empty!never-written([p]!never-written)" } else { "empty([p])" };
+    check(0, expected, |gpu| gpu.run(empty));
 }
 
-#[test]
-fn render_passes() {
-    #[gpu_profile]
-    fn marks(pass: &mut wgpu::RenderPass<'_>) {
-        pass.set_scissor_rect(0, 0, 1, 1);
-    }
-    #[gpu_profile]
-    fn clears(encoder: &mut CommandEncoder, view: &wgpu::TextureView) {
-        let ops = wgpu::Operations {
-            load: wgpu::LoadOp::Clear(wgpu::Color::RED),
-            store: wgpu::StoreOp::Store,
-        };
-        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
-                view,
-                depth_slice: None,
-                resolve_target: None,
-                ops,
-            })],
-            ..Default::default()
-        });
-        marks(&mut pass);
-    }
-    let _turn = crate::rig::turn();
-    for tier in [crate::rig::Tier::Full, crate::rig::Tier::PassesOnly] {
-        let gpu = Gpu::new(tier);
-        let profiler = gpu.attach();
-        let texture = gpu.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width: 256, height: 256, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-            #[cfg(not(feature = "wgpu-30"))]
-            texture_binding_view_dimension: None,
-        });
-        gpu.run(|encoder| clears(encoder, &texture.create_view(&Default::default())));
-        let timeline = profiler.collect().unwrap();
-        let pass = timeline.passes("render pass").next().unwrap();
-        assert!(pass.busy().is_some() && pass.parent().unwrap().name() == "clears", "{pass:?}");
-        assert_eq!(timeline.functions("marks").count(), 1);
-    }
-}
 
 #[test]
 fn the_users_own_timestamps_are_kept() {
@@ -188,22 +157,15 @@ fn the_users_own_timestamps_are_kept() {
     fn own(encoder: &mut CommandEncoder, gpu: &Gpu, descriptor: &wgpu::ComputePassDescriptor<'_>) {
         gpu.dispatch(&mut encoder.begin_compute_pass(descriptor));
     }
-    check_tiers(1, "own([p]!own-timestamps)", "own!own-timestamps([p]!own-timestamps)", |gpu| {
+    let kept = "own!own-timestamps([p]!own-timestamps)";
+    check_kinds(1, ["own([p])", kept, kept, kept], |gpu| {
         let query_set = &gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
             label: None,
             ty: wgpu::QueryType::Timestamp,
             count: 2,
         });
-        let buffer = |usage| {
-            gpu.device.create_buffer(&wgpu::BufferDescriptor {
-                label: None,
-                size: 16,
-                usage,
-                mapped_at_creation: false,
-            })
-        };
-        let resolved = buffer(wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC);
-        let mapped = buffer(wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
+        let resolved = rig::buffer(&gpu.device, 16, usage);
         let writes = wgpu::ComputePassTimestampWrites {
             query_set,
             beginning_of_pass_write_index: Some(0),
@@ -215,13 +177,10 @@ fn the_users_own_timestamps_are_kept() {
                 gpu,
                 &wgpu::ComputePassDescriptor { label: Some("p"), timestamp_writes: Some(writes) },
             );
-            encoder.resolve_query_set(query_set, 0..2, &resolved, 0);
-            encoder.copy_buffer_to_buffer(&resolved, 0, &mapped, 0, 16);
-            encoder.map_buffer_on_submit(&mapped, wgpu::MapMode::Read, .., Result::unwrap);
         });
         gpu.wait();
-        let [begin, end]: [u64; 2] =
-            bytemuck::pod_read_unaligned(&mapped.get_mapped_range(..).unwrap());
+        gpu.run(|encoder| encoder.resolve_query_set(query_set, 0..2, &resolved, 0));
+        let [begin, end]: [u64; 2] = bytemuck::pod_read_unaligned(&gpu.read(&resolved));
         assert!(0 < begin && begin < end);
     });
 }
@@ -280,27 +239,9 @@ fn a_closure_that_outlives_the_call_still_captures_nothing() {
     fn makes() -> fn(&mut CommandEncoder, &Gpu) {
         |encoder, gpu| gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")))
     }
-    check(1, "makes!no-gpu-work makes([p])", |gpu| gpu.run(|encoder| makes()(encoder, gpu)));
+    check(1, "makes([p])", |gpu| gpu.run(|encoder| makes()(encoder, gpu)));
 }
 
-#[test]
-fn a_returned_pass_costs_its_caller_the_bracket_only_if_it_may_be_kept() {
-    fn keep(encoder: &mut CommandEncoder, held: &mut Vec<Box<dyn Send>>) {
-        held.push(Box::new(open(encoder, Some("kept")).forget_lifetime()));
-    }
-    #[gpu_profile]
-    fn ends_it(encoder: &mut CommandEncoder, gpu: &Gpu) {
-        gpu.dispatch(&mut open(encoder, Some("a")));
-    }
-    #[gpu_profile]
-    fn has_it_kept(encoder: &mut CommandEncoder, held: &mut Vec<Box<dyn Send>>) {
-        keep(encoder, held);
-    }
-    check(1, "ends_it(open([a]))", |gpu| gpu.run(|e| ends_it(e, gpu)));
-    let [full, passes_only] = ["pass-may-be-open", "needs-encoder-timestamps"]
-        .map(|why| format!("has_it_kept~{why}(open([kept]))"));
-    check_tiers(0, &full, &passes_only, |gpu| gpu.run(|e| has_it_kept(e, &mut Vec::new())));
-}
 
 #[test]
 fn receivers_that_only_a_method_call_may_borrow() {
@@ -323,7 +264,7 @@ fn receivers_that_only_a_method_call_may_borrow() {
             let name = self.name();
             gpu.dispatch(&mut self.encoder.begin_compute_pass(&labelled(&name.to_uppercase())));
             gpu.dispatch(&mut encoder_of!(self).begin_compute_pass(&labelled("macro")));
-            let boxed = Box::new(&mut self.encoder);
+            let mut boxed = Box::new(&mut self.encoder);
             gpu.dispatch(&mut boxed.begin_compute_pass(&labelled("box")));
             let (list, mut indices) = ([&mut self.encoder], 0..);
             gpu.dispatch(&mut list[indices.next().unwrap()].begin_compute_pass(&labelled("list")));
@@ -334,7 +275,7 @@ fn receivers_that_only_a_method_call_may_borrow() {
         let mut step = async || gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
         pollster::block_on(step());
     }
-    check(4, "Job::run~unbracketed([TWO] [macro] [box] [list])", |gpu| {
+    check(4, "Job::run([TWO] [macro] [box] [list])", |gpu| {
         let mut job = Job { encoder: gpu.encoder(), name: "two".into() };
         job.run(gpu);
         gpu.submit(job.encoder);

@@ -3,7 +3,7 @@
 use gpu_profile::wgpu::CommandEncoder;
 use gpu_profile::{gpu_profile, scope};
 
-use crate::rig::{Gpu, check, check_tiers, labelled, leaf};
+use crate::rig::{Gpu, check, check_kinds, labelled, leaf};
 
 #[test]
 fn a_scope_needs_no_attribute() {
@@ -15,7 +15,8 @@ fn a_scope_needs_no_attribute() {
     }
     let passes_only =
         "level 3~needs-encoder-timestamps([a] leaf([p]) library!needs-encoder-timestamps)";
-    check_tiers(3, "level 3([a] leaf([p]) library)", passes_only, |gpu| {
+    let watched = "level 3([a] leaf([p]) library([compute pass]))";
+    check_kinds(3, [watched, watched, "level 3([a] leaf([p]) library)", passes_only], |gpu| {
         gpu.run(|e| plain(e, gpu, 3));
     });
 }
