@@ -1,63 +1,113 @@
-//! Times code that has no attribute: the sort and the scan of the crate `lampshade`.
+//! Prints the kernels of a library that has no attribute, the sort of the crate `lampshade`, and
+//! compares their times with the library's own timestamps.
 //!
 //! `cargo run --release --example lampshade --features wgpu-30`
 
+use std::collections::BTreeMap;
 use std::error::Error;
 
-use gpu_profile::{Profiler, gpu_profile, wgpu};
-use lampshade::{Scanner, Sorter};
+use gpu_profile::{Profiler, Settings, SpanKind, Timeline, gpu_profile, wgpu};
+use lampshade::{GpuProfile, Sorter};
 use support::Gpu;
+use support::measure::median;
 
 struct Job {
     sorter: Sorter,
-    scanner: Scanner,
     count: u32,
     keys: wgpu::Buffer,
     sorted: wgpu::Buffer,
-    sums: wgpu::Buffer,
 }
 
 #[gpu_profile(elements = job.count)]
-fn sort_and_scan(
-    encoder: &mut wgpu::CommandEncoder,
-    job: &mut Job,
-) -> Result<(), lampshade::Error> {
-    job.sorter.record_sort(encoder, &job.keys, &job.sorted, job.count)?;
-    job.scanner.record_scan(encoder, &job.sorted, &job.sums, job.count)
+fn sort(job: &mut Job) -> Result<(), lampshade::Error> {
+    job.sorter.sort_gpu_to_gpu(&job.keys, &job.sorted, job.count)
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let gpu = Gpu::open();
-    let count: u32 = if gpu.is_software() { 1 << 14 } else { 1 << 24 };
-    let mut keys: Vec<u32> = (0..count).map(|index| index.wrapping_mul(0x9E37_79B9)).collect();
-    let mut job = Job {
-        sorter: Sorter::new(&gpu.device, &gpu.queue),
-        scanner: Scanner::new(&gpu.device, &gpu.queue),
-        count,
-        keys: gpu.buffer("keys", &keys),
-        sorted: gpu.buffer("sorted", &keys),
-        sums: gpu.buffer("sums", &keys),
-    };
-    let mut run = || {
-        let mut encoder = gpu.encoder();
-        sort_and_scan(&mut encoder, &mut job).expect("the buffers fit the count");
-        gpu.queue.submit([encoder.finish()]);
-    };
-    gpu.warm_up(&mut run);
+    let (plain, gpu) = (Gpu::open_plain(), Gpu::open());
+    let count = if gpu.is_software() { 1 << 14 } else { 1 << 26 };
+    let keys: Vec<u32> = std::iter::repeat_with(|| fastrand::u32(..)).take(count).collect();
 
-    let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
-    (0..10).for_each(|_| run());
-    let timeline = profiler.collect()?;
+    let mut job = Job::new(&plain, &keys);
+    sort(&mut job)?;
+    let expected = plain.read::<u32>(&job.sorted);
+    assert!(expected.is_sorted() && expected[0] < expected[count - 1]);
 
-    keys.sort_unstable();
-    let mut sum = 0u32;
-    let sums = keys.iter().map(|&key| {
-        sum = sum.wrapping_add(key);
-        sum
-    });
-    if gpu.read::<u32>(&job.sorted) != keys || !sums.eq(gpu.read::<u32>(&job.sums)) {
-        return Err("the GPU's result differs from the CPU's".into());
+    let mut job = Job::new(&gpu, &keys);
+    for kernels in [false, true] {
+        let (timeline, theirs) = take_turns(&gpu, &mut job, Settings::new().kernels(kernels))?;
+        if gpu.read::<u32>(&job.sorted) != expected {
+            return Err("the keys are not sorted as on a plain device".into());
+        }
+        println!("kernels({kernels}): {count} keys, sorted as on a plain device.\n");
+        println!("{}", timeline.summary());
+        compare(&timeline, &theirs)?;
     }
-    println!("{count} keys; the sort and the sums equal the CPU's.\n\n{}", timeline.summary());
     Ok(())
+}
+
+/// Sorts under lampshade's timestamps and under the profiler, in turn.
+fn take_turns(
+    gpu: &Gpu,
+    job: &mut Job,
+    settings: Settings,
+) -> Result<(Timeline, Vec<GpuProfile>), Box<dyn Error>> {
+    gpu.warm_up(|| sort(job).expect("the buffers fit the count"));
+    let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)?;
+    let mut theirs = Vec::new();
+    for _ in 0..if gpu.is_software() { 3 } else { 20 } {
+        profiler.pause();
+        let timed = job.sorter.profile_sort_gpu_to_gpu(&job.keys, &job.sorted, job.count);
+        theirs.push(pollster::block_on(timed)?);
+        // So that the result that is checked is the profiled sort's.
+        let mut encoder = gpu.encoder();
+        encoder.clear_buffer(&job.sorted, 0, None);
+        gpu.queue.submit([encoder.finish()]);
+        gpu.wait();
+        profiler.resume();
+        sort(job)?;
+        gpu.wait();
+    }
+    Ok((profiler.collect()?, theirs))
+}
+
+/// Sets each dispatch's median over the rounds beside lampshade's, and prints them by kernel.
+fn compare(timeline: &Timeline, theirs: &[GpuProfile]) -> Result<(), Box<dyn Error>> {
+    let ours: Vec<_> = timeline.spans().filter(|span| span.kind() == SpanKind::Kernel).collect();
+    let per_sort = theirs[0].spans.len();
+    if ours.len() != per_sort * theirs.len() || ours.iter().any(|span| span.duration().is_none()) {
+        return Err("the dispatches that were timed are not those that lampshade counts".into());
+    }
+    let micros = |time: std::time::Duration| time.as_secs_f64() * 1e6;
+    let mut kernels = BTreeMap::<_, Vec<_>>::new();
+    for at in 0..per_sort {
+        let rounds = ours[at..].iter().step_by(per_sort);
+        kernels.entry(ours[at].name()).or_default().push((
+            median(rounds.filter_map(|span| span.duration()).map(micros)),
+            median(theirs.iter().map(|round| micros(round.spans[at].duration))),
+        ));
+    }
+
+    println!("{:44} {:>10} {:>10} {:>10} {:>10}", "µs", "ours", "lampshade", "apart", "at most");
+    for (name, pairs) in kernels {
+        let count = pairs.len() as f64;
+        let ours = pairs.iter().map(|pair| pair.0).sum::<f64>() / count;
+        let theirs = pairs.iter().map(|pair| pair.1).sum::<f64>() / count;
+        let apart = 100.0 * (ours / theirs - 1.0);
+        let most = pairs.iter().map(|(a, b)| 100.0 * (a / b - 1.0).abs()).fold(0.0, f64::max);
+        println!("{name:44} {ours:10.1} {theirs:10.1} {apart:+9.2}% {most:9.2}%");
+    }
+    println!();
+    Ok(())
+}
+
+impl Job {
+    fn new(gpu: &Gpu, keys: &[u32]) -> Self {
+        Self {
+            sorter: Sorter::new(&gpu.device, &gpu.queue),
+            count: keys.len() as u32,
+            keys: gpu.buffer("keys", keys),
+            sorted: gpu.buffer("sorted", keys),
+        }
+    }
 }
