@@ -37,6 +37,7 @@ fn compare(
                 annotated(&mut encoder, "before", before);
                 annotated(&mut encoder, "timed", timed);
             } else {
+                let _by_hand_alone = gpu_profile::unprofiled();
                 for (spin, pair) in [(before, PASSES + turn / 2), (timed, turn / 2)] {
                     spin.kernel.dispatch(
                         &mut encoder.begin_compute_pass(&stamps.descriptor(pair)),

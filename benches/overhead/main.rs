@@ -4,10 +4,8 @@
 //!
 //! The methods take turns in every round, and each figure is the median of the rounds' differences.
 
-#[path = "../../profiler-core/tests/gpu/allocations.rs"]
-mod allocations;
+mod frames;
 mod gpu_time;
-mod host_time;
 mod idle;
 mod methods;
 mod sampling;
@@ -20,9 +18,7 @@ use support::measure::{Effort, Spin};
 type Part = fn(&Gpu, &Spin, Effort);
 
 const PARTS: [(&str, Part); 6] = [
-    ("overhead/host", |gpu, spin, effort| {
-        host_time::bookkeeping(gpu, spin, effort.rounds(gpu, 60))
-    }),
+    ("overhead/frames", |gpu, _, effort| frames::report(gpu, effort)),
     ("overhead/threads", |gpu, _, effort| threads::report(gpu, effort.rounds(gpu, 20))),
     ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),
     ("overhead/gpu", |gpu, spin, effort| gpu_time::per_pass(gpu, spin, effort.rounds(gpu, 15))),
@@ -38,7 +34,7 @@ fn main() {
     if chosen.is_empty() {
         return;
     }
-    let gpu = Gpu::open();
+    let gpu = Gpu::open_plain();
     methods::SHORT_ROUNDS.store(chosen[0].1 == Effort::Check, std::sync::atomic::Ordering::Relaxed);
     let spin = Spin::new(&gpu);
     println!("\nOverhead on {}", gpu.describe());

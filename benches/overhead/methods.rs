@@ -37,7 +37,7 @@ pub fn plain(encoder: &mut CommandEncoder, spin: &Spin, groups: u32) {
 }
 
 /// Polls, which runs the callbacks of completed work, and says whether that is all work.
-pub fn is_idle(gpu: &Gpu) -> bool {
+fn is_idle(gpu: &Gpu) -> bool {
     gpu.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
 }
 
@@ -114,11 +114,10 @@ impl<'a> Method<'a> {
         }
     }
 
-    /// Polls, takes the results that are ready and drops them. Returns how many passes they cover.
-    pub fn results(&mut self, gpu: &Gpu) -> usize {
+    /// Takes the results that are ready and drops them. Returns how many passes they cover.
+    fn results(&mut self, gpu: &Gpu) -> usize {
         if let Self::Ours(profiler) = self {
-            // A function's span and its pass's.
-            return black_box(profiler.try_collect()).len() / 2;
+            return profiler.collect().expect("the work is done").passes("pass").count();
         }
         let idle = is_idle(gpu);
         match self {

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use gpu_profile::Profiler;
+use gpu_profile::wgpu::CommandEncoder;
+use gpu_profile::{Profiler, gpu_profile};
 use support::Gpu;
 use support::measure::{Effort, Spin, median};
 
@@ -27,6 +28,29 @@ fn run(gpu: &Gpu, spin: &Spin, profiler: &Profiler, encoders: u32) -> [f64; 3] {
         .map(|time| time.as_secs_f64() * 1e3)
 }
 
+#[gpu_profile]
+fn nest(encoder: &mut CommandEncoder, spin: &Spin, levels: u32) {
+    spin.kernel.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 1, 1);
+    if levels > 1 {
+        nest(encoder, spin, levels - 1);
+    }
+}
+
+/// Milliseconds to record and collect calls that nest so deep.
+fn run_deep(gpu: &Gpu, spin: &Spin, profiler: &Profiler, levels: u32) -> f64 {
+    let run = || {
+        let (start, mut encoder) = (Instant::now(), gpu.encoder());
+        nest(&mut encoder, spin, levels);
+        gpu.queue.submit([encoder.finish()]);
+        assert_eq!(profiler.collect().expect("the work is done").len(), 2 * levels as usize);
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().stack_size(256 << 20).spawn_scoped(threads, run);
+        thread.expect("a thread starts").join().expect("it does not panic")
+    })
+}
+
 pub fn report(gpu: &Gpu, spin: &Spin, effort: Effort) {
     let profiler = Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
     let encoders = effort.rounds(gpu, 5) as u32;
@@ -39,4 +63,11 @@ pub fn report(gpu: &Gpu, spin: &Spin, effort: Effort) {
             [0, 1].map(|size| median(samples.iter().map(|sample| sample[size][step])));
         println!("{name:<18}{few:>10.1}{many:>10.1}{:>8.1} times", many / few);
     }
+    let [few, many] = [passes(), 10 * passes()]
+        .map(|levels| median((0..3).map(|_| run_deep(gpu, spin, &profiler, levels))));
+    println!(
+        "{:<18}{few:>10.1}{many:>10.1}{:>8.1} times",
+        format!("{} calls deep", passes()),
+        many / few
+    );
 }

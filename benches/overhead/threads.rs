@@ -77,7 +77,10 @@ fn together(
             let results = if let Method::Ours(_) = method { count } else { 1 };
             method.drain(gpu, results * passes() as usize);
         } else {
-            assert_eq!(profiler.try_collect().len(), count * passes() as usize);
+            assert_eq!(
+                profiler.collect().expect("it has no work").len(),
+                count * passes() as usize
+            );
         }
         median(times)
     };

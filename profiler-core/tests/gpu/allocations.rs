@@ -1,4 +1,4 @@
-//! Counts the heap allocations of the current thread. The overhead benchmark uses it too.
+//! Counts the heap allocations of the current thread.
 
 // An allocator cannot be written without it. Every call goes on to the system's, unchanged.
 #![allow(unsafe_code)]
@@ -44,7 +44,6 @@ pub fn count() -> u64 {
 }
 
 /// The bytes that this thread has allocated, less those that it has freed.
-#[allow(dead_code, reason = "the benchmark does not ask")]
 pub fn live_bytes() -> i64 {
     TALLY.get().1
 }

@@ -39,30 +39,30 @@ fn a_device_without_timestamps_is_refused_with_the_remedy() {
 #[test]
 fn a_device_takes_one_profiler_at_a_time() {
     each_source(|gpu| {
-    let first = gpu.attach();
-    assert_eq!(
-        Profiler::attach(&gpu.device, &gpu.queue).unwrap_err(),
-        AttachError::AlreadyAttached
-    );
-    gpu.run(|encoder| leaf(encoder, gpu));
-    assert_eq!(shape(&first.collect().unwrap()), "leaf([p])");
+        let first = gpu.attach();
+        assert_eq!(
+            Profiler::attach(&gpu.device, &gpu.queue).unwrap_err(),
+            AttachError::AlreadyAttached
+        );
+        gpu.run(|encoder| leaf(encoder, gpu));
+        assert_eq!(shape(&first.collect().unwrap()), "leaf([p])");
     });
 }
 
 #[test]
 fn each_collection_has_what_is_new_and_an_unsubmitted_encoder_waits() {
     each_source(|gpu| {
-    let profiler = gpu.attach();
-    let (mut open, mut finished) = (gpu.encoder(), gpu.encoder());
-    sized(&mut open, gpu, "open", 1);
-    sized(&mut finished, gpu, "finished", 1);
-    let finished = finished.finish();
-    gpu.run(|encoder| leaf(encoder, gpu));
-    assert_eq!(shape(&profiler.collect().unwrap()), "leaf([p])");
-    let nothing = profiler.collect().unwrap();
-    assert!(nothing.is_empty() && nothing.summary().to_string().contains("not been submitted"));
-    gpu.queue.submit([finished, open.finish()]);
-    assert_eq!(shape(&profiler.collect().unwrap()), "sized([open]) sized([finished])");
+        let profiler = gpu.attach();
+        let (mut open, mut finished) = (gpu.encoder(), gpu.encoder());
+        sized(&mut open, gpu, "open", 1);
+        sized(&mut finished, gpu, "finished", 1);
+        let finished = finished.finish();
+        gpu.run(|encoder| leaf(encoder, gpu));
+        assert_eq!(shape(&profiler.collect().unwrap()), "leaf([p])");
+        let nothing = profiler.collect().unwrap();
+        assert!(nothing.is_empty() && nothing.summary().to_string().contains("not been submitted"));
+        gpu.queue.submit([finished, open.finish()]);
+        assert_eq!(shape(&profiler.collect().unwrap()), "sized([open]) sized([finished])");
     });
 }
 
@@ -95,15 +95,16 @@ fn a_function_is_busy_only_while_its_work_runs() {
         gpu.run(|encoder| leaf(encoder, gpu));
     }
     each_source(|gpu| {
-    let profiler = gpu.attach();
-    with_a_gap(gpu);
-    let timeline = profiler.collect().unwrap();
-    assert_eq!(shape(&timeline), "with_a_gap([compute pass] leaf([p]))");
-    let function = timeline.roots().next().unwrap();
-    let [own, callee] = [0, 1].map(|index| function.children().nth(index).unwrap().busy().unwrap());
-    assert_eq!((function.busy(), function.self_time()), (Some(own + callee), Some(own)));
-    assert!(function.duration().unwrap() >= own + callee + Duration::from_millis(19));
-    assert_eq!(function.device().watched, gpu.kind.watched);
+        let profiler = gpu.attach();
+        with_a_gap(gpu);
+        let timeline = profiler.collect().unwrap();
+        assert_eq!(shape(&timeline), "with_a_gap([compute pass] leaf([p]))");
+        let function = timeline.roots().next().unwrap();
+        let [own, callee] =
+            [0, 1].map(|index| function.children().nth(index).unwrap().busy().unwrap());
+        assert_eq!((function.busy(), function.self_time()), (Some(own + callee), Some(own)));
+        assert!(function.duration().unwrap() >= own + callee + Duration::from_millis(19));
+        assert_eq!(function.device().watched, gpu.kind.watched);
     });
 }
 
@@ -129,7 +130,11 @@ fn a_frame_loop_gets_every_span_without_waiting() {
 fn collecting_in_a_callback_gives_the_finished_work_or_an_error() {
     each_source(|gpu| {
         let profiler = Arc::new(gpu.attach());
-        let buffer = rig::buffer(&gpu.device, 4, wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST);
+        let buffer = rig::buffer(
+            &gpu.device,
+            4,
+            wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+        );
         gpu.run(|encoder| {
             leaf(encoder, gpu);
             rig::unseen(|| encoder.clear_buffer(&buffer, 0, None));
@@ -150,43 +155,43 @@ fn collecting_in_a_callback_gives_the_finished_work_or_an_error() {
 #[test]
 fn a_collection_is_whole_while_another_thread_polls() {
     each_source(|gpu| {
-    let profiler = gpu.attach();
-    let stop = std::sync::atomic::AtomicBool::new(false);
-    let shapes: Vec<_> = std::thread::scope(|threads| {
-        threads.spawn(|| {
-            while !stop.load(std::sync::atomic::Ordering::Relaxed) {
-                gpu.wait();
-                std::thread::yield_now();
-            }
+        let profiler = gpu.attach();
+        let stop = std::sync::atomic::AtomicBool::new(false);
+        let shapes: Vec<_> = std::thread::scope(|threads| {
+            threads.spawn(|| {
+                while !stop.load(std::sync::atomic::Ordering::Relaxed) {
+                    gpu.wait();
+                    std::thread::yield_now();
+                }
+            });
+            let round = |_| {
+                gpu.run(|encoder| leaf(encoder, gpu));
+                profiler.collect()
+            };
+            let timelines: Vec<_> = (0..100).map(round).collect();
+            stop.store(true, std::sync::atomic::Ordering::Relaxed);
+            timelines
         });
-        let round = |_| {
-            gpu.run(|encoder| leaf(encoder, gpu));
-            profiler.collect()
-        };
-        let timelines: Vec<_> = (0..100).map(round).collect();
-        stop.store(true, std::sync::atomic::Ordering::Relaxed);
-        timelines
-    });
-    assert!(shapes.into_iter().all(|timeline| shape(&timeline.unwrap()) == "leaf([p])"));
+        assert!(shapes.into_iter().all(|timeline| shape(&timeline.unwrap()) == "leaf([p])"));
     });
 }
 
 #[test]
 fn a_timeout_loses_nothing() {
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().timeout(Duration::ZERO));
-    gpu.run(|encoder| sized(encoder, gpu, "slow", 20_000));
-    assert_eq!(profiler.collect().unwrap_err(), CollectError::Timeout(Duration::ZERO));
-    // With no more submissions to ride on, `try_collect` fetches the results itself.
-    let mut timeline = Timeline::default();
-    for _ in 0..20_000 {
-        timeline.merge(profiler.try_collect());
-        if !timeline.is_empty() {
-            break;
+        let profiler = gpu.attach_with(Settings::new().timeout(Duration::ZERO));
+        gpu.run(|encoder| sized(encoder, gpu, "slow", 20_000));
+        assert_eq!(profiler.collect().unwrap_err(), CollectError::Timeout(Duration::ZERO));
+        // With no more submissions to ride on, `try_collect` fetches the results itself.
+        let mut timeline = Timeline::default();
+        for _ in 0..20_000 {
+            timeline.merge(profiler.try_collect());
+            if !timeline.is_empty() {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(2));
         }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    assert_eq!(shape(&timeline), "sized([slow])");
+        assert_eq!(shape(&timeline), "sized([slow])");
     });
 }
 

@@ -42,35 +42,35 @@ fn a_pause_leaves_calls_out_and_marks_those_that_it_cuts() {
         leaf(encoder, gpu);
     }
     each_source(|gpu| {
-    let timeline = record(gpu, Settings::new(), 8, |encoder, profiler| {
-        cut(encoder, gpu, profiler, true);
-        assert!(!profiler.is_recording());
-        frame(encoder, gpu);
-        cut(encoder, gpu, profiler, false);
-        leaf(encoder, gpu);
-    });
-    assert_eq!(shape(&timeline), "cut~paused(leaf([p])) cut~paused(leaf([p])) leaf([p])");
+        let timeline = record(gpu, Settings::new(), 8, |encoder, profiler| {
+            cut(encoder, gpu, profiler, true);
+            assert!(!profiler.is_recording());
+            frame(encoder, gpu);
+            cut(encoder, gpu, profiler, false);
+            leaf(encoder, gpu);
+        });
+        assert_eq!(shape(&timeline), "cut~paused(leaf([p])) cut~paused(leaf([p])) leaf([p])");
     });
 }
 
 #[test]
 fn a_filter_keeps_or_drops_whole_subtrees() {
     each_source(|gpu| {
-    for (filter, expected, skipped) in [
-        ("tone*", "tonemap([t] leaf([p]))", 3),
-        ("cat:post", "tonemap([t] leaf([p]))", 3),
-        ("leaf", "leaf([p]) leaf([p])", 3),
-        ("-cat:post", "frame~filtered(leaf([p]))", 4),
-        ("nothing", "", 7),
-    ] {
-        let timeline =
-            record(gpu, Settings::new().filter(filter), 3, |encoder, _| frame(encoder, gpu));
-        assert_eq!(
-            (shape(&timeline).as_str(), lost(&timeline, Reason::Filtered).1),
-            (expected, skipped),
-            "{filter}"
-        );
-    }
+        for (filter, expected, skipped) in [
+            ("tone*", "tonemap([t] leaf([p]))", 3),
+            ("cat:post", "tonemap([t] leaf([p]))", 3),
+            ("leaf", "leaf([p]) leaf([p])", 3),
+            ("-cat:post", "frame~filtered(leaf([p]))", 4),
+            ("nothing", "", 7),
+        ] {
+            let timeline =
+                record(gpu, Settings::new().filter(filter), 3, |encoder, _| frame(encoder, gpu));
+            assert_eq!(
+                (shape(&timeline).as_str(), lost(&timeline, Reason::Filtered).1),
+                (expected, skipped),
+                "{filter}"
+            );
+        }
     });
 }
 
@@ -85,59 +85,59 @@ fn a_repeated_call_goes_by_its_own_name_label_and_caller() {
         (0..2).for_each(|_| call(encoder, gpu, "", "a"));
     }
     each_source(|gpu| {
-    let timeline = record(gpu, Settings::new().filter("-hidden"), 12, |encoder, _| {
-        for (name, label) in
-            [("", "a"), ("", "a"), ("", "b"), ("x", "b"), ("hidden", "b"), ("", "b")]
-        {
-            call(encoder, gpu, name, label);
-        }
-        ["y", "hidden", "z"].into_iter().for_each(|name| caller(encoder, gpu, name));
-    });
-    let paths: Vec<_> = timeline
-        .spans()
-        .filter(|span| span.kind() == SpanKind::Pass)
-        .map(|pass| pass.path().join("/"))
-        .collect();
-    assert_eq!(
-        paths.join(" "),
-        "call/a call/a call/b x/b call/b y/call/a y/call/a z/call/a z/call/a"
-    );
-    assert_eq!(timeline.roots().len(), 7);
+        let timeline = record(gpu, Settings::new().filter("-hidden"), 12, |encoder, _| {
+            for (name, label) in
+                [("", "a"), ("", "a"), ("", "b"), ("x", "b"), ("hidden", "b"), ("", "b")]
+            {
+                call(encoder, gpu, name, label);
+            }
+            ["y", "hidden", "z"].into_iter().for_each(|name| caller(encoder, gpu, name));
+        });
+        let paths: Vec<_> = timeline
+            .spans()
+            .filter(|span| span.kind() == SpanKind::Pass)
+            .map(|pass| pass.path().join("/"))
+            .collect();
+        assert_eq!(
+            paths.join(" "),
+            "call/a call/a call/b x/b call/b y/call/a y/call/a z/call/a z/call/a"
+        );
+        assert_eq!(timeline.roots().len(), 7);
     });
 }
 
 #[test]
 fn sampling_keeps_whole_trees_of_every_top_level_function_and_says_so() {
     each_source(|gpu| {
-    let timeline = record(gpu, Settings::new().sample_one_in(4), 32, |encoder, _| {
-        for _ in 0..8 {
-            frame(encoder, gpu);
-            leaf(encoder, gpu);
-        }
-    });
-    assert_eq!(
-        shape(&timeline),
-        ["frame(leaf([p]) tonemap([t] leaf([p]))) leaf([p])"; 2].join(" ")
-    );
-    assert_eq!(lost(&timeline, Reason::NotSampled).1, 6 * 9);
-    assert!(timeline.summary().to_string().contains("in 4"), "{}", timeline.summary());
+        let timeline = record(gpu, Settings::new().sample_one_in(4), 32, |encoder, _| {
+            for _ in 0..8 {
+                frame(encoder, gpu);
+                leaf(encoder, gpu);
+            }
+        });
+        assert_eq!(
+            shape(&timeline),
+            ["frame(leaf([p]) tonemap([t] leaf([p]))) leaf([p])"; 2].join(" ")
+        );
+        assert_eq!(lost(&timeline, Reason::NotSampled).1, 6 * 9);
+        assert!(timeline.summary().to_string().contains("in 4"), "{}", timeline.summary());
     });
 }
 
 #[test]
 fn in_light_mode_a_pass_begins_where_the_last_one_ended() {
     each_source(|gpu| {
-    let timeline =
-        record(gpu, Settings::new().light_mode(true).filter("-tonemap"), 603, |encoder, _| {
-            (0..600).for_each(|_| leaf(encoder, gpu));
-            tonemap(encoder, gpu);
-            leaf(encoder, gpu);
-        });
-    let passes: Vec<_> =
-        timeline.passes("p").map(|pass| (pass.start().unwrap(), pass.end().unwrap())).collect();
-    assert!(passes[..600].windows(2).all(|pair| pair[0].1 == pair[1].0));
-    assert!(passes[599].1 < passes[600].0, "the passes that were left out belong to nobody");
-    assert!(timeline.summary().to_string().to_lowercase().contains("light mode"));
+        let timeline =
+            record(gpu, Settings::new().light_mode(true).filter("-tonemap"), 603, |encoder, _| {
+                (0..600).for_each(|_| leaf(encoder, gpu));
+                tonemap(encoder, gpu);
+                leaf(encoder, gpu);
+            });
+        let passes: Vec<_> =
+            timeline.passes("p").map(|pass| (pass.start().unwrap(), pass.end().unwrap())).collect();
+        assert!(passes[..600].windows(2).all(|pair| pair[0].1 == pair[1].0));
+        assert!(passes[599].1 < passes[600].0, "the passes that were left out belong to nobody");
+        assert!(timeline.summary().to_string().to_lowercase().contains("light mode"));
     });
 }
 

@@ -11,7 +11,9 @@ fn each_pair(test: impl Fn(&[Gpu; 2])) {
     for kinds in [[true, true], [true, false], [false, true], [false, false]] {
         println!("watched: {kinds:?}");
         test(&kinds.map(|watched| Gpu::new(rig::best(watched))));
-        test(&kinds.map(|watched| Gpu::on(&rig::new_adapter(watched), rig::best(watched), Features::empty())));
+        test(&kinds.map(|watched| {
+            Gpu::on(&rig::new_adapter(watched), rig::best(watched), Features::empty())
+        }));
     }
 }
 
@@ -62,7 +64,8 @@ fn a_binding_says_which_device_a_plain_pass_is_on() {
     let _turn = turn();
     let gpu = Gpu::new(rig::best(false));
     let profiler = gpu.attach();
-    let run = || gpu.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), &gpu));
+    let run =
+        || gpu.run(|encoder| in_pass(&mut encoder.begin_compute_pass(&Default::default()), &gpu));
     run();
     let binding = profiler.bind();
     run();

@@ -70,7 +70,13 @@ pub fn turn() -> MutexGuard<'static, ()> {
 }
 
 pub fn new_adapter(watched: bool) -> wgpu::Adapter {
-    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    // Mesa 22 crashes, with wgpu alone, on a second debug group after one around a pass.
+    adapter_with(watched, wgpu::InstanceFlags::DISCARD_HAL_LABELS)
+}
+
+pub fn adapter_with(watched: bool, flags: wgpu::InstanceFlags) -> wgpu::Adapter {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    descriptor.flags |= flags;
     let instance =
         if watched { gpu_profile::instance(descriptor) } else { wgpu::Instance::new(descriptor) };
     pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))

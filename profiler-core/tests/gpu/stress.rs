@@ -15,37 +15,44 @@ fn size(quick: u64, full: u64) -> u64 {
 #[test]
 fn forty_thousand_passes_in_one_encoder_fit_metals_cap() {
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().max_query_sets(24));
-    gpu.run(|encoder| (0..40_000).for_each(|_| leaf(encoder, gpu)));
-    let timeline = profiler.collect().unwrap();
-    assert_eq!((timeline.len(), timeline.losses().len(), gpu.dispatches()), (40_000 * gpu.spans_of_leaf(), 0, 40_000));
+        let profiler = gpu.attach_with(Settings::new().max_query_sets(24));
+        gpu.run(|encoder| (0..40_000).for_each(|_| leaf(encoder, gpu)));
+        let timeline = profiler.collect().unwrap();
+        assert_eq!(
+            (timeline.len(), timeline.losses().len(), gpu.dispatches()),
+            (40_000 * gpu.spans_of_leaf(), 0, 40_000)
+        );
     });
 }
 
 #[test]
 fn an_application_that_never_polls_or_collects_still_has_its_totals() {
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().max_spans(100).max_query_sets(4));
-    let frames = size(200, 5000);
-    for _ in 0..frames {
-        let (sender, done) = std::sync::mpsc::channel();
-        gpu.run(|encoder| {
-            (0..100).for_each(|_| leaf(encoder, gpu));
-            encoder.on_submitted_work_done(move || sender.send(()).unwrap());
-        });
-        // A swap chain would hold the application back like this.
-        while done.recv_timeout(Duration::from_micros(200)).is_err() {
-            gpu.queue.submit([]);
+        let profiler = gpu.attach_with(Settings::new().max_spans(100).max_query_sets(4));
+        let frames = size(200, 5000);
+        for _ in 0..frames {
+            let (sender, done) = std::sync::mpsc::channel();
+            gpu.run(|encoder| {
+                (0..100).for_each(|_| leaf(encoder, gpu));
+                encoder.on_submitted_work_done(move || sender.send(()).unwrap());
+            });
+            // A swap chain would hold the application back like this.
+            while done.recv_timeout(Duration::from_micros(200)).is_err() {
+                gpu.queue.submit([]);
+            }
         }
-    }
-    let timeline = profiler.collect().unwrap();
-    let summary = timeline.summary();
-    let row = summary.function("leaf").unwrap();
-    assert_eq!((row.calls(), timeline.losses().len()), (100 * frames, 0));
-    assert!(timeline.len() <= 100 && timeline.evicted() + timeline.len() as u64 == 100 * frames * gpu.spans_of_leaf() as u64);
-    assert!(
-        row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.busy()
-    );
+        let timeline = profiler.collect().unwrap();
+        let summary = timeline.summary();
+        let row = summary.function("leaf").unwrap();
+        assert_eq!((row.calls(), timeline.losses().len()), (100 * frames, 0));
+        assert!(
+            timeline.len() <= 100
+                && timeline.evicted() + timeline.len() as u64
+                    == 100 * frames * gpu.spans_of_leaf() as u64
+        );
+        assert!(
+            row.min() <= row.median() && row.median() <= row.p99() && row.total() == summary.busy()
+        );
     });
 }
 
@@ -56,12 +63,12 @@ fn the_newest_calls_stay_with_their_passes() {
         gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
     }
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().max_spans(2 * gpu.spans_of_leaf()));
-    gpu.run(|encoder| {
-        (0..20).for_each(|number| numbered(encoder, gpu, number));
-        leaf(encoder, gpu);
-    });
-    assert_eq!(shape(&profiler.collect().unwrap()), "19([p]) leaf([p])");
+        let profiler = gpu.attach_with(Settings::new().max_spans(2 * gpu.spans_of_leaf()));
+        gpu.run(|encoder| {
+            (0..20).for_each(|number| numbered(encoder, gpu, number));
+            leaf(encoder, gpu);
+        });
+        assert_eq!(shape(&profiler.collect().unwrap()), "19([p]) leaf([p])");
     });
 }
 
@@ -74,23 +81,31 @@ fn memory_is_flat_when_every_label_is_new() {
         }
     }
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().max_spans(1000));
-    let (calls, start) = (size(900_000, 10_000_000), allocations::live_bytes());
-    let held: Vec<i64> = (0..calls / 2000)
-        .map(|batch| {
-            gpu.run(|encoder| (0..2000).for_each(|call| fresh(encoder, gpu, 2000 * batch + call)));
-            gpu.wait();
-            allocations::live_bytes() - start
-        })
-        .collect();
-    let (early, late) = held.split_at(held.len() / 2);
-    let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
-    println!("{:?}", held.chunks(15).map(|c| c.iter().max().unwrap() / 1000).collect::<Vec<_>>());
-    println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
-    // One byte kept for each call would show.
-    assert!(late < early + (calls / 2) as i64, "{early} then {late}");
-    let timeline = profiler.collect().unwrap();
-    assert_eq!(timeline.evicted() + timeline.len() as u64, calls + calls / 50 * (gpu.spans_of_leaf() as u64 - 1));
+        let profiler = gpu.attach_with(Settings::new().max_spans(1000));
+        let (calls, start) = (size(900_000, 10_000_000), allocations::live_bytes());
+        let held: Vec<i64> = (0..calls / 2000)
+            .map(|batch| {
+                gpu.run(|encoder| {
+                    (0..2000).for_each(|call| fresh(encoder, gpu, 2000 * batch + call))
+                });
+                gpu.wait();
+                allocations::live_bytes() - start
+            })
+            .collect();
+        let (early, late) = held.split_at(held.len() / 2);
+        let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
+        println!(
+            "{:?}",
+            held.chunks(15).map(|c| c.iter().max().unwrap() / 1000).collect::<Vec<_>>()
+        );
+        println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
+        // One byte kept for each call would show.
+        assert!(late < early + (calls / 2) as i64, "{early} then {late}");
+        let timeline = profiler.collect().unwrap();
+        assert_eq!(
+            timeline.evicted() + timeline.len() as u64,
+            calls + calls / 50 * (gpu.spans_of_leaf() as u64 - 1)
+        );
     });
 }
 
@@ -105,27 +120,30 @@ fn a_call_allocates_nothing_in_steady_state() {
         gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
     }
     each_source(|gpu| {
-    for call in
-        [annotated, unnamed, |encoder: &mut CommandEncoder, gpu: &Gpu, _| leaf(encoder, gpu)]
-    {
-        let recording = || {
-            let mut encoder = gpu.encoder();
-            call(&mut encoder, gpu, 0);
-            let before = allocations::count();
-            (0..1000).for_each(|number| call(&mut encoder, gpu, number));
-            let made = allocations::count() - before;
-            gpu.submit(encoder);
-            made
-        };
-        let of_wgpu = recording();
-        let profiler = gpu.attach();
-        let rounds = [(); 4].map(|()| (recording(), profiler.collect().unwrap().len()));
-        for (made, spans) in &rounds[2..] {
-            // A list may still double in size now and then.
-            assert!(*made < of_wgpu + 50, "{made} for 1,000 calls, of which wgpu makes {of_wgpu}");
-            assert_eq!(*spans, 1001 * gpu.spans_of_leaf());
+        for call in
+            [annotated, unnamed, |encoder: &mut CommandEncoder, gpu: &Gpu, _| leaf(encoder, gpu)]
+        {
+            let recording = || {
+                let mut encoder = gpu.encoder();
+                call(&mut encoder, gpu, 0);
+                let before = allocations::count();
+                (0..1000).for_each(|number| call(&mut encoder, gpu, number));
+                let made = allocations::count() - before;
+                gpu.submit(encoder);
+                made
+            };
+            let of_wgpu = recording();
+            let profiler = gpu.attach();
+            let rounds = [(); 4].map(|()| (recording(), profiler.collect().unwrap().len()));
+            for (made, spans) in &rounds[2..] {
+                // A list may still double in size now and then.
+                assert!(
+                    *made < of_wgpu + 50,
+                    "{made} for 1,000 calls, of which wgpu makes {of_wgpu}"
+                );
+                assert_eq!(*spans, 1001 * gpu.spans_of_leaf());
+            }
         }
-    }
     });
 }
 
@@ -141,21 +159,21 @@ fn threads_may_come_go_and_panic_while_others_collect() {
         }
     }
     each_source(|gpu| {
-    let profiler = gpu.attach_with(Settings::new().max_query_sets(2));
-    let (waves, mut timeline) = (size(20, 500), Timeline::default());
-    for _ in 0..waves {
-        std::thread::scope(|threads| {
-            let workers: Vec<_> =
-                (0..8).map(|index| threads.spawn(move || worker(gpu, index == 0))).collect();
-            timeline.merge(profiler.try_collect());
+        let profiler = gpu.attach_with(Settings::new().max_query_sets(2));
+        let (waves, mut timeline) = (size(20, 500), Timeline::default());
+        for _ in 0..waves {
+            std::thread::scope(|threads| {
+                let workers: Vec<_> =
+                    (0..8).map(|index| threads.spawn(move || worker(gpu, index == 0))).collect();
+                timeline.merge(profiler.try_collect());
+                timeline.merge(profiler.collect().unwrap());
+                assert_eq!(workers.into_iter().filter_map(|worker| worker.join().err()).count(), 1);
+            });
             timeline.merge(profiler.collect().unwrap());
-            assert_eq!(workers.into_iter().filter_map(|worker| worker.join().err()).count(), 1);
-        });
-        timeline.merge(profiler.collect().unwrap());
-    }
-    assert_eq!((timeline.roots().len() as u64, timeline.losses()), (8 * waves, vec![]));
-    assert!(timeline.roots().all(|root| root.children().len() == 15));
-    assert_eq!(u64::from(gpu.dispatches()), 120 * waves);
+        }
+        assert_eq!((timeline.roots().len() as u64, timeline.losses()), (8 * waves, vec![]));
+        assert!(timeline.roots().all(|root| root.children().len() == 15));
+        assert_eq!(u64::from(gpu.dispatches()), 120 * waves);
     });
 }
 

@@ -47,15 +47,21 @@ mod stages {
 #[test]
 fn a_module_covers_the_functions_that_touch_an_encoder() {
     each_source(|gpu| {
-    let profiler = gpu.attach();
-    stages::Blur::makes(gpu);
-    assert_eq!((stages::unrelated(), gpu.dispatches()), (1, 2));
-    let start = if gpu.kind.watched { "([unseen] " } else { "~unbracketed(" };
-    assert_eq!(shape(&profiler.collect().unwrap()), format!("Blur::makes{start}other name(takes([p])))"));
+        let profiler = gpu.attach();
+        stages::Blur::makes(gpu);
+        assert_eq!((stages::unrelated(), gpu.dispatches()), (1, 2));
+        let start = if gpu.kind.watched { "([unseen] " } else { "~unbracketed(" };
+        assert_eq!(
+            shape(&profiler.collect().unwrap()),
+            format!("Blur::makes{start}other name(takes([p])))")
+        );
 
-    let sites = gpu_profile::sites();
-    let listed = sites.iter().filter(|site| site.module().ends_with("::stages"));
-    let listed: Vec<_> = listed.map(|site| (site.name(), site.category().unwrap())).collect();
-    assert_eq!(listed, [("takes", "stages"), ("Blur::makes", "stages"), ("other name", "stages")]);
+        let sites = gpu_profile::sites();
+        let listed = sites.iter().filter(|site| site.module().ends_with("::stages"));
+        let listed: Vec<_> = listed.map(|site| (site.name(), site.category().unwrap())).collect();
+        assert_eq!(
+            listed,
+            [("takes", "stages"), ("Blur::makes", "stages"), ("other name", "stages")]
+        );
     });
 }

@@ -79,15 +79,17 @@ fn odd_but_legal_signatures_and_bodies() {
         cell.borrow().len()
     }
     each_source(|gpu| {
-    let profiler = gpu.attach();
-    gpu.run(|encoder| {
-        assert_eq!(*r#loop(encoder, gpu, &[5]), 5);
-        assert_eq!(lazy(encoder, gpu).collect::<Vec<()>>().len(), 2);
-        assert_eq!(switches(encoder, gpu), 3);
-    });
-    let partial = if gpu.kind.watched { "" } else { "~unbracketed" };
-    let expected = format!("loop(leaf([p]) [a]) lazy!no-gpu-work lazy([b]) lazy([b]) switches{partial}(leaf([p]))");
-    assert_eq!(shape(&profiler.collect().unwrap()), expected);
+        let profiler = gpu.attach();
+        gpu.run(|encoder| {
+            assert_eq!(*r#loop(encoder, gpu, &[5]), 5);
+            assert_eq!(lazy(encoder, gpu).collect::<Vec<()>>().len(), 2);
+            assert_eq!(switches(encoder, gpu), 3);
+        });
+        let partial = if gpu.kind.watched { "" } else { "~unbracketed" };
+        let expected = format!(
+            "loop(leaf([p]) [a]) lazy!no-gpu-work lazy([b]) lazy([b]) switches{partial}(leaf([p]))"
+        );
+        assert_eq!(shape(&profiler.collect().unwrap()), expected);
     });
 }
 
@@ -140,12 +142,12 @@ fn a_function_may_attach_the_profiler_itself() {
     }
     let _turn = turn();
     for watched in [true, false] {
-    let (profiler, mut timeline) = program(watched);
-    assert_eq!(shape(&timeline), "sets_up(leaf([p]) [a])");
-    assert_eq!(timeline.passes("a").next().unwrap().path(), ["program", "sets_up", "a"]);
-    timeline.merge(profiler.collect().unwrap());
-    assert_eq!(shape(&timeline), "program(sets_up(leaf([p]) [a]))");
-}
+        let (profiler, mut timeline) = program(watched);
+        assert_eq!(shape(&timeline), "sets_up(leaf([p]) [a])");
+        assert_eq!(timeline.passes("a").next().unwrap().path(), ["program", "sets_up", "a"]);
+        timeline.merge(profiler.collect().unwrap());
+        assert_eq!(shape(&timeline), "program(sets_up(leaf([p]) [a]))");
+    }
 }
 
 #[test]
@@ -265,7 +267,8 @@ fn namesakes_and_instances_of_a_generic_can_be_told_apart() {
         let profiler = gpu.attach();
         gpu.run(|encoder| [bloom::encode, ssao::encode].map(|encode| encode(encoder, gpu)));
         let timeline = profiler.collect().unwrap();
-        let functions = timeline.spans().filter(|span| span.kind() == gpu_profile::SpanKind::Function);
+        let functions =
+            timeline.spans().filter(|span| span.kind() == gpu_profile::SpanKind::Function);
         let names: Vec<_> = functions.map(gpu_profile::Span::display_name).collect();
         let (bloom, ssao, tiles) = ("bloom::encode", "ssao::encode", ["tile::<4>", "tile::<64>"]);
         assert_eq!(names, [bloom, tiles[0], tiles[1], ssao, tiles[0], tiles[1]]);

@@ -125,5 +125,7 @@ fn a_helper_of_that_name_may_take_the_encoder() {
         gpu.dispatch(&mut Stage.begin_compute_pass(encoder));
         gpu.dispatch(&mut helpers::begin_compute_pass(encoder, &Default::default()));
     }
-    check_sources(2, "uses([compute pass] [compute pass])", "uses!unbracketed", |gpu| gpu.run(|e| uses(e, gpu)));
+    check_sources(2, "uses([compute pass] [compute pass])", "uses!unbracketed", |gpu| {
+        gpu.run(|e| uses(e, gpu))
+    });
 }

@@ -65,7 +65,12 @@ fn shared_borrows_stay_shared() {
         assert_eq!((words.len(), size()), (5, 5));
         all
     }
-    check_sources(0, "local!no-gpu-work(given!no-gpu-work)", "local!unbracketed(given!unbracketed)", |_| assert_eq!(local(), [7, 1, 2, 3, 8]));
+    check_sources(
+        0,
+        "local!no-gpu-work(given!no-gpu-work)",
+        "local!unbracketed(given!unbracketed)",
+        |_| assert_eq!(local(), [7, 1, 2, 3, 8]),
+    );
 }
 
 #[test]

@@ -114,7 +114,8 @@ fn a_pass_as_a_parameter() {
         by_reference(&mut pass, gpu);
         by_value(pass, gpu);
     }
-    let lacking = "opens([p](by_reference!needs-in-pass-timestamps by_value!needs-in-pass-timestamps))";
+    let lacking =
+        "opens([p](by_reference!needs-in-pass-timestamps by_value!needs-in-pass-timestamps))";
     let plain = "opens([p] by_reference!no-gpu-work by_value!no-gpu-work)";
     check_kinds(2, ["opens([p](by_reference by_value))", lacking, plain, plain], |gpu| {
         gpu.run(|e| opens(e, gpu));
@@ -149,7 +150,6 @@ fn a_pass_without_a_dispatch() {
     let expected = if metal { "empty!never-written([p]!never-written)" } else { "empty([p])" };
     check(0, expected, |gpu| gpu.run(empty));
 }
-
 
 #[test]
 fn the_users_own_timestamps_are_kept() {
@@ -241,7 +241,6 @@ fn a_closure_that_outlives_the_call_still_captures_nothing() {
     }
     check(1, "makes([p])", |gpu| gpu.run(|encoder| makes()(encoder, gpu)));
 }
-
 
 #[test]
 fn receivers_that_only_a_method_call_may_borrow() {

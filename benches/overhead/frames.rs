@@ -1,0 +1,224 @@
+//! The host's time for whole frames: encode, finish, submit, poll and results.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use gpu_profile::wgpu::{self, CommandEncoder};
+use gpu_profile::{Profiler, gpu_profile};
+use support::Gpu;
+use support::measure::{Effort, Spin, median};
+
+const PHASES: [&str; 5] = ["encode", "finish", "submit", "poll", "results"];
+
+/// The microseconds of each phase, for a frame.
+type Cost = [f64; PHASES.len()];
+
+/// A kind of frame.
+struct Shape {
+    name: &'static str,
+    /// How many passes each function opens. With several, the first also calls the others.
+    functions: &'static [u32],
+    period: Duration,
+    /// The frames of a turn that count. A third as many come before them.
+    frames: u32,
+}
+
+const SHAPES: [Shape; 3] = [
+    Shape {
+        name: "12 passes in 5 functions",
+        functions: &[1, 4, 3, 2, 2],
+        period: Duration::from_millis(4),
+        frames: 36,
+    },
+    Shape { name: "1 pass", functions: &[1], period: Duration::from_millis(4), frames: 36 },
+    // wgpu alone takes over 10 ms for such a frame.
+    Shape {
+        name: "1,000 passes in 1,000 calls",
+        functions: &[1; 1000],
+        period: Duration::from_millis(25),
+        frames: 6,
+    },
+];
+
+const PASS: wgpu::ComputePassDescriptor<'static> =
+    wgpu::ComputePassDescriptor { label: Some("pass"), timestamp_writes: None };
+
+#[gpu_profile]
+#[inline(never)]
+fn annotated(encoder: &mut CommandEncoder, spin: &Spin, passes: u32, callees: &[u32]) {
+    for _ in 0..passes {
+        spin.kernel.dispatch(&mut encoder.begin_compute_pass(&PASS), 1, 1);
+    }
+    for &passes in callees {
+        annotated(encoder, spin, passes, &[]);
+    }
+}
+
+enum Timer {
+    None,
+    #[cfg(feature = "wgpu-30")]
+    Theirs(Box<wgpu_profiler::GpuProfiler>),
+    Ours(Profiler),
+}
+
+struct Contender<'a> {
+    name: &'static str,
+    gpu: &'a Gpu,
+    spin: Spin,
+    timer: Timer,
+    /// The passes that were encoded, less those whose times have come back.
+    owed: usize,
+}
+
+impl<'a> Contender<'a> {
+    fn new(name: &'static str, gpu: &'a Gpu, timer: Timer) -> Self {
+        Self { name, gpu, spin: Spin::new(gpu), timer, owed: 0 }
+    }
+
+    fn encode(&mut self, shape: &Shape) -> CommandEncoder {
+        let (mut encoder, spin) = (self.gpu.encoder(), &self.spin);
+        let passes = shape.functions.iter().flat_map(|&passes| 0..passes);
+        match &mut self.timer {
+            Timer::None => passes
+                .for_each(|_| spin.kernel.dispatch(&mut encoder.begin_compute_pass(&PASS), 1, 1)),
+            #[cfg(feature = "wgpu-30")]
+            Timer::Theirs(profiler) => {
+                for _ in passes {
+                    let query = profiler.begin_pass_query("pass", &mut encoder);
+                    let timestamp_writes = query.compute_pass_timestamp_writes();
+                    let descriptor = wgpu::ComputePassDescriptor { timestamp_writes, ..PASS };
+                    spin.kernel.dispatch(&mut encoder.begin_compute_pass(&descriptor), 1, 1);
+                    profiler.end_query(&mut encoder, query);
+                }
+                profiler.resolve_queries(&mut encoder);
+            }
+            Timer::Ours(_) => {
+                annotated(&mut encoder, spin, shape.functions[0], &shape.functions[1..])
+            }
+        }
+        encoder
+    }
+
+    #[inline(never)]
+    fn frame(&mut self, shape: &Shape, cost: &mut Cost) {
+        let (gpu, mut last) = (self.gpu, Instant::now());
+        let mut lap = |phase: usize| {
+            let now = Instant::now();
+            cost[phase] += (now - std::mem::replace(&mut last, now)).as_secs_f64() * 1e6;
+        };
+        let encoder = self.encode(shape);
+        lap(0);
+        let commands = encoder.finish();
+        lap(1);
+        gpu.queue.submit([commands]);
+        #[cfg(feature = "wgpu-30")]
+        if let Timer::Theirs(profiler) = &mut self.timer {
+            profiler.end_frame().expect("every query is resolved");
+        }
+        lap(2);
+        gpu.device.poll(wgpu::PollType::Poll).expect("it does not wait");
+        lap(3);
+        let spans = match &mut self.timer {
+            Timer::None => 0,
+            #[cfg(feature = "wgpu-30")]
+            Timer::Theirs(profiler) => {
+                black_box(profiler.process_finished_frame(gpu.queue.get_timestamp_period()));
+                0
+            }
+            Timer::Ours(profiler) => black_box(profiler.try_collect()).len(),
+        };
+        lap(4);
+        self.owed = self.owed.wrapping_sub(spans);
+    }
+
+    /// The mean of a turn's frames, so that a readback counts however seldom it comes.
+    fn turn(&mut self, shape: &Shape) -> Cost {
+        if let Timer::Ours(profiler) = &self.timer {
+            profiler.resume();
+        }
+        let (mut cost, mut next) = (Cost::default(), Instant::now());
+        // The counted frames fetch the results of these, and leave as many behind.
+        let before = shape.frames / 3 + 2;
+        for frame in 0..before + shape.frames {
+            if frame == before {
+                cost = Cost::default();
+            }
+            self.frame(shape, &mut cost);
+            // To sleep would slow the core.
+            next = (next + shape.period).max(Instant::now());
+            while Instant::now() < next {
+                std::hint::spin_loop();
+            }
+        }
+        self.gpu.wait();
+        if let Timer::Ours(profiler) = &self.timer {
+            profiler.pause();
+            let rest = profiler.collect().expect("the work is done");
+            let passes = shape.functions.iter().sum::<u32>() as usize;
+            let spans =
+                shape.functions.len() + passes * (1 + usize::from(profiler.device_info().watched));
+            let owed = std::mem::take(&mut self.owed)
+                .wrapping_add((before + shape.frames) as usize * spans);
+            assert_eq!((rest.len(), rest.losses()), (owed, vec![]), "every pass has its time");
+        }
+        cost.map(|sum| sum / f64::from(shape.frames))
+    }
+}
+
+/// The median, and its 95% interval from the median absolute deviation.
+fn estimate(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let (middle, count) = (median(values.clone()), values.clone().count() as f64);
+    (middle, 3.64 * median(values.map(|value| (value - middle).abs())) / count.sqrt())
+}
+
+pub fn report(plain: &Gpu, effort: Effort) {
+    let (watched, unattached, twin) = (Gpu::open(), Gpu::open(), Gpu::open_plain());
+    let ours = |gpu: &Gpu| {
+        let profiler =
+            Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
+        profiler.pause();
+        Timer::Ours(profiler)
+    };
+    let mut contenders = [
+        Contender::new("bare", plain, Timer::None),
+        Contender::new("bare, on a second device", &twin, Timer::None),
+        Contender::new("watched, no profiler", &unattached, Timer::None),
+        #[cfg(feature = "wgpu-30")]
+        Contender::new("wgpu-profiler", plain, {
+            let profiler = wgpu_profiler::GpuProfiler::new(&plain.device, Default::default());
+            Timer::Theirs(Box::new(profiler.expect("the settings are the defaults")))
+        }),
+        Contender::new("gpu-profile, watched", &watched, ours(&watched)),
+        Contender::new("gpu-profile, plain", plain, ours(plain)),
+    ];
+    let (mut order, mut random) =
+        (Vec::from_iter(0..contenders.len()), fastrand::Rng::with_seed(1));
+    let shapes = if effort == Effort::Check { &SHAPES[..2] } else { &SHAPES[..] };
+    for shape in shapes {
+        let mut turns = vec![Vec::new(); contenders.len()];
+        for _ in 0..effort.rounds(plain, if shape.frames > 10 { 24 } else { 10 }) {
+            random.shuffle(&mut order);
+            order.iter().for_each(|&index| turns[index].push(contenders[index].turn(shape)));
+        }
+        let bare = median(turns[0].iter().map(|cost| cost.iter().sum()));
+        println!("\n{}: µs added to a bare frame's {bare:.1}\n", shape.name);
+        let phases = PHASES.map(|phase| format!("{phase:>8}")).concat();
+        println!("{:<26}{phases}{:>8}{:>7}{:>9}{:>11}", "", "all", "±", "of bare", "of theirs");
+        let mut theirs = None;
+        for (contender, own) in contenders.iter().zip(&turns).skip(1) {
+            let added = |phases: std::ops::Range<usize>| {
+                let sum = |cost: &Cost| cost[phases.clone()].iter().sum::<f64>();
+                estimate(own.iter().zip(&turns[0]).map(|(own, bare)| sum(own) - sum(bare)))
+            };
+            print!("{:<26}", contender.name);
+            (0..PHASES.len()).for_each(|phase| print!("{:>8.1}", added(phase..phase + 1).0));
+            let (all, error) = added(0..PHASES.len());
+            print!("{all:>8.1}{error:>7.1}{:>8.1}%", 100.0 * all / bare);
+            println!(
+                "{}",
+                theirs.map_or(String::new(), |theirs| format!("{:>11.2}", all / theirs))
+            );
+            theirs = theirs.or((contender.name == "wgpu-profiler").then_some(all));
+        }
+    }
+}
