@@ -2,15 +2,15 @@
 //! unchanged one raises an alarm. Every run is a process of its own.
 //!
 //! ```sh
-//! cargo run --release --example detection_rates -- [--runs 20] [--no-pauses] [PART...]
+//! cargo run --release --example detection_rates -- [--runs 20] [--no-pauses] [PART[=RUNS]...]
 //! ```
 //!
 //! | Part | What it counts |
 //! |---|---|
 //! | `gate` | a stored baseline: 2% slower at a gate of 1%, and 0.5% slower at a gate of 0.2% |
 //! | `library` | one of five kernels in one pass of a library: 2% slower at a gate of 1% |
-//! | `rare` | 20 times the work in every tenth call, at a gate of 1% |
-//! | `neighbour` | that, and 2% slower, while another process loads the GPU; the baseline had it alone |
+//! | `rare` | 20 times the work in every tenth call of such a kernel, at a gate of 1% |
+//! | `neighbour` | a function with that rare cost, or 2% slower, while another process loads the GPU; the baseline had it alone |
 //! | `wall` | plain criterion on submit-and-wait time: 2% slower at its threshold of 1% |
 //! | `against` | `cargo gpu-profile against`: 0.5% slower at a gate of 0.2% |
 //! | `against-loaded` | the same, while another process loads the GPU |
@@ -302,7 +302,7 @@ fn main() -> Result<()> {
             "--folder" => folder = value()?.into(),
             "--runs" => runs = value()?.parse()?,
             "--no-pauses" => idles = false,
-            part if PARTS.contains(&part) => parts.push(arg),
+            part if PARTS.contains(&part.split('=').next().unwrap_or(part)) => parts.push(arg),
             _ => return Err(format!("{arg} is no option, and none of the parts {PARTS:?}").into()),
         }
     }
@@ -316,10 +316,12 @@ fn main() -> Result<()> {
     trial.calibrate()?;
     let result = parts.iter().try_for_each(|part| {
         let start = Instant::now();
-        match part.as_str() {
+        let (part, own_runs) = part.split_once('=').unwrap_or((part, ""));
+        trial.runs = if own_runs.is_empty() { runs } else { own_runs.parse()? };
+        match part {
             "gate" => trial.stored(part, JOB, &[("2", "1%"), ("0.5", "0.2%")], false),
             "library" => trial.stored(part, LIBRARY, &[("2", "1%")], false),
-            "rare" => trial.stored(part, JOB, &[("rare", "1%")], false),
+            "rare" => trial.stored(part, LIBRARY, &[("rare", "1%")], false),
             "neighbour" => trial.stored(part, JOB, &[("rare", "1%"), ("2", "1%")], true),
             "wall" => trial.wall(),
             "against" => trial.paired(part),

@@ -67,7 +67,7 @@ fn rounds(stage: &str) -> Rounds {
 
 fn main() -> ExitCode {
     if env::var_os("STAGES_WALL_TIME").is_some() {
-        let gpu = Gpu::open();
+        let gpu = Gpu::open_plain();
         let hasher = Hasher::checked(&gpu, rounds);
         let submit_and_wait = || {
             let mut encoder = gpu.encoder();

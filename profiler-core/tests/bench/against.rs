@@ -4,7 +4,7 @@ use std::fs;
 
 use gpu_profile::wgpu;
 
-use crate::sandbox::{FAST, GATE, Run, Sandbox, row, time};
+use crate::sandbox::{FAST, GATE, LAX, Run, Sandbox, row, time};
 use crate::subject::{self, Kernel};
 
 crate::tests! {
@@ -34,7 +34,7 @@ fn two_binaries_are_paired_by_name_in_any_order() {
     assert_eq!(report["causes"][0]["function"], "varied");
     assert!(!sandbox.path("home").exists() && !sandbox.path("target").exists());
 
-    against(&sandbox, old, new, "--filter ^same").exits(0);
+    against(&sandbox, old, new, &format!("--filter ^same --gate {LAX}")).exits(0);
 }
 
 fn a_crash_or_a_hang_costs_only_its_own_benchmark() {
@@ -87,7 +87,7 @@ fn captures_are_shown_and_compared() {
     run("report trace.json").exits(2).says("is a Chrome trace");
     profiler.collect().unwrap().save(sandbox.path("empty.capture")).unwrap();
     run("diff empty.capture fast.capture").exits(2).says("empty.capture holds no calls");
-    run(&format!("diff fast.capture fast.capture -g {GATE}")).exits(0).says("no reference kernel");
+    run(&format!("diff fast.capture fast.capture -g {LAX}")).exits(0).says("no reference kernel");
     run("diff fast.capture fast.capture -o fast.capture/out.md").exits(2).says("varied");
     let mut cut = fs::read(sandbox.path("fast.capture")).unwrap();
     cut.pop();

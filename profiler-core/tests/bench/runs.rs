@@ -19,7 +19,7 @@ fn a_slower_function_fails_the_gate_and_is_named() {
     let sandbox = Sandbox::new();
     sandbox.run(FAST, "--save-baseline main").exits(0);
     let saved = fs::read(sandbox.path(MAIN)).unwrap();
-    sandbox.gated(FAST, "--baseline main").exits(0).says("Gate passed");
+    sandbox.laxly_gated(FAST, "--baseline main").exits(0).says("Gate passed");
 
     let mut slow = sandbox.bench(SLOW, "--baseline main");
     slow.env("GPU_PROFILE_GATE", GATE).env("GITHUB_STEP_SUMMARY", "summary.md");

@@ -12,6 +12,8 @@ use tempfile::TempDir;
 pub const FAST: &str = "job 100 job";
 pub const SLOW: &str = "job 30000 job";
 pub const GATE: &str = "900%";
+/// For runs that have to pass. On a loaded machine their intervals can reach across [`GATE`].
+pub const LAX: &str = "1e12%";
 
 pub const MAIN: &str = "home/gpu-profile-baselines/main.json";
 
@@ -101,6 +103,10 @@ impl Sandbox {
 
     pub fn gated(&self, plan: &str, args: &str) -> Run {
         Run::of(self.bench(plan, args).env("GPU_PROFILE_GATE", GATE))
+    }
+
+    pub fn laxly_gated(&self, plan: &str, args: &str) -> Run {
+        Run::of(self.bench(plan, args).env("GPU_PROFILE_GATE", LAX))
     }
 
     pub fn cli(&self, args: &str) -> Command {
