@@ -1,8 +1,7 @@
 //! Classic compute kernels at several sizes, each checked against the CPU before it is timed.
 //!
 //! A software driver gets smaller sizes. Throughput is in floating-point operations for the matrix
-//! products, which criterion calls elements, and in bytes read and written for the others. All of
-//! the work is in annotated passes, so `annotated_only` can leave the timestamps' own cost out of it.
+//! products, which criterion calls elements, and in bytes read and written for the others.
 
 mod matmul;
 mod reduce;
@@ -66,11 +65,11 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::Elements(2 * u64::from(side).pow(3)));
         group.bench_function(BenchmarkId::new("naive", side), |b| {
             let product = &*product;
-            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| product.naive(encoder));
+            b.iter_gpu(&bench.profiler, |encoder| product.naive(encoder));
         });
         group.bench_function(BenchmarkId::new("tiled", side), |b| {
             let product = &*product;
-            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| product.tiled(encoder));
+            b.iter_gpu(&bench.profiler, |encoder| product.tiled(encoder));
         });
     }
     group.finish();
@@ -81,7 +80,7 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::BytesDecimal(4 * u64::from(length)));
         group.bench_function(BenchmarkId::from_parameter(length), |b| {
             let reduction = &*reduction;
-            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| reduction.sum(encoder));
+            b.iter_gpu(&bench.profiler, |encoder| reduction.sum(encoder));
         });
     }
     group.finish();
@@ -92,7 +91,7 @@ fn kernels(c: &mut Criterion<GpuTime>) {
         group.throughput(Throughput::BytesDecimal(8 * u64::from(length)));
         group.bench_function(BenchmarkId::from_parameter(length), |b| {
             let scan = &*scan;
-            b.gpu(&bench.profiler).annotated_only(true).iter(|encoder| scan.prefix_sum(encoder));
+            b.iter_gpu(&bench.profiler, |encoder| scan.prefix_sum(encoder));
         });
     }
     group.finish();

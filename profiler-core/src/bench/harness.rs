@@ -15,6 +15,7 @@ use super::scratch::Scratch;
 use super::session::{self, Session};
 use super::{names, worker};
 use crate::regression::coverage::Coverage;
+use crate::regression::terminal::for_terminal;
 use crate::regression::{Baseline, Error, Gate, Report, protocol, store};
 
 /// What [`bench_main!`](crate::bench_main) runs. Use it directly to get the report as a value.
@@ -151,7 +152,7 @@ fn measure(
 }
 
 fn print(report: &Report) {
-    let text = format!("{report}\n");
+    let text = for_terminal(report) + "\n";
     // A closed pipe must not cost the baseline or the exit code.
     let _ = if ARGS.machine_output {
         io::stderr().write_all(text.as_bytes())

@@ -260,6 +260,7 @@ impl Sampler {
 /// Gives the device its peaks, for the roofline. They are cached, so this is slow only once.
 fn measure_peaks(profiler: &Profiler) {
     static FAILED: AtomicBool = AtomicBool::new(false);
+    let _unprofiled = crate::unprofiled();
     if !FAILED.load(Ordering::Relaxed)
         && let Err(error) = crate::peaks(profiler)
     {

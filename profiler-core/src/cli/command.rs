@@ -6,8 +6,9 @@ use clap::{CommandFactory, Parser};
 
 use super::args::{Action, Cli, Judging};
 use super::failure::{Failure, Interrupted};
-use super::output::{Output, for_terminal, print};
+use super::output::{Output, print};
 use super::{against, saved};
+use crate::regression::terminal::for_terminal;
 use crate::regression::{Gate, Report};
 use crate::text::plain;
 
@@ -63,7 +64,7 @@ fn judge(
         report.warn("the gate is off, so no verdict decides the exit code".into());
     }
     // The table comes first, so that a file that cannot be written does not cost the result.
-    let printed = output.output.as_ref().map(|_| print(for_terminal(&report, true).as_bytes()));
+    let printed = output.output.as_ref().map(|_| print(for_terminal(&report).as_bytes()));
     output.write(&output.render(&report, format))?;
     printed.transpose()?;
     Ok(if judging.is_off() { 0 } else { report.outcome().exit_code() })

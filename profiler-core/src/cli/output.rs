@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::failure::Failure;
 use crate::platform::files;
+use crate::regression::terminal::for_terminal;
 use crate::regression::{Error, Format, Report};
 
 #[derive(clap::Args)]
@@ -63,7 +64,7 @@ impl Output {
 
     /// `tables` as text, with long names cut if they go to a terminal that is too narrow.
     pub fn fit(&self, tables: &dyn Display) -> String {
-        for_terminal(tables, self.output.is_none())
+        if self.output.is_none() { for_terminal(tables) } else { tables.to_string() }
     }
 
     pub fn render(&self, report: &Report, format: Format) -> String {
@@ -75,13 +76,6 @@ impl Output {
             Some(path) => Ok(files::save_text(path, text)?),
             None => print(text.as_bytes()),
         }
-    }
-}
-
-pub(super) fn for_terminal(tables: &dyn Display, is_printed: bool) -> String {
-    match console::Term::stdout().size_checked().filter(|_| is_printed) {
-        Some((_, columns)) => format!("{tables:width$}", width = usize::from(columns)),
-        None => tables.to_string(),
     }
 }
 

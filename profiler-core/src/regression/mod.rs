@@ -41,6 +41,8 @@ pub(crate) mod series;
 pub(crate) mod stats;
 pub(crate) mod store;
 pub(crate) mod tally;
+#[cfg(any(feature = "criterion", feature = "cli"))]
+pub(crate) mod terminal;
 #[cfg(test)]
 mod tests;
 mod timing;

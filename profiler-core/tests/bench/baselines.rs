@@ -3,6 +3,8 @@
 use std::fs;
 use std::process::Stdio;
 
+use gpu_profile::regression::Baseline;
+
 use crate::sandbox::{FAST, GATE, LAX, MAIN, Run, SLOW, Sandbox, time};
 
 crate::tests! {
@@ -41,11 +43,12 @@ fn an_exported_baseline_serves_another_folder() {
     let (here, there) = (Sandbox::new(), Sandbox::new());
     let file = here.path("ci/baseline.json");
     Run::of(here.bench(FAST, "").env("GPU_PROFILE_EXPORT", &file)).exits(0);
+    here.calm("ci/baseline.json");
     let mut gated = there.bench(SLOW, "");
     gated.env("GPU_PROFILE_BASELINE", &file).env("GPU_PROFILE_GATE", GATE);
-    let saved = fs::read(&file).unwrap();
+    let saved = Baseline::load(&file).unwrap();
     Run::of(gated.env("GPU_PROFILE_EXPORT", &file)).exits(1);
-    assert_eq!(fs::read(&file).unwrap(), saved);
+    assert_eq!(Baseline::load(&file).unwrap(), saved);
     Run::of(gated.env("GPU_PROFILE_EXPORT", "1")).exits(2).says("name a file");
     gated.env("GPU_PROFILE_EXPORT", "off");
 
@@ -81,13 +84,14 @@ fn a_run_of_nothing_does_not_pass_on_old_results() {
 }
 
 fn a_gated_run_does_not_make_its_regression_the_standard() {
+    const BASE: &str = "home/gpu-profile-baselines/base.json";
     let sandbox = Sandbox::new();
     sandbox.gated(FAST, "").exits(2).says("there is no baseline");
+    sandbox.calm(BASE);
     sandbox.gated(SLOW, "").exits(1);
     sandbox.gated(SLOW, "").exits(1);
     Run::of(sandbox.bench(SLOW, "").env("GPU_PROFILE_GATE", "false")).exits(0);
-    let saved = fs::read(sandbox.path(MAIN).with_file_name("new.json")).unwrap();
-    assert_eq!(fs::read(sandbox.path(MAIN).with_file_name("base.json")).unwrap(), saved);
+    assert_eq!(sandbox.json(BASE), sandbox.json(&BASE.replace("base.json", "new.json")));
 }
 
 fn a_saved_run_is_judged_without_criterions_samples() {

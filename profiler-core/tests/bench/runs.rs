@@ -18,6 +18,8 @@ crate::tests! {
 fn a_slower_function_fails_the_gate_and_is_named() {
     let sandbox = Sandbox::new();
     sandbox.run(FAST, "--save-baseline main").exits(0);
+    let benchmark = &sandbox.json(MAIN)["benchmarks"][0];
+    sandbox.calm(MAIN);
     let saved = fs::read(sandbox.path(MAIN)).unwrap();
     sandbox.laxly_gated(FAST, "--baseline main").exits(0).says("Gate passed");
 
@@ -39,7 +41,6 @@ fn a_slower_function_fails_the_gate_and_is_named() {
     assert_eq!(sandbox.report(), report);
     assert_eq!(fs::read(sandbox.path(MAIN)).unwrap(), saved);
 
-    let benchmark = &sandbox.json(MAIN)["benchmarks"][0];
     assert_eq!(benchmark["target"], "gpu-profile/bench");
     assert_ne!(benchmark["conditions"]["adapter"], "");
     assert!(
@@ -142,6 +143,7 @@ fn with_pass_timestamps_alone_unannotated_work_is_not_measured() {
 fn a_cost_in_every_tenth_call_counts() {
     let sandbox = Sandbox::new();
     sandbox.run("rare 100 job", "--save-baseline main").exits(0);
+    sandbox.calm(MAIN);
     let mut slow = sandbox.bench("rare 60000 job", "--baseline main --measurement-time 3");
     Run::of(slow.env("GPU_PROFILE_GATE", GATE)).says("the times are means");
     let report = sandbox.report();
@@ -156,7 +158,7 @@ fn the_peaks_are_measured_only_for_declared_work() {
     sandbox.run(FAST, "").exits(0);
     sandbox.run("declared 100 job", "--test").exits(0);
     assert!(!sandbox.path("cache/gpu-profile").exists());
-    sandbox.run("declared 100 job", "").exits(0).says("memory-bound");
+    sandbox.run("watched\ndeclared 100 job", "").exits(0).says("memory-bound");
     let report = sandbox.report();
     let peaks = &sandbox.json("home/gpu-profile-baselines/base.json")["benchmarks"][0]["conditions"]
         ["peaks"];

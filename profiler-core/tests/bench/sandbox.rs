@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use gpu_profile::regression::Baseline;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// Plans in which `varied` differs 300-fold, and a gate far beyond a software driver's noise.
@@ -117,6 +117,26 @@ impl Sandbox {
 
     pub fn json(&self, path: &str) -> Value {
         serde_json::from_slice(&fs::read(self.path(path)).unwrap()).unwrap()
+    }
+
+    /// Takes the noise out of a baseline. On a loaded machine, that of its short passes and of its
+    /// reference kernel can hide even a 300-fold change.
+    pub fn calm(&self, path: &str) {
+        let mut baseline = self.json(path);
+        for benchmark in baseline["benchmarks"].as_array_mut().unwrap() {
+            benchmark["reference_ns"] = json!([]);
+            for series in benchmark["series"].as_array_mut().unwrap() {
+                let samples = series["samples_ns"].as_array().unwrap();
+                let mut times: Vec<_> = samples.iter().filter_map(Value::as_f64).collect();
+                times.sort_by(f64::total_cmp);
+                let typical = json!(times.get(times.len() / 2));
+                for column in ["samples_ns", "medians_ns", "means_ns"] {
+                    let column = series.get_mut(column).and_then(Value::as_array_mut);
+                    column.into_iter().for_each(|times| times.fill(typical.clone()));
+                }
+            }
+        }
+        fs::write(self.path(path), baseline.to_string()).unwrap();
     }
 
     /// The names of the benchmarks in a baseline file.

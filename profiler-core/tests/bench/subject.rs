@@ -187,7 +187,8 @@ fn benches(c: &mut Criterion<GpuTime>) {
     }
     if !plan.contains("late") {
         let timeline = profiler.collect().unwrap();
-        assert!(timeline.is_empty(), "the benchmarks reached the user: {}", timeline.summary());
+        let is_empty = timeline.is_empty() && timeline.host_spans().is_empty();
+        assert!(is_empty, "the benchmarks reached the user: {}", timeline.summary());
     }
 }
 

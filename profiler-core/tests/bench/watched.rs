@@ -1,6 +1,6 @@
 //! Benchmarks on a watched device, with all timestamps and with those of passes alone.
 
-use crate::sandbox::{Sandbox, row, time};
+use crate::sandbox::{MAIN, Sandbox, row, time};
 
 crate::tests! {
     a_slower_kernel_of_a_library_is_named,
@@ -16,6 +16,7 @@ fn a_slower_kernel_of_a_library_is_named() {
         let sandbox = Sandbox::new();
         let plan = |rounds| format!("{tier}library {rounds} library\nthread {rounds} thread");
         sandbox.run(&plan(100), "--save-baseline main").exits(0);
+        sandbox.calm(MAIN);
         let run = sandbox.gated(&plan(60000), "--baseline main").exits(1);
         run.says("regressed in library: kernel heavy accounts")
             .says("regressed in thread: kernel heavy accounts")
@@ -34,7 +35,9 @@ fn all_of_the_routine_is_timed_and_nothing_else() {
         let sandbox = Sandbox::new();
         let kinds = ["unannotated", "thread", "owner", "passes-only", "setup", "thread-setup"];
         let plan = kinds.map(|kind| format!("{kind} 20000 {kind}\n")).concat();
-        sandbox.run(&format!("{tier}{plan}in-pass 20000 in-pass"), "--sample-size 10").exits(0);
+        sandbox
+            .run(&format!("{tier}{plan}in-pass 20000 in-pass\ncold 1 cold"), "--sample-size 10")
+            .exits(0);
         let report = sandbox.report();
         let heavy = time(&report, "unannotated > compute pass > heavy");
         for all in ["unannotated", "thread", "owner", "owner > owner > compute pass > heavy"] {
@@ -66,6 +69,7 @@ fn work_that_outlasts_the_routine_gives_no_time() {
 fn a_plain_baseline_judges_only_rows_that_are_timed_alike() {
     let sandbox = Sandbox::new();
     sandbox.run("job 100 job\nlibrary 100 library", "--save-baseline main").exits(0);
+    sandbox.calm(MAIN);
     let run = sandbox.gated("watched\njob 60000 job\nlibrary 100 library", "--baseline main");
     run.exits(1).says("was timed on a plain device and is now timed on a watched device");
     let report = sandbox.report();
