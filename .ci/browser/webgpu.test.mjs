@@ -6,7 +6,14 @@ import { after, test } from "node:test";
 import { launch, openReport, output, serve } from "./browser.mjs";
 
 const { server, origin } = await serve(process.env.EXAMPLE_PAGE);
-const browser = await launch(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]);
+const browser = await launch([
+  "--enable-unsafe-webgpu",
+  "--use-webgpu-adapter=swiftshader",
+  // Without these, the first frame on a canvas loses the device.
+  "--use-angle=swiftshader",
+  "--use-vulkan=swiftshader",
+  "--enable-features=Vulkan",
+]);
 after(async () => {
   await browser.close();
   server.close();
@@ -53,7 +60,7 @@ async function downloaded(page, name) {
 
 // Counts the query sets and the passes that run. The sets from `firstBad` on fail.
 const spy = (page, firstBad = Infinity) => page.evaluate(firstBad => {
-  const counts = (window.counts = { made: 0, destroyed: 0, timed: 0, passes: 0 });
+  const counts = (window.counts = { made: 0, used: 0, destroyed: 0, timed: 0, passes: 0 });
   const wrap = ({ prototype }, name, before) => {
     const real = prototype[name];
     prototype[name] = function (argument) {
@@ -61,6 +68,10 @@ const spy = (page, firstBad = Infinity) => page.evaluate(firstBad => {
     };
   };
   wrap(GPUDevice, "createQuerySet", descriptor => (counts.made++ < firstBad ? descriptor : { ...descriptor, count: 1e6 }));
+  const used = new Set();
+  wrap(GPUCommandEncoder, "beginComputePass", ({ timestampWrites }) => {
+    if (timestampWrites) counts.used = used.add(timestampWrites.querySet).size;
+  });
   wrap(GPUQuerySet, "destroy", () => void counts.destroyed++);
   wrap(GPUCommandEncoder, "beginRenderPass", ({ timestampWrites }) => void (counts.passes++, (counts.timed += !!timestampWrites)));
 }, firstBad);
@@ -93,7 +104,7 @@ for (const device of ["watched", "plain"]) {
       await spy(page);
       const table = await press(page, "#profile");
       assert.match(table, /^frame +20 +\d/m);
-      assert.equal(/^surface\b/m.test(table), device === "watched", table);
+      assert.equal(/^wait for surface /m.test(table), device === "watched", table);
       await page.screenshot({ path: join(output, `example-${device}.png`), fullPage: true });
       assert.deepEqual(await downloaded(page, `${device}-${collect}`), whole(device));
       const { made, destroyed } = await counts(page);
@@ -112,9 +123,21 @@ for (const device of ["watched", "plain"]) {
     await page.selectOption("#device", device);
     await spy(page, 0);
     await press(page, "#profile");
-    assert.deepEqual(await counts(page), { ...(await counts(page)), made: 1, timed: 0, passes: 20 });
+    assert.deepEqual(await counts(page), { ...(await counts(page)), made: 1, used: 0, timed: 0, passes: 20 });
     const { tree, untimed, losses } = await downloaded(page, `${device}-no-set`);
     assert.deepEqual([tree[0], untimed.length, losses], [TREE[0], tree.length, ["out-of-queries"]]);
+  });
+}
+
+// A pass for each of 600 dispatches in a frame, which is more than one query set can keep up with.
+for (const [name, firstBad] of [["is used once the browser has accepted it", Infinity], ["that fails is never used", 1]]) {
+  onExample(`a further query set ${name}`, async page => {
+    await page.fill("#steps", "300");
+    await page.evaluate(() => void (GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {}));
+    await spy(page, firstBad);
+    assert.match(await press(page, "#profile"), /• stir.* 6,000 /);
+    const { made, used } = await counts(page);
+    assert.ok(firstBad === 1 ? made > 1 && used === 1 : used > 1, `${used} of ${made} query sets were used`);
   });
 }
 
@@ -123,6 +146,33 @@ onExample("without `kernels` a pass of several kernels stays whole", async page 
   await press(page, "#profile");
   const { tree, untimed } = await downloaded(page, "whole-passes");
   assert.deepEqual([tree.slice(0, 3), untimed], [TREE.slice(0, 3), ["stir", "damp"]]);
+});
+
+// Rounds timestamps as Chrome does for its users. `--enable-unsafe-webgpu` turns that off.
+const coarsen = page => page.evaluate(() => {
+  const { getMappedRange } = GPUBuffer.prototype;
+  GPUBuffer.prototype.getMappedRange = function (...range) {
+    const bytes = getMappedRange.apply(this, range);
+    if (this.label !== "gpu-profile") return bytes;
+    // The profiler's marks in that buffer are outside this range.
+    const words = new BigUint64Array(bytes, 0, bytes.byteLength >> 3);
+    words.forEach((word, at) => word >= 1n << 32n && word < 1n << 62n && (words[at] &= ~0xffffn));
+    return bytes;
+  };
+});
+
+onExample("on a coarse clock no short pass is lost, and the tuner repeats its kernels", async page => {
+  await coarsen(page);
+  await page.evaluate(() => {
+    const { dispatchWorkgroups } = GPUComputePassEncoder.prototype;
+    GPUComputePassEncoder.prototype.dispatchWorkgroups = function (groups) {
+      dispatchWorkgroups.call(this, groups === 256 ? 1 : groups);
+    };
+  });
+  assert.match(await press(page, "#profile"), /65\.5 µs/);
+  const { tree, untimed, losses } = await downloaded(page, "coarse");
+  assert.deepEqual([tree, untimed, losses], [TREE, [], []]);
+  assert.match(await press(page, "#tune"), /^=?1 +squares.* \d+ × \d+$[^]*^Winner: squares[^]*steps of 65\.54 µs/m);
 });
 
 onExample("an internal error is no panic", async page => {

@@ -2,7 +2,7 @@
 
 use gpu_profile::{gpu_profile, wgpu};
 
-const VALUES: u32 = 1 << 16;
+const VALUES: u32 = 256 * 64;
 
 struct Kernel {
     pipeline: wgpu::ComputePipeline,
@@ -18,6 +18,7 @@ impl Kernel {
 }
 
 pub struct Job {
+    steps: u32,
     stir: Kernel,
     damp: Kernel,
     draw: wgpu::RenderPipeline,
@@ -25,7 +26,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(device: &wgpu::Device, format: wgpu::TextureFormat) -> Self {
+    pub fn new(device: &wgpu::Device, format: wgpu::TextureFormat, steps: u32) -> Self {
         let module = device.create_shader_module(wgpu::include_wgsl!("kernels.wgsl"));
         let values = device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("values"),
@@ -76,7 +77,7 @@ impl Job {
             multiview_mask: None,
             cache: None,
         });
-        Self { stir, damp, drawn: bind(draw.get_bind_group_layout(0)), draw }
+        Self { steps, stir, damp, drawn: bind(draw.get_bind_group_layout(0)), draw }
     }
 }
 
@@ -106,7 +107,7 @@ pub fn frame(encoder: &mut wgpu::CommandEncoder, job: &Job, view: &wgpu::Texture
 #[gpu_profile]
 fn simulate(encoder: &mut wgpu::CommandEncoder, job: &Job) {
     let mut pass = encoder.begin_compute_pass(&labelled("steps"));
-    for _ in 0..2 {
+    for _ in 0..job.steps {
         job.stir.dispatch(&mut pass);
         job.damp.dispatch(&mut pass);
     }

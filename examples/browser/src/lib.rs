@@ -59,6 +59,7 @@ pub struct Profile {
 #[wasm_bindgen]
 pub async fn profile(
     canvas: web_sys::HtmlCanvasElement,
+    steps: u32,
     watched: bool,
     kernels: bool,
     each_frame: bool,
@@ -73,7 +74,7 @@ pub async fn profile(
     let config = surface.get_default_config(&adapter, 256, 64);
     let config = config.ok_or_else(|| JsError::new("the adapter cannot draw on the canvas"))?;
     surface.configure(device, &config);
-    let job = job::Job::new(device, config.format);
+    let job = job::Job::new(device, config.format, steps);
 
     let mut run = Timeline::default();
     profiler.mark_frame();
@@ -122,7 +123,7 @@ const SQUARES: &str = "
 /// Finds the best workgroup size of a kernel, and rejects a variant that is wrong.
 #[wasm_bindgen]
 pub async fn tune(watched: bool) -> Result<String, JsError> {
-    const VALUES: u32 = 1 << 16;
+    const VALUES: u32 = 1 << 12;
     let adapter = instance(watched).request_adapter(&Default::default()).await?;
     let profiler = attach(&adapter, Settings::new()).await?;
     let kernel = |source: &str| Kernel::wgsl(source).work_size([VALUES]);
@@ -133,6 +134,7 @@ pub async fn tune(watched: bool) -> Result<String, JsError> {
         .input("x", Array::random::<f32>([VALUES]))
         .output("y", Array::unfilled::<f32>([VALUES]))
         .reference(Candidate::kernel("reference", kernel(SQUARES)))
+        .warm_up(Duration::from_millis(200))
         .budget(Duration::from_millis(300));
     Ok(tuner.run_async(&candidates).await?.to_string())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::report::{DeviceReport, Part, Report};
 use super::time::Time;
-use crate::kernel::text::time;
+use crate::kernel::text::{adapter, time};
 use crate::report::warnings::SOFTWARE;
 use crate::text::{Table, bytes, percent, plain, wrap};
 
@@ -61,7 +61,8 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let adapters: Vec<_> = self.devices().iter().map(|device| plain(&device.adapter)).collect();
+        let adapters: Vec<_> =
+            self.devices().iter().map(|device| adapter(&device.adapter)).collect();
         writeln!(f, "Pipeline on {}\n", adapters.join(" and "))?;
         let mut rows = self.rows().into_iter();
         let mut table = Table::new(rows.next().unwrap_or_default());

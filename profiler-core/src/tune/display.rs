@@ -7,7 +7,7 @@ use super::mismatch::{Difference, Mismatch};
 use super::rejection::{Overrun, Rejection};
 use super::report::{CacheUse, Outcome, Report, Timing};
 use crate::kernel::ErrorKind;
-use crate::kernel::text::{list, plain_lines, time};
+use crate::kernel::text::{adapter, list, plain_lines, time};
 use crate::text::{Table, bytes, plain, wrap};
 
 impl Display for Overrun {
@@ -211,7 +211,7 @@ impl Report {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "Tuning on {} ({})", plain(&self.device.adapter), self.device.backend)?;
+        write!(f, "Tuning on {} ({})", adapter(&self.device.adapter), self.device.backend)?;
         match self.cache {
             CacheUse::Hit => {
                 writeln!(f, ": the choice is from the cache, checked again but not timed")?

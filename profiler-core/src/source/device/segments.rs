@@ -201,6 +201,7 @@ impl Segments {
                 }
                 Err(reason) => both(Err(reason)),
             },
+            (_, Err(reason)) if split => both(Err(reason)),
             (Err(reason), _) => both(Err(reason)),
         }
     }

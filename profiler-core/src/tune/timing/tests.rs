@@ -1,19 +1,35 @@
 //! Repeated runs on a real device. No driver here has a coarse clock, so the tests ask for them.
 
 use super::{MAX_PASSES, Timer, pieces, take};
-use crate::Profiler;
 use crate::kernel::device::readback;
 use crate::kernel::{Array, Kernel};
+use crate::platform::versions::test_device;
 use crate::platform::wait::{Wait, block_on};
 use crate::tune::arena::{allocate, fill};
 use crate::tune::candidate::Candidate;
 use crate::tune::entrant::{Entrant, prepare};
 use crate::tune::schedule::Turn;
+use crate::{Profiler, wgpu};
 
 /// Times `repeats` runs of so many kernels that add `x` to `y` and double `x` if `in_place`.
-/// Returns `y`, and how many spans were timed.
-async fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
-    let (device, queue) = crate::platform::versions::test_device();
+/// Returns `y`, and how many spans were timed, which are the same on both kinds of device.
+fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
+    let instance = crate::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapter = block_on(instance.request_adapter(&Default::default())).unwrap();
+    let required_features = wgpu::Features::TIMESTAMP_QUERY;
+    let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
+    let devices = [block_on(adapter.request_device(&descriptor)).unwrap(), test_device()];
+    let [watched, plain] = devices.map(|gpu| block_on(repeat_on(gpu, kernels, repeats, in_place)));
+    assert_eq!(watched, plain);
+    plain
+}
+
+async fn repeat_on(
+    (device, queue): (wgpu::Device, wgpu::Queue),
+    kernels: usize,
+    repeats: u32,
+    in_place: bool,
+) -> (u32, usize) {
     let profiler = Profiler::attach(&device, &queue).unwrap();
     let arrays = [("x", Array::data([1], &[3u32])), ("y", Array::unfilled::<u32>([1]))];
     let shared = allocate(&device, &arrays.map(|(name, array)| (name.to_owned(), array))).await;
@@ -42,6 +58,7 @@ async fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
     assert_eq!(first.len(), plan.len().min(MAX_PASSES / kernels).max(1));
     let readings = timer.run(&turns).await.unwrap();
     assert!(matches!(readings.totals[..], [Ok(total)] if !total.is_zero()), "{readings:?}");
+    assert_eq!(timer.remarks[0].partial, None);
 
     let (mut encoder, y) =
         (device.create_command_encoder(&Default::default()), readback(&device, 4));
@@ -52,15 +69,15 @@ async fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
 
 #[test]
 fn runs_that_change_no_input_share_a_pass() {
-    assert_eq!(block_on(repeat(2, 100, false)), (600, 1));
+    assert_eq!(repeat(2, 100, false), (600, 1));
 }
 
 #[test]
 fn runs_in_place_each_find_the_first_contents_however_many_they_are() {
-    assert_eq!(block_on(repeat(1, 2100, true)), (6300, 2100));
+    assert_eq!(repeat(1, 2100, true), (6300, 2100));
 }
 
 #[test]
 fn a_long_list_of_kernels_is_timed_in_pieces() {
-    assert_eq!(block_on(repeat(MAX_PASSES + 1, 1, false)), (3 * 257, 2));
+    assert_eq!(repeat(MAX_PASSES + 1, 1, false), (3 * 257, 2));
 }

@@ -13,7 +13,8 @@ function nameCell(row, fold) {
 }
 
 function treeCell(row) {
-  const kind = row.kind === "function" ? null : muted(state.flat && row.site ? ` ${row.kind} in ${row.site.name}` : ` ${row.kind}`);
+  const owner = state.flat && row.site ? ` in ${row.site.name}` : "";
+  const kind = row.kind === "function" ? null : muted((row.name === row.kind ? "" : ` ${row.kind}`) + owner);
   const fold = el(!state.flat && row.children.length ? "button" : "span", { className: "fold" });
   if (fold.tagName === "BUTTON") {
     Object.assign(fold, { textContent: row.folded ? "▸" : "▾", ariaExpanded: String(!row.folded), ariaLabel: "Callees" });
