@@ -26,7 +26,7 @@ pub(super) enum Input {
 impl Input {
     pub fn open(name: &Path, reading: &Reading, output: &Output) -> Result<Self, Failure> {
         let limit = reading.max_bytes;
-        if name == "-" {
+        if name.as_os_str() == "-" {
             output.must_not_be(Path::new("/dev/stdin"))?;
             return Self::read(io::stdin().lock(), Path::new("standard input"), limit);
         }
