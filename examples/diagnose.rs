@@ -36,14 +36,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     gpu.warm_up(|| expected = simulate(&plate, &[]));
     let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
     loop {
-        let (session, start) = (profiler.session("simulation", &[]), Instant::now());
+        // Timestamps slow small passes down, so the gain is measured without them.
+        profiler.pause();
+        let start = Instant::now();
         let temperatures = simulate(&plate, &faults);
         let time = start.elapsed();
-        drop(session);
+        profiler.resume();
         assert!(temperatures == expected && expected[steps - 1] > 0.0, "the results differ");
         let gain = first.get_or_insert(time).div_duration_f64(time);
         println!("\n== {steps} steps took {time:.1?}: {gain:.1} times as fast as at first");
 
+        let session = profiler.session("simulation", &[]);
+        simulate(&plate, &faults);
+        drop(session);
         let findings = profiler.collect()?.findings();
         findings.iter().for_each(|finding| print!("\n{finding}"));
         let is_found =

@@ -1,6 +1,7 @@
 //! What a reader must know before trusting the times. Every report shows it.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::row::Row;
@@ -152,6 +153,8 @@ pub(super) fn slow_first_calls<'a>(
         slow.extend(own.map(|times| (times, row.display_name())));
     }
     slow.sort_by_key(|&(times, _)| Reverse(times));
+    let mut named = HashSet::new();
+    slow.retain(|&(_, name)| named.insert(name));
     let (&((first, later), name), others) = slow.split_first()?;
     let likewise = match others {
         [] => String::new(),
