@@ -1,5 +1,6 @@
 //! What a profiler holds of its live outputs.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -62,8 +63,12 @@ impl Drop for Live {
     }
 }
 
-/// Tells the user of a problem that must not stop their program.
+/// Tells the user of a problem that must not stop their program. Each is told once.
 pub(crate) fn complain(message: &str) {
+    static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if !lock(&TOLD).insert(message.into()) {
+        return;
+    }
     let queue = lock(&HEARS_COMPLAINTS).upgrade();
     if !queue.is_some_and(|queue| queue.send(Message::Complaint(message.into()))) {
         Log::Stderr.complain(message);

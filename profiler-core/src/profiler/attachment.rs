@@ -36,12 +36,14 @@ pub(super) struct Attachment {
 
 impl Attachment {
     /// `watcher` is that of a watched device. Without `keeps_results` they go to `live` alone.
+    /// `before` is that of the profiler from which this one takes over.
     pub fn new(
         gpu: Gpu,
         mut watcher: Option<Watcher>,
         settings: Settings,
         live: Option<Arc<Live>>,
         keeps_results: bool,
+        before: Option<&Collector>,
     ) -> Self {
         let info = describe(&gpu, &settings, watcher.is_some());
         let policy = policy(&gpu, &settings, &info);
@@ -52,7 +54,7 @@ impl Attachment {
             exit::at_exit(shared::finish_all);
         }
         let output = Output::new(live, Some(settings.max_spans).filter(|_| keeps_results));
-        let collector = Collector::new(recorder, info, output);
+        let collector = Collector::new(recorder, info, output, before);
         match &mut watcher {
             Some(watcher) => watcher.start(&collector),
             None => lock(&plain::PROFILERS).push(collector.clone()),

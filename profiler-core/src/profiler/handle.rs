@@ -80,11 +80,12 @@ impl Profiler {
         let watched =
             gpu.device.as_custom::<device::Device>().zip(gpu.queue.as_custom::<device::Queue>());
         let automatic = watched.and_then(|(_, queue)| lock(&queue.automatic).take());
-        let inherited = automatic.and_then(|automatic| {
+        let before = automatic.and_then(|automatic| {
             let mut automatic = automatic.downcast::<Attachment>().ok()?;
             automatic.ends_live = automatic.shared.settings.log != settings.log;
-            automatic.shared.collector.output.live.clone().filter(|_| !automatic.ends_live)
+            (!automatic.ends_live).then(|| automatic.shared.collector.clone())
         });
+        let inherited = before.as_ref().and_then(|before| before.output.live.clone());
 
         let turn = lock(&TURN);
         let is_taken = match watched {
@@ -104,7 +105,7 @@ impl Profiler {
         let (own, watcher) = watched.map(|(device, queue)| device.unwatched(queue)).unzip();
         let own =
             own.unwrap_or_else(|| Gpu { device: gpu.device.clone(), queue: gpu.queue.clone() });
-        let attachment = Attachment::new(own, watcher, settings, live, true);
+        let attachment = Attachment::new(own, watcher, settings, live, true, before.as_deref());
         drop(turn);
 
         let mut profiler = Self { attachment, gpu: Local::new(gpu), attached_at: 0 };

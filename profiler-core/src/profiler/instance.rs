@@ -54,7 +54,7 @@ fn attach_if_asked(device: &device::Device, queue: &device::Queue) {
     let (gpu, watcher) = device.unwatched(queue);
     match check_timestamps(&gpu).and_then(|()| start_live(&settings, &problems)) {
         Ok(live) => {
-            let attachment = Attachment::new(gpu, Some(watcher), settings, live, false);
+            let attachment = Attachment::new(gpu, Some(watcher), settings, live, false, None);
             *lock(&queue.automatic) = Some(Box::new(attachment));
         }
         Err(error) => live::complain(&format!("the device is not profiled: {error}")),

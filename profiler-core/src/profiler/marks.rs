@@ -48,7 +48,7 @@ impl Destination {
 
     fn owner(&self) -> Option<Owner> {
         (self.call.id != 0)
-            .then(|| Owner { device: self.shared.collector.recorder.id, span: self.call.id })
+            .then(|| Owner { device: self.shared.collector.device, span: self.call.id })
     }
 
     fn add(&self, fill: impl FnOnce(&mut Timeline)) {

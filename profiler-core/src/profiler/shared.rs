@@ -101,8 +101,23 @@ impl Shared {
 pub(super) fn finish_all() {
     #[cfg(not(target_family = "wasm"))]
     {
-        let all = lock(&PROFILERS).clone();
-        let own = all.iter().filter(|shared| shared.process == std::process::id());
-        own.for_each(|shared| shared.finish_live(true));
+        use crate::readback::collect::{calling_back, is_calling_back};
+
+        let mut all = lock(&PROFILERS).clone();
+        all.retain(|shared| shared.process == std::process::id());
+        if all.is_empty() {
+            return;
+        }
+        let in_callback = is_calling_back();
+        let finish = move || {
+            let finish = || all.iter().for_each(|shared| shared.finish_live(true));
+            if in_callback { calling_back(finish) } else { finish() }
+        };
+        // This thread's locals are gone by now, and a debug build of wgpu panics without its own.
+        if let Ok(thread) =
+            std::thread::Builder::new().name("gpu-profile exit".into()).spawn(finish)
+        {
+            let _ = thread.join();
+        }
     }
 }

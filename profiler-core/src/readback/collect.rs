@@ -66,6 +66,11 @@ pub(crate) fn calling_back<R>(call: impl FnOnce() -> R) -> R {
     call()
 }
 
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn is_calling_back() -> bool {
+    CALLING_BACK.get()
+}
+
 /// Keeps results coming where the program has stopped giving us encoders to ride on.
 #[inline]
 pub(crate) fn without_waiting(collector: &Arc<Collector>) {

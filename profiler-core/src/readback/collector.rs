@@ -81,15 +81,31 @@ impl State {
 
 pub(crate) struct Collector {
     pub recorder: Arc<Recorder>,
+    /// The id of the device in timelines.
+    pub device: u64,
     pub output: Output,
     pub info: Mutex<DeviceInfo>,
     state: Mutex<State>,
 }
 
 impl Collector {
-    pub fn new(recorder: Arc<Recorder>, info: DeviceInfo, output: Output) -> Arc<Self> {
-        let state = Mutex::new(State::new(recorder.id, info.timestamp_period));
-        let collector = Arc::new(Self { recorder, output, info: Mutex::new(info), state });
+    /// It goes on with the ids and the time axis of a closed collector `before` it on the same
+    /// device, so that the results of the two are one run.
+    pub fn new(
+        recorder: Arc<Recorder>,
+        info: DeviceInfo,
+        output: Output,
+        before: Option<&Self>,
+    ) -> Arc<Self> {
+        let device = before.map_or(recorder.id, |before| before.device);
+        let mut state = State::new(device, info.timestamp_period);
+        if let Some(before) = before {
+            state.batches.clock = before.state().batches.clock.clone();
+            let last_id = before.recorder.lock().last_id;
+            recorder.lock().last_id = last_id;
+        }
+        let (info, state) = (Mutex::new(info), Mutex::new(state));
+        let collector = Arc::new(Self { recorder, device, output, info, state });
         let weak = Arc::downgrade(&collector);
         let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
         let _ = collector.recorder.drain.set(Box::new(drain));
@@ -100,13 +116,14 @@ impl Collector {
     pub fn close(&self) {
         self.recorder.detach();
         self.output.close_stream(USER);
-        let _state = std::mem::replace(&mut *lock(&self.state), State::new(0, 1.0));
+        let mut closed = State::new(0, 1.0);
+        closed.batches.clock = self.state().batches.clock.clone();
+        let _state = std::mem::replace(&mut *lock(&self.state), closed);
     }
 
     /// A timeline of this device with nothing in it.
     pub fn blank_timeline(&self) -> Timeline {
-        let device =
-            Device { id: self.recorder.id, info: lock(&self.info).clone(), clock: Vec::new() };
+        let device = Device { id: self.device, info: lock(&self.info).clone(), clock: Vec::new() };
         Timeline {
             devices: vec![device],
             host_epoch: crate::platform::clock::epoch(),
@@ -171,7 +188,7 @@ impl Collector {
         }
         for (stream, mut results) in state.tree.take_results() {
             let info = lock(&self.info).clone();
-            results.devices.push(Device { id: self.recorder.id, info, clock: clock.clone() });
+            results.devices.push(Device { id: self.device, info, clock: clock.clone() });
             self.output.deliver(stream, results);
         }
     }

@@ -26,6 +26,7 @@ const MIN_COUNTER_BITS: u32 = 32;
 /// The step is the common divisor of the first of so many durations, and is stated after a few.
 const STEP_SAMPLES: std::ops::Range<u32> = 16..512;
 
+#[derive(Clone)]
 pub(super) struct Clock {
     /// Nanoseconds to a tick.
     period: f64,

@@ -209,7 +209,8 @@ impl Recorder {
         self.detached.store(true, Relaxed);
         lock(&ATTACHED).retain(|recorder| recorder.id != self.id);
         let _gpu = lock(&self.gpu).take();
-        let _log = std::mem::take(&mut *lock(&self.log));
+        let log = std::mem::take(&mut *lock(&self.log));
+        lock(&self.log).last_id = log.last_id;
     }
 
     #[inline]

@@ -89,7 +89,7 @@ fn each_topic_has_a_switch_of_its_own() {
         gpu.run(|encoder| leaf(encoder, &other));
         gpu.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("b"),
-            size: 4096,
+            size: 12_288,
             usage: wgpu::BufferUsages::STORAGE,
             mapped_at_creation: false,
         })
@@ -113,7 +113,9 @@ fn each_topic_has_a_switch_of_its_own() {
             }
         }
         if gpu.device.generate_allocator_report().is_some() {
-            assert!(log(Topic::Memory).contains("memory allocated: b, 4,096 bytes"));
+            let log = log(Topic::Memory);
+            let is_ours = |line: &str| line.contains("allocated") && line.ends_with("12,288 bytes");
+            assert_eq!(log.lines().filter(|line| is_ours(line)).count(), 1, "{log}");
         }
     });
 }

@@ -29,6 +29,10 @@ fn program() {
             }
             "leak" => std::mem::forget((profiler.take(), gpu.clone())),
             "exit" => std::process::exit(EXIT_CODE),
+            "callback-exit" => {
+                gpu.queue.on_submitted_work_done(|| std::process::exit(EXIT_CODE));
+                gpu.wait();
+            }
             _ => unreachable!("{step}"),
         }
     }
@@ -111,6 +115,12 @@ fn the_outputs_are_complete_when_a_process_ends_with_its_profiler_alive() {
         );
         assert_eq!(functions_in(&std::fs::read(trace).unwrap()), 3);
     }
+}
+
+#[test]
+fn an_exit_in_a_callback_keeps_its_code_and_says_what_the_outputs_lack() {
+    let log = stderr("leaf callback-exit", &[("GPU_PROFILE", "on")]);
+    assert!(log.contains("lacks the work in flight") && !log.contains("panicked"), "{log}");
 }
 
 #[cfg(unix)]

@@ -49,7 +49,7 @@ fn resource(
     Resource {
         name: name.into(),
         unit: unit.into(),
-        device: of_device.then_some(collector.recorder.id),
+        device: of_device.then_some(collector.device),
         samples: sample.iter().map(|&value| (time, value)).collect(),
         unavailable: sample.err(),
     }
@@ -95,7 +95,7 @@ impl Sampler {
             loop {
                 let (mut results, time) = (owner.blank_timeline(), crate::platform::clock::now());
                 let report = gpu.device.generate_allocator_report();
-                let sizes = memory.sample(report, owner.recorder.id, time, &mut results.memory);
+                let sizes = memory.sample(report, owner.device, time, &mut results.memory);
                 let samples = sizes
                     .into_iter()
                     .map(Some)
