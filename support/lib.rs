@@ -14,16 +14,24 @@ mod manual {
     mod architecture {}
     #[doc = include_str!("../docs/attribute.md")]
     mod attribute {}
+    #[doc = include_str!("../docs/browser.md")]
+    mod browser {}
     #[doc = include_str!("../docs/capture-format.md")]
     mod capture_format {}
     #[doc = include_str!("../docs/cli.md")]
     mod cli {}
     #[doc = include_str!("../docs/collecting.md")]
     mod collecting {}
+    #[doc = include_str!("../docs/glossary.md")]
+    mod glossary {}
+    #[doc = include_str!("../docs/performance.md")]
+    mod performance {}
     #[doc = include_str!("../docs/pipelines.md")]
     mod pipelines {}
     #[doc = include_str!("../docs/platforms.md")]
     mod platforms {}
+    #[doc = include_str!("../docs/profiling.md")]
+    mod profiling {}
     #[doc = include_str!("../docs/regression-testing.md")]
     mod regression_testing {}
     #[doc = include_str!("../docs/reports.md")]
@@ -34,6 +42,4 @@ mod manual {
     mod tuning {}
     #[doc = include_str!("../docs/wgpu-profiler.md")]
     mod wgpu_profiler {}
-    #[doc = include_str!("../docs/performance.md")]
-    mod performance {}
 }

@@ -1,8 +1,8 @@
-//! Says where a wgpu program's GPU time goes, on the GPU's own clock.
+//! Says where a wgpu program's GPU time goes, why, and whether a change made it worse.
 //!
 //! Create the instance with [`instance`], attach a [`Profiler`] to the device, and collect a
 //! [`Timeline`]. It has every pass, kernel and copy, those of libraries too.
-//! [`#[gpu_profile]`](macro@gpu_profile) on a function gives the work encoded in it its name.
+//! [`#[gpu_profile]`](macro@gpu_profile) puts that work under your own functions.
 //!
 //! ```no_run
 //! use gpu_profile::{Profiler, gpu_profile, wgpu};
@@ -37,8 +37,10 @@
 //! | `regression`, `cli` | Baselines without wgpu, and the command `cargo gpu-profile` |
 //! | `tune`, `pipeline` | The modules of those names, and `kernel` |
 //! | `nvml`, `tracing` | NVIDIA's sensors, and the live log as `tracing` events |
+//! | `tracy`, `puffin` | GPU spans for those viewers |
 //! | `off` | Compiles the attribute away, in every crate of the build |
 //!
+//! With `GPU_PROFILE=on` in the environment, [`instance`] alone prints a summary at the end.
 //! The manual is in the repository's folder `docs`.
 
 // So that the attribute works inside this crate too.
