@@ -19,11 +19,11 @@ export const launch = (args = ["--disable-gpu"]) =>
     args: [...args, "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
 
-// Saves a capture's bytes, has the library convert them, and returns the path of the result.
+// Saves a capture's bytes, has the command convert them, and returns the path of the result.
 export function convert(bytes, name) {
   const [capture, result] = [join(output, `${name}.gpuprof`), join(output, name)];
   writeFileSync(capture, bytes);
-  execFileSync(process.env.CONVERT, [capture, result], { stdio: "pipe" });
+  execFileSync(process.env.COMMAND, ["report", capture, "-o", result], { stdio: "pipe" });
   return result;
 }
 

@@ -12,12 +12,12 @@ console.log(`${cpus().length} × ${cpus()[0].model}, load ${loadavg()[0].toFixed
 const million = join(output, "million.gpuprof");
 writeFileSync(million, capture(workload(1e6 / SPANS_PER_FRAME)));
 const exports = {};
-for (const kind of ["gpuprof", "json", "html", "csv", "folded"]) {
+for (const kind of ["json", "html", "csv", "folded"]) {
   const path = join(output, `export.${kind}`);
-  const { stderr, status } = spawnSync("/usr/bin/time", ["-f", "peak %M", process.env.CONVERT, million, path], { encoding: "utf8" });
+  const { stderr, status } = spawnSync("/usr/bin/time", ["-f", "took %e peak %M", process.env.COMMAND, "report", million, "-o", path], { encoding: "utf8" });
   if (status !== 0) throw new Error(stderr);
-  const [, load, write, peak] = stderr.match(/spans in (\S+)\n.* in (\S+)\npeak (\d+)/);
-  exports[kind] = { load, write, "file MB": Math.round(statSync(path).size / 1e6), "peak MB": Math.round((peak * 1024) / 1e6) };
+  const [, seconds, peak] = stderr.match(/took (\S+) peak (\d+)/);
+  exports[kind] = { "load and write, s": Number(seconds), "file MB": Math.round(statSync(path).size / 1e6), "peak MB": Math.round((peak * 1024) / 1e6) };
   rmSync(path);
 }
 console.log("1,000,000 spans");

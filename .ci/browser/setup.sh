@@ -35,10 +35,9 @@ build_example() {
     export EXAMPLE_PAGE
 }
 
-# Builds the example `convert`, with any cargo options given, and sets CONVERT to its path.
-build_convert() {
-    [ -n "${CONVERT:-}" ] && return
-    (cd "$root" && cargo build --quiet --workspace --example convert "$@")
+# Builds the command, which needs no wgpu, with any cargo options given. Sets COMMAND to its path.
+build_command() {
+    (cd "$root" && cargo build --quiet -p gpu-profile --no-default-features --features cli "$@")
     [ "${1:-}" = --release ] && profile=release || profile=debug
-    export CONVERT="$BROWSER_TOOLS/../$profile/examples/convert"
+    export COMMAND="$BROWSER_TOOLS/../$profile/cargo-gpu-profile"
 }

@@ -321,9 +321,12 @@ fn in_use(timeline: &Timeline) -> String {
         let (peak, last) = (bytes(peak as u64), bytes(last as u64));
         format!("In use{on}, as sampled: {peak} at the peak and {last} at the end.")
     });
-    sentences
-        .reduce(|all, next| format!("{all} {next}"))
-        .unwrap_or_else(|| "For live and peak bytes, set GPU_PROFILE_RESOURCES=10ms.".into())
+    let otherwise = if timeline.devices.iter().any(|device| device.info.backend == "webgpu") {
+        "The browser offers no live or peak bytes."
+    } else {
+        "For live and peak bytes, set GPU_PROFILE_RESOURCES=10ms."
+    };
+    sentences.reduce(|all, next| format!("{all} {next}")).unwrap_or_else(|| otherwise.into())
 }
 
 impl Display for HostSummary {
