@@ -37,7 +37,6 @@ impl Gauge {
     fn read(&mut self, time: Result<Duration, Reason>) -> Option<f64> {
         let time = match time {
             Ok(time) => time,
-            Err(Reason::BelowResolution) => Duration::ZERO,
             Err(reason) => {
                 self.best = self.best.or(Err(reason));
                 return None;
@@ -126,12 +125,11 @@ mod tests {
     fn passes_grow_until_a_coarse_clock_gives_the_rate_of_a_slow_or_fast_device() {
         for rate in [1e9, 1e12, 3e14] {
             let mut gauge = Gauge::new(4e6);
-            for round in 0..MIN_ROUNDS {
+            for _ in 0..MIN_ROUNDS {
                 let nanos = 1e9 * f64::from(gauge.units) * gauge.unit_work / rate;
                 let time = Duration::from_nanos(nanos as u64 / 65_536 * 65_536);
                 assert!(time < 2 * PASS);
-                let zero = if round % 2 == 0 { Ok(time) } else { Err(Reason::BelowResolution) };
-                gauge.read(if time.is_zero() { zero } else { Ok(time) });
+                gauge.read(Ok(time));
             }
             assert!((gauge.best.unwrap() / rate - 1.0).abs() < 0.03, "{gauge:?} for {rate}");
         }

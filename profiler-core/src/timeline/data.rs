@@ -158,7 +158,7 @@ impl PathRef {
     }
 
     /// Tells one allocation from every other that is alive.
-    #[inline(always)]
+    #[inline]
     pub fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
@@ -181,7 +181,7 @@ pub(crate) fn with_ancestors<'a>(paths: impl IntoIterator<Item = &'a PathRef>) -
 impl Deref for PathRef {
     type Target = Path;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &Path {
         &self.0
     }
@@ -212,8 +212,9 @@ pub(crate) struct SpanData {
     pub device: u16,
     /// A key of the timeline's threads.
     pub thread: u32,
-    /// When the call began and ended on the host's clock. A pass has one time in both: its
-    /// function's start, or its encoder's first use by a profiled function if that is later.
+    /// When the call began and ended on the host's clock. Other kinds have one time in both:
+    /// their function's start or their encoder's first use if that is later, or with no function
+    /// their own encoding.
     pub host_start: u64,
     pub host_end: u64,
     pub work: Work,

@@ -100,7 +100,7 @@ impl<'a> Span<'a> {
         self.gpu(|times| times.own)
     }
 
-    /// When the call began, on the host's clock. For a pass, when its function did.
+    /// When the call began, on the host's clock. For other kinds, a time shortly before their encoding.
     #[must_use]
     pub fn host_start(self) -> Duration {
         Duration::from_nanos(self.data().host_start)
