@@ -8,6 +8,15 @@ use crate::SpanKind;
 /// Deeper rows are indented no further, and show their depth as a number.
 const MAX_INDENT: usize = 8;
 
+/// In a brief tree, a pass with many kernels shows so many.
+const KERNELS_OF_A_PASS: usize = 5;
+
+#[derive(Clone, Copy)]
+pub(super) enum Line<'a> {
+    Row(&'a Row),
+    MoreKernels(usize),
+}
+
 /// Marks the rows that say nothing new: a function's one unlabelled pass, and a pass's one kernel.
 pub(super) fn mark_redundant(tree: &mut [Row]) {
     // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
@@ -38,8 +47,8 @@ fn is_unlabelled(pass: &Row) -> bool {
     matches!(pass.name(), "compute pass" | "render pass")
 }
 
-/// At most `limit` rows to show, each after its part of the drawing, and how many there could be.
-pub(super) fn outline(tree: &[Row], limit: usize) -> (Vec<(String, &Row)>, usize) {
+/// At most `limit` lines to show, each after its part of the drawing, and how many there could be.
+pub(super) fn outline(tree: &[Row], limit: usize, brief: bool) -> (Vec<(String, Line<'_>)>, usize) {
     // `depths[d]` is how deep the children of the latest row of depth d are drawn.
     let mut depths: Vec<usize> = Vec::new();
     let mut rows = Vec::new();
@@ -49,19 +58,36 @@ pub(super) fn outline(tree: &[Row], limit: usize) -> (Vec<(String, &Row)>, usize
         depths.push(depth + usize::from(!row.redundant));
         rows.extend((!row.redundant).then_some((depth, row)));
     }
-    let all = rows.len();
-    let rows = heaviest_branches(rows, limit);
+    let lines = lines(rows, brief);
+    let all = lines.len();
+    let rows = heaviest_branches(lines, limit);
     (branches(&rows).into_iter().zip(rows).map(|(branch, (_, row))| (branch, row)).collect(), all)
 }
 
+fn lines(mut rows: Vec<(usize, &Row)>, brief: bool) -> Vec<(usize, Line<'_>)> {
+    let mut lines = Vec::new();
+    let is_kernel = |row: &Row| row.kind() == SpanKind::Kernel;
+    for run in rows.chunk_by_mut(|a, b| a.0 == b.0 && is_kernel(a.1) && is_kernel(b.1)) {
+        let is_long = brief && run.len() > KERNELS_OF_A_PASS + 1;
+        if is_long {
+            run.sort_by_key(|(_, row)| Reverse((row.total, row.calls())));
+        }
+        let (shown, rest) = run.split_at(if is_long { KERNELS_OF_A_PASS } else { run.len() });
+        lines.extend(shown.iter().map(|&(depth, row)| (depth, Line::Row(row))));
+        lines.extend(rest.first().map(|&(depth, _)| (depth, Line::MoreKernels(rest.len()))));
+    }
+    lines
+}
+
 /// The `limit` rows with the most time, and so also their callers.
-fn heaviest_branches(rows: Vec<(usize, &Row)>, limit: usize) -> Vec<(usize, &Row)> {
+fn heaviest_branches(rows: Vec<(usize, Line<'_>)>, limit: usize) -> Vec<(usize, Line<'_>)> {
     // A row weighs no less than any beneath it. `below[d]` is the heaviest pending row of depth d.
     let mut below = Vec::new();
     let mut weights = Vec::with_capacity(rows.len());
-    for (index, &(depth, row)) in rows.iter().enumerate().rev() {
+    for (index, &(depth, line)) in rows.iter().enumerate().rev() {
         below.resize(depth + 2, 0);
-        let weight = row.total.max(below.pop().unwrap_or(0));
+        let total = if let Line::Row(row) = line { row.total } else { 0 };
+        let weight = total.max(below.pop().unwrap_or(0));
         below[depth] = weight.max(below[depth]);
         weights.push((Reverse(weight), index));
     }
@@ -72,7 +98,7 @@ fn heaviest_branches(rows: Vec<(usize, &Row)>, limit: usize) -> Vec<(usize, &Row
 }
 
 /// The drawing that goes before each row's name.
-fn branches(rows: &[(usize, &Row)]) -> Vec<String> {
+fn branches(rows: &[(usize, Line<'_>)]) -> Vec<String> {
     // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
     let mut more = Vec::new();
     let mut branches = Vec::with_capacity(rows.len());

@@ -41,6 +41,7 @@ pub struct Summary {
     pub(crate) pooled_sites: Vec<Site>,
     pub(crate) layout: Layout,
     pub(crate) max_rows: usize,
+    pub(crate) brief: bool,
     pub(crate) list_never_ran: bool,
     pub(crate) split_by_size: bool,
 }
@@ -125,10 +126,11 @@ impl Summary {
         Self { layout, ..self }
     }
 
-    /// Displays at most this many rows of a table, those with the most time. The default is 200.
+    /// Displays at most this many rows of a table, those with the most time. The default is 200,
+    /// and fewer for kernels.
     #[must_use]
     pub fn max_rows(self, max_rows: usize) -> Self {
-        Self { max_rows, ..self }
+        Self { max_rows, brief: false, ..self }
     }
 
     /// Whether a kernel gets a row for each size of dispatch. Indirect dispatches share one.
@@ -169,6 +171,7 @@ impl Timeline {
             pooled_sites,
             layout: Layout::Auto,
             max_rows: 200,
+            brief: true,
             list_never_ran: false,
             split_by_size: false,
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::grouping::DeviceSummary;
-use super::outline::outline;
+use super::outline::{Line, outline};
 use super::row::Row;
 use super::summary::{Layout, Summary};
 use super::warnings::{coverage, details};
@@ -12,6 +12,10 @@ use crate::text::{self, Cell, Count, Nanos, Table, counted, si, wrap};
 use crate::timeline::Loss;
 use crate::timeline::stats::Size;
 use crate::{Reason, SpanKind};
+
+/// A brief kernel table has so many rows with a time, and so many with none.
+const TIMED_KERNELS: usize = 30;
+const UNTIMED_KERNELS: usize = 12;
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -52,6 +56,11 @@ impl Summary {
         !matches!(self.layout, Layout::Flat | Layout::Kernels)
     }
 
+    /// Whether the lightest kernels are left out, as they are unless more was asked for.
+    fn is_brief(&self) -> bool {
+        self.brief && !self.split_by_size && !matches!(self.layout, Layout::Tree | Layout::Kernels)
+    }
+
     fn shows_flat(&self, device: &DeviceSummary) -> bool {
         let functions = |rows: &[Row]| {
             rows.iter().filter(|row| row.kind() == SpanKind::Function && row.calls() > 0).count()
@@ -69,13 +78,13 @@ impl Summary {
             return writeln!(f, "No GPU work was recorded.");
         }
         if self.shows_tree() {
-            let (rows, all) = outline(&device.tree, self.max_rows);
+            let (rows, all) = outline(&device.tree, self.max_rows, self.is_brief());
             self.calls(f, "call tree", rows, all)?;
         }
         if self.shows_flat(device) {
             let rows =
                 device.flat.iter().filter(|row| row.kind() != SpanKind::Kernel && !row.redundant);
-            let shown = rows.clone().take(self.max_rows).map(|row| (String::new(), row));
+            let shown = rows.clone().take(self.max_rows).map(|row| (String::new(), Line::Row(row)));
             self.calls(f, "flat, by self time", shown.collect(), rows.count())?;
         }
         if self.layout != Layout::Tree {
@@ -103,10 +112,12 @@ impl Summary {
         &self,
         f: &mut Formatter<'_>,
         title: &str,
-        rows: Vec<(String, &Row)>,
+        rows: Vec<(String, Line<'_>)>,
         all: usize,
     ) -> fmt::Result {
-        let shown = |kind: &SpanKind| rows.iter().any(|(_, row)| row.kind() == *kind);
+        let shown = |kind: &SpanKind| {
+            rows.iter().any(|(_, line)| matches!(line, Line::Row(row) if row.kind() == *kind))
+        };
         let kinds = [SpanKind::Pass, SpanKind::Kernel, SpanKind::Copy].into_iter().filter(shown);
         let legend: Vec<_> = kinds.map(|kind| format!("{}{}", symbol(kind), kind.key())).collect();
         let title = if legend.is_empty() {
@@ -116,7 +127,14 @@ impl Summary {
         };
         let mut table =
             Table::new([&title, "calls", "total", "self", "mean", "median", "p99", "share"]);
-        for (branch, row) in &rows {
+        for (branch, line) in &rows {
+            let row = match *line {
+                Line::Row(row) => row,
+                Line::MoreKernels(count) => {
+                    table.row([format!("{branch}… and {}", counted(count as u64, "more kernel"))]);
+                    continue;
+                }
+            };
             let [calls, total, mean, median, p99, share] = figures(row);
             let own = time(Some(row.stats.own).filter(|&own| own > 0));
             table.named_row(self.name(branch, row), [calls, total, own, mean, median, p99, share]);
@@ -135,11 +153,24 @@ impl Summary {
             "share",
             "workgroups",
         ]);
-        for row in rows.iter().take(self.max_rows) {
+        let (timed, untimed) = rows.split_at(rows.partition_point(|row| row.total().is_some()));
+        let most = |brief| if self.is_brief() { brief } else { usize::MAX };
+        let shown = timed.iter().take(most(TIMED_KERNELS));
+        let shown = shown.chain(untimed.iter().take(most(UNTIMED_KERNELS))).take(self.max_rows);
+        let count = shown.clone().count();
+        for row in shown {
             let name = Cell { after: self.marks(row), ..row.name().into() };
             table.named_row(name, figures(row).into_iter().chain([workgroups(row)]));
         }
-        table.write_after_gap(f, rows.len().saturating_sub(self.max_rows))
+        table.write_after_gap(f, 0)?;
+        if count == rows.len() {
+            return Ok(());
+        }
+        let rest = timed.iter().skip(most(TIMED_KERNELS).min(self.max_rows));
+        let share = rest.filter_map(Row::share).reduce(|a, b| a + b);
+        let share = share.map(|share| format!(", with {} of the time", text::percent(share)));
+        let more = counted((rows.len() - count) as u64, "more kernel");
+        writeln!(f, "… and {more}{}", share.unwrap_or_default())
     }
 
     fn rates(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {

@@ -27,19 +27,34 @@ pub(crate) fn width(text: &str) -> usize {
 /// Each of `names` within its number of columns, cut at the end that says least.
 ///
 /// What stands before the last `::`, `/` or `›` goes first, and then the name's end. Where names
-/// would then read the same, as `blur_level_1` and `blur_level_2` might, they keep their ends.
+/// would then read the same, as `blur_level_1` and `blur_level_2` might, they lose their middles
+/// instead, or else their beginnings.
 pub(super) fn shorten<'a>(names: &[(&'a str, usize)]) -> Vec<Cow<'a, str>> {
-    let cut: Vec<_> = names.iter().map(|&(name, room)| keep_own_name(name, room)).collect();
-    let mut owners = HashMap::new();
-    for (short, &(name, _)) in cut.iter().zip(names) {
-        let owner = owners.entry(short).or_insert(Some(name));
-        *owner = owner.filter(|&owner| owner == name);
+    let mut cut: Vec<_> = names.iter().map(|&(name, room)| keep_own_name(name, room)).collect();
+    for other_way in [keep_both_ends, keep_end] {
+        let mut owners = HashMap::new();
+        for (short, &(name, _)) in cut.iter().zip(names) {
+            let owner = owners.entry(short).or_insert(Some(name));
+            *owner = owner.filter(|&owner| owner == name);
+        }
+        let distinct = |(short, &(name, room)): (&Cow<'a, str>, _)| match owners[short] {
+            Some(_) => short.clone(),
+            None => other_way(name, room),
+        };
+        cut = cut.iter().zip(names).map(distinct).collect();
     }
-    let distinct = |(short, &(name, room)): (&Cow<'a, str>, _)| match owners[short] {
-        Some(_) => short.clone(),
-        None => keep_end(name, room),
-    };
-    cut.iter().zip(names).map(distinct).collect()
+    cut
+}
+
+fn keep_both_ends(name: &str, room: usize) -> Cow<'_, str> {
+    /// Enough for the hash with which generated names end.
+    const LONGEST_END: usize = 8;
+    if width(name) <= room {
+        return name.into();
+    }
+    let end = &name[name.len() - fitting(name.chars().rev(), LONGEST_END.min(room / 2))..];
+    let beginning = &name[..fitting(name.chars(), room.saturating_sub(width(end) + 1))];
+    format!("{beginning}…{end}").into()
 }
 
 fn keep_own_name(name: &str, room: usize) -> Cow<'_, str> {
@@ -84,7 +99,14 @@ mod tests {
         assert_eq!(one("ops::matmul<half::f16, 64>", 14), "…matmul<half:…");
         assert_eq!(one("測測測測", 6), "測測…");
         let levels = shorten(&[("downsample_level_1", 9), ("downsample_level_2", 9)]);
-        assert_eq!(levels, ["…_level_1", "…_level_2"]);
+        assert_eq!(levels, ["down…el_1", "down…el_2"]);
+        let hashed = ["matmul_lhs_f32_rhs_f32_5499d899", "matmul_lhs_f32_rhs_f32_50412ed8"];
+        assert_eq!(
+            shorten(&hashed.map(|name| (name, 19))),
+            ["matmul_lhs…5499d899", "matmul_lhs…50412ed8"]
+        );
+        let stages = shorten(&[("downsample_1_rows", 9), ("downsample_2_rows", 9)]);
+        assert_eq!(stages, ["…e_1_rows", "…e_2_rows"]);
         assert_eq!(shorten(&[("downsample_level", 9); 2]), ["downsamp…"; 2]);
     }
 

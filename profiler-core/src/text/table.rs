@@ -10,7 +10,7 @@ const GAP: &str = "  ";
 
 /// Where the terminal's width is unknown, no name is cut. One that would make the table wider than
 /// this gets a line to itself, so that it does not push every row's figures off the screen.
-const WIDEST: usize = 132;
+const WIDEST: usize = 144;
 
 /// A name keeps this many columns however narrow the terminal is.
 const NARROWEST_NAME: usize = 12;

@@ -57,8 +57,8 @@ kinds! {
         "Encode many steps and submit them together.";
     HostBound "host-bound",
         "The host's encoding limits the rate",
-        "Do less on the host between submissions: keep bind groups, use render bundles, or encode \
-         on several threads. A debug build is several times slower here.";
+        "Do less on the host between submissions: keep bind groups, give each dispatch or draw \
+         more to do, or encode on several threads. A debug build is several times slower here.";
     LowClock "low-clock",
         "The GPU's clock was low",
         "Warm the GPU up for half a second before you measure, and keep it busy, or lock its clock.";

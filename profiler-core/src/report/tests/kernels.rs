@@ -164,3 +164,22 @@ fn only_a_plain_device_is_said_to_show_part_of_the_work() {
     let said = |run: Timeline| run.kernels().to_string().matches("Only annotated passes").count();
     assert_eq!([said(timeline(1)), said(program()), said(everything_watched())], [1, 0, 2]);
 }
+
+#[test]
+fn a_summary_of_many_kernels_shows_the_heaviest_and_counts_the_rest() {
+    let mut run = watched(1);
+    run.spans.push(span(1, 0, &path("#p"), 0, 100_000));
+    for index in 1..=60 {
+        let kernel = span(index + 1, 1, &path(&format!("#p/@k{index}")), 0, 100 * index);
+        let kernel = kernel.with_dispatches(1, [1; 3]);
+        run.spans.push(if index > 40 { kernel.with_loss(Reason::MixedPass) } else { kernel });
+    }
+    let lines = |text: String, start| text.lines().filter(|line| line.starts_with(start)).count();
+    let text = run.summary().to_string();
+    assert_eq!(text.lines().nth(4).unwrap().split(' ').nth(2), Some("k40"), "{text}");
+    assert!(text.contains("└ … and 55 more kernels\n"), "{text}");
+    assert!(text.contains("\n… and 18 more kernels, with 5.5% of the time\n"), "{text}");
+    assert_eq!(lines(text, "k"), 1 + 30 + 12);
+    assert_eq!(lines(run.kernels().to_string(), "k"), 1 + 60);
+    assert_eq!(lines(run.summary().max_rows(100).to_string(), "├ • "), 59);
+}
