@@ -201,7 +201,7 @@ impl Profiler {
     /// several profilers it also chooses the one for events, and for calls that have no GPU work.
     pub fn bind(&self) -> Binding {
         let recorder = self.shared().collector.recorder.clone();
-        Binding::new(Bound::To { recorder, stream: USER, kernels: false, all_threads: false })
+        Binding::new(Bound::To { recorder, stream: USER, kernels: false })
     }
 
     /// Stops recording. Work that is recorded already is still collected.

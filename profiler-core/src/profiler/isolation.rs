@@ -17,13 +17,12 @@ pub(crate) struct Isolation<'a> {
     profiler: &'a Profiler,
     stream: StreamId,
     kernels: AtomicBool,
-    all_threads: AtomicBool,
 }
 
 impl Profiler {
     pub(crate) fn isolate(&self) -> Isolation<'_> {
         let stream = self.shared().collector.output.open_stream();
-        Isolation { profiler: self, stream, kernels: false.into(), all_threads: false.into() }
+        Isolation { profiler: self, stream, kernels: false.into() }
     }
 }
 
@@ -32,12 +31,6 @@ impl Isolation<'_> {
     #[allow(dead_code, reason = "only some features use it")]
     pub fn kernels(&self, on: bool) {
         self.kernels.store(on, Relaxed);
-    }
-
-    /// Whether every thread's work belongs to the call that is running in [`record`](Self::record).
-    #[allow(dead_code, reason = "only some features use it")]
-    pub fn all_threads(&self, on: bool) {
-        self.all_threads.store(on, Relaxed);
     }
 
     /// The annotated calls that `encode` makes on this thread are top-level calls of this stream,
@@ -57,7 +50,6 @@ impl Isolation<'_> {
             recorder: self.profiler.shared().collector.recorder.clone(),
             stream: self.stream,
             kernels: self.kernels.load(Relaxed),
-            all_threads: self.all_threads.load(Relaxed),
         });
         count_active(true);
         let _restore = Restore(thread::with(|thread| {

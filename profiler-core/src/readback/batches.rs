@@ -130,11 +130,12 @@ impl Batches {
             }
             Record::Timing { batch, mut timing } => {
                 tree.expect(&mut timing);
-                match self.pending.get_mut(&batch) {
-                    Some(batch) => batch.timings.push((timing, tree.thread)),
-                    // A pass that outlived its encoder.
-                    None => tree.settle(timing, tree.thread, Err(Reason::NeverWritten)),
-                }
+                self.add(batch, timing, tree);
+            }
+            Record::Pass { batch, id, parent, start, name, bounds, kernel } => {
+                let name = &text[name.start as usize..name.end as usize];
+                let (span, what) = tree.expect_pass(id, parent, name, kernel);
+                self.add(batch, Timing { span, bounds, start, last: false, what }, tree);
             }
             Record::Done { batch: id, at } => {
                 let Some(batch) = self.pending.get_mut(&id) else { return };
@@ -145,6 +146,15 @@ impl Batches {
             }
             Record::Dropped { batch, reason } => self.fail(batch, reason, tree),
             other => tree.apply(other, text),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, batch: Id, timing: Timing, tree: &mut Tree) {
+        match self.pending.get_mut(&batch) {
+            Some(batch) => batch.timings.push((timing, tree.thread)),
+            // A pass that outlived its encoder.
+            None => tree.settle(timing, tree.thread, Err(Reason::NeverWritten)),
         }
     }
 
@@ -247,6 +257,15 @@ impl Batches {
     /// Takes in a readback's data. Returns whether a batch now waits for another.
     pub fn land(&mut self, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) -> bool {
         let mut again = false;
+        let asked = plan
+            .questions
+            .iter()
+            .filter(|(_, question)| matches!(question, Question::Times { done: true, .. }));
+        let mut timings =
+            asked.filter_map(|(id, _)| Some(&self.pending.get(id)?.timings)).peekable();
+        if let Some((first, _)) = timings.peek().and_then(|timings| timings.first()) {
+            tree.reserve(first.span.stream, timings.map(Vec::len).sum());
+        }
         for &(id, question) in &plan.questions {
             let Some(batch) = self.pending.get_mut(&id) else { continue };
             batch.asked = None;

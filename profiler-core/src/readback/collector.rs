@@ -17,6 +17,7 @@ use crate::record::recorder::Recorder;
 use crate::timeline::DeviceInfo;
 use crate::timeline::device::{ClockSync, Device};
 use crate::timeline::quantile::median;
+use crate::timeline::stats::add_counts;
 use crate::{Timeline, wgpu};
 
 /// A buffer to resolve into, and one to map.
@@ -149,6 +150,13 @@ impl Collector {
     /// Takes the log in, lets `change` go on from there, and delivers what is then complete.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let state = &mut *self.state();
+        self.take_log(state);
+        let changed = change(state);
+        self.deliver(state);
+        changed
+    }
+
+    pub(super) fn take_log(&self, state: &mut State) {
         let mut log = self.recorder.lock();
         log.exchange(&mut state.records);
         let skipped = std::mem::take(&mut log.skipped);
@@ -158,24 +166,17 @@ impl Collector {
         }
         state.records.text.clear();
         if !skipped.is_empty() {
-            state.tree.results(USER).skipped = skipped;
+            add_counts(&mut state.tree.results(USER).skipped, &skipped);
         }
-
-        let changed = change(state);
-
-        if !state.batches.freed.is_empty() {
-            let pool = &mut self.recorder.lock().pool;
-            state
-                .batches
-                .freed
-                .drain(..)
-                .for_each(|(slots, written)| pool.take_back(slots, written));
-        }
-        self.deliver(state);
-        changed
     }
 
-    fn deliver(&self, state: &mut State) {
+    pub(super) fn deliver(&self, state: &mut State) {
+        if !state.batches.freed.is_empty() {
+            let pool = &mut self.recorder.lock().pool;
+            for (slots, written) in state.batches.freed.drain(..) {
+                pool.take_back(slots, written);
+            }
+        }
         let mut clock = state.batches.aligner.take();
         if let Some(&latest) = clock.last() {
             state.latest_sync = Some(latest);

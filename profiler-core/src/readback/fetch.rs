@@ -114,8 +114,14 @@ impl Readback {
     }
 
     fn plan(collector: &Arc<Collector>, claim: Option<Claim>, own: bool, now: u64) -> Option<Self> {
-        let (plan, buffers) =
-            collector.update(|state| Some((state.batches.plan(claim, now)?, state.spare.pop())))?;
+        let state = &mut *collector.state();
+        collector.take_log(state);
+        // Otherwise what is complete goes out with the readback's results.
+        let Some(plan) = state.batches.plan(claim, now) else {
+            collector.deliver(state);
+            return None;
+        };
+        let buffers = state.spare.pop();
         Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own })
     }
 

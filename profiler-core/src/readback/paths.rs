@@ -10,11 +10,13 @@ use crate::{Site, SpanKind};
 /// Beyond this many the table starts again, so that ever new names do not fill the memory.
 const MAX_PATHS: usize = 16_384;
 
+/// The addresses of the parent, the site and the generics, and a hash of the name. A path keeps its
+/// parent alive, so an address in a key is never another's.
+type Key = (usize, usize, usize, u64);
+
 #[derive(Default)]
 pub(super) struct Paths {
-    /// By the addresses of the parent, the site and the generics, and a hash of the name. A path
-    /// keeps its parent alive, so an address in a key is never another's.
-    known: Map<[u64; 4], PathRef>,
+    known: Map<Key, PathRef>,
 }
 
 impl Paths {
@@ -68,12 +70,7 @@ impl Paths {
         new: impl FnOnce() -> Path,
     ) -> PathRef {
         let text = name.map_or(0, |name| self.known.hasher().hash_one(name));
-        let key = [
-            parent.map_or(0, PathRef::address) as u64,
-            identity[0] as u64,
-            identity[1] as u64,
-            text,
-        ];
+        let key = (parent.map_or(0, PathRef::address), identity[0], identity[1], text);
         match self.known.get(&key) {
             Some(path) if name.is_none_or(|name| *name == *path.name) => path.clone(),
             _ => self.insert(key, new()),
@@ -81,7 +78,7 @@ impl Paths {
     }
 
     #[cold]
-    fn insert(&mut self, key: [u64; 4], path: Path) -> PathRef {
+    fn insert(&mut self, key: Key, path: Path) -> PathRef {
         if self.known.len() >= MAX_PATHS {
             self.known.clear();
         }

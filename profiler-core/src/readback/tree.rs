@@ -231,6 +231,33 @@ impl Tree {
         }
     }
 
+    /// The same for a pass that needs no node. Returns its parent, and what to settle.
+    #[inline]
+    pub fn expect_pass(
+        &mut self,
+        id: Id,
+        mut parent: Parent,
+        name: &str,
+        kernel: Option<(Arc<str>, Dispatches)>,
+    ) -> (Parent, Timed) {
+        let above =
+            self.places.get(&parent.id).and_then(|&place| self.nodes[place as usize].as_mut());
+        let above = above.map(|above| {
+            (above.pending, above.within) = (above.pending + 1, Within::Several);
+            &above.path
+        });
+        let path = self.paths.of_work(above, SpanKind::Pass, name);
+        let kernel = kernel.map(|(name, dispatches)| {
+            (self.paths.of_work(Some(&path), SpanKind::Kernel, &name), dispatches)
+        });
+        match above.map(|above| above.kind) {
+            Some(SpanKind::Group) => self.note_work(parent.id, Within::Several),
+            Some(_) => {}
+            None => parent.id = 0,
+        }
+        (parent, Timed::Pass { id, path, kernel })
+    }
+
     /// Takes in the count of a pass's invocations.
     pub fn count(&mut self, pass: Id, invocations: Option<u64>) {
         self.node(pass).into_iter().for_each(|node| node.invocations = invocations);
@@ -264,8 +291,17 @@ impl Tree {
             dispatches,
         };
         let results = results(&mut self.results, span.stream);
-        let is_leaf = matches!(what, Timed::Kernel { .. } | Timed::Commands { .. });
+        let is_leaf =
+            matches!(what, Timed::Kernel { .. } | Timed::Commands { .. } | Timed::Pass { .. });
         match what {
+            Timed::Pass { id, path, kernel } => {
+                if let Some((path, dispatches)) = kernel {
+                    results
+                        .spans
+                        .push(SpanData { parent: id, ..leaf(id + 1, path, dispatches, 0) });
+                }
+                results.spans.push(leaf(id, path, Dispatches::default(), 0));
+            }
             Timed::Kernel { id, name, dispatches } => {
                 let path = self.paths.of_work(above, SpanKind::Kernel, &name);
                 results.spans.push(leaf(id, path, dispatches, 0));
@@ -297,6 +333,10 @@ impl Tree {
                 Ok(interval) => node.own.add(interval, &mut self.spare),
                 Err(reason) if is_leaf => note(&mut node.children_lack, reason),
                 Err(reason) => note(&mut node.lacks, reason),
+            }
+            if node.pending > 1 {
+                node.pending -= 1;
+                return;
             }
         }
         self.release(span.id);
@@ -404,6 +444,12 @@ impl Tree {
             }
         }
         all
+    }
+
+    /// Makes room for the spans of so many timings, which a growing list would copy again and again.
+    pub fn reserve(&mut self, stream: StreamId, timings: usize) {
+        let open = self.places.len();
+        self.results(stream).spans.reserve(2 * timings + open.min(timings));
     }
 
     pub fn results(&mut self, stream: StreamId) -> &mut Timeline {

@@ -7,7 +7,7 @@ use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
 use super::recorder::{Recorder, Status, Writer};
 use super::slots::{Query, Slot, Stamp};
 use crate::platform::clock;
-use crate::timeline::SpanKind;
+use crate::timeline::{Dispatches, SpanKind};
 use crate::{Reason, wgpu};
 
 /// Goes with an encoder to say that its work is done. Dropped before that, it says that the encoder
@@ -95,7 +95,7 @@ impl PassStamps {
 /// The timed work of one encoder, which runs or fails as a whole.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Batch {
-    id: Id,
+    pub id: Id,
     /// When its first work was encoded.
     pub start: u64,
     /// Where light mode begins the next pass.
@@ -245,6 +245,32 @@ impl Writer<'_> {
         let (id, name) = (self.new_id(), self.records.add_text(name));
         self.push(Record::Open { id, parent, start, kind, name });
         Parent { id, ..parent }
+    }
+
+    /// Makes the pass that was opened at this place in the log a [`Record::Pass`], unless it has been
+    /// read by now. Returns whether it did.
+    #[inline]
+    pub fn close_in_place(
+        &mut self,
+        place: usize,
+        (batch, pass): (Id, Id),
+        bounds: Bounds,
+        kernel: impl FnOnce() -> Option<(Arc<str>, Dispatches)>,
+    ) -> bool {
+        let Some(record) = self.records.list.get_mut(place) else { return false };
+        let Record::Open { id, parent, start, ref name, .. } = *record else { return false };
+        if id == pass {
+            *record = Record::Pass {
+                batch,
+                id,
+                parent,
+                start,
+                name: name.clone(),
+                bounds,
+                kernel: kernel(),
+            };
+        }
+        id == pass
     }
 
     /// Counts work that is left out, and marks the recorded call above it.

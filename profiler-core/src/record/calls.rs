@@ -93,13 +93,12 @@ impl Thread {
         })
     }
 
-    /// Lets other threads' work belong to the running call, if its options or the binding say so.
+    /// Lets other threads' work belong to the running call, if its site says so.
     /// Its name must be set by now.
     #[inline]
     pub fn share(&mut self) {
-        let by_binding = matches!(self.bound, Bound::To { all_threads: true, .. });
         let Some(site) = self.top().map(|frame| frame.site) else { return };
-        let all_threads = by_binding || site.has(Callsite::ALL_THREADS);
+        let all_threads = site.has(Callsite::ALL_THREADS);
         if all_threads || site.has(Callsite::SPAWNS) {
             self.publish(site, all_threads);
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::site::Callsite;
 use super::slots::{Query, Slot};
 use crate::Reason;
+use crate::timeline::data::PathRef;
 use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
 
 /// Names a span or a batch. Ids rise with time, and 0 is none.
@@ -63,6 +64,16 @@ pub(crate) enum Record {
         start: u64,
         kind: SpanKind,
         name: Text,
+    },
+    /// A pass with nothing in it but one kernel, which needs no other record.
+    Pass {
+        batch: Id,
+        id: Id,
+        parent: Parent,
+        start: u64,
+        name: Text,
+        bounds: Bounds,
+        kernel: Option<(Arc<str>, Dispatches)>,
     },
     /// Work for the span will follow: inside that pass, if it is not 0.
     Hold {
@@ -133,6 +144,8 @@ pub(crate) enum Timed {
     Kernel { id: Id, name: Arc<str>, dispatches: Dispatches },
     /// Likewise.
     Commands { id: Id, kind: SpanKind, name: &'static str, bytes: u64 },
+    /// What [`Record::Pass`] becomes when it is read.
+    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Dispatches)> },
     /// Two timestamps with no work between them.
     Gap,
     /// No time, but the pass's count of invocations.

@@ -71,7 +71,6 @@ pub(crate) enum Bound {
         recorder: Arc<Recorder>,
         stream: StreamId,
         kernels: bool,
-        all_threads: bool,
     },
 }
 

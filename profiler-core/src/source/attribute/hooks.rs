@@ -7,11 +7,11 @@ use super::plain::{self, Found, KnownEncoder};
 use crate::platform::versions::{Encodes, has_open_pass, identity};
 use crate::readback::fetch::Readback;
 use crate::record::batch::{Batch, PassStamps, pass_name};
-use crate::record::log::Timed;
+use crate::record::log::Record;
 use crate::record::recorder::{Status, is_recording};
 use crate::record::thread;
 use crate::source::device::Encoder;
-use crate::{Reason, SpanKind, wgpu};
+use crate::{Reason, wgpu};
 
 /// Takes the receiver and the descriptor as the user's call would, so that each is evaluated once.
 #[allow(missing_docs)]
@@ -93,8 +93,9 @@ fn record(
     });
     let allowed = if has_own_timestamps { Err(Reason::OwnTimestamps) } else { found.allowed };
     let (stamps, start) = (batch.pair(&mut log, span, allowed, true), batch.host_time(&owner));
-    let pass = log.open(span, SpanKind::Pass, name, start);
-    batch.time_last(&mut log, pass, PassStamps::bounds(&stamps), start, Timed::Span);
+    let (id, name, bounds) =
+        (log.new_id(), log.records.add_text(name), PassStamps::bounds(&stamps));
+    log.push(Record::Pass { batch: batch.id, id, parent: span, start, name, bounds, kernel: None });
     plain::finish(log, batch, encoder);
     ticket.into_iter().for_each(|ticket| encoder.on_submitted_work_done(plain::when_done(ticket)));
     known.remember();

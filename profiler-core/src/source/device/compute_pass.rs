@@ -71,6 +71,7 @@ impl ComputePass {
 
     fn count_invocations(&mut self) -> Option<()> {
         let segments = self.pass.segments.as_mut()?;
+        segments.opened_at = None;
         let mut log = segments.link.recorder().lock();
         let stamp = segments.batch.slots(&mut log, segments.pass, Query::Invocations, 1).ok()?;
         drop(log);

@@ -10,7 +10,6 @@ use super::render_pass::RenderPass;
 use super::sizes::texel_bytes;
 use super::watch::Watch;
 use crate::SpanKind;
-use crate::platform::sync::lock;
 use crate::wgpu::{self, TexelCopyBufferInfo, TexelCopyTextureInfo, custom::*};
 
 pub(crate) struct Encoder(Arc<Mutex<Encoding>>);
@@ -29,7 +28,7 @@ impl Encoder {
 
     /// Ready for a command that is not timed.
     fn untimed(&self) -> MutexGuard<'_, Encoding> {
-        let mut encoding = lock(&self.0);
+        let mut encoding = Encoding::lock(&self.0);
         encoding.interrupt();
         encoding
     }
@@ -40,7 +39,7 @@ impl Encoder {
         name: &'static str,
         bytes: impl FnOnce(&Watch) -> Option<u64>,
     ) -> MutexGuard<'_, Encoding> {
-        let mut encoding = lock(&self.0);
+        let mut encoding = Encoding::lock(&self.0);
         encoding.command(SpanKind::Copy, name, bytes);
         encoding
     }
@@ -86,7 +85,7 @@ impl CommandEncoderInterface for Encoder {
     }
 
     fn finish(&mut self) -> DispatchCommandBuffer {
-        lock(&self.0).finish()
+        Encoding::lock(&self.0).finish()
     }
 
     fn copy_buffer_to_buffer(
@@ -145,7 +144,7 @@ impl CommandEncoderInterface for Encoder {
         blas: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
         tlas: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
     ) {
-        let mut encoding = lock(&self.0);
+        let mut encoding = Encoding::lock(&self.0);
         encoding.command(SpanKind::Pass, "build acceleration structures", |_| None);
         encoding.inner.build_acceleration_structures(blas, tlas);
     }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::buffer::Buffer;
 use super::forward::debug_as_name;
@@ -11,6 +11,7 @@ use super::groups::Groups;
 use super::pipeline::hash;
 use super::watch::{Link, Watch};
 use crate::platform::clock;
+use crate::platform::sync::lock;
 use crate::readback::fetch::{Commands, Readback};
 use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
@@ -65,7 +66,6 @@ pub(super) struct Encoding {
     pub watch: Arc<Watch>,
     pub link: Option<Arc<Link>>,
     pub batch: Option<(Batch, Ticket)>,
-    pub open_passes: u32,
     /// It was used while a pass was open, or is finished. Nothing of ours may go into it any more.
     pub spoiled: bool,
     pub groups: Groups,
@@ -78,6 +78,14 @@ pub(super) struct Encoding {
 }
 
 impl Encoding {
+    /// For a call on the encoder. Only an open pass holds a second reference.
+    #[inline]
+    pub fn lock(shared: &Arc<Mutex<Self>>) -> MutexGuard<'_, Self> {
+        let mut encoding = lock(shared);
+        encoding.spoiled |= Arc::strong_count(shared) > 1;
+        encoding
+    }
+
     #[inline]
     pub fn new(inner: DispatchCommandEncoder, watch: Arc<Watch>, label: Option<&str>) -> Self {
         Self {
@@ -85,7 +93,6 @@ impl Encoding {
             watch,
             link: None,
             batch: None,
-            open_passes: 0,
             spoiled: false,
             groups: Groups::default(),
             label: label.filter(|label| is_recording() && !label.is_empty()).map(Box::from),
@@ -98,7 +105,6 @@ impl Encoding {
     /// Call it before each command that does not continue a run.
     #[inline]
     pub fn interrupt(&mut self) {
-        self.spoiled |= self.open_passes > 0;
         if self.run.is_some() {
             self.end_run();
         }
@@ -197,7 +203,6 @@ impl Encoding {
         name: &'static str,
         bytes: impl FnOnce(&Watch) -> Option<u64>,
     ) {
-        self.spoiled |= self.open_passes > 0;
         let Some(link) = self.link() else { return self.interrupt() };
         let (recorder, bytes) = (link.recorder(), bytes(&self.watch));
         if let Some(run) = &mut self.run

@@ -36,12 +36,11 @@ impl Pass {
         description: Description<'_>,
         begin: impl FnOnce(&Encoding, Option<&PassStamps>) -> P,
     ) -> (Self, P) {
-        let mut encoding = lock(shared);
+        let mut encoding = Encoding::lock(shared);
         encoding.interrupt();
         let (segments, mut stamps) = record(&mut encoding, &description).unzip();
         let around = stamps.take_if(|_| !description.takes_timestamps).and_then(Result::ok);
         around.iter().for_each(|stamps| encoding.stamp_begin(stamps));
-        encoding.open_passes += 1;
         let real = begin(&encoding, stamps.as_ref().and_then(|stamps| stamps.as_ref().ok()));
         (Self { encoding: shared.clone(), segments, after: around.map(|stamps| stamps.end) }, real)
     }
@@ -85,23 +84,24 @@ fn record(
         }
         None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),
     };
-    let first_id = log.last_id;
+    let first = (log.last_id, log.records.list.len().wrapping_sub(1));
     drop(log);
+    encoding.keep(&link, placed.batch);
     let inside = if description.is_multiview { Err(Reason::Multiview) } else { policy.in_passes };
     let bounds = PassStamps::bounds(&stamps);
-    Some((
-        Segments::new(link, &placed, pass, first_id, bounds, description.is_render, inside),
-        stamps,
-    ))
+    Some((Segments::new(link, &placed, pass, first, bounds, description.is_render, inside), stamps))
 }
 
 /// The real pass must have ended by now, so it comes before this in its wrapper's fields.
 impl Drop for Pass {
     #[inline]
     fn drop(&mut self) {
-        let mut encoding = lock(&self.encoding);
-        encoding.open_passes -= 1;
-        self.segments.iter().for_each(|segments| encoding.keep(&segments.link, segments.batch));
-        self.after.iter().for_each(|stamp| encoding.stamp(stamp));
+        let segments = self.segments.as_ref();
+        if let Some(segments) = segments.filter(|it| it.opened_at.is_none() || self.after.is_some())
+        {
+            let mut encoding = lock(&self.encoding);
+            encoding.keep(&segments.link, segments.batch);
+            self.after.iter().for_each(|stamp| encoding.stamp(stamp));
+        }
     }
 }

@@ -52,6 +52,8 @@ pub(super) struct Segments {
     pub pass: Parent,
     /// Calls that were placed after this id are inside the pass.
     first_id: Id,
+    /// The place in the log of the record that opened it, as long as no other refers to the pass.
+    pub opened_at: Option<usize>,
     start: u64,
     /// Of the pass, or of its latest part if it is split.
     bounds: Bounds,
@@ -75,7 +77,7 @@ impl Segments {
         link: Arc<Link>,
         placed: &Placed,
         pass: Parent,
-        first_id: Id,
+        (first_id, opened_at): (Id, usize),
         bounds: Bounds,
         is_render: bool,
         stamps: Result<(), Reason>,
@@ -89,6 +91,7 @@ impl Segments {
             groups: Groups::default(),
             pass,
             first_id,
+            opened_at: Some(opened_at).filter(|_| pass.id != 0),
             start,
             bounds,
             is_render,
@@ -130,6 +133,7 @@ impl Segments {
     }
 
     fn look_again(&mut self, now: Caller, may_split: bool) -> Option<Cut> {
+        self.opened_at = None;
         let recorder = self.link.recorder().clone();
         let mut log = recorder.lock_with_slots();
         let call = thread::with(|thread| thread.owner(&recorder, &mut log))?;
@@ -274,6 +278,18 @@ impl Segments {
     /// Call it as the pass ends. Returns a timestamp to write before that.
     #[inline]
     pub fn end(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
+        if let Some(place) = self.opened_at.filter(|_| self.others.is_empty()) {
+            let mut log = self.link.recorder().lock();
+            let kernel = || self.first.take().map(|kernel| (kernel.name, kernel.dispatches));
+            if log.close_in_place(place, (self.batch.id, self.pass.id), self.bounds, kernel) {
+                log.finish();
+                return None;
+            }
+        }
+        self.end_in_parts(invocations)
+    }
+
+    fn end_in_parts(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         let link = self.link.clone();
         let in_call = self.is_render && self.segment.owner != self.pass;
         let own_end = in_call || (self.segment.single && self.stamps.is_ok());
