@@ -13,6 +13,13 @@ const PHASES: [&str; 5] = ["encode", "finish", "submit", "poll", "results"];
 /// The microseconds of each phase, for a frame.
 type Cost = [f64; PHASES.len()];
 
+struct Turn {
+    /// So that a readback counts, however seldom it comes.
+    mean: Cost,
+    /// The microseconds of the middle frame.
+    median: f64,
+}
+
 /// A kind of frame.
 struct Shape {
     name: &'static str,
@@ -100,8 +107,8 @@ impl<'a> Contender<'a> {
     }
 
     #[inline(never)]
-    fn frame(&mut self, shape: &Shape, cost: &mut Cost) {
-        let (gpu, mut last) = (self.gpu, Instant::now());
+    fn frame(&mut self, shape: &Shape) -> Cost {
+        let (gpu, mut cost, mut last) = (self.gpu, Cost::default(), Instant::now());
         let mut lap = |phase: usize| {
             let now = Instant::now();
             cost[phase] += (now - std::mem::replace(&mut last, now)).as_secs_f64() * 1e6;
@@ -129,21 +136,18 @@ impl<'a> Contender<'a> {
         };
         lap(4);
         self.owed = self.owed.wrapping_sub(spans);
+        cost
     }
 
-    /// The mean of a turn's frames, so that a readback counts however seldom it comes.
-    fn turn(&mut self, shape: &Shape) -> Cost {
+    fn turn(&mut self, shape: &Shape) -> Turn {
         if let Timer::Ours(profiler) = &self.timer {
             profiler.resume();
         }
-        let (mut cost, mut next) = (Cost::default(), Instant::now());
+        let (mut costs, mut next) = (Vec::with_capacity(64), Instant::now());
         // The counted frames fetch the results of these, and leave as many behind.
         let before = shape.frames / 3 + 2;
-        for frame in 0..before + shape.frames {
-            if frame == before {
-                cost = Cost::default();
-            }
-            self.frame(shape, &mut cost);
+        for _ in 0..before + shape.frames {
+            costs.push(self.frame(shape));
             // To sleep would slow the core.
             next = (next + shape.period).max(Instant::now());
             while Instant::now() < next {
@@ -161,7 +165,12 @@ impl<'a> Contender<'a> {
                 .wrapping_add((before + shape.frames) as usize * spans);
             assert_eq!((rest.len(), rest.losses()), (owed, vec![]), "every pass has its time");
         }
-        cost.map(|sum| sum / f64::from(shape.frames))
+        let counted = costs[before as usize..].iter();
+        let sum = |phase: usize| counted.clone().map(|cost| cost[phase]).sum::<f64>();
+        Turn {
+            mean: std::array::from_fn(|phase| sum(phase) / f64::from(shape.frames)),
+            median: median(counted.map(|cost| cost.iter().sum())),
+        }
     }
 }
 
@@ -195,25 +204,30 @@ pub fn report(plain: &Gpu, effort: Effort) {
         (Vec::from_iter(0..contenders.len()), fastrand::Rng::with_seed(1));
     let shapes = if effort == Effort::Check { &SHAPES[..2] } else { &SHAPES[..] };
     for shape in shapes {
-        let mut turns = vec![Vec::new(); contenders.len()];
+        let mut turns = contenders.each_ref().map(|_| Vec::new());
         for _ in 0..effort.rounds(plain, if shape.frames > 10 { 24 } else { 10 }) {
             random.shuffle(&mut order);
             order.iter().for_each(|&index| turns[index].push(contenders[index].turn(shape)));
         }
-        let bare = median(turns[0].iter().map(|cost| cost.iter().sum()));
+        let bare = median(turns[0].iter().map(|turn| turn.mean.iter().sum()));
         println!("\n{}: µs added to a bare frame's {bare:.1}\n", shape.name);
         let phases = PHASES.map(|phase| format!("{phase:>8}")).concat();
-        println!("{:<26}{phases}{:>8}{:>7}{:>9}{:>11}", "", "all", "±", "of bare", "of theirs");
+        println!(
+            "{:<26}{phases}{:>8}{:>7}{:>8}{:>9}{:>11}",
+            "", "all", "±", "median", "of bare", "of theirs"
+        );
         let mut theirs = None;
         for (contender, own) in contenders.iter().zip(&turns).skip(1) {
             let added = |phases: std::ops::Range<usize>| {
-                let sum = |cost: &Cost| cost[phases.clone()].iter().sum::<f64>();
+                let sum = |turn: &Turn| turn.mean[phases.clone()].iter().sum::<f64>();
                 estimate(own.iter().zip(&turns[0]).map(|(own, bare)| sum(own) - sum(bare)))
             };
             print!("{:<26}", contender.name);
             (0..PHASES.len()).for_each(|phase| print!("{:>8.1}", added(phase..phase + 1).0));
             let (all, error) = added(0..PHASES.len());
-            print!("{all:>8.1}{error:>7.1}{:>8.1}%", 100.0 * all / bare);
+            let middle =
+                median(own.iter().zip(&turns[0]).map(|(own, bare)| own.median - bare.median));
+            print!("{all:>8.1}{error:>7.1}{middle:>8.1}{:>8.1}%", 100.0 * all / bare);
             println!(
                 "{}",
                 theirs.map_or(String::new(), |theirs| format!("{:>11.2}", all / theirs))

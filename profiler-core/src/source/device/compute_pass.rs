@@ -34,34 +34,37 @@ impl ComputePass {
     pub(super) fn begin(
         encoding: &Arc<Mutex<Encoding>>,
         descriptor: &wgpu::ComputePassDescriptor<'_>,
-    ) -> Self {
-        let takes_timestamps = descriptor.timestamp_writes.is_none();
-        let name = pass_name(descriptor.label, "compute pass");
-        let description =
-            Description { name, is_render: false, takes_timestamps, is_multiview: false };
-        let (pass, inner) = Pass::begin(encoding, description, |encoding, stamps| match stamps {
-            Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
-            None => encoding.inner.begin_compute_pass(descriptor),
-        });
+    ) -> DispatchComputePass {
         let mut this = Self {
-            inner: Some(inner),
-            pass,
+            inner: None,
+            pass: Pass::new(encoding),
             kernel: None,
             replay: None,
             counting: None,
             user_counts: false,
         };
-        if let Some(segments) = &this.pass.segments {
+        this.open(descriptor);
+        DispatchComputePass::custom(this)
+    }
+
+    #[inline]
+    fn open(&mut self, descriptor: &wgpu::ComputePassDescriptor<'_>) {
+        let takes_timestamps = descriptor.timestamp_writes.is_none();
+        let name = pass_name(descriptor.label, "compute pass");
+        let description =
+            Description { name, is_render: false, takes_timestamps, is_multiview: false };
+        self.inner = Some(self.pass.begin(description, |encoding, stamps| match stamps {
+            Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
+            None => encoding.inner.begin_compute_pass(descriptor),
+        }));
+        if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
             if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
-                let mut replay = Box::<Replay>::default();
-                replay.label = descriptor.label.map(String::from);
-                this.replay = Some(replay);
+                self.replay.insert(Box::default()).label = descriptor.label.map(String::from);
             } else if policy.invocations && segments.pass.id != 0 {
-                this.count_invocations();
+                self.count_invocations();
             }
         }
-        this
     }
 
     #[inline]

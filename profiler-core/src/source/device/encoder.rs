@@ -10,6 +10,7 @@ use super::render_pass::RenderPass;
 use super::sizes::texel_bytes;
 use super::watch::Watch;
 use crate::SpanKind;
+use crate::platform::sync::lock;
 use crate::wgpu::{self, TexelCopyBufferInfo, TexelCopyTextureInfo, custom::*};
 
 pub(crate) struct Encoder(Arc<Mutex<Encoding>>);
@@ -26,9 +27,17 @@ impl Encoder {
         Self(Arc::new(Mutex::new(Encoding::new(inner, watch, label))))
     }
 
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, Encoding> {
+        let mut encoding = lock(&self.0);
+        // Only an open pass holds a second reference.
+        encoding.spoiled |= Arc::strong_count(&self.0) > 1;
+        encoding
+    }
+
     /// Ready for a command that is not timed.
     fn untimed(&self) -> MutexGuard<'_, Encoding> {
-        let mut encoding = Encoding::lock(&self.0);
+        let mut encoding = self.lock();
         encoding.interrupt();
         encoding
     }
@@ -39,7 +48,7 @@ impl Encoder {
         name: &'static str,
         bytes: impl FnOnce(&Watch) -> Option<u64>,
     ) -> MutexGuard<'_, Encoding> {
-        let mut encoding = Encoding::lock(&self.0);
+        let mut encoding = self.lock();
         encoding.command(SpanKind::Copy, name, bytes);
         encoding
     }
@@ -67,7 +76,7 @@ impl CommandEncoderInterface for Encoder {
         &self,
         descriptor: &wgpu::ComputePassDescriptor<'_>,
     ) -> DispatchComputePass {
-        DispatchComputePass::custom(ComputePass::begin(&self.0, descriptor))
+        ComputePass::begin(&self.0, descriptor)
     }
 
     fn begin_render_pass(&self, descriptor: &wgpu::RenderPassDescriptor<'_>) -> DispatchRenderPass {
@@ -85,7 +94,7 @@ impl CommandEncoderInterface for Encoder {
     }
 
     fn finish(&mut self) -> DispatchCommandBuffer {
-        Encoding::lock(&self.0).finish()
+        self.lock().finish()
     }
 
     fn copy_buffer_to_buffer(
@@ -144,7 +153,7 @@ impl CommandEncoderInterface for Encoder {
         blas: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
         tlas: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
     ) {
-        let mut encoding = Encoding::lock(&self.0);
+        let mut encoding = self.lock();
         encoding.command(SpanKind::Pass, "build acceleration structures", |_| None);
         encoding.inner.build_acceleration_structures(blas, tlas);
     }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use super::buffer::Buffer;
 use super::forward::debug_as_name;
@@ -11,7 +11,6 @@ use super::groups::Groups;
 use super::pipeline::hash;
 use super::watch::{Link, Watch};
 use crate::platform::clock;
-use crate::platform::sync::lock;
 use crate::readback::fetch::{Commands, Readback};
 use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
@@ -78,14 +77,6 @@ pub(super) struct Encoding {
 }
 
 impl Encoding {
-    /// For a call on the encoder. Only an open pass holds a second reference.
-    #[inline]
-    pub fn lock(shared: &Arc<Mutex<Self>>) -> MutexGuard<'_, Self> {
-        let mut encoding = lock(shared);
-        encoding.spoiled |= Arc::strong_count(shared) > 1;
-        encoding
-    }
-
     #[inline]
     pub fn new(inner: DispatchCommandEncoder, watch: Arc<Watch>, label: Option<&str>) -> Self {
         Self {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::encoding::Encoding;
 use super::segments::Segments;
+use super::watch::Link;
 use crate::platform::sync::lock;
 use crate::record::batch::PassStamps;
 use crate::record::log::Parent;
@@ -29,20 +30,31 @@ pub(super) struct Pass {
 }
 
 impl Pass {
+    /// It is large, so its wrapper is built around it before it [begins](Self::begin).
+    #[inline(always)]
+    pub fn new(encoding: &Arc<Mutex<Encoding>>) -> Self {
+        Self { encoding: encoding.clone(), segments: None, after: None }
+    }
+
     /// Has `begin` open the real pass, with these timestamps if there are any.
     #[inline]
     pub fn begin<P>(
-        shared: &Arc<Mutex<Encoding>>,
+        &mut self,
         description: Description<'_>,
         begin: impl FnOnce(&Encoding, Option<&PassStamps>) -> P,
-    ) -> (Self, P) {
-        let mut encoding = Encoding::lock(shared);
+    ) -> P {
+        let mut encoding = lock(&self.encoding);
+        // Beside the encoder and this pass, only another pass holds a reference.
+        encoding.spoiled |= Arc::strong_count(&self.encoding) > 2;
         encoding.interrupt();
-        let (segments, mut stamps) = record(&mut encoding, &description).unzip();
-        let around = stamps.take_if(|_| !description.takes_timestamps).and_then(Result::ok);
-        around.iter().for_each(|stamps| encoding.stamp_begin(stamps));
-        let real = begin(&encoding, stamps.as_ref().and_then(|stamps| stamps.as_ref().ok()));
-        (Self { encoding: shared.clone(), segments, after: around.map(|stamps| stamps.end) }, real)
+        let mut stamps = encoding
+            .link()
+            .and_then(|link| record(link, &mut encoding, &description, &mut self.segments));
+        if let Some(around) = stamps.take_if(|_| !description.takes_timestamps) {
+            encoding.stamp_begin(&around);
+            self.after = Some(around.end);
+        }
+        begin(&encoding, stamps.as_ref())
     }
 
     /// The real set and index of one of our queries.
@@ -65,12 +77,12 @@ impl Pass {
     }
 }
 
-#[inline]
 fn record(
+    link: Arc<Link>,
     encoding: &mut Encoding,
     description: &Description<'_>,
-) -> Option<(Segments, Result<PassStamps, Reason>)> {
-    let link = encoding.link()?;
+    segments: &mut Option<Segments>,
+) -> Option<PassStamps> {
     let (recorder, policy) = (link.recorder(), &link.recorder().policy);
     let mut log = recorder.lock_with_slots();
     let mut placed = encoding.place(recorder, &mut log, description.name)?;
@@ -89,7 +101,9 @@ fn record(
     encoding.keep(&link, placed.batch);
     let inside = if description.is_multiview { Err(Reason::Multiview) } else { policy.in_passes };
     let bounds = PassStamps::bounds(&stamps);
-    Some((Segments::new(link, &placed, pass, first, bounds, description.is_render, inside), stamps))
+    *segments =
+        Some(Segments::new(link, &placed, pass, first, bounds, description.is_render, inside));
+    stamps.ok()
 }
 
 /// The real pass must have ended by now, so it comes before this in its wrapper's fields.

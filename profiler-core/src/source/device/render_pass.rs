@@ -32,7 +32,8 @@ impl RenderPass {
             takes_timestamps: descriptor.timestamp_writes.is_none(),
             is_multiview: descriptor.multiview_mask.is_some(),
         };
-        let (pass, inner) = Pass::begin(encoding, description, |encoding, stamps| match stamps {
+        let mut pass = Pass::new(encoding);
+        let inner = pass.begin(description, |encoding, stamps| match stamps {
             Some(stamps) => encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
                 timestamp_writes: Some(stamps.render()),
                 ..descriptor.clone()
@@ -145,7 +146,8 @@ const _: () = {
             let name = pass_name(descriptor.label, "ray tracing pass");
             let description =
                 Description { name, is_render: true, takes_timestamps: false, is_multiview: false };
-            let (pass, inner) = Pass::begin(encoding, description, |encoding, _| {
+            let mut pass = Pass::new(encoding);
+            let inner = pass.begin(description, |encoding, _| {
                 encoding.inner.begin_ray_tracing_pass(descriptor)
             });
             Self { inner, pass }

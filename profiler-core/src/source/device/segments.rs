@@ -72,7 +72,7 @@ pub(super) struct Segments {
 }
 
 impl Segments {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         link: Arc<Link>,
         placed: &Placed,
