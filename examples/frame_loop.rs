@@ -59,7 +59,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{}\n{}\n{}", run.summary(), run.frames(), run.activity());
     match run.session("frame loop").and_then(|session| session.energy()) {
         Some(joules) => println!("Energy: {joules:.1} J"),
-        None => println!("Energy: not measured, since the GPU's sensors were not sampled"),
+        None => println!(
+            "Energy: not measured; it needs the feature `nvml`, and some tenths of a second"
+        ),
     }
     run.write_html("report.html")?;
     println!("Wrote report.html");

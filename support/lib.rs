@@ -38,6 +38,8 @@ mod manual {
     mod reports {}
     #[doc = include_str!("../docs/settings.md")]
     mod settings {}
+    #[doc = include_str!("../docs/why-slow.md")]
+    mod why_slow {}
     #[doc = include_str!("../docs/tuning.md")]
     mod tuning {}
     #[doc = include_str!("../docs/wgpu-profiler.md")]

@@ -159,7 +159,7 @@ impl Timeline {
         let mut warnings = self.warnings_with(|index| {
             let device = &devices[index];
             let stamped = device.kernels.iter().map(|row| row.stats.stamped);
-            (stamped.fold(0, u64::saturating_add), Some(device.busy))
+            (stamped.fold(0, u64::saturating_add), Some(device))
         });
         warnings.extend(slow_first_calls(devices.iter().flat_map(|device| &device.tree)));
         let summary = Summary {

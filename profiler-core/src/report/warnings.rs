@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::grouping::DeviceSummary;
 use super::row::Row;
-use crate::Timeline;
 use crate::text::{Count, Nanos, counted, percent};
 use crate::timeline::DeviceInfo;
 use crate::timeline::kernels::OVERFLOW_NAME;
 use crate::timeline::stats::{LEAST_STEPS, add};
 use crate::timeline::totals::{MAX_ROWS, Pool};
+use crate::{SpanKind, Timeline};
 
 /// From this step on, a clock distorts the time of an ordinary small pass.
 const COARSE: Duration = Duration::from_micros(1);
@@ -35,8 +36,11 @@ impl Timeline {
         counts
     }
 
-    /// The warnings, given each device's [`stamped`](Self::stamped) and, if known, its busy time.
-    pub(crate) fn warnings_with(&self, sums: impl Fn(usize) -> (u64, Option<u64>)) -> Vec<String> {
+    /// The warnings, given each device's [`stamped`](Self::stamped) and, if there is one, its summary.
+    pub(crate) fn warnings_with<'a>(
+        &self,
+        sums: impl Fn(usize) -> (u64, Option<&'a DeviceSummary>),
+    ) -> Vec<String> {
         let mut warnings = Vec::new();
         for (index, device) in self.devices().enumerate() {
             let name = || format!("{}: ", self.device_name(index));
@@ -115,11 +119,31 @@ pub(crate) fn coverage(device: &DeviceInfo) -> Option<&'static str> {
     (!device.watched).then_some(sentence)
 }
 
-fn stamps(device: &DeviceInfo, (stamped, busy): (u64, Option<u64>)) -> Option<String> {
+/// The time of passes with stamped kernels that lies before, between and after those kernels.
+fn around_kernels(tree: &[Row]) -> u64 {
+    let passes = tree.iter().enumerate().filter(|(_, row)| row.kind() == SpanKind::Pass);
+    let times = passes.map(|(index, pass)| {
+        let beneath = tree[index + 1..].iter().take_while(|row| row.depth > pass.depth);
+        let mut kernels = beneath.filter(|row| row.kind() == SpanKind::Kernel);
+        let is_stamped = kernels.clone().any(|kernel| kernel.stats.stamped > 0);
+        let rest = kernels.try_fold(pass.total, |rest, kernel| {
+            rest.checked_sub(kernel.total).filter(|_| kernel.is_whole())
+        });
+        rest.filter(|_| is_stamped).unwrap_or(0)
+    });
+    times.fold(0, u64::saturating_add)
+}
+
+fn stamps(
+    device: &DeviceInfo,
+    (stamped, summary): (u64, Option<&DeviceSummary>),
+) -> Option<String> {
     let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0).filter(|&cost| cost > 0);
-    let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |each| {
-        let all = each.saturating_mul(stamped);
-        let share = busy.filter(|&busy| busy >= all && busy > 0);
+    let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |least| {
+        let around = summary.map_or(0, |summary| around_kernels(&summary.tree));
+        let all = least.saturating_mul(stamped).saturating_add(around);
+        let each = all / stamped.max(1);
+        let share = summary.map(|summary| summary.busy).filter(|&busy| busy >= all && busy > 0);
         let share = share.map_or(String::new(), |busy| {
             format!(", {} in all", percent(all as f64 / busy as f64))
         });

@@ -34,7 +34,7 @@ pub(super) fn used(resources: &[Resource], start: u64, end: u64) -> Option<f64> 
             // A counter runs on through a pause, so only the two ends must be known.
             let unknown =
                 pauses.any(|(from, to)| [start, end].iter().any(|&at| from < at && at < to));
-            rise(samples, start, end).filter(|_| !unknown)
+            rise(&updates(samples, start, end)?, start, end).filter(|_| !unknown)
         } else {
             (!pauses.any(|(from, to)| from < end && start < to))
                 .then(|| integral(samples, start, end))
@@ -42,6 +42,17 @@ pub(super) fn used(resources: &[Resource], start: u64, end: u64) -> Option<f64> 
         *energy.get_or_insert(0.0) += joules?;
     }
     energy.filter(|energy: &f64| energy.is_finite())
+}
+
+/// The samples at which a counter was seen to move. NVIDIA's does so about every 100 ms, and reads
+/// too low in between. `None` if it is that coarse and moved less than twice from `start` to `end`.
+fn updates(samples: &Samples, start: u64, end: u64) -> Option<Vec<(u64, f64)>> {
+    let moves = samples.windows(2).filter(|pair| pair[0].1 != pair[1].1);
+    let moves: Vec<_> = moves.map(|pair| pair[1]).collect();
+    if moves.len() + 1 == samples.len() {
+        return Some(samples.into());
+    }
+    (after(&moves, end) >= after(&moves, start) + 2).then_some(moves)
 }
 
 /// How many samples there are up to `time`.
@@ -56,8 +67,7 @@ fn value_at(samples: &Samples, time: u64) -> f64 {
     if t0 < t1 { v0 + (v1 - v0) * (time - t0) as f64 / (t1 - t0) as f64 } else { v0 }
 }
 
-/// How far a counter rose, at its mean rate where the samples end. `None` if it was reset, or if it
-/// did not move, as in less time than the driver takes to update it.
+/// How far a counter rose, at its mean rate where the samples end. `None` if it was reset.
 fn rise(samples: &Samples, start: u64, end: u64) -> Option<f64> {
     let (from, to) = (start.max(samples[0].0), end.min(samples[samples.len() - 1].0));
     let read = samples

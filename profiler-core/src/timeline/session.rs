@@ -99,7 +99,8 @@ impl<'a> Session<'a> {
     /// none from its power. It is what the whole GPU drew, for other programs too, so a timeline
     /// that merges two devices of one GPU counts it twice.
     ///
-    /// `None` if the session is open, or if the samples do not cover it.
+    /// `None` if the session is open, if the samples do not cover it, or if the counter moved less
+    /// than twice in it. NVIDIA's moves about every 100 ms.
     #[must_use]
     pub fn energy(self) -> Option<f64> {
         energy::used(&self.timeline.resources, self.data.start, self.data.end?)

@@ -183,3 +183,21 @@ fn a_summary_of_many_kernels_shows_the_heaviest_and_counts_the_rest() {
     assert_eq!(lines(run.kernels().to_string(), "k"), 1 + 60);
     assert_eq!(lines(run.summary().max_rows(100).to_string(), "├ • "), 59);
 }
+
+#[test]
+fn the_time_of_a_pass_outside_its_stamped_kernels_is_the_timestamps() {
+    let mut run = watched(1);
+    run.devices[0].info.stamp_cost = micros(1);
+    run.spans.push(span(1, 0, &path("#p"), 0, 100 * US));
+    for (id, start) in [(2, 3 * US), (3, 50 * US)] {
+        let mut kernel =
+            span(id, 1, &path("#p/@k"), start, start + 47 * US).with_dispatches(1, [1; 3]);
+        kernel.dispatches.stamped = true;
+        run.spans.push(kernel);
+    }
+    let text = format!("{:100}", run.summary()).replace("\n      ", " ");
+    assert!(
+        text.contains("8.00 µs of the time is the timestamps' (4.00 µs each, 8.0% in all)"),
+        "{text}"
+    );
+}

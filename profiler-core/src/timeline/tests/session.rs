@@ -71,6 +71,10 @@ fn energy_comes_from_a_counter_where_there_is_one() {
     assert_eq!([energy(&paused, 12, 30), energy(&paused, 60, 90)], [None; 2]);
     assert_eq!(energy(&[(10, 50.0), (11, 1.0), (12, 90.0)], 10, 12), None, "it was reset");
     assert_eq!(energy(&[], 10, 12), Some(2.0));
+    // A steady 10 W, on a counter that moves once in ten seconds.
+    let coarse: Vec<_> = (0..40).map(|second| (second, (second / 10 * 100) as f64)).collect();
+    assert_eq!([energy(&coarse, 0, 39), energy(&coarse, 15, 35)], [Some(390.0), Some(200.0)]);
+    assert_eq!(energy(&coarse, 15, 25), None, "too short for this counter");
 }
 
 #[test]
