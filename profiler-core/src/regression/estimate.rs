@@ -76,12 +76,19 @@ impl<'a> Run<'a> {
 
     /// Whether the mean differs from the typical time by more than any interruptions that were seen.
     pub fn has_own_excess(&self, series: &Series) -> bool {
-        rare::has_own_excess(series, self.interrupted())
+        rare::has_own_excess(series, self.interrupted(series))
     }
 
-    /// The most that interruptions add to a mean.
-    pub fn interrupted(&self) -> f64 {
-        self.benchmark.interruptions.map_or(0.0, |interruptions| interruptions.bound.ln_1p())
+    /// The most that interruptions add to its mean. A time slice ends at the same point of every
+    /// batch, so all of the benchmark's may fall on one row.
+    pub fn interrupted(&self, series: &Series) -> f64 {
+        let Some(Interruptions { share, bound, .. }) = self.benchmark.interruptions else {
+            return 0.0;
+        };
+        let whole = series.parent.and(mean(&self.benchmark.series[0].means_ns));
+        let part = mean(&series.medians_ns).map(|time| time * series.presence.unwrap_or(1.0));
+        let times = whole.zip(part).map_or(1.0, |(whole, part)| whole / (1.0 + share) / part);
+        (bound * times.clamp(1.0, 1e9)).ln_1p()
     }
 
     /// What they may add to the typical time, which escapes them only in short iterations.
@@ -209,7 +216,7 @@ impl Pair<'_> {
         // Rounding to the timer's step averages out over a batch, except for up to a quarter step.
         let rounding = sides.iter().filter_map(|(run, s)| run.coarseness(s)).sum::<f64>() / 4.0;
         let [added_before, added_after] = sides.map(|(run, series)| match self.design {
-            _ if by_means => run.interrupted(),
+            _ if by_means => run.interrupted(series),
             Design::Separate => run.typically_interrupted(series),
             Design::Paired => 0.0,
         });

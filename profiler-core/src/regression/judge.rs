@@ -166,7 +166,7 @@ impl<'a> Judge<'a> {
 
         // The typical times pass, but what they leave out may have grown.
         let grown = rare::excess(is).unwrap_or(0.0) - rare::excess(was).unwrap_or(0.0);
-        let hidden = 100.0 * (grown - pair.after.interrupted()).exp_m1();
+        let hidden = 100.0 * (grown - pair.after.interrupted(is)).exp_m1();
         if row.verdict == Verdict::Regressed
             || hidden + comparison.change.percent <= threshold
             || hidden < threshold / 2.0

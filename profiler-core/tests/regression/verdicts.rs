@@ -280,3 +280,27 @@ fn a_function_that_runs_in_more_of_the_iterations_is_named() {
     assert_eq!(named(&report), ["rebuild"]);
     assert_eq!(report.causes()[0].added_nanoseconds.round(), 100e3);
 }
+
+#[test]
+fn interruptions_that_all_fall_on_one_function_are_not_its_cost() {
+    // Slow iterations add `added` µs to the mean of `mix`, and a neighbour `share` to the control.
+    let run = |added: f64, share: f64| {
+        let mut run = job(70.0);
+        run["interruptions"] = json!({ "share": share, "bound": 1.5 * share, "gap_ns": 3e6 });
+        for (index, series) in run["series"].as_array_mut().unwrap().iter_mut().enumerate() {
+            let typical = series["samples_ns"][0].as_f64().unwrap();
+            let mean = typical + if [0, 3, 4].contains(&index) { added * 1e3 } else { 0.0 };
+            (series["medians_ns"], series["means_ns"]) =
+                (json!(vec![typical; 10]), json!(vec![mean; 10]));
+        }
+        [run]
+    };
+    let neighbour = judge("1%, strict", &run(0.0, 0.0), &run(63.0, 0.3));
+    assert_eq!(neighbour.outcome(), Outcome::Clean, "{neighbour}");
+    assert_eq!(named(&judge("1%", &run(0.0, 0.0), &run(63.0, 0.0))), ["mix"]);
+
+    // Of the 330 µs, 200 are the code's.
+    let both = judge("1%", &run(0.0, 0.0), &run(330.0, 0.3));
+    assert_eq!(named(&both), ["mix"]);
+    assert!(row(&both, "mix").change.unwrap().interval.0 < 100.0 * 200.0 / 70.0, "{both}");
+}
