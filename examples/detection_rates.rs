@@ -11,6 +11,7 @@
 //! | `library` | one of five kernels in one pass of a library: 2% slower at a gate of 1% |
 //! | `rare` | 20 times the work in every tenth call of such a kernel, at a gate of 1% |
 //! | `neighbour` | a function with that rare cost, or 2% slower, while another process loads the GPU; the baseline had it alone |
+//! | `neighbour-long` | the same in batches of 4 ms, which outlast the GPU's time slice |
 //! | `wall` | plain criterion on submit-and-wait time: 2% slower at its threshold of 1% |
 //! | `against` | `cargo gpu-profile against`: 0.5% slower at a gate of 0.2% |
 //! | `against-loaded` | the same, while another process loads the GPU |
@@ -28,8 +29,8 @@ use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const PARTS: [&str; 7] =
-    ["gate", "library", "rare", "neighbour", "wall", "against", "against-loaded"];
+const PARTS: [&str; 8] =
+    ["gate", "library", "rare", "neighbour", "neighbour-long", "wall", "against", "against-loaded"];
 const STAGE_NANOSECONDS: f64 = 100e3;
 
 /// A benchmark of the bench, and its stages.
@@ -102,6 +103,8 @@ struct Trial {
     runs: usize,
     idles: bool,
     rounds: u32,
+    /// criterion's. With fewer, each has iterations enough for whole batches.
+    samples: u32,
 }
 
 impl Trial {
@@ -126,7 +129,7 @@ impl Trial {
     fn bench(&self, slower: Slower<'_>, warm_up: &str) -> Result<Command> {
         let mut command = self.command(&self.binary(slower)?);
         command.args(["--bench", "--noplot", "--nresamples", "2000", "--measurement-time", "0.5"]);
-        command.args(["--warm-up-time", warm_up]);
+        command.args(["--warm-up-time", warm_up, "--sample-size", &self.samples.to_string()]);
         Ok(command)
     }
 
@@ -194,6 +197,7 @@ impl Trial {
         let mut baseline = format!("{part}-first");
         self.save(&baseline, benchmark, None)?;
         let amounts: Vec<_> = cases.iter().map(|case| case.0).collect();
+        let mut interrupted = 0;
         let each = |number, slower: Slower<'_>| {
             let name = format!("{part}-{number}");
             self.save(&name, benchmark, slower)?;
@@ -205,7 +209,11 @@ impl Trial {
                     );
                 }
             }
-            if slower.is_none() && !loaded {
+            if slower.is_none() && loaded {
+                let file = self.folder.join(format!("gpu-profile-baselines/{name}.json"));
+                let run: Value = serde_json::from_slice(&fs::read(file)?)?;
+                interrupted += u32::from(run["benchmarks"][0]["interruptions"]["gap_ns"].is_f64());
+            } else if slower.is_none() {
                 baseline = name;
             }
             Ok(())
@@ -219,6 +227,9 @@ impl Trial {
             let what =
                 if *amount == "rare" { "a rare cost".into() } else { format!("{amount}% slower") };
             count.print(&format!("{part}, {what}, gate {gate}"));
+        }
+        if loaded {
+            println!("  the neighbour interrupted {interrupted} of the unchanged runs");
         }
         Ok(())
     }
@@ -312,17 +323,20 @@ fn main() -> Result<()> {
     let stages = stages.map_or_else(|| build("--bench", "stages"), Ok)?;
     let cli = cli.map_or_else(|| build("--bin", "cargo-gpu-profile"), Ok)?;
 
-    let mut trial = Trial { stages, cli, folder, runs, idles, rounds: 2800 };
+    let mut trial = Trial { stages, cli, folder, runs, idles, rounds: 2800, samples: 100 };
     trial.calibrate()?;
     let result = parts.iter().try_for_each(|part| {
         let start = Instant::now();
         let (part, own_runs) = part.split_once('=').unwrap_or((part, ""));
         trial.runs = if own_runs.is_empty() { runs } else { own_runs.parse()? };
+        trial.samples = if part == "neighbour-long" { 10 } else { 100 };
         match part {
             "gate" => trial.stored(part, JOB, &[("2", "1%"), ("0.5", "0.2%")], false),
             "library" => trial.stored(part, LIBRARY, &[("2", "1%")], false),
             "rare" => trial.stored(part, LIBRARY, &[("rare", "1%")], false),
-            "neighbour" => trial.stored(part, JOB, &[("rare", "1%"), ("2", "1%")], true),
+            "neighbour" | "neighbour-long" => {
+                trial.stored(part, JOB, &[("rare", "1%"), ("2", "1%")], true)
+            }
             "wall" => trial.wall(),
             "against" => trial.paired(part),
             _ => trial.under_load(|| trial.paired(part)),
