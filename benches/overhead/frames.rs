@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use gpu_profile::wgpu::{self, CommandEncoder};
-use gpu_profile::{Profiler, gpu_profile};
+use gpu_profile::{Profiler, Settings, gpu_profile};
 use support::Gpu;
 use support::measure::{Effort, Spin, median};
 
@@ -46,6 +46,8 @@ const SHAPES: [Shape; 3] = [
         frames: 6,
     },
 ];
+
+const BOUND: &str = "plain, `require_binding`";
 
 const PASS: wgpu::ComputePassDescriptor<'static> =
     wgpu::ComputePassDescriptor { label: Some("pass"), timestamp_writes: None };
@@ -140,9 +142,12 @@ impl<'a> Contender<'a> {
     }
 
     fn turn(&mut self, shape: &Shape) -> Turn {
-        if let Timer::Ours(profiler) = &self.timer {
+        let _binding = if let Timer::Ours(profiler) = &self.timer {
             profiler.resume();
-        }
+            (self.name == BOUND).then(|| profiler.bind())
+        } else {
+            None
+        };
         let (mut costs, mut next) = (Vec::with_capacity(64), Instant::now());
         // The counted frames fetch the results of these, and leave as many behind.
         let before = shape.frames / 3 + 2;
@@ -182,9 +187,9 @@ fn estimate(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
 
 pub fn report(plain: &Gpu, effort: Effort) {
     let (watched, unattached, twin) = (Gpu::open(), Gpu::open(), Gpu::open_plain());
-    let ours = |gpu: &Gpu| {
-        let profiler =
-            Profiler::attach(&gpu.device, &gpu.queue).expect("the device has timestamps");
+    let ours = |gpu: &Gpu, settings| {
+        let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)
+            .expect("the device has timestamps");
         profiler.pause();
         Timer::Ours(profiler)
     };
@@ -197,8 +202,9 @@ pub fn report(plain: &Gpu, effort: Effort) {
             let profiler = wgpu_profiler::GpuProfiler::new(&plain.device, Default::default());
             Timer::Theirs(Box::new(profiler.expect("the settings are the defaults")))
         }),
-        Contender::new("gpu-profile, watched", &watched, ours(&watched)),
-        Contender::new("gpu-profile, plain", plain, ours(plain)),
+        Contender::new("gpu-profile, watched", &watched, ours(&watched, Settings::new())),
+        Contender::new("gpu-profile, plain", plain, ours(plain, Settings::new())),
+        Contender::new(BOUND, &twin, ours(&twin, Settings::new().require_binding(true))),
     ];
     let (mut order, mut random) =
         (Vec::from_iter(0..contenders.len()), fastrand::Rng::with_seed(1));

@@ -132,6 +132,7 @@ fn policy(gpu: &Gpu, settings: &Settings, info: &DeviceInfo) -> Policy {
         invocations: settings.shader_invocations && counts && info.watched,
         max_sets: query_set_cap(&info.backend, settings.max_query_sets),
         watched: info.watched,
+        by_binding: settings.require_binding && versions::WGPU_VERSION < 31,
         on_encoders: needs(info.encoder_timestamps, Reason::NeedsEncoderTimestamps),
         in_passes: needs(info.in_pass_timestamps, Reason::NeedsInPassTimestamps),
     }

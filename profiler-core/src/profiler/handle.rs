@@ -234,6 +234,7 @@ impl Profiler {
     /// The device that it is attached to.
     #[must_use]
     pub fn device(&self) -> &wgpu::Device {
+        self.shared().was_used.store(true, Relaxed);
         &self.gpu.device
     }
 

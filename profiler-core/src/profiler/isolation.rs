@@ -21,6 +21,7 @@ pub(crate) struct Isolation<'a> {
 
 impl Profiler {
     pub(crate) fn isolate(&self) -> Isolation<'_> {
+        self.shared().was_used.store(true, Relaxed);
         let stream = self.shared().collector.output.open_stream();
         Isolation { profiler: self, stream, kernels: false.into() }
     }

@@ -19,6 +19,7 @@ pub struct Settings {
     pub(crate) filter: Filter,
     pub(crate) sample_one_in: u32,
     pub(crate) light_mode: bool,
+    pub(crate) require_binding: bool,
     pub(crate) shader_invocations: bool,
     pub(crate) kernels: bool,
     pub(crate) peaks: bool,
@@ -35,6 +36,7 @@ impl Default for Settings {
             filter: Filter::default(),
             sample_one_in: 1,
             light_mode: false,
+            require_binding: false,
             shader_invocations: false,
             kernels: false,
             peaks: false,
@@ -108,9 +110,11 @@ impl Settings {
         self
     }
 
-    /// Work on an unknown device always needs [`Profiler::bind`](crate::Profiler::bind), whatever is
-    /// set here.
-    pub fn require_binding(self, _on: bool) -> Self {
+    /// Before wgpu 31, a plain device records only under [`Profiler::bind`](crate::Profiler::bind).
+    ///
+    /// That spares each pass the check of its encoder's device, which takes about 1 µs there.
+    pub fn require_binding(mut self, on: bool) -> Self {
+        self.require_binding = on;
         self
     }
 

@@ -81,6 +81,8 @@ pub(crate) struct Policy {
     pub invocations: bool,
     pub max_sets: usize,
     pub watched: bool,
+    /// A plain encoder's device is not looked up, but taken from the binding.
+    pub by_binding: bool,
     pub on_encoders: Result<(), Reason>,
     pub in_passes: Result<(), Reason>,
 }

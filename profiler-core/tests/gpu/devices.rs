@@ -1,7 +1,7 @@
 //! Several devices at once.
 
 use gpu_profile::wgpu::{ComputePass, Features};
-use gpu_profile::{Profiler, gpu_profile};
+use gpu_profile::{Profiler, Settings, gpu_profile};
 
 use crate::rig::{self, Gpu, labelled, leaf, shape, turn};
 
@@ -73,4 +73,20 @@ fn a_binding_says_which_device_a_plain_pass_is_on() {
     let known = if gpu.kind.full { "in_pass" } else { "in_pass!needs-in-pass-timestamps" };
     let unbound = if cfg!(wgpu_31) { "in_pass!ambiguous-device" } else { known };
     assert_eq!(shape(&profiler.collect().unwrap()), format!("{unbound} {known}"));
+}
+
+#[test]
+fn a_binding_may_be_required_in_place_of_the_lookup() {
+    let _turn = turn();
+    let gpu = Gpu::new(rig::best(false));
+    let profiler = gpu.attach_with(Settings::new().require_binding(true));
+    gpu.run(|encoder| {
+        let binding = profiler.bind();
+        leaf(encoder, &gpu);
+        drop(binding);
+        leaf(encoder, &gpu);
+    });
+    let unbound =
+        if cfg!(wgpu_31) { "leaf([p])" } else { "leaf!ambiguous-device([p]!ambiguous-device)" };
+    assert_eq!(shape(&profiler.collect().unwrap()), format!("leaf([p]) {unbound}"));
 }

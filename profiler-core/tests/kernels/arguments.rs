@@ -125,7 +125,7 @@ fn textures_samplers_and_immediates_are_bound() {
         format: wgpu::TextureFormat::R8Unorm,
         usage: wgpu::TextureUsages::TEXTURE_BINDING,
         view_formats: &[],
-        #[cfg(not(feature = "wgpu-30"))]
+        #[cfg(wgpu_31)]
         texture_binding_view_dimension: None,
     };
     let texture =

@@ -36,7 +36,8 @@ pub(super) fn find(owns: impl Fn(&wgpu::Device) -> Option<bool>) -> Option<Found
     let all = lock(&PROFILERS).clone();
     let mut unknown = Vec::new();
     for collector in all {
-        match collector.recorder.gpu().map(|gpu| owns(&gpu.device)) {
+        let asks = !collector.recorder.policy.by_binding;
+        match collector.recorder.gpu().map(|gpu| asks.then(|| owns(&gpu.device))?) {
             Some(Some(true)) => return Some(Found { collector, allowed: Ok(()) }),
             Some(None) => unknown.push(collector),
             _ => {}
@@ -87,8 +88,12 @@ impl KnownEncoder {
         });
         let is_it = |known: &Self| {
             let recorder = &known.found.collector.recorder;
-            !recorder.is_detached()
-                && known.pin.holds(encoder, || recorder.gpu().map(|gpu| gpu.device.clone()))
+            let is_bound = |thread: &mut thread::Thread| matches!(&thread.bound, Bound::To { recorder: bound, .. } if bound.id == recorder.id);
+            match (recorder.is_detached(), recorder.policy.by_binding) {
+                (true, _) => false,
+                (_, true) => thread::with(is_bound) == Some(true),
+                _ => known.pin.holds(encoder, || recorder.gpu().map(|gpu| gpu.device.clone())),
+            }
         };
         known.ok().flatten().filter(is_it).or_else(|| {
             let found = find(|device| owns_encoder(device, encoder))?;
