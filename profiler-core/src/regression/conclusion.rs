@@ -37,7 +37,13 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
         report.warn(format!("the gate's pattern `{pattern}` matches no row"));
     }
     if compared && open > 0 {
-        let remedy = "inconclusive; measure for longer, or raise the threshold";
+        let too_wide =
+            gated().any(|row| row.verdict == Verdict::Inconclusive && row.change.is_some());
+        let remedy = if too_wide {
+            "inconclusive; measure for longer, or raise the threshold"
+        } else {
+            "inconclusive; the notes say why"
+        };
         let rows = if open == 1 { "1 row is".into() } else { format!("{open} rows are") };
         if !decided && !regressed {
             report.obstruct(format!("every row is {remedy}"));

@@ -57,6 +57,7 @@ fn a_kernel_that_is_timed_in_another_way_is_inconclusive() {
     let scan = row(&report, "scan");
     assert_eq!((scan.verdict, report.outcome()), (Verdict::Inconclusive, Outcome::Clean));
     assert!(scan.notes[0].contains("by its pass and is now timed dispatch by dispatch"));
+    assert_eq!(report.warnings(), ["1 row is inconclusive; the notes say why"]);
 }
 
 /// `own` is a function of one pass. `sort` hands its encoder to a library.
