@@ -12,6 +12,7 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
     let regressed = gated().any(|row| row.verdict == Verdict::Regressed);
     let compared = gated().any(|row| row.change.is_some());
     let decided = gated().any(|row| matches!(row.verdict, Verdict::Unchanged | Verdict::Improved));
+    let too_wide = gated().any(|row| row.verdict == Verdict::Inconclusive && row.change.is_some());
     let open = gated()
         .filter(|row| row.verdict == Verdict::Inconclusive || has_half_a_comparison(row))
         .filter(|row| !row.folded)
@@ -37,8 +38,6 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
         report.warn(format!("the gate's pattern `{pattern}` matches no row"));
     }
     if compared && open > 0 {
-        let too_wide =
-            gated().any(|row| row.verdict == Verdict::Inconclusive && row.change.is_some());
         let remedy = if too_wide {
             "inconclusive; measure for longer, or raise the threshold"
         } else {
