@@ -7,6 +7,7 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 mkdir "$work/src"
 cd "$work"
+cp "$root/Cargo.lock" .
 cat >Cargo.toml <<EOF
 [package]
 name = "many"
@@ -32,11 +33,11 @@ write() {
 }
 
 # Processor time, which other load on the machine hardly changes.
-TIMEFORMAT=%1U
-printf '%-18s%12s%12s\n' "seconds of CPU" plain annotated
+TIMEFORMAT=%2U
+printf '%-18s%12s%12s%12s\n' "seconds of CPU" plain annotated no_hooks
 for command in check build "build --release"; do
     printf '%-18s' "$command"
-    for attribute in "" "#[gpu_profile::gpu_profile]"; do
+    for attribute in "" "#[gpu_profile::gpu_profile]" "#[gpu_profile::gpu_profile(no_hooks)]"; do
         : >src/lib.rs
         cargo $command --quiet
         write "$attribute" >src/lib.rs

@@ -86,15 +86,15 @@ impl Hooks<'_> {
         variable(expr).is_some_and(|name| self.encoders.contains(name))
     }
 
-    /// Whether an encoder is among a macro's arguments, and not just before a method of it.
+    /// Whether an encoder is one of a macro's arguments.
     fn is_given_encoder(&self, call: &syn::Macro) -> bool {
         let tokens: Vec<_> = call.tokens.clone().into_iter().collect();
-        let is_dot = |at: usize| matches!(tokens.get(at), Some(TokenTree::Punct(mark)) if mark.as_char() == '.');
-        let is_given = |(at, token): (usize, &TokenTree)| {
-            matches!(token, TokenTree::Ident(name) if self.encoders.contains(name))
-                && !is_dot(at + 1)
+        let is_comma =
+            |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if mark.as_char() == ',');
+        let is_encoder = |argument: &[TokenTree]| {
+            syn::parse2(argument.iter().cloned().collect()).is_ok_and(|expr| self.is_encoder(&expr))
         };
-        !is_untouched(call) && tokens.iter().enumerate().any(is_given)
+        !is_untouched(call) && tokens.split(is_comma).any(is_encoder)
     }
 
     /// Whether a call named like wgpu's can be wgpu's, with this as its last argument.

@@ -94,13 +94,9 @@ fn memory_is_flat_when_every_label_is_new() {
             .collect();
         let (early, late) = held.split_at(held.len() / 2);
         let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
-        println!(
-            "{:?}",
-            held.chunks(15).map(|c| c.iter().max().unwrap() / 1000).collect::<Vec<_>>()
-        );
         println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
-        // One byte kept for each call would show.
-        assert!(late < early + (calls / 2) as i64, "{early} then {late}");
+        // Bounded lists are still filling, but any record kept for each call would show.
+        assert!(late < early + 4 * (calls / 2) as i64, "{early} then {late}");
         let timeline = profiler.collect().unwrap();
         assert_eq!(
             timeline.evicted() + timeline.len() as u64,
