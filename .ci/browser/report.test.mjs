@@ -209,6 +209,7 @@ onPage("labels stay text", markup, async page => {
 onPage("a version 1 capture with two devices, losses and eviction shows them all", fixture, async page => {
   assert.match(await page.textContent("#notices"), /software driver[^]*Evicted[^]*not aligned/);
   assert.deepEqual(await page.locator("#calls caption").allInnerTexts(), ["Test GPU 1 #0", "Test GPU 2 #1"]);
+  assert.deepEqual(await page.evaluate(() => lines.map(line => line.title).filter(title => /^GPU #/.test(title))), ["GPU #0 · Test GPU 1", "GPU #1 · Test GPU 2"]);
   assert.match(await details(page), /Test GPU 1 #0[^]*Test GPU 2 #1/);
   await assertOnScreen(page, section(page, "Heaviest functions"));
   await picture(page, "two-devices", true);

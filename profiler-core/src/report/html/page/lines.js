@@ -102,7 +102,9 @@ function addTrack(side, track) {
     places[side][id * 2] = lines.length + offset;
     places[side][id * 2 + 1] = at;
   }));
-  addLines(side === "gpu" ? `GPU · ${track.name}` : `${track.maps ? "Maps" : "Host"} · ${track.name}`, "spans", lists, { side, track });
+  // A device's number comes first, since a long name is cut short.
+  const [, name, number = ""] = side === "gpu" && data.devices.length > 1 ? track.name.match(/^([^]*?)( #\d+)?$/) : [, track.name];
+  addLines(`${side === "gpu" ? "GPU" + number : track.maps ? "Maps" : "Host"} · ${name}`, "spans", lists, { side, track });
 }
 
 // The GPU's work comes first, since only the first lines show without scrolling.
