@@ -2,7 +2,7 @@
 # Runs the binaries that pack.sh put beside it. All that they print goes to RESULTS/log.txt too.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-all=(accuracy examples overhead stress rates)
+all=(accuracy examples overhead custom tests rates)
 mkdir -p "${1:?usage: measure.sh RESULTS [PART...], where the parts are: ${all[*]}}" && cd "$1" || exit 2
 shift
 [ $# -gt 0 ] || set -- "${all[@]}"
@@ -10,14 +10,15 @@ shift
 part() {
     case $1 in
     accuracy) "$here/accuracy" --bench ;;
-    examples) "$here/image" && "$here/lampshade-30" && "$here/frame_loop" ;;
-    overhead) "$here/overhead-30" --bench && "$here/overhead" --bench ;;
-    stress) GPU_PROFILE_STRESS=1 "$here/gpu" stress faults model controls ;;
+    examples) for example in image lampshade frame_loop diagnose peaks; do "$here/$example" || return; done ;;
+    overhead) "$here/overhead" --bench ;;
+    custom) for _ in {1..10}; do "$here/wgpu-with-default" && "$here/wgpu-with-custom" || return; done ;;
+    tests) "$here/gpu" --skip diagnostics ;;
     rates)
         local runs status=0
         runs=$(mktemp -d)
         # shellcheck disable=SC2086 # RATES is a list of that example's arguments.
-        "$here/detection_rates" --stages "$here/stages" --cli "$here/cargo-gpu-profile" --folder "$runs" ${RATES:-} || status=$?
+        "$here/detection_rates" --stages "$here/stages" --cli "$here/cargo-gpu-profile" --folder "$runs" ${RATES:-library=20 rare=5 neighbour=10 against-loaded=5} || status=$?
         rm -r "$runs"
         return $status
         ;;

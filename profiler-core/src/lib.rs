@@ -98,7 +98,7 @@ pub mod tune;
 /// | `all_threads` | Work that any thread encodes during the call is its own, as burn needs |
 /// | `passes_only` | No timestamps beneath it but those of passes |
 /// | `bracket = encoder` | On a plain device, times all that goes into that parameter |
-/// | `no_hooks` | Leaves the body as it is. A watched device loses nothing, and it compiles faster. |
+/// | `no_hooks` | Leaves the body as it is. It compiles faster, and is not in [`sites`]. A watched device times it all the same. |
 /// | `crate = path` | Where this crate is, if it is renamed |
 /// | `skip` | Leaves a function of an annotated block out |
 ///

@@ -4,7 +4,8 @@ use crate::timeline::Site;
 
 /// Every site in the program, those of its dependencies too, sorted by module, file and line.
 ///
-/// The linker puts this list together. Where it leaves it empty, calls are still recorded.
+/// The linker puts this list together. Where it leaves it empty, calls are still recorded. Functions
+/// with the option `no_hooks` are not in it.
 #[must_use]
 pub fn sites() -> Vec<&'static Site> {
     #[cfg(gpu)]

@@ -217,13 +217,16 @@ fn declare_site(
     let (name, category) = (text(options.fixed_name()), text(options.category.as_ref()));
     let ident = function.unraw().to_string();
     let line = quote_spanned!(function.span()=> line!());
+    // It takes the compiler twice as long as all the rest.
+    let register = (!options.no_hooks)
+        .then(|| quote!(#private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }));
     quote! {
         enum __GpuProfile {}
         static __GPU_PROFILE_SITE: #private::Callsite = #private::Callsite::new(
             #ident, #name, #category, ::core::any::type_name::<__GpuProfile>,
             ::core::module_path!(), ::core::file!(), #line, #flags,
         );
-        #private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }
+        #register
     }
 }
 
