@@ -58,8 +58,6 @@ pub extern crate wgpu31 as wgpu;
 
 #[cfg(gpu)]
 mod live;
-#[cfg(gpu)]
-mod peaks;
 mod platform;
 #[cfg(gpu)]
 mod profiler;
@@ -108,9 +106,9 @@ pub use gpu_profile_macros::gpu_profile;
 #[cfg(any(not(gpu), feature = "off"))]
 pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
 #[cfg(all(gpu, not(target_family = "wasm")))]
-pub use peaks::peaks;
+pub use profiler::peaks::peaks;
 #[cfg(gpu)]
-pub use peaks::{PeaksError, peaks_async};
+pub use profiler::peaks::{PeaksError, peaks_async};
 pub use sites::sites;
 #[cfg(not(gpu))]
 pub use source::inert::{Scope, add_to_counter, event, set_counter};

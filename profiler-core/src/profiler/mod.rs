@@ -1,5 +1,6 @@
 //! The user's side: the handle, its settings, sessions and events. It owns the rest.
 
+mod attach;
 mod attachment;
 mod environment;
 pub(crate) mod error;
@@ -7,6 +8,7 @@ pub(crate) mod handle;
 pub(crate) mod instance;
 pub(crate) mod isolation;
 pub(crate) mod marks;
+pub(crate) mod peaks;
 mod resources;
 pub(crate) mod settings;
 pub(crate) mod shared;

@@ -134,6 +134,11 @@ fn around_kernels(tree: &[Row]) -> u64 {
     times.fold(0, u64::saturating_add)
 }
 
+fn shortest_stamped(tree: &[Row]) -> Option<u64> {
+    let stamped = tree.iter().filter(|row| row.stats.stamped >= row.stats.timed.max(1));
+    stamped.filter_map(|row| Some(row.stats.range()?.0)).min()
+}
+
 fn stamps(
     device: &DeviceInfo,
     (stamped, summary): (u64, Option<&DeviceSummary>),
@@ -142,16 +147,22 @@ fn stamps(
     let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |least| {
         let around = summary.map_or(0, |summary| around_kernels(&summary.tree));
         let all = least.saturating_mul(stamped).saturating_add(around);
-        let each = all / stamped.max(1);
-        let share = summary.map(|summary| summary.busy).filter(|&busy| busy >= all && busy > 0);
-        let share = share.map_or(String::new(), |busy| {
-            format!(", {} in all", percent(all as f64 / busy as f64))
-        });
-        format!(
-            "At least {} of the time is the timestamps' ({} each{share})",
-            Nanos(all),
-            Nanos(each)
-        )
+        let busy = summary.map(|summary| summary.busy).filter(|&busy| busy >= all && busy > 0);
+        let share = |time: u64, busy: u64| percent(time as f64 / busy as f64);
+        // No timestamp takes longer than the shortest dispatch that it timed.
+        let most = summary.and_then(|summary| shortest_stamped(&summary.tree));
+        let most = most.map(|most| most.saturating_mul(stamped).saturating_add(around));
+        if let Some((most, busy)) = most.zip(busy).filter(|&(most, busy)| all < most && most < busy)
+        {
+            let (from, to) = (share(all, busy), share(most, busy));
+            let (all, most) = (Nanos(all), Nanos(most));
+            return format!(
+                "Between {all} and {most} of the time is the timestamps' ({from} to {to} in all)"
+            );
+        }
+        let share = busy.map_or(String::new(), |busy| format!(", {} in all", share(all, busy)));
+        let (all, each) = (Nanos(all), Nanos(all / stamped.max(1)));
+        format!("At least {all} of the time is the timestamps' ({each} each{share})")
     });
     (stamped > 0).then(|| {
         format!(

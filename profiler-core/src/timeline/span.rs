@@ -29,8 +29,8 @@ impl<'a> Span<'a> {
         self.data().gpu.ok().map(pick).map(Duration::from_nanos)
     }
 
-    /// The function's name or the pass's label. A pass with no label is `compute pass` or
-    /// `render pass`.
+    /// The function's name, or the label of a pass, a kernel's pipeline or a group. A pass with no
+    /// label is `compute pass` or `render pass`, and a copy is named for what it does, as `clear`.
     #[must_use]
     pub fn name(self) -> &'a str {
         &self.data().path.name

@@ -1,8 +1,9 @@
 //! Each rule on a program that has the fault, and on its mended twin, which gets no finding.
 //!
-//! The faults are large and the twins keep the device full, so that both hold on a loaded machine.
+//! The faults are large and the twins keep the device full, and the host's delays grow with the
+//! device's times, so that both hold on a loaded machine.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpu_profile::report::{Finding, FindingKind};
 use gpu_profile::{Timeline, gpu_profile, wgpu};
@@ -41,10 +42,11 @@ fn wait_for_each_step(program: &Program, is_slow: bool) {
         program.wait();
     }
     for _ in 0..STEPS {
+        let start = Instant::now();
         program.step(1, HEAVY);
         if is_slow {
             wait_for_step(program);
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(start.elapsed() / 2);
         }
     }
 }
@@ -72,16 +74,18 @@ fn reading_each_step_back_without_blocking() {
         let (sender, mapped) = std::sync::mpsc::channel();
         staging.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
         while mapped.try_recv().is_err() {
+            std::thread::sleep(Duration::from_micros(100));
             program.device.poll(wgpu::PollType::Poll).unwrap();
         }
         staging.unmap();
     }
     check(FindingKind::RoundTrips, "read_back", |program, is_slow| {
         let staging = program.buffer(4, wgpu::BufferUsages::MAP_READ);
-        for step in 1..=4 * STEPS {
-            if is_slow || step == 4 * STEPS {
+        for step in 1..=2 * STEPS {
+            if is_slow || step == 2 * STEPS {
+                let start = Instant::now();
                 read_back(program, &staging);
-                std::thread::sleep(Duration::from_millis(10));
+                std::thread::sleep(start.elapsed());
             } else {
                 program.step(1, HEAVY);
             }
@@ -169,13 +173,16 @@ fn a_submission_for_each_tiny_pass() {
 #[test]
 fn slow_encoding() {
     #[gpu_profile]
-    fn prepare_and_draw(program: &Program, is_slow: bool) {
-        if is_slow {
-            std::thread::sleep(Duration::from_millis(60));
-        }
+    fn prepare_and_draw(program: &Program, preparation: Duration) {
+        std::thread::sleep(preparation);
         program.step(1, HEAVY);
     }
     check(FindingKind::HostBound, "prepare_and_draw", |program, is_slow| {
-        (0..STEPS).for_each(|_| prepare_and_draw(program, is_slow));
+        let (unseen, start) = (gpu_profile::unprofiled(), Instant::now());
+        (0..4).for_each(|_| program.step(1, HEAVY));
+        program.wait();
+        drop(unseen);
+        let preparation = if is_slow { start.elapsed() } else { Duration::ZERO };
+        (0..STEPS).for_each(|_| prepare_and_draw(program, preparation));
     });
 }

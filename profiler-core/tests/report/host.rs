@@ -37,11 +37,12 @@ fn each_call_is_under_its_function_with_its_bytes_and_the_profilers_own_are_nowh
     let profiler = program.attach(Settings::new());
     load(&program);
     let mut run = profiler.collect().unwrap();
+    // Results ride on some of these encoders, and then `try_collect` submits for the rest.
     for _ in 0..3 {
         program.step(1, TINY);
         std::thread::sleep(std::time::Duration::from_millis(60));
-        run.merge(profiler.try_collect());
     }
+    run.merge(profiler.try_collect());
     read(&program);
     run.merge(profiler.collect().unwrap());
 
@@ -63,6 +64,7 @@ fn each_call_is_under_its_function_with_its_bytes_and_the_profilers_own_are_nowh
         (HostKind::Texture, "load", 1, Some(512)),
     ];
     assert_eq!(rows, expected, "{summary}");
+    assert_eq!(summary.function("Program::submit").unwrap().calls(), 3);
     let text = summary.to_string();
     for line in ["write buffer in load ", "texture atlas ", "These are bytes created"] {
         assert!(text.lines().any(|found| found.starts_with(line)), "no {line:?} in\n{text}");

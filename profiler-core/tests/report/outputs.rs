@@ -142,7 +142,7 @@ fn with_kernels_on_each_dispatch_has_a_time_and_the_timestamps_have_a_share() {
 
         let words = summary.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(words.contains("Dispatches timed one by one: "), "{summary}");
-        assert!(words.contains("At least ") && words.contains("% in all"), "{summary}");
+        assert!(words.contains("is the timestamps' (") && words.contains("% in all"), "{summary}");
         assert!(!words.contains(HOW_TO_TIME_EACH), "{summary}");
     }
 }

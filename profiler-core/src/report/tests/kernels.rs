@@ -185,19 +185,17 @@ fn a_summary_of_many_kernels_shows_the_heaviest_and_counts_the_rest() {
 }
 
 #[test]
-fn the_time_of_a_pass_outside_its_stamped_kernels_is_the_timestamps() {
+fn the_timestamps_take_the_time_around_the_kernels_and_at_most_the_shortest_kernel_each() {
     let mut run = watched(1);
     run.devices[0].info.stamp_cost = micros(1);
     run.spans.push(span(1, 0, &path("#p"), 0, 100 * US));
-    for (id, start) in [(2, 3 * US), (3, 50 * US)] {
-        let mut kernel =
-            span(id, 1, &path("#p/@k"), start, start + 47 * US).with_dispatches(1, [1; 3]);
-        kernel.dispatches.stamped = true;
-        run.spans.push(kernel);
+    for (id, start, end) in [(2, 3, 10), (3, 10, 97)] {
+        let kernel = span(id, 1, &path("#p/@k"), start * US, end * US);
+        run.spans.push(kernel.with_dispatches(1, [1; 3]).with_stamps());
     }
-    let text = format!("{:100}", run.summary()).replace("\n      ", " ");
+    let said = run.summary().warnings.remove(0);
     assert!(
-        text.contains("8.00 µs of the time is the timestamps' (4.00 µs each, 8.0% in all)"),
-        "{text}"
+        said.contains("Between 8.00 µs and 20.0 µs") && said.contains("8.0% to 20.0%"),
+        "{said}"
     );
 }

@@ -57,7 +57,7 @@ impl Device {
     /// Handles on the same device and queue whose use is not recorded, and what will feed the
     /// program's own work to the profiler that has them.
     pub fn unwatched(&self, queue: &Queue) -> (Gpu, Watcher) {
-        let (watch, sets) = (Arc::<Watch>::default(), Arc::<OwnSets>::default());
+        let (watch, sets) = (Arc::new(Watch::own()), Arc::<OwnSets>::default());
         let device =
             Self { inner: self.inner.clone(), watch: watch.clone(), role: Role::Own(sets.clone()) };
         let queue = Queue { automatic: Arc::default(), inner: queue.inner.clone(), watch };

@@ -47,6 +47,8 @@ pub(super) struct Shader {
 
 #[derive(Default)]
 pub(crate) struct Watch {
+    /// It belongs to the profiler's own handles, whose use says nothing of the running call.
+    is_own: bool,
     link: Mutex<Option<Arc<Link>>>,
     /// The labels and sizes of buffers. These tables are kept with no profiler too, for a later one.
     buffers: Mutex<Map<u64, (Option<Arc<str>>, u64)>>,
@@ -114,6 +116,10 @@ pub(super) fn label(text: Option<&str>) -> Option<Arc<str>> {
 }
 
 impl Watch {
+    pub(super) fn own() -> Self {
+        Self { is_own: true, ..Self::default() }
+    }
+
     pub fn has_profiler(&self) -> bool {
         lock(&self.link).is_some()
     }
@@ -121,7 +127,7 @@ impl Watch {
     /// `None` where there is no profiler, or nothing at all is recording.
     #[inline]
     pub(super) fn link(&self) -> Option<Arc<Link>> {
-        if !is_recording() {
+        if !is_recording() || self.is_own {
             return None;
         }
         let link = lock(&self.link).clone();
