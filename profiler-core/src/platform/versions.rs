@@ -14,6 +14,11 @@ pub(crate) const WGPU_VERSION: u32 = match (cfg!(wgpu_29), cfg!(wgpu_30)) {
     _ => 31,
 };
 
+/// Every feature that allows a timestamp somewhere.
+pub(crate) const TIMESTAMPS: wgpu::Features = wgpu::Features::TIMESTAMP_QUERY
+    .union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
+    .union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES);
+
 /// The size of a vertex or index buffer's binding.
 #[cfg(wgpu_31)]
 pub(crate) type BindingSize = Option<wgpu::BufferAddress>;
@@ -333,7 +338,7 @@ pub(crate) fn test_device() -> (wgpu::Device, wgpu::Queue) {
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-    let required_features = crate::features(&adapter);
+    let required_features = adapter.features() & TIMESTAMPS;
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     pollster::block_on(adapter.request_device(&descriptor)).unwrap()
 }

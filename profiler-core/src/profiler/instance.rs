@@ -5,8 +5,8 @@ use super::environment;
 use super::settings::Settings;
 use crate::live;
 use crate::platform::sync::lock;
-use crate::platform::versions::{InstanceDescriptor, SameWgpu};
-use crate::source::device::{self, TIMESTAMPS};
+use crate::platform::versions::{InstanceDescriptor, SameWgpu, TIMESTAMPS};
+use crate::source::device;
 use crate::wgpu;
 
 /// Use it in place of `wgpu::Instance::new`. The devices that come from it are *watched*: a

@@ -7,13 +7,9 @@ use super::forward::forward;
 use super::objects::{Adapter, Device, OnDevice, Queue, Role, Surface, real_surface};
 use super::spy;
 use super::watch::Watch;
+use crate::platform::versions::TIMESTAMPS;
 use crate::readback::collect::calling_back;
 use crate::wgpu::{self, Features, custom::*};
-
-/// Every feature that allows a timestamp somewhere.
-pub(crate) const TIMESTAMPS: Features = Features::TIMESTAMP_QUERY
-    .union(Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
-    .union(Features::TIMESTAMP_QUERY_INSIDE_PASSES);
 
 pub(crate) fn watched_instance(
     descriptor: wgpu::InstanceDescriptor,

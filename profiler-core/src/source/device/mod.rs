@@ -29,7 +29,7 @@ mod watch;
 
 pub(crate) use compute_pass::ComputePass;
 pub(crate) use encoder::Encoder;
-pub(crate) use instance::{TIMESTAMPS, watched_instance};
+pub(crate) use instance::watched_instance;
 pub(crate) use objects::{Device, Queue};
 pub(crate) use render_pass::RenderPass;
 pub(crate) use watch::Watcher;
