@@ -115,12 +115,14 @@ const NONE: u64 = 0;
 impl Call {
     /// Begins a call. `generics` is the name of a closure in the function.
     #[must_use]
+    #[inline]
     pub fn enter(site: &'static Callsite, generics: &'static str) -> Self {
-        if may_be_recording() {
-            Self::enter_with(site, generics, Details::wanted())
-        } else {
-            Self::dormant(site)
-        }
+        if may_be_recording() { Self::enter_slowly(site, generics) } else { Self::dormant(site) }
+    }
+
+    #[inline(never)]
+    fn enter_slowly(site: &'static Callsite, generics: &'static str) -> Self {
+        Self::enter_with(site, generics, Details::wanted())
     }
 
     /// The same, with computed options.
@@ -175,8 +177,11 @@ impl Call {
 }
 
 impl Drop for Call {
+    #[inline]
     fn drop(&mut self) {
-        self.take_token().into_iter().for_each(calls::exit);
+        if let Some(token) = self.take_token() {
+            calls::exit(token);
+        }
     }
 }
 
