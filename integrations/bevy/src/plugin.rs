@@ -3,15 +3,16 @@
 use std::error::Error;
 use std::sync::Arc;
 
+use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy::prelude::*;
 use bevy::render::renderer::{
     RenderAdapter, RenderAdapterInfo, RenderInstance, RenderQueue, WgpuWrapper,
 };
 use bevy::render::settings::RenderCreation;
-use bevy::render::{Render, RenderApp, RenderPlugin, RenderSystems};
+use bevy::render::{RenderApp, RenderPlugin};
 use gpu_profile::report::Recent;
 use gpu_profile::wgpu::{self, Features};
-use gpu_profile::{Profiler, Settings};
+use gpu_profile::{Profiler, Settings, gpu_profile};
 
 /// Add it after `DefaultPlugins.set(plugin.render_plugin())`.
 pub struct GpuProfilePlugin {
@@ -66,10 +67,26 @@ impl Plugin for GpuProfilePlugin {
         let profiler = self.profiler.clone();
         app.insert_resource(GpuProfile { profiler: profiler.clone(), recent: Recent::frames(120) });
         app.add_systems(First, collect);
+
         // The render world runs beside the main world's next frame, so the mark belongs there.
-        let mark_frame = move || profiler.mark_frame();
-        app.sub_app_mut(RenderApp).add_systems(Render, mark_frame.in_set(RenderSystems::Cleanup));
+        let render_app = app.sub_app_mut(RenderApp);
+        let schedule = render_app.update_schedule.replace(Profiled.intern());
+        let schedule = schedule.expect("the render app has a schedule");
+        render_app.add_systems(Profiled, move |world: &mut World| {
+            profiler.mark_frame();
+            render(world, schedule);
+        });
     }
+}
+
+/// Runs in place of the render app's own schedule.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct Profiled;
+
+/// Bevy runs a system on any free thread. Without `all_threads`, a pass would have a row under each.
+#[gpu_profile(all_threads)]
+fn render(world: &mut World, schedule: InternedScheduleLabel) {
+    world.run_schedule(schedule);
 }
 
 fn collect(mut profile: ResMut<GpuProfile>) {

@@ -21,7 +21,10 @@ struct App {
 
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut egui::Ui, frame: &mut eframe::Frame) {
-        self.profiler.mark_frame();
+        // egui may lay a frame out more than once.
+        if ui.ctx().current_pass_index() == 0 {
+            self.profiler.mark_frame();
+        }
         self.recent.add(&self.profiler.try_collect());
         Panel::left("profile").show(ui, |ui| table::show(ui, &self.recent));
 
