@@ -19,10 +19,14 @@ type Part = fn(&Gpu, &Spin, Effort);
 
 const PARTS: [(&str, Part); 6] = [
     ("overhead/frames", |gpu, _, effort| frames::report(gpu, effort)),
-    ("overhead/threads", |gpu, _, effort| threads::report(gpu, effort.rounds(gpu, 20))),
+    ("overhead/threads", |gpu, _, effort| {
+        [&Gpu::open(), gpu]
+            .into_iter()
+            .for_each(|gpu| threads::report(gpu, effort.rounds(gpu, 10)));
+    }),
     ("overhead/idle", |gpu, spin, effort| idle::report(gpu, spin, effort.rounds(gpu, 100))),
     ("overhead/gpu", |gpu, spin, effort| gpu_time::per_pass(gpu, spin, effort.rounds(gpu, 15))),
-    ("overhead/sampling", |gpu, _, effort| sampling::report(gpu, effort.rounds(gpu, 8))),
+    ("overhead/sampling", |gpu, _, effort| sampling::report(&Gpu::open(), effort.rounds(gpu, 8))),
     ("overhead/scaling", scaling::report),
 ];
 

@@ -23,6 +23,7 @@ fn frame_loop(gpu: &Gpu, spin: &Spin, profiler: Option<&Profiler>, in_flight: us
         let mut encoder = gpu.encoder();
         (0..calls).for_each(|_| encode(&mut encoder, spin, GROUPS));
         if frame == 2 || frame == FRAMES + 2 {
+            let _by_hand_alone = gpu_profile::unprofiled();
             stamp_at_end(&mut encoder, spin, &ends, u32::from(frame > 2));
         }
         submitted.push(gpu.queue.submit([encoder.finish()]));
@@ -44,10 +45,17 @@ pub fn report(gpu: &Gpu, rounds: usize) {
     let settings = Settings::new().sample_one_in(64);
     let profiler = Profiler::attach_with(&gpu.device, &gpu.queue, settings)
         .expect("the device has timestamps");
-    println!("\nSampling 1 in 64 in a frame loop\n");
+    println!("\nSampling 1 in 64 in a frame loop, on a watched device\n");
     println!("{:<34}{:>12}{:>10}", "the next frame is encoded", "µs a pass", "slower");
     for (name, in_flight) in [("while the GPU runs the last", 1), ("once the GPU is idle", 0)] {
-        let run = |profiled: bool| frame_loop(gpu, &spin, profiled.then_some(&profiler), in_flight);
+        let run = |profiled: bool| {
+            if profiled {
+                profiler.resume()
+            } else {
+                profiler.pause()
+            }
+            frame_loop(gpu, &spin, profiled.then_some(&profiler), in_flight)
+        };
         let samples: Vec<_> = (0..rounds).map(|_| [true, false, false, true].map(run)).collect();
         println!(
             "{name:<34}{:>12.1}{:>+9.2}%",

@@ -23,6 +23,7 @@ pub fn report(gpu: &Gpu, rounds: usize) {
     let mut methods = Method::all(gpu, &profiler);
     let [one, eight] = [1, 8].map(|count| together(gpu, &profiler, &mut methods, count, rounds));
     println!("\nRecording on several threads at once, in ns for each call ({cores} cores)\n");
+    println!("The device is {}.", if profiler.device_info().watched { "watched" } else { "plain" });
     println!("{:<28}{:>10}{:>11}{:>8}", "", "1 thread", "8 threads", "ratio");
     let row = |name: &str, pick: &dyn Fn(&[f64]) -> f64| {
         let [alone, together] = [&one, &eight].map(|all| median(all.iter().map(|row| pick(row))));
@@ -68,6 +69,12 @@ fn together(
         }
     };
     let turn = |kind: usize| {
+        // A watched device would record the other methods' passes too.
+        if kind + 2 >= kinds {
+            profiler.resume()
+        } else {
+            profiler.pause()
+        }
         barrier.wait();
         let (mut encoders, times): (Vec<_>, Vec<_>) = recorded.iter().take(count).unzip();
         if let Some(method) = methods.write().expect("no thread panics").get_mut(kind) {

@@ -1,11 +1,32 @@
 //! Shared state that survives a panic, and that can hold wgpu's objects in the browser.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// Locks past poisoning: a panic on one of the user's threads must not spread through us.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    try_lock(mutex).unwrap_or_else(|| wait_for(mutex))
+}
+
+#[inline]
+pub(crate) fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
+}
+
+/// Our locks are held for far less time than it takes to put a thread to sleep and wake it.
+#[cold]
+fn wait_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    let attempt = |round: u32| {
+        (0..2 << round.min(4)).for_each(|_| std::hint::spin_loop());
+        try_lock(mutex)
+    };
+    (0..64)
+        .find_map(attempt)
+        .unwrap_or_else(|| mutex.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// A wgpu object that may sit in shared state. In the browser wgpu's types are not `Send`, so there

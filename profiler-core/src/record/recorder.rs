@@ -13,7 +13,7 @@ use super::log::{ID_STEP, Id, Parent, Record, Records};
 use super::site::Callsite;
 use super::slots::{Pool, Query, SET_SLOTS};
 use crate::platform::clock;
-use crate::platform::sync::{Local, Map, lock};
+use crate::platform::sync::{Local, Map, lock, try_lock};
 use crate::{Reason, wgpu};
 
 /// So many records are turned into spans even if nobody asks for results.
@@ -169,6 +169,8 @@ pub(crate) struct Recorder {
     pub readback_at: AtomicU64,
     /// Empties the log when it has grown long.
     pub drain: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// Held by the thread that does so.
+    draining: Mutex<()>,
     log: Mutex<Log>,
     /// `None` once detached: threads keep the recorder for a while, but must not keep the device.
     gpu: Mutex<Option<Arc<Local<Gpu>>>>,
@@ -190,6 +192,7 @@ impl Recorder {
             publications: 0.into(),
             readback_at: 0.into(),
             drain: OnceLock::new(),
+            draining: Mutex::new(()),
             log: Mutex::default(),
             gpu: Mutex::new(Some(Arc::new(Local::new(gpu)))),
             home: Local::new(()),
@@ -260,7 +263,11 @@ impl Recorder {
     /// Call it with nothing locked, after recording something.
     #[inline]
     pub fn relieve(&self, records: usize) {
-        if records >= MAX_RECORDS {
+        // One thread is enough, unless the others are too fast for it.
+        if records >= MAX_RECORDS
+            && let turn = try_lock(&self.draining)
+            && (turn.is_some() || records >= 8 * MAX_RECORDS)
+        {
             self.drain.get().into_iter().for_each(|drain| drain());
         }
     }
