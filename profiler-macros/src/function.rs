@@ -154,8 +154,7 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
 /// A match would keep a returned closure from getting its types from `impl Fn(..)`. The label keeps
 /// the braces from being called unused.
 fn enclose_body(signature: &Signature, body: &Block) -> TokenStream {
-    let is_opaque = |ty: &syn::Type| may_be_code(ty) && any_word(ty, |word| word == "impl");
-    if return_type(signature).is_some_and(is_opaque) {
+    if any_word(&signature.output, |word| word == "impl") {
         quote!('_gpu_profile: #body)
     } else {
         enclose(body)
@@ -201,6 +200,7 @@ fn hooks<'a>(
         encoders,
         enter_closure,
         spawns,
+        deferred: None,
         passes_hooked: 0,
         changes: 0,
     }
@@ -216,7 +216,7 @@ fn declare_site(
         |text: Option<&syn::LitStr>| text.map_or_else(|| quote!(""), ToTokens::to_token_stream);
     let (name, category) = (text(options.fixed_name()), text(options.category.as_ref()));
     let ident = function.unraw().to_string();
-    let line = quote_spanned!(function.span()=> line!());
+    let line = quote_spanned!(function.span()=> ::core::line!());
     // It takes the compiler twice as long as all the rest.
     let register = (!options.no_hooks)
         .then(|| quote!(#private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }));

@@ -48,7 +48,11 @@ pub fn output_of_returned(signature: &Signature) -> Option<&Type> {
                 PathArguments::AngleBracketed(list) if name.ends_with("Future") => {
                     self.0 = self.0.or(match list.args.last() {
                         Some(GenericArgument::AssocType(output)) => Some(&output.ty),
-                        Some(GenericArgument::Type(output)) if name.ends_with("BoxFuture") => {
+                        Some(GenericArgument::Type(output))
+                            if name.ends_with("BoxFuture")
+                                && list.args.len() == 2
+                                && matches!(list.args[0], GenericArgument::Lifetime(_)) =>
+                        {
                             Some(output)
                         }
                         _ => None,
@@ -98,6 +102,14 @@ pub fn rebind_parameters(
             }
             FnArg::Typed(parameter) => parameter,
         };
+        // A lint now fires on the parameter or on its binding, and cannot be expected of both.
+        for attribute in &mut parameter.attrs {
+            if let (true, syn::Meta::List(list)) =
+                (attribute.path().is_ident("expect"), &mut attribute.meta)
+            {
+                list.path = syn::parse_quote!(allow);
+            }
+        }
         let attributes = &parameter.attrs;
         let needed = any_word(&parameter.pat, &is_needed);
         match &mut *parameter.pat {

@@ -43,6 +43,8 @@ pub struct Hooks<'a> {
     pub enter_closure: TokenStream,
     /// Whether the function starts work on other threads, so that each closure with a call needs that.
     pub spawns: bool,
+    /// Inside a macro's arguments, whose form may matter to it, the callees to note before it.
+    pub deferred: Option<Vec<String>>,
     pub passes_hooked: usize,
     pub changes: usize,
 }
@@ -94,7 +96,7 @@ impl Hooks<'_> {
         let is_encoder = |argument: &[TokenTree]| {
             syn::parse2(argument.iter().cloned().collect()).is_ok_and(|expr| self.is_encoder(&expr))
         };
-        !is_untouched(call) && tokens.split(is_comma).any(is_encoder)
+        tokens.split(is_comma).any(is_encoder)
     }
 
     /// Whether a call named like wgpu's can be wgpu's, with this as its last argument.
@@ -104,6 +106,21 @@ impl Hooks<'_> {
             Expr::Lit(_) | Expr::Reference(syn::ExprReference { mutability: Some(_), .. })
         );
         self.passes && !is_other && !self.is_encoder(argument)
+    }
+
+    /// Hooks the passes in a macro's arguments, and returns the notes that must come before it.
+    fn change_macro(&mut self, call: &mut syn::Macro) -> Option<TokenStream> {
+        if is_untouched(call) {
+            return None;
+        }
+        let is_outermost = self.deferred.is_none();
+        let unknown = self.is_given_encoder(call).then(String::new);
+        self.deferred.get_or_insert_default().extend(unknown);
+        call.tokens = self.in_macro(call.tokens.clone(), true);
+        let callees = self.deferred.take_if(|_| is_outermost).filter(|all| !all.is_empty())?;
+        let private = self.private;
+        self.changes += 1;
+        Some(quote!(#(#private::hands_encoder_to(#callees);)*))
     }
 
     fn changed(&mut self, expr: &Expr) -> Option<TokenStream> {
@@ -139,7 +156,6 @@ impl Hooks<'_> {
                     name != "drop" && call.args.iter().any(|argument| self.is_encoder(argument))
                 })?
             }
-            Expr::Macro(call) if self.is_given_encoder(&call.mac) => String::new(),
             // No function has this name, so whoever gets the encoder from here counts as unseen.
             Expr::Struct(literal)
                 if literal.fields.iter().any(|field| self.is_encoder(&field.expr)) =>
@@ -148,6 +164,10 @@ impl Hooks<'_> {
             }
             _ => return None,
         };
+        if let Some(deferred) = &mut self.deferred {
+            deferred.push(callee);
+            return None;
+        }
         self.changes += 1;
         let (private, mut bare) = (self.private, expr.clone());
         let attributes = match &mut bare {
@@ -203,6 +223,21 @@ impl VisitMut for Hooks<'_> {
         let (passes, changes) = (self.passes_hooked, self.changes);
         match expr {
             Expr::Const(_) => {}
+            // What looks like a call on its left is a pattern.
+            Expr::Assign(assign)
+                if matches!(
+                    *assign.left,
+                    Expr::Call(_) | Expr::Struct(_) | Expr::Tuple(_) | Expr::Array(_)
+                ) =>
+            {
+                self.visit_expr_mut(&mut assign.right);
+            }
+            Expr::Macro(call) => {
+                if let Some(notes) = self.change_macro(&mut call.mac) {
+                    let attributes = std::mem::take(&mut call.attrs);
+                    *expr = Expr::Verbatim(quote!(#(#attributes)* ({ #notes (#call) })));
+                }
+            }
             _ => visit_mut::visit_expr_mut(self, expr),
         }
         if let Expr::Closure(closure) = expr {
@@ -232,18 +267,11 @@ impl VisitMut for Hooks<'_> {
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
-        visit_mut::visit_stmt_mut(self, statement);
-        if matches!(statement, Stmt::Macro(call) if self.is_given_encoder(&call.mac)) {
-            let private = self.private;
-            let noted = quote!(#private::hands_encoder_to(""); #statement);
-            (*statement, self.changes) =
-                (Stmt::Expr(Expr::Verbatim(noted), None), self.changes + 1);
-        }
-    }
-
-    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if !is_untouched(call) {
-            call.tokens = self.in_macro(call.tokens.clone(), true);
+        let Stmt::Macro(call) = statement else {
+            return visit_mut::visit_stmt_mut(self, statement);
+        };
+        if let Some(notes) = self.change_macro(&mut call.mac) {
+            *statement = Stmt::Expr(Expr::Verbatim(quote!(#notes #call)), None);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Small questions about syntax, and the names that the output uses.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Spacing, Span, TokenStream, TokenTree};
 use quote::{quote, ToTokens};
 use syn::{Expr, Ident, ReturnType, Signature, Type, UnOp};
 
@@ -52,7 +52,10 @@ pub fn any_word(tokens: &impl ToTokens, mut test: impl FnMut(&str) -> bool) -> b
                 word = ident.to_string();
                 test(&word)
             }
-            TokenTree::Punct(mark) if mark.as_char() == '!' && !word.is_empty() => {
+            TokenTree::Punct(mark)
+                if (mark.as_char(), mark.spacing()) == ('!', Spacing::Alone)
+                    && !word.is_empty() =>
+            {
                 test(&(std::mem::take(&mut word) + "!"))
             }
             other => {

@@ -143,7 +143,7 @@ impl Profiler {
             id,
             name: name.into(),
             metadata: owned(metadata),
-            start: clock::now(),
+            start: self.shared().collector.recorder.mark(),
             end: None,
         };
         lock(&self.shared().open_sessions).insert(id, data.clone());
@@ -155,7 +155,8 @@ impl Profiler {
     /// Marks the boundary between two frames, for [`Timeline::frames`].
     pub fn mark_frame(&self) {
         if self.is_recording() {
-            Destination::of(self).add(|results| results.frames.push(clock::now()));
+            let now = self.shared().collector.recorder.mark();
+            Destination::of(self).add(|results| results.frames.push(now));
         }
     }
 
@@ -165,7 +166,7 @@ impl Profiler {
         let shared = self.shared();
         lock(&shared.counters).clear();
         shared.collector.drain();
-        shared.collector.output.reset();
+        shared.collector.output.reset(shared.collector.recorder.mark());
         *lock(&shared.framer) = Default::default();
     }
 }
@@ -205,7 +206,8 @@ impl OpenSession {
 impl Drop for OpenSession {
     fn drop(&mut self) {
         let data = lock(&self.to.shared.open_sessions).remove(&self.id);
-        let closed = data.map(|data| (self.id, SessionData { end: Some(clock::now()), ..data }));
+        let end = Some(self.to.shared.collector.recorder.mark());
+        let closed = data.map(|data| (self.id, SessionData { end, ..data }));
         self.to.add(|results| results.sessions.extend(closed));
     }
 }

@@ -17,6 +17,10 @@ use crate::timeline::framing::Framer;
 /// How long a profiler with a live output waits for the GPU when it ends.
 const LAST_WAIT: Duration = Duration::from_secs(10);
 
+/// The same when the process ends.
+#[cfg(not(target_family = "wasm"))]
+const EXIT_WAIT: Duration = Duration::from_secs(3);
+
 /// Every profiler that is attached.
 pub(super) static PROFILERS: Mutex<Vec<Arc<Shared>>> = Mutex::new(Vec::new());
 
@@ -109,15 +113,24 @@ pub(super) fn finish_all() {
             return;
         }
         let in_callback = is_calling_back();
-        let finish = move || {
-            let finish = || all.iter().for_each(|shared| shared.finish_live(true));
-            if in_callback { calling_back(finish) } else { finish() }
+        let ((sender, flushed), theirs) = (std::sync::mpsc::channel::<()>(), all.clone());
+        let flush = move || {
+            let flush = || theirs.iter().for_each(|shared| shared.finish_live(false));
+            if in_callback {
+                calling_back(flush)
+            } else {
+                flush()
+            }
+            drop(sender);
         };
         // This thread's locals are gone by now, and a debug build of wgpu panics without its own.
-        if let Ok(thread) =
-            std::thread::Builder::new().name("gpu-profile exit".into()).spawn(finish)
-        {
-            let _ = thread.join();
+        drop(std::thread::Builder::new().name("gpu-profile exit".into()).spawn(flush));
+        // The poll runs the user's callbacks, which may want a lock that this thread holds.
+        if flushed.recv_timeout(EXIT_WAIT) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+            crate::live::complain("the live output lacks the work that was in flight at the exit");
+        }
+        for shared in all {
+            shared.collector.output.live.iter().for_each(|live| live.end(LAST_WAIT));
         }
     }
 }

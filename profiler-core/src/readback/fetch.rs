@@ -199,6 +199,10 @@ impl Readback {
     fn land(mut self) -> Option<()> {
         let gpu = self.collector.recorder.gpu()?;
         let (plan, buffers) = (self.plan.as_ref()?, self.buffers.take()?);
+        // wgpu maps before it destroys a lost device's buffers, and 29 then panics on reading one.
+        if versions::WGPU_VERSION == 29 {
+            Buffers::new(&gpu.device, &gpu.queue, 0)?;
+        }
         // A copy, since mapped memory may be slow to read, and must not be dropped under our lock.
         let data = versions::mapped(&buffers.mapped, plan.bytes())?.to_vec();
         let reusable = contained(&gpu.device, || buffers.mapped.unmap()).is_some();

@@ -1,7 +1,7 @@
 //! From the recorder's log to timelines: timestamps are read back, and the tree is built.
 //!
-//! Nothing here has a thread. It runs in the user's calls and in wgpu's callbacks, and only a
-//! collection that the user asked for polls or submits.
+//! Nothing here has a thread. It runs in the user's calls and in wgpu's callbacks, and polls or
+//! submits only in a collection, which the end of a live output is too.
 
 mod align;
 mod batches;

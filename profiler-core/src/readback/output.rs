@@ -76,8 +76,8 @@ impl Output {
         streams.get_mut(&stream).map(std::mem::take).unwrap_or_default()
     }
 
-    pub fn reset(&self) {
-        self.reset_at.store(clock::now(), Relaxed);
+    pub fn reset(&self, now: u64) {
+        self.reset_at.store(now, Relaxed);
         self.take(USER);
         self.live.iter().for_each(|live| live.reset());
     }

@@ -202,8 +202,12 @@ impl Batch {
 
     /// A host time shortly before work that `owner` encodes now.
     #[inline]
-    pub fn host_time(&self, owner: &Owner) -> u64 {
-        if owner.token == 0 { clock::now() } else { owner.start.max(self.start) }
+    pub fn host_time(&self, recorder: &Recorder, owner: &Owner) -> u64 {
+        if owner.token == 0 {
+            clock::now()
+        } else {
+            owner.start.max(self.start).max(recorder.marked_at())
+        }
     }
 
     #[inline]

@@ -68,11 +68,12 @@ impl Thread {
     #[inline]
     pub fn enter(&mut self, site: &'static Callsite, generics: &'static str) -> u64 {
         self.wake();
-        if let Some(caller) = self.top()
-            && let Some(last) = caller.handed_to.iter_mut().rfind(|name| name.is_some())
-            && *last == Some(site.ident())
+        // The empty name is a scope's, and also the note for what is no function.
+        if let Some(caller) = self.top().filter(|_| !site.ident().is_empty())
+            && let Some(note) =
+                caller.handed_to.iter_mut().find(|name| **name == Some(site.ident()))
         {
-            *last = None;
+            *note = None;
         }
         self.push(site, generics, clock::now()).token
     }
@@ -167,8 +168,8 @@ impl Thread {
 
     /// The recorder for what has no device: the callers', else the bound one, else the only one.
     pub fn likely_recorder(&self) -> Option<Arc<Recorder>> {
-        let of_callers =
-            || self.frames.iter().skip(self.floor).rev().find_map(|frame| frame.place.as_ref());
+        let places = self.frames.iter().skip(self.floor).rev().flat_map(Frame::places);
+        let of_callers = || places.into_iter().find(|place| !place.recorder.is_detached());
         match &self.bound {
             Bound::Nowhere => None,
             Bound::To { recorder, .. } => Some(recorder.clone()),
@@ -184,30 +185,36 @@ impl Thread {
         frames.take_while(|frame| !frame.quiet).for_each(|frame| frame.quiet = true);
     }
 
-    /// Ends the running call. Returns a recorder whose log has grown, with its length.
+    /// Ends the running call. Returns the recorder with the longest log, and that length.
     #[inline]
     fn leave(&mut self, end: u64) -> Option<(Arc<Recorder>, usize)> {
-        if self.top().is_some_and(|frame| frame.place.is_none() && !frame.quiet)
-            && let Some(recorder) = self.likely_recorder()
+        if self.top().is_some_and(|frame| {
+            !frame.quiet && frame.places().all(|place| place.recorder.is_detached())
+        }) && let Some(recorder) = self.likely_recorder()
         {
             self.owner(&recorder, &mut recorder.lock());
         }
         let mut frame = self.frames.pop()?;
         self.spare_names.extend(frame.name.take());
-        let mut records = 0;
-        for place in frame.places().filter(|place| place.opened || frame.published) {
+        let (mut longest, first, more) =
+            (None, frame.place.take(), std::mem::take(&mut frame.more_places));
+        for place in first.into_iter().chain(more).filter(|place| place.opened || frame.published) {
             let mut log = place.recorder.lock();
             if frame.published {
                 log.published.retain(|call| call.token != frame.token);
                 place.recorder.publications.fetch_add(1, Relaxed);
             }
             if place.opened && !place.recorder.is_detached() {
-                let record = returned(&frame, place, &log, self.key, end);
+                let record = returned(&frame, &place, &log, self.key, end);
                 log.push(record);
             }
-            records = records.max(log.records.list.len());
+            let records = log.records.list.len();
+            drop(log);
+            if longest.as_ref().is_none_or(|&(_, most)| records > most) {
+                longest = Some((place.recorder, records));
+            }
         }
-        frame.place.map(|place| (place.recorder, records))
+        longest
     }
 }
 
@@ -273,9 +280,12 @@ fn place(
         }
     };
     let place = Place { recorder: recorder.clone(), standing, opened };
-    match frame.place {
+    match frame.place.as_ref().filter(|first| !first.recorder.is_detached()) {
         None => frame.place = Some(place),
-        Some(_) => frame.more_places.push(place),
+        Some(_) => {
+            frame.more_places.retain(|known| !known.recorder.is_detached());
+            frame.more_places.push(place);
+        }
     }
     standing
 }

@@ -163,7 +163,7 @@ pub(crate) struct Recorder {
     pub policy: Policy,
     /// The thread that attached it. Other threads' work stands under their names.
     pub first_thread: u32,
-    /// Changes with [`Log::published`].
+    /// Changes with [`Log::published`], and with each pause and resume.
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
@@ -177,6 +177,7 @@ pub(crate) struct Recorder {
     home: Local<()>,
     /// The host time of the last resume: 0 if there was no pause, and the maximum during one.
     resumed_at: AtomicU64,
+    marked_at: AtomicU64,
     detached: AtomicBool,
     needs_set: AtomicBool,
     #[cfg(not(target_family = "wasm"))]
@@ -197,6 +198,7 @@ impl Recorder {
             gpu: Mutex::new(Some(Arc::new(Local::new(gpu)))),
             home: Local::new(()),
             resumed_at: 0.into(),
+            marked_at: 0.into(),
             detached: false.into(),
             needs_set: true.into(),
             #[cfg(not(target_family = "wasm"))]
@@ -238,11 +240,25 @@ impl Recorder {
         self.resumed_at.load(Relaxed) > host_time
     }
 
+    /// The time, for a boundary that later work must lie after, such as a frame's or a session's.
+    pub fn mark(&self) -> u64 {
+        let now = clock::now();
+        self.marked_at.fetch_max(now, Relaxed);
+        now
+    }
+
+    /// The latest [`mark`](Self::mark). It spares each pass a reading of the clock.
+    #[inline]
+    pub fn marked_at(&self) -> u64 {
+        self.marked_at.load(Relaxed)
+    }
+
     pub fn set_paused(&self, pause: bool) {
         let next = if pause { u64::MAX } else { clock::now() };
         let change = |known| ((known == u64::MAX) != pause).then_some(next);
         if self.resumed_at.fetch_update(Relaxed, Relaxed, change).is_ok() {
             count_active(!pause);
+            self.publications.fetch_add(1, Relaxed);
         }
     }
 
@@ -260,7 +276,7 @@ impl Recorder {
         self.lock()
     }
 
-    /// Call it with nothing locked, after recording something.
+    /// Call it with the log and the collector unlocked, after recording something.
     #[inline]
     pub fn relieve(&self, records: usize) {
         // One thread is enough, unless the others are too fast for it.
@@ -350,7 +366,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Unlocks, and has the log emptied if it has grown long. Nothing else may be locked.
+    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
     #[inline]
     pub fn finish(self) {
         let Self { recorder, log } = self;

@@ -26,7 +26,7 @@ pub(crate) struct Set {
     pub queries: Local<wgpu::QuerySet>,
     /// A cell for each slot, all ones until an encoder clears it to show that it ran.
     ///
-    /// To resolve a query that was never written can hang the GPU, and wgpu does not say when it has
+    /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say when it has
     /// rejected a submission. So a slot's first value is read only after such a proof.
     pub witnesses: Local<wgpu::Buffer>,
 }

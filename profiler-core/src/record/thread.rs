@@ -55,7 +55,7 @@ impl Frame {
 
     /// Whether it handed its encoder to code that the attribute cannot see.
     pub fn is_unbracketed(&self) -> bool {
-        self.handed_to[0].is_some() || self.site.has(Callsite::UNHOOKED)
+        self.handed_to != [None; 2] || self.site.has(Callsite::UNHOOKED)
     }
 }
 

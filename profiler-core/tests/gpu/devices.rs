@@ -70,7 +70,8 @@ fn a_binding_says_which_device_a_plain_pass_is_on() {
     let binding = profiler.bind();
     run();
     drop(binding);
-    let known = if gpu.kind.full { "in_pass" } else { "in_pass!needs-in-pass-timestamps" };
+    let timed = if cfg!(wgpu_29) { "in_pass!pass-may-be-open" } else { "in_pass" };
+    let known = if gpu.kind.full { timed } else { "in_pass!needs-in-pass-timestamps" };
     let unbound = if cfg!(wgpu_31) { "in_pass!ambiguous-device" } else { known };
     assert_eq!(shape(&profiler.collect().unwrap()), format!("{unbound} {known}"));
 }

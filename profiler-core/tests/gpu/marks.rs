@@ -210,3 +210,41 @@ fn resources_are_sampled_or_said_to_be_unavailable() {
         assert!(power.samples().all(|(_, watts)| watts > 0.0));
     });
 }
+
+#[test]
+fn boundaries_within_one_call_and_encoder_divide_its_passes() {
+    #[gpu_profile]
+    fn program(encoder: &mut CommandEncoder, gpu: &Gpu, profiler: &gpu_profile::Profiler) {
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("forgotten")));
+        profiler.reset();
+        for name in ["a", "b"] {
+            let _session = profiler.session(name, &[]);
+            gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(name)));
+        }
+        gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("c")));
+    }
+    each_source(|gpu| {
+        let profiler = gpu.attach();
+        gpu.run(|encoder| program(encoder, gpu, &profiler));
+        let timeline = profiler.collect().unwrap();
+        assert_eq!(shape(&timeline), "program([a] [b] [c])");
+        assert_eq!(
+            ["a", "b"].map(|name| shape(&timeline.session(name).unwrap().timeline())),
+            ["[a]", "[b]"]
+        );
+    });
+}
+
+#[test]
+fn events_go_to_the_profiler_that_has_replaced_another() {
+    #[gpu_profile]
+    fn program(gpu: &Gpu) -> gpu_profile::Profiler {
+        let first = gpu.attach();
+        gpu.run(|encoder| leaf(encoder, gpu));
+        drop(first);
+        let second = gpu.attach();
+        gpu_profile::event("late", &[]);
+        second
+    }
+    each_source(|gpu| assert_eq!(program(gpu).collect().unwrap().events().len(), 1));
+}

@@ -33,6 +33,12 @@ fn program() {
                 gpu.queue.on_submitted_work_done(|| std::process::exit(EXIT_CODE));
                 gpu.wait();
             }
+            "locked-exit" => {
+                static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+                let _held = LOCK.lock();
+                gpu.queue.on_submitted_work_done(|| drop(LOCK.lock()));
+                std::process::exit(EXIT_CODE);
+            }
             _ => unreachable!("{step}"),
         }
     }
@@ -121,6 +127,12 @@ fn the_outputs_are_complete_when_a_process_ends_with_its_profiler_alive() {
 fn an_exit_in_a_callback_keeps_its_code_and_says_what_the_outputs_lack() {
     let log = stderr("leaf callback-exit", &[("GPU_PROFILE", "on")]);
     assert!(log.contains("lacks the work in flight") && !log.contains("panicked"), "{log}");
+}
+
+#[test]
+fn an_exit_does_not_wait_for_ever_on_a_callback_that_wants_its_lock() {
+    let log = stderr("attach leaf collect leaf locked-exit", &[("GPU_PROFILE", "on")]);
+    assert!(log.contains("in flight at the exit") && calls(&log, "leaf").is_some(), "{log}");
 }
 
 #[cfg(unix)]

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::plain::{self, Found};
-use crate::platform::versions::{has_open_pass, identity, owns_encoder, owns_pass};
+use crate::platform::versions::{WGPU_VERSION, has_open_pass, identity, owns_encoder, owns_pass};
 use crate::record::batch::{Batch, Ticket};
 use crate::record::log::{Parent, Record, Timed};
 use crate::record::recorder::{Status, Writer, is_recording};
@@ -93,6 +93,10 @@ macro_rules! pass_target {
                 span: Parent,
             ) -> Result<Slot, Reason> {
                 log.recorder.policy.in_passes?;
+                // A pass cannot clear a witness, and 29 would wait for ever on a rejected one's query.
+                if WGPU_VERSION == 29 {
+                    return Err(Reason::PassMayBeOpen);
+                }
                 let stamp = batch.stamp(&mut log, span)?;
                 drop(log);
                 self.write_timestamp(&stamp.set.queries, stamp.index());

@@ -79,7 +79,7 @@ fn record(
     let (span, status) = (owner.standing.span, owner.standing.status);
     if status != Status::Recorded {
         log.leave_out(span, status);
-        drop(log);
+        log.finish();
         known.batch.iter_mut().for_each(Batch::skip);
         known.remember();
         return Some(Timing { found, stamps: None });
@@ -92,7 +92,8 @@ fn record(
         new.0
     });
     let allowed = if has_own_timestamps { Err(Reason::OwnTimestamps) } else { found.allowed };
-    let (stamps, start) = (batch.pair(&mut log, span, allowed, true), batch.host_time(&owner));
+    let (stamps, start) =
+        (batch.pair(&mut log, span, allowed, true), batch.host_time(recorder, &owner));
     let (id, name, bounds) =
         (log.new_id(), log.records.add_text(name), PassStamps::bounds(&stamps));
     log.push(Record::Pass { batch: batch.id, id, parent: span, start, name, bounds, kernel: None });

@@ -1,4 +1,4 @@
-//! Staging buffers, which are wrapped so that their mappings can be timed. No other buffer is.
+//! Staging buffers, which are wrapped so that their mappings can be timed. No other of the user's is.
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};

@@ -183,16 +183,10 @@ impl DeviceInterface for Device {
 
     #[cfg(wgpu_31)]
     fn queue(&self) -> DispatchQueue {
-        let automatic = if let Role::User(Some(automatic)) = &self.role {
-            automatic.clone()
-        } else {
-            Arc::default()
-        };
-        DispatchQueue::custom(super::objects::Queue {
-            automatic,
-            inner: self.inner.queue(),
-            watch: self.watch.clone(),
-        })
+        match &self.role {
+            Role::User(Some(queue)) => queue.clone(),
+            _ => self.inner.queue(),
+        }
     }
 
     unsafe fn create_pipeline_cache(

@@ -18,7 +18,7 @@ use crate::record::filter::Verdict;
 use crate::record::log::{Id, Parent, Record, Timed};
 use crate::record::recorder::{Recorder, Status, Writer, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
-use crate::record::thread;
+use crate::record::thread::{self, Bound};
 use crate::wgpu::{self, custom::*};
 use crate::{Reason, SpanKind};
 
@@ -34,9 +34,15 @@ impl CommandBufferInterface for CommandBuffer {}
 /// Changes whenever work may belong to another call than before.
 pub(super) type Caller = (u64, u32);
 
+/// No call has this token.
+const UNPROFILED: u64 = 1;
+
 #[inline]
 pub(super) fn caller(recorder: &Recorder) -> Caller {
-    (thread::with(thread::Thread::token).unwrap_or(0), recorder.publications.load(Relaxed))
+    let token = |thread: &mut thread::Thread| {
+        if matches!(thread.bound, Bound::Nowhere) { UNPROFILED } else { thread.token() }
+    };
+    (thread::with(token).unwrap_or(0), recorder.publications.load(Relaxed))
 }
 
 /// Where a pass or a run of copies goes.
@@ -145,7 +151,7 @@ impl Encoding {
             return None;
         }
         let batch = self.batch.get_or_insert_with(|| Batch::new(recorder, log)).0;
-        let start = batch.host_time(&owner);
+        let start = batch.host_time(recorder, &owner);
         let parent = (status == Status::Recorded).then(|| {
             let mut parent = standing.span;
             if parent.id == 0 {

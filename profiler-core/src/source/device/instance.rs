@@ -86,13 +86,14 @@ impl AdapterInterface for Adapter {
         Box::pin(async move {
             let (device, queue) = request.await?;
             let watch = Arc::<Watch>::default();
-            let queue = Queue { automatic: Arc::default(), inner: queue, watch: watch.clone() };
-            let role = Role::User(cfg!(wgpu_31).then(|| queue.automatic.clone()));
-            let device = Device { inner: device, watch, role };
+            let queue = Queue { automatic: Mutex::default(), inner: queue, watch: watch.clone() };
+            let mut device = Device { inner: device, watch, role: Role::User(None) };
             #[cfg(target_family = "wasm")]
             device.reserve_set(&queue).await;
             on_device(&device, &queue);
-            Ok((DispatchDevice::custom(device), DispatchQueue::custom(queue)))
+            let queue = DispatchQueue::custom(queue);
+            device.role = Role::User(cfg!(wgpu_31).then(|| queue.clone()));
+            Ok((DispatchDevice::custom(device), queue))
         })
     }
 

@@ -30,8 +30,8 @@ pub(super) struct Surface {
 
 /// Whose a [`Device`] is.
 pub(super) enum Role {
-    /// From wgpu 31 on, the device keeps its queue, and so what ends with that.
-    User(#[cfg_attr(not(wgpu_31), expect(dead_code))] Option<Arc<Automatic>>),
+    /// From wgpu 31 on, the device keeps its queue.
+    User(#[cfg_attr(not(wgpu_31), expect(dead_code))] Option<DispatchQueue>),
     /// The profiler's own handle.
     Own(Arc<OwnSets>),
     /// `create_buffer` returns this, which is the only way to have it as a `wgpu::Buffer`.
@@ -46,7 +46,7 @@ pub(crate) struct Device {
 
 pub(crate) struct Queue {
     /// First, so that it ends while the real queue is still there.
-    pub automatic: Arc<Automatic>,
+    pub automatic: Automatic,
     pub(super) inner: DispatchQueue,
     pub(super) watch: Arc<Watch>,
 }
@@ -60,7 +60,7 @@ impl Device {
         let (watch, sets) = (Arc::new(Watch::own()), Arc::<OwnSets>::default());
         let device =
             Self { inner: self.inner.clone(), watch: watch.clone(), role: Role::Own(sets.clone()) };
-        let queue = Queue { automatic: Arc::default(), inner: queue.inner.clone(), watch };
+        let queue = Queue { automatic: Mutex::default(), inner: queue.inner.clone(), watch };
         let gpu = Gpu {
             device: wgpu::Device::from_custom(device),
             queue: wgpu::Queue::from_custom(queue),

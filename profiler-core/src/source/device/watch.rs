@@ -124,7 +124,8 @@ impl Watch {
         lock(&self.link).is_some()
     }
 
-    /// `None` where there is no profiler, or nothing at all is recording.
+    /// `None` where nothing at all is recording, or the device has no profiler. In the second case the
+    /// running calls leave no span with another profiler, unless they have work for it.
     #[inline]
     pub(super) fn link(&self) -> Option<Arc<Link>> {
         if !is_recording() || self.is_own {

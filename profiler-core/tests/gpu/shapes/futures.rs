@@ -231,3 +231,34 @@ fn async_functions_nest_deeply() {
     let opening: String = ('a'..='p').flat_map(|name| [name, '(']).collect();
     check(1, &format!("{opening}inner([a]){}", ")".repeat(16)), |gpu| pollster::block_on(a(gpu)));
 }
+
+#[gpu_profile]
+#[expect(dead_code, clippy::unused_async)]
+async fn a_comparison_is_no_macro(a: u32, b: u32) -> bool {
+    a != b
+}
+
+#[test]
+fn return_types_and_parameters_keep_their_meaning() {
+    type BoxFuture<T, E> = Pin<Box<dyn Future<Output = Result<T, E>>>>;
+    #[expect(unused_macros)]
+    macro_rules! line {
+        () => {
+            "the user's own"
+        };
+    }
+    #[gpu_profile]
+    fn aliased() -> BoxFuture<usize, String> {
+        Box::pin(async { Ok(1) })
+    }
+    #[gpu_profile]
+    fn length() -> impl AsyncFn(&str) -> usize {
+        async |text| text.len()
+    }
+    #[gpu_profile]
+    async fn sum(#[expect(unused_variables)] spare: u32) -> usize {
+        aliased().await.unwrap() + length()("ab").await
+    }
+    let _turn = turn();
+    assert_eq!(pollster::block_on(sum(0)), 3);
+}

@@ -178,3 +178,43 @@ fn an_encoder_that_is_swapped_in_a_bracket_gets_no_stray_timestamp() {
         gpu.run(|e| flushes(e, gpu));
     });
 }
+
+#[test]
+fn a_macro_gets_a_call_as_it_was_written() {
+    macro_rules! stage {
+        ($function:ident($($argument:expr),*)) => {{
+            $function($($argument),*);
+            stringify!($function)
+        }};
+    }
+    macro_rules! text_of {
+        ($call:expr) => {
+            ($call, stringify!($call)).1
+        };
+    }
+    #[gpu_profile]
+    fn stages(encoder: &mut CommandEncoder, gpu: &Gpu) -> [&'static str; 2] {
+        [stage!(leaf(encoder, gpu)), text_of!(gpu.library(encoder))]
+    }
+    check_sources(2, "stages(leaf([p]) [compute pass])", "stages~unbracketed(leaf([p]))", |gpu| {
+        assert_eq!(gpu.run(|e| stages(e, gpu)), ["leaf", "gpu.library(encoder)"]);
+    });
+}
+
+#[test]
+fn a_struct_that_takes_the_encoder_is_noted_whatever_follows() {
+    struct Context<'a> {
+        encoder: &'a mut CommandEncoder,
+    }
+    #[gpu_profile]
+    fn builds(mut encoder: &mut CommandEncoder, gpu: &Gpu) {
+        let context = Context { encoder };
+        gpu.library(context.encoder);
+        Context { encoder } = context;
+        let _scope = gpu_profile::scope!("rest");
+        leaf(encoder, gpu);
+    }
+    let (watched, plain) =
+        ("builds([compute pass] rest(leaf([p])))", "builds~unbracketed(rest(leaf([p])))");
+    check_sources(2, watched, plain, |gpu| gpu.run(|e| builds(e, gpu)));
+}

@@ -135,7 +135,12 @@ fn a_bracket_inside_a_pass() {
     fn opens(encoder: &mut CommandEncoder, gpu: &Gpu) {
         bracketed(&mut encoder.begin_compute_pass(&labelled("p")), gpu);
     }
-    let (watched, plain) = ("opens([p](bracketed))", "opens([p] bracketed)");
+    let watched = "opens([p](bracketed))";
+    let plain = if cfg!(wgpu_29) {
+        "opens~pass-may-be-open([p] bracketed!pass-may-be-open)"
+    } else {
+        "opens([p] bracketed)"
+    };
     let lacking = "opens~needs-in-pass-timestamps([p] bracketed!needs-in-pass-timestamps)";
     check_kinds(1, [watched, watched, plain, lacking], |gpu| gpu.run(|e| opens(e, gpu)));
 }

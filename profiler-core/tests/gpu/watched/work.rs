@@ -109,3 +109,20 @@ fn work_that_goes_through_self_is_the_calls() {
         assert_eq!(shape(&profiler.collect().unwrap()), "Frame::draw([p])");
     });
 }
+
+#[test]
+fn what_is_unprofiled_is_no_part_of_the_work_before_it() {
+    each_watched(|gpu| {
+        let timeline = record(gpu, Settings::new(), |encoder| {
+            encoder.clear_buffer(&gpu.scratch, 0, Some(8));
+            rig::unseen(|| encoder.clear_buffer(&gpu.scratch, 0, None));
+        });
+        assert!(timeline.spans().map(|span| span.work().bytes()).eq([Some(8)]));
+    });
+}
+
+#[cfg(wgpu_31)]
+#[test]
+fn a_device_gives_the_queue_that_came_with_it() {
+    each_watched(|gpu| assert_eq!(gpu.device.queue(), gpu.queue));
+}
