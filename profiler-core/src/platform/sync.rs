@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 /// Locks past poisoning: a panic on one of the user's threads must not spread through us.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    try_lock(mutex).unwrap_or_else(|| wait_for(mutex))
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[inline]
@@ -15,18 +15,6 @@ pub(crate) fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
         Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
         Err(TryLockError::WouldBlock) => None,
     }
-}
-
-/// Our locks are held for far less time than it takes to put a thread to sleep and wake it.
-#[cold]
-fn wait_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    let attempt = |round: u32| {
-        (0..2 << round.min(4)).for_each(|_| std::hint::spin_loop());
-        try_lock(mutex)
-    };
-    (0..64)
-        .find_map(attempt)
-        .unwrap_or_else(|| mutex.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// A wgpu object that may sit in shared state. In the browser wgpu's types are not `Send`, so there
@@ -61,3 +49,17 @@ impl<T> std::ops::Deref for Local<T> {
 
 /// A map for keys of our own making, whose hash is fast.
 pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
+
+/// Has cache lines of its own, so that writing to it does not slow those who read its neighbours.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Apart<T>(pub T);
+
+impl<T> std::ops::Deref for Apart<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -162,7 +162,7 @@ impl Drop for Profiler {
     fn drop(&mut self) {
         let shared = self.shared();
         let is_unused =
-            !shared.was_used.load(Relaxed) && shared.collector.recorder.lock().last_id == 0;
+            !shared.was_used.load(Relaxed) && shared.collector.recorder.last_id.load(Relaxed) == 0;
         if is_unused
             && clock::now() - self.attached_at < AT_ONCE
             && self.is_recording()

@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the state, then the log or the output. No wgpu call is made
 //! under any of them.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use super::output::{Output, USER};
 use super::tree::Tree;
 use crate::platform::errors::contained;
 use crate::platform::sync::{Local, lock};
-use crate::record::log::Records;
+use crate::record::log::Backlog;
 use crate::record::recorder::Recorder;
 use crate::timeline::DeviceInfo;
 use crate::timeline::device::{ClockSync, Device};
@@ -59,7 +60,7 @@ pub(super) struct State {
     /// When the clocks were last compared on purpose.
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub probed_at: Option<u64>,
-    records: Records,
+    backlog: Backlog,
     latest_sync: Option<ClockSync>,
 }
 
@@ -74,7 +75,7 @@ impl State {
             serials: None,
             wakers: Vec::new(),
             probed_at: None,
-            records: Records::default(),
+            backlog: Backlog::default(),
             latest_sync: None,
         }
     }
@@ -102,8 +103,7 @@ impl Collector {
         let mut state = State::new(device, info.timestamp_period);
         if let Some(before) = before {
             state.batches.clock = before.state().batches.clock.clone();
-            let last_id = before.recorder.lock().last_id;
-            recorder.lock().last_id = last_id;
+            recorder.last_id.store(before.recorder.last_id.load(Relaxed), Relaxed);
         }
         let (info, state) = (Mutex::new(info), Mutex::new(state));
         let collector = Arc::new(Self { recorder, device, output, info, state });
@@ -140,7 +140,7 @@ impl Collector {
     /// Whether no recorded work waits for its times.
     pub fn is_caught_up(&self) -> bool {
         let state = self.state();
-        state.batches.is_empty() && self.recorder.lock().records.list.is_empty()
+        state.batches.is_empty() && !self.recorder.has_records()
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -157,14 +157,12 @@ impl Collector {
     }
 
     pub(super) fn take_log(&self, state: &mut State) {
-        let mut log = self.recorder.lock();
-        log.exchange(&mut state.records);
-        let skipped = std::mem::take(&mut log.skipped);
-        drop(log);
-        for record in state.records.list.drain(..) {
-            state.batches.apply(record, &state.records.text, &mut state.tree);
-        }
-        state.records.text.clear();
+        self.recorder.exchange(&mut state.backlog);
+        state.backlog.read(|record, text, thread| {
+            state.tree.thread = thread;
+            state.batches.apply(record, text, &mut state.tree);
+        });
+        let skipped = std::mem::take(&mut state.backlog.skipped);
         if !skipped.is_empty() {
             add_counts(&mut state.tree.results(USER).skipped, &skipped);
         }
@@ -172,7 +170,7 @@ impl Collector {
 
     pub(super) fn deliver(&self, state: &mut State) {
         if !state.batches.freed.is_empty() {
-            let pool = &mut self.recorder.lock().pool;
+            let pool = &mut self.recorder.common().pool;
             for (slots, written) in state.batches.freed.drain(..) {
                 pool.take_back(slots, written);
             }

@@ -132,11 +132,11 @@ impl Readback {
         let buffers = self
             .buffers
             .insert(spare.or_else(|| Buffers::new(&gpu.device, &gpu.queue, plan.bytes()))?);
-        let log = self.collector.recorder.lock();
+        let common = self.collector.recorder.common();
         let runs = plan.values.iter().chain(&plan.witnesses);
         let firsts: Vec<Stamp> =
-            runs.map(|run| log.pool.stamp(run.slots.start)).collect::<Option<_>>()?;
-        drop(log);
+            runs.map(|run| common.pool.stamp(run.slots.start)).collect::<Option<_>>()?;
+        drop(common);
 
         let (of_values, of_witnesses) = firsts.split_at(plan.values.len());
         for (run, first) in plan.values.iter().zip(of_values) {

@@ -97,7 +97,7 @@ impl Tree {
     pub fn apply(&mut self, record: Record, text: &str) {
         let text = |range: std::ops::Range<u32>| &text[range.start as usize..range.end as usize];
         match record {
-            Record::Thread { key, name } => self.switch_thread(key, name),
+            Record::Thread { key, name } => self.name_thread(key, name),
             Record::Call { id, parent, start, site, generics, name } => {
                 self.open(id, parent, start, |paths, above| {
                     paths.of_call(above, site, generics, name.map(text))
@@ -135,13 +135,12 @@ impl Tree {
         }
     }
 
-    fn switch_thread(&mut self, key: u32, name: Arc<str>) {
+    fn name_thread(&mut self, key: u32, name: Arc<str>) {
         if self.threads.len() >= MAX_THREADS.max(2 * self.nodes.len()) && self.results.is_empty() {
             let used: std::collections::HashSet<_> =
                 self.nodes.iter().flatten().map(|node| node.thread).collect();
             self.threads.retain(|key, _| used.contains(key));
         }
-        self.thread = key;
         self.threads.insert(key, name);
     }
 
@@ -183,7 +182,7 @@ impl Tree {
         });
         self.nodes[place as usize] = Some(node);
         self.places.insert(id, place);
-        self.last_id = id;
+        self.last_id = self.last_id.max(id);
     }
 
     /// Tells the call at or above this span where some of its work lies.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::calls::Owner;
 use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
-use super::recorder::{Recorder, Status, Writer};
+use super::recorder::{Recorder, Status};
 use super::slots::{Query, Slot, Stamp};
+use super::writer::Writer;
 use crate::platform::clock;
 use crate::timeline::{Dispatches, SpanKind};
 use crate::{Reason, wgpu};
@@ -112,7 +113,7 @@ impl Batch {
             recorder: recorder.clone(),
             batch: id,
             #[cfg(target_family = "wasm")]
-            keeper: log.supply.keeper.clone(),
+            keeper: recorder.common().supply.keeper.clone(),
         };
         (batch, ticket)
     }
@@ -129,9 +130,7 @@ impl Batch {
         if !log.recorder.policy.timestamps && span.stream == 0 {
             return Err(Reason::TimestampsOff);
         }
-        let lent = log.pool.lend(query, count);
-        log.note_demand(query, count);
-        let (stamp, new) = lent.ok_or(Reason::OutOfQueries)?;
+        let (stamp, new) = log.lend(query, count).ok_or(Reason::OutOfQueries)?;
         if let (Some(slot), Witness::NotNeeded) = (new, self.witness) {
             self.witness = Witness::Needed(slot);
             log.push(Record::Witness { batch: self.id, slot, cleared: false });
@@ -193,7 +192,7 @@ impl Batch {
         let Witness::Needed(slot) = self.witness else { return None };
         self.witness = Witness::Cleared;
         log.push(Record::Witness { batch: self.id, slot, cleared: true });
-        log.pool.stamp(slot)
+        log.recorder.common().pool.stamp(slot)
     }
 
     pub fn needs_witness(&self) -> bool {

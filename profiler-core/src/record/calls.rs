@@ -4,14 +4,14 @@
 //! placed with that device's recorder.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::dormant;
 use super::filter::Verdict;
 use super::log::{Parent, Record};
-use super::recorder::{self, Published, Recorder, Standing, Status, Writer};
+use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
 use super::thread::{self, Bound, Frame, Place, Thread};
+use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
 use crate::timeline::Work;
@@ -108,7 +108,7 @@ impl Thread {
     #[cold]
     fn publish(&mut self, site: &'static Callsite, all_threads: bool) {
         let recorders: Vec<_> = match &self.bound {
-            Bound::Free => (0..).map_while(recorder::attached).collect(),
+            Bound::Free => recorder::attached(),
             Bound::Nowhere => return,
             Bound::To { recorder, .. } => vec![recorder.clone()],
         };
@@ -119,8 +119,9 @@ impl Thread {
             let mut log = recorder.lock();
             let Owner { standing, token, .. } = self.owner(&recorder, &mut log);
             if self.top().is_some_and(|frame| frame.standing(&recorder).is_some()) {
-                log.published.push(Published { token, site, all_threads, standing });
-                recorder.publications.fetch_add(1, Relaxed);
+                recorder.change_published(|all| {
+                    all.push(Published { token, site, all_threads, standing })
+                });
             }
         }
     }
@@ -155,27 +156,33 @@ impl Thread {
             && *stream != 0
         {
             (span.stream, kernels) = (*stream, *wanted);
-        } else if let Some(call) = log.published.iter().rfind(|call| call.all_threads)
+        } else if let Some(standing) =
+            log.recorder.published(|all| all.iter().rfind(|call| call.all_threads))
             && !self
                 .frames
                 .iter()
                 .any(|frame| frame.published && frame.site.has(Callsite::ALL_THREADS))
         {
-            return call.standing;
+            return standing;
         }
         Standing { span, status: Status::Undecided, kernels, passes_only: false }
     }
 
     /// The recorder for what has no device: the callers', else the bound one, else the only one.
-    pub fn likely_recorder(&self) -> Option<Arc<Recorder>> {
+    pub fn likely_recorder(&mut self) -> Option<Arc<Recorder>> {
+        let changes = recorder::changes();
+        if self.only_recorder.0 != changes {
+            let only = <[_; 1]>::try_from(recorder::attached()).ok();
+            self.only_recorder = (changes, only.map(|[only]| only));
+        }
         let places = self.frames.iter().skip(self.floor).rev().flat_map(Frame::places);
-        let of_callers = || places.into_iter().find(|place| !place.recorder.is_detached());
+        let mut of_callers = places.map(|place| &place.recorder);
         match &self.bound {
             Bound::Nowhere => None,
             Bound::To { recorder, .. } => Some(recorder.clone()),
-            Bound::Free => of_callers()
-                .map(|place| place.recorder.clone())
-                .or_else(|| recorder::attached(0).filter(|_| recorder::attached(1).is_none())),
+            Bound::Free => {
+                of_callers.find(|it| !it.is_detached()).or(self.only_recorder.1.as_ref()).cloned()
+            }
         }
     }
 
@@ -201,11 +208,10 @@ impl Thread {
         for place in first.into_iter().chain(more).filter(|place| place.opened || frame.published) {
             let mut log = place.recorder.lock();
             if frame.published {
-                log.published.retain(|call| call.token != frame.token);
-                place.recorder.publications.fetch_add(1, Relaxed);
+                place.recorder.change_published(|all| all.retain(|call| call.token != frame.token));
             }
             if place.opened && !place.recorder.is_detached() {
-                let record = returned(&frame, &place, &log, self.key, end);
+                let record = returned(&frame, &place, self.key, end);
                 log.push(record);
             }
             let records = log.records.list.len();
@@ -231,12 +237,12 @@ pub(crate) fn exit(token: u64) {
     }
 }
 
-fn returned(frame: &Frame, place: &Place, log: &Writer<'_>, thread: u32, end: u64) -> Record {
+fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
     let recorder = &place.recorder;
     let paused = place.standing.span.stream == 0
         && recorder.was_paused_since(if frame.late { 0 } else { frame.start });
     let unseen = frame.is_unbracketed() && !recorder.policy.watched;
-    let others = log.stray.0 >= frame.start && log.stray.1 != thread;
+    let others = recorder.others_strayed(frame.start, thread);
     Record::Return {
         id: place.standing.span.id,
         end,
@@ -257,10 +263,14 @@ fn place(
     recorder: &Arc<Recorder>,
     log: &mut Writer<'_>,
 ) -> Standing {
-    let mut of_site = log.published.iter().filter(|call| std::ptr::eq(call.site, frame.site));
-    let running = frame.closure.then(|| of_site.next().filter(|_| of_site.next().is_none()));
+    let running = frame.closure.then(|| {
+        recorder.published(|all| {
+            let mut of_site = all.iter().filter(|call| std::ptr::eq(call.site, frame.site));
+            of_site.next().filter(|_| of_site.next().is_none())
+        })
+    });
     let (standing, opened) = match running.flatten() {
-        Some(call) => (call.standing, false),
+        Some(standing) => (standing, false),
         None => {
             let status = judge(frame, caller, log);
             let passes_only = caller.passes_only || frame.site.has(Callsite::PASSES_ONLY);

@@ -1,13 +1,17 @@
-//! The records that recording appends, in one order for all threads.
+//! The records that recording appends to its thread's log, and their one order for all threads.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::site::Callsite;
-use super::slots::{Query, Slot};
+use super::slots::{Query, Slot, Stock};
 use crate::Reason;
 use crate::timeline::data::PathRef;
 use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
+
+/// Threads share logs only beyond this many.
+pub(crate) const LOGS: usize = 16;
 
 /// Names a span or a batch. Ids rise with time, and 0 is none.
 pub(crate) type Id = u64;
@@ -167,13 +171,123 @@ pub(crate) struct Records {
     pub list: Vec<Record>,
     /// The names in them, end to end, so that none needs an allocation.
     pub text: String,
+    /// For each time that a thread had the log, an id that it drew then and its first record's place.
+    /// A log has none as long as it is the only one.
+    turns: Vec<(Id, usize)>,
 }
 
 impl Records {
+    #[inline]
+    pub fn begin_turn(&mut self, id: Id) {
+        match self.turns.last_mut() {
+            Some(last) if last.1 == self.list.len() => last.0 = id,
+            _ => self.turns.push((id, self.list.len())),
+        }
+    }
+
     #[inline]
     pub fn add_text(&mut self, text: &str) -> Text {
         let start = self.text.len() as u32;
         self.text.push_str(text);
         start..self.text.len() as u32
+    }
+}
+
+/// What one thread writes to.
+#[derive(Default)]
+pub(crate) struct Log {
+    pub records: Records,
+    /// For each kind of query.
+    pub stocks: [Option<Stock>; 2],
+    /// The thread that the last record was from.
+    pub thread: u32,
+    /// The place of the latest [`Record::Slots`], which the next may extend.
+    pub last_slots: usize,
+    skipped: BTreeMap<Reason, u64>,
+}
+
+impl Log {
+    #[inline]
+    pub fn push(&mut self, record: Record) {
+        self.records.list.push(record);
+    }
+
+    /// Counts a call or a pass that left no span.
+    pub fn skip(&mut self, reason: Reason) {
+        *self.skipped.entry(reason).or_default() += 1;
+    }
+}
+
+/// What was taken from the logs.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    pub skipped: BTreeMap<Reason, u64>,
+    records: [Records; LOGS],
+    /// Each turn's id, log and number of records.
+    order: Vec<(Id, usize, usize)>,
+}
+
+impl Backlog {
+    pub fn take(&mut self, index: usize, log: &mut Log) {
+        let records = &mut self.records[index];
+        std::mem::swap(records, &mut log.records);
+        log.thread = 0;
+        for (reason, count) in std::mem::take(&mut log.skipped) {
+            *self.skipped.entry(reason).or_default() += count;
+        }
+        let mut end = records.list.len();
+        for (id, start) in records.turns.drain(..).rev().chain([(0, 0)]) {
+            self.order.extend((end > start).then_some((id, index, end - start)));
+            end = start;
+        }
+    }
+
+    /// Hands over each record, after all that led to it, with its log's text and its thread.
+    #[inline]
+    pub fn read(&mut self, mut take: impl FnMut(Record, &str, u32)) {
+        self.order.sort_unstable();
+        let mut logs = self.records.each_mut().map(|log| (log.list.drain(..), &log.text, 0));
+        for (_, index, count) in self.order.drain(..) {
+            let (records, text, thread) = &mut logs[index];
+            for record in records.take(count) {
+                if let Record::Thread { key, .. } = record {
+                    *thread = key;
+                }
+                take(record, text, *thread);
+            }
+        }
+        drop(logs);
+        self.records.iter_mut().for_each(|log| log.text.clear());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_are_read_in_the_order_of_their_turns_with_their_threads() {
+        let (mut logs, mut backlog) = (<[Log; 2]>::default(), Backlog::default());
+        logs[1].push(Record::Thread { key: 7, name: "a".into() });
+        logs[1].push(Record::Release { id: 1 });
+        for (turn, log) in [(10, 0), (20, 1), (30, 1), (40, 0), (50, 1)] {
+            logs[log].records.begin_turn(turn);
+            if turn == 10 {
+                logs[log].push(Record::Thread { key: 8, name: "b".into() });
+            }
+            if turn != 20 {
+                logs[log].push(Record::Release { id: turn });
+            }
+        }
+        logs.iter_mut().enumerate().for_each(|(index, log)| backlog.take(index, log));
+        let mut seen = Vec::new();
+        backlog.read(|record, _, thread| {
+            seen.extend(if let Record::Release { id } = record {
+                Some((id, thread))
+            } else {
+                None
+            });
+        });
+        assert_eq!(seen, [(1, 7), (10, 8), (30, 7), (40, 8), (50, 7)]);
     }
 }

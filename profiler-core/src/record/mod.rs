@@ -13,3 +13,4 @@ pub(crate) mod slots;
 #[cfg(target_family = "wasm")]
 pub(crate) mod supply;
 pub(crate) mod thread;
+pub(crate) mod writer;

@@ -1,27 +1,19 @@
-//! One device's recorder: its settings, and its log behind one lock.
+//! One device's recorder: its settings, its threads' logs, and what those have in common.
 //!
-//! No wgpu call is made under that lock, since any may run a callback of the user's.
+//! A log is locked before the common part. No wgpu call is made under either, since any may run a
+//! callback of the user's.
 
-use std::collections::BTreeMap;
-use std::ops::{Deref, DerefMut};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::filter::Filter;
-use super::log::{ID_STEP, Id, Parent, Record, Records};
+use super::log::{LOGS, Log, Parent};
 use super::site::Callsite;
-use super::slots::{Pool, Query, SET_SLOTS};
+use super::slots::Pool;
 use crate::platform::clock;
-use crate::platform::sync::{Local, Map, lock, try_lock};
+use crate::platform::sync::{Apart, Local, Map, lock};
 use crate::{Reason, wgpu};
-
-/// So many records are turned into spans even if nobody asks for results.
-const MAX_RECORDS: usize = 8192;
-/// So many slots are read back however little time has passed.
-const MAX_UNREAD_SLOTS: u32 = 8192;
-/// So many top-level names have a count of their own for sampling.
-const MAX_SAMPLED_NAMES: usize = 4096;
 
 /// How many recorders and isolated tools are recording, plus [`UNUSED`].
 static ACTIVE: AtomicUsize = AtomicUsize::new(UNUSED);
@@ -30,7 +22,8 @@ const UNUSED: usize = 1 << 30;
 
 /// Every recorder that is attached.
 static ATTACHED: Mutex<Vec<Arc<Recorder>>> = Mutex::new(Vec::new());
-static EVER_ATTACHED: AtomicBool = AtomicBool::new(false);
+/// How often that list has changed.
+static CHANGES: AtomicU32 = AtomicU32::new(0);
 
 /// Whether anything may be recording. This load is all that a hook costs otherwise.
 #[inline(always)]
@@ -48,8 +41,10 @@ pub(crate) fn take_first_use() -> bool {
     ACTIVE.load(Relaxed) & UNUSED != 0 && ACTIVE.fetch_and(!UNUSED, Relaxed) == UNUSED
 }
 
-pub(crate) fn was_ever_attached() -> bool {
-    EVER_ATTACHED.load(Relaxed)
+/// How often a recorder was attached or detached.
+#[inline]
+pub(crate) fn changes() -> u32 {
+    CHANGES.load(Relaxed)
 }
 
 pub(crate) fn count_active(one_more: bool) {
@@ -60,9 +55,9 @@ pub(crate) fn count_active(one_more: bool) {
     };
 }
 
-/// The attached recorder at this place in the list of this thread's.
-pub(crate) fn attached(index: usize) -> Option<Arc<Recorder>> {
-    lock(&ATTACHED).iter().filter(|recorder| recorder.home.valid()).nth(index).cloned()
+/// The attached recorders that this thread may use.
+pub(crate) fn attached() -> Vec<Arc<Recorder>> {
+    lock(&ATTACHED).iter().filter(|recorder| recorder.home.valid()).cloned().collect()
 }
 
 /// Handles whose use is never charged to the program.
@@ -115,47 +110,15 @@ pub(crate) struct Published {
     pub standing: Standing,
 }
 
+/// What all threads share. A pass seldom needs it.
 #[derive(Default)]
-pub(crate) struct Log {
-    pub records: Records,
+pub(crate) struct Common {
     pub pool: Pool,
     #[cfg(target_family = "wasm")]
     pub supply: super::supply::Supply,
-    /// Calls and passes that left no span.
-    pub skipped: BTreeMap<Reason, u64>,
-    pub published: Vec<Published>,
-    /// The thread that the last record was from.
-    pub thread: u32,
-    /// When work was last encoded outside any call, and on which thread.
-    pub stray: (u64, u32),
-    /// The place of the latest [`Record::Slots`], which the next may extend.
-    pub last_slots: usize,
-    pub last_id: Id,
-    unread_slots: u32,
-    samples: Map<u64, u32>,
-}
-
-impl Log {
-    #[inline]
-    pub fn push(&mut self, record: Record) {
-        self.records.list.push(record);
-    }
-
-    #[inline]
-    pub fn new_id(&mut self) -> Id {
-        self.last_id += ID_STEP;
-        self.last_id
-    }
-
-    pub fn skip(&mut self, reason: Reason) {
-        *self.skipped.entry(reason).or_default() += 1;
-    }
-
-    /// Gives the records so far, in exchange for an empty list.
-    pub fn exchange(&mut self, empty: &mut Records) {
-        std::mem::swap(&mut self.records, empty);
-        self.thread = 0;
-    }
+    published: Vec<Published>,
+    pub(super) unread_slots: u32,
+    pub(super) samples: Map<u64, u32>,
 }
 
 pub(crate) struct Recorder {
@@ -163,15 +126,22 @@ pub(crate) struct Recorder {
     pub policy: Policy,
     /// The thread that attached it. Other threads' work stands under their names.
     pub first_thread: u32,
-    /// Changes with [`Log::published`], and with each pause and resume.
+    /// Changes with the published calls, and with each pause and resume.
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
     /// Empties the log when it has grown long.
     pub drain: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Held by the thread that does so.
-    draining: Mutex<()>,
-    log: Mutex<Log>,
+    pub(super) draining: Mutex<()>,
+    pub(super) logs: [Apart<Mutex<Log>>; LOGS],
+    /// A bit for each log that was ever written to.
+    pub(super) used_logs: AtomicU32,
+    pub last_id: Apart<AtomicU64>,
+    /// When work was last encoded outside any call, and on which thread.
+    stray: Apart<(AtomicU64, AtomicU32)>,
+    common: Apart<Mutex<Common>>,
+    has_published: AtomicBool,
     /// `None` once detached: threads keep the recorder for a while, but must not keep the device.
     gpu: Mutex<Option<Arc<Local<Gpu>>>>,
     home: Local<()>,
@@ -179,9 +149,9 @@ pub(crate) struct Recorder {
     resumed_at: AtomicU64,
     marked_at: AtomicU64,
     detached: AtomicBool,
-    needs_set: AtomicBool,
+    pub(super) needs_set: AtomicBool,
     #[cfg(not(target_family = "wasm"))]
-    growing: Mutex<()>,
+    pub(super) growing: Mutex<()>,
 }
 
 impl Recorder {
@@ -194,7 +164,12 @@ impl Recorder {
             readback_at: 0.into(),
             drain: OnceLock::new(),
             draining: Mutex::new(()),
-            log: Mutex::default(),
+            logs: Default::default(),
+            used_logs: 0.into(),
+            last_id: Apart::default(),
+            stray: Apart::default(),
+            common: Apart::default(),
+            has_published: false.into(),
             gpu: Mutex::new(Some(Arc::new(Local::new(gpu)))),
             home: Local::new(()),
             resumed_at: 0.into(),
@@ -205,7 +180,7 @@ impl Recorder {
             growing: Mutex::new(()),
         });
         lock(&ATTACHED).push(recorder.clone());
-        EVER_ATTACHED.store(true, Relaxed);
+        CHANGES.fetch_add(1, Relaxed);
         count_active(true);
         recorder
     }
@@ -215,9 +190,10 @@ impl Recorder {
         self.set_paused(true);
         self.detached.store(true, Relaxed);
         lock(&ATTACHED).retain(|recorder| recorder.id != self.id);
+        CHANGES.fetch_add(1, Relaxed);
         let _gpu = lock(&self.gpu).take();
-        let log = std::mem::take(&mut *lock(&self.log));
-        lock(&self.log).last_id = log.last_id;
+        let _common = std::mem::take(&mut *self.common());
+        let _logs = self.logs.each_ref().map(|log| std::mem::take(&mut *lock(log)));
     }
 
     #[inline]
@@ -262,132 +238,38 @@ impl Recorder {
         }
     }
 
+    pub fn common(&self) -> MutexGuard<'_, Common> {
+        lock(&self.common)
+    }
+
+    pub fn change_published(&self, change: impl FnOnce(&mut Vec<Published>)) {
+        let published = &mut self.common().published;
+        change(published);
+        self.has_published.store(!published.is_empty(), Relaxed);
+        self.publications.fetch_add(1, Relaxed);
+    }
+
+    /// How the published call stands that `choose` picks.
     #[inline]
-    pub fn lock(&self) -> Writer<'_> {
-        Writer { recorder: self, log: lock(&self.log) }
+    pub fn published(
+        &self,
+        choose: impl FnOnce(&[Published]) -> Option<&Published>,
+    ) -> Option<Standing> {
+        self.has_published
+            .load(Relaxed)
+            .then(|| Some(choose(&self.common().published)?.standing))?
     }
 
-    /// Like [`lock`](Self::lock), for one who will want slots.
+    /// Notes that a thread has encoded work outside any call.
     #[inline]
-    pub fn lock_with_slots(&self) -> Writer<'_> {
-        if self.needs_set.load(Relaxed) {
-            self.grow();
-        }
-        self.lock()
+    pub fn note_stray(&self, time: u64, thread: u32) {
+        self.stray.0.0.store(time, Relaxed);
+        self.stray.0.1.store(thread, Relaxed);
     }
 
-    /// Call it with the log and the collector unlocked, after recording something.
+    /// Whether the latest such work came after this time, and from another thread than this.
     #[inline]
-    pub fn relieve(&self, records: usize) {
-        // One thread is enough, unless the others are too fast for it.
-        if records >= MAX_RECORDS
-            && let turn = try_lock(&self.draining)
-            && (turn.is_some() || records >= 8 * MAX_RECORDS)
-        {
-            self.drain.get().into_iter().for_each(|drain| drain());
-        }
-    }
-
-    /// `needs_set` stays set, since sets arrive at any time. No callback runs inside a wgpu call here.
-    #[cfg(target_family = "wasm")]
-    fn grow(&self) {
-        if let Some(gpu) = self.gpu() {
-            let Log { supply, pool, .. } = &mut *self.lock();
-            supply.tend(pool, &gpu.device, &gpu.queue, self.policy.max_sets);
-        }
-    }
-
-    #[cfg(not(target_family = "wasm"))]
-    #[cold]
-    fn grow(&self) {
-        use super::slots::Set;
-
-        thread_local!(static GROWING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-        // A failure can lose the device, whose callback may run annotated functions in turn.
-        if GROWING.replace(true) {
-            return;
-        }
-        let turn = lock(&self.growing);
-        let queries = [Query::Timestamp, Query::Invocations];
-        for query in queries.into_iter().take(1 + usize::from(self.policy.invocations)) {
-            let log = self.lock();
-            let wanted = log.pool.is_low(query) && log.pool.sets() < self.policy.max_sets;
-            drop(log);
-            let gpu = self.gpu().filter(|_| wanted);
-            if let Some(set) = gpu.and_then(|gpu| Set::new(&gpu.device, &gpu.queue, query)) {
-                let mut log = self.lock();
-                if !self.is_detached() {
-                    log.pool.add(set, query);
-                }
-            }
-        }
-        self.needs_set.store(false, Relaxed);
-        drop(turn);
-        GROWING.set(false);
-    }
-}
-
-/// A recorder's log, locked.
-pub(crate) struct Writer<'a> {
-    pub recorder: &'a Recorder,
-    log: MutexGuard<'a, Log>,
-}
-
-impl Writer<'_> {
-    /// Whether sampling takes this top-level work. `name` tells its kind from others.
-    pub fn samples(&mut self, name: u64) -> bool {
-        let one_in = self.recorder.policy.sample_one_in;
-        if one_in <= 1 {
-            return true;
-        }
-        let name = if self.samples.len() < MAX_SAMPLED_NAMES || self.samples.contains_key(&name) {
-            name
-        } else {
-            0
-        };
-        let seen = self.samples.entry(name).or_default();
-        let taken = *seen == 0;
-        *seen = (*seen + 1) % one_in;
-        taken
-    }
-
-    /// Notes that slots were asked for, so that more sets are made and a readback comes in time.
-    #[inline]
-    pub fn note_demand(&mut self, query: Query, count: u32) {
-        let policy = &self.recorder.policy;
-        if self.pool.is_low(query) && self.pool.sets() < policy.max_sets {
-            self.recorder.needs_set.store(true, Relaxed);
-        }
-        self.unread_slots += count;
-        let quarter = (policy.max_sets as u32).saturating_mul(SET_SLOTS / 4);
-        if self.unread_slots >= MAX_UNREAD_SLOTS.min(quarter) {
-            self.unread_slots = 0;
-            self.recorder.readback_at.store(0, Relaxed);
-        }
-    }
-
-    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
-    #[inline]
-    pub fn finish(self) {
-        let Self { recorder, log } = self;
-        let records = log.records.list.len();
-        drop(log);
-        recorder.relieve(records);
-    }
-}
-
-impl Deref for Writer<'_> {
-    type Target = Log;
-
-    #[inline]
-    fn deref(&self) -> &Log {
-        &self.log
-    }
-}
-
-impl DerefMut for Writer<'_> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Log {
-        &mut self.log
+    pub fn others_strayed(&self, since: u64, thread: u32) -> bool {
+        self.stray.0.0.load(Relaxed) >= since && self.stray.0.1.load(Relaxed) != thread
     }
 }

@@ -1,5 +1,6 @@
 //! Query sets, and the lending of their slots.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::platform::sync::Local;
@@ -10,8 +11,8 @@ pub(crate) type Slot = u32;
 
 /// The most that wgpu allows in a set.
 pub(crate) const SET_SLOTS: u32 = 4096;
-/// Slots are lent in order from one page, which is used again when all of them are back.
-const PAGE_SLOTS: u32 = 256;
+/// A log takes slots a page at a time. The page is used again when all of them are back.
+pub(crate) const PAGE_SLOTS: u32 = 256;
 /// The size of a slot's cell in [`Set::witnesses`].
 pub(crate) const WITNESS_BYTES: u64 = 4;
 
@@ -26,8 +27,8 @@ pub(crate) struct Set {
     pub queries: Local<wgpu::QuerySet>,
     /// A cell for each slot, all ones until an encoder clears it to show that it ran.
     ///
-    /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say when it has
-    /// rejected a submission. So a slot's first value is read only after such a proof.
+    /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say
+    /// when it has rejected a submission. So a slot's first value is read only after such a proof.
     pub witnesses: Local<wgpu::Buffer>,
 }
 
@@ -76,26 +77,45 @@ impl Stamp {
     }
 }
 
+/// A bit for each slot of a page that is known to have been written.
+type Written = [u64; PAGE_SLOTS as usize / 64];
+
 #[derive(Default)]
 struct Page {
     lent: u32,
-    /// A bit for each slot that is known to have been written.
-    written: [u64; PAGE_SLOTS as usize / 64],
+    written: Written,
 }
 
-/// The pages of one kind of query.
-#[derive(Default)]
-struct Shelf {
-    /// What is left of the page that is being lent from.
-    current: std::ops::Range<Slot>,
-    free: Vec<u32>,
+/// What a log has left of its page.
+pub(crate) struct Stock {
+    set: Arc<Set>,
+    slots: Range<Slot>,
+    written: Written,
+}
+
+impl Stock {
+    #[inline]
+    pub fn len(&self) -> u32 {
+        self.slots.end - self.slots.start
+    }
+
+    /// The first of `count` adjacent slots, and the first of them that was never written.
+    #[inline]
+    pub fn lend(&mut self, count: u32) -> (Stamp, Option<Slot>) {
+        let slot = self.slots.start;
+        self.slots.start += count;
+        let is_new =
+            |slot: &Slot| self.written[(slot % PAGE_SLOTS / 64) as usize] >> (slot % 64) & 1 == 0;
+        (Stamp { set: self.set.clone(), slot }, (slot..slot + count).find(is_new))
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Pool {
     sets: Vec<(Arc<Set>, Query)>,
     pages: Vec<Page>,
-    shelves: [Shelf; 2],
+    /// The free pages of each kind of query.
+    free: [Vec<u32>; 2],
 }
 
 impl Pool {
@@ -107,64 +127,51 @@ impl Pool {
         let first = self.pages.len() as u32;
         self.pages.resize_with((first + SET_SLOTS / PAGE_SLOTS) as usize, Page::default);
         // Last in line, since slots that have been written before need no witness.
-        self.shelves[query as usize].free.splice(..0, (first..self.pages.len() as u32).rev());
+        self.free[query as usize].splice(..0, (first..self.pages.len() as u32).rev());
         self.sets.push((Arc::new(set), query));
     }
 
-    pub fn is_low(&self, query: Query) -> bool {
-        let shelf = &self.shelves[query as usize];
-        shelf.free.is_empty() && shelf.current.len() < PAGE_SLOTS as usize / 2
-    }
-
-    #[cfg(target_family = "wasm")]
-    pub fn spare_timestamps(&self) -> u32 {
-        let shelf = &self.shelves[Query::Timestamp as usize];
-        shelf.free.len() as u32 * PAGE_SLOTS + shelf.current.len() as u32
+    pub fn free_pages(&self, query: Query) -> u32 {
+        self.free[query as usize].len() as u32
     }
 
     /// No slot of the present sets is lent again.
     #[cfg(target_family = "wasm")]
     pub fn withdraw_all(&mut self) {
         self.pages.iter_mut().for_each(|page| page.lent += 1);
-        self.shelves = Default::default();
+        self.free = Default::default();
     }
 
     pub fn stamp(&self, slot: Slot) -> Option<Stamp> {
         Some(Stamp { set: self.sets.get((slot / SET_SLOTS) as usize)?.0.clone(), slot })
     }
 
-    /// The first of `count` adjacent slots, and the first of them that was never written.
-    #[inline]
-    pub fn lend(&mut self, query: Query, count: u32) -> Option<(Stamp, Option<Slot>)> {
-        let shelf = &mut self.shelves[query as usize];
-        if (shelf.current.len() as u32) < count {
-            let last = shelf.current.end.checked_sub(1).map(|slot| slot / PAGE_SLOTS);
-            let idle = last.filter(|&page| self.pages[page as usize].lent == 0);
-            let page = idle.or_else(|| shelf.free.pop())?;
-            shelf.current = page * PAGE_SLOTS..(page + 1) * PAGE_SLOTS;
-        }
-        let first = shelf.current.start;
-        shelf.current.start += count;
-        let page = &mut self.pages[(first / PAGE_SLOTS) as usize];
-        page.lent += count;
-        let is_new =
-            |slot: &Slot| page.written[(slot % PAGE_SLOTS / 64) as usize] >> (slot % 64) & 1 == 0;
-        let new = (first..first + count).find(is_new);
-        Some((self.stamp(first)?, new))
+    pub fn lend_page(&mut self, query: Query) -> Option<Stock> {
+        let number = self.free[query as usize].pop()?;
+        let Stamp { set, slot } = self.stamp(number * PAGE_SLOTS)?;
+        let page = &mut self.pages[number as usize];
+        page.lent += PAGE_SLOTS;
+        Some(Stock { set, slots: slot..slot + PAGE_SLOTS, written: page.written })
     }
 
-    pub fn take_back(&mut self, slots: std::ops::Range<Slot>, written: bool) {
-        for slot in slots {
-            let number = slot / PAGE_SLOTS;
+    pub fn take_rest(&mut self, stock: Stock) {
+        self.take_back(stock.slots, false);
+    }
+
+    /// The slots may lie on several pages.
+    pub fn take_back(&mut self, mut slots: Range<Slot>, written: bool) {
+        while !slots.is_empty() {
+            let number = slots.start / PAGE_SLOTS;
+            let end = slots.end.min((number + 1) * PAGE_SLOTS);
             let Some(page) = self.pages.get_mut(number as usize) else { return };
-            page.written[(slot % PAGE_SLOTS / 64) as usize] |= u64::from(written) << (slot % 64);
-            page.lent -= 1;
-            if page.lent == 0 {
-                let shelf = &mut self.shelves[self.sets[(slot / SET_SLOTS) as usize].1 as usize];
-                if shelf.current.end != (number + 1) * PAGE_SLOTS {
-                    shelf.free.push(number);
-                }
+            for slot in (slots.start..end).take_while(|_| written) {
+                page.written[(slot % PAGE_SLOTS / 64) as usize] |= 1 << (slot % 64);
             }
+            page.lent -= end - slots.start;
+            if page.lent == 0 {
+                self.free[self.sets[(slots.start / SET_SLOTS) as usize].1 as usize].push(number);
+            }
+            slots.start = end;
         }
     }
 }

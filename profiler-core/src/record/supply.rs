@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use super::slots::{Pool, Query, SET_SLOTS, Set};
+use super::slots::{PAGE_SLOTS, Pool, Query, SET_SLOTS, Set, Stock};
 use crate::platform::errors::ErrorScopes;
 use crate::platform::sync::{Local, lock};
 use crate::wgpu;
@@ -71,6 +71,7 @@ impl Supply {
     pub fn tend(
         &mut self,
         pool: &mut Pool,
+        stock: &mut Option<Stock>,
         device: &wgpu::Device,
         queue: &wgpu::Queue,
         most: usize,
@@ -81,12 +82,16 @@ impl Supply {
             (self.exhausted, self.shortfall) = (self.exhausted || error.is_some(), 0);
             match (set.take(), error) {
                 (Some(set), None) => pool.add(set, Query::Timestamp),
-                (None, Some(_)) => pool.withdraw_all(),
+                (None, Some(_)) => {
+                    pool.withdraw_all();
+                    *stock = None;
+                }
                 _ => {}
             }
             false
         });
-        let spare = pool.spare_timestamps();
+        let spare =
+            pool.free_pages(Query::Timestamp) * PAGE_SLOTS + stock.as_ref().map_or(0, Stock::len);
         if spare == 0 {
             self.shortfall = self.shortfall.saturating_add(2);
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::log::{Record, StreamId};
-use super::recorder::{Recorder, Standing, Writer};
+use super::recorder::{Recorder, Standing};
 use super::site::Callsite;
+use super::writer::Writer;
 use crate::timeline::Work;
 
 /// A running call.
@@ -83,6 +84,8 @@ pub(crate) struct Thread {
     pub name: Arc<str>,
     /// Buffers for computed names.
     pub spare_names: Vec<String>,
+    /// The recorder, if there was just one after so many changes to the list of them.
+    pub only_recorder: (u32, Option<Arc<Recorder>>),
     last_token: u64,
 }
 
@@ -107,6 +110,7 @@ impl Thread {
             key,
             name,
             spare_names: Vec::new(),
+            only_recorder: (0, None),
             last_token: u64::from(key) << 40,
         }
     }

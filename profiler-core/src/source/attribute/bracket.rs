@@ -6,9 +6,10 @@ use super::plain::{self, Found};
 use crate::platform::versions::{WGPU_VERSION, has_open_pass, identity, owns_encoder, owns_pass};
 use crate::record::batch::{Batch, Ticket};
 use crate::record::log::{Parent, Record, Timed};
-use crate::record::recorder::{Status, Writer, is_recording};
+use crate::record::recorder::{Status, is_recording};
 use crate::record::slots::Slot;
 use crate::record::thread;
+use crate::record::writer::Writer;
 use crate::source::device;
 use crate::{Reason, wgpu};
 

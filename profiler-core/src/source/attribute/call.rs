@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 
 use crate::platform::{exit, switch};
 use crate::record::calls::{self, late_token};
-use crate::record::recorder::{is_recording, may_be_recording, take_first_use, was_ever_attached};
+use crate::record::recorder::{changes, is_recording, may_be_recording, take_first_use};
 use crate::record::site::Callsite;
 use crate::record::{dormant, thread};
 use crate::timeline::Work;
@@ -197,7 +197,7 @@ fn expect_profiler() {
     }
     if asked_for().is_some() {
         exit::at_exit(|| {
-            if let Some(name) = asked_for().filter(|_| !was_ever_attached()) {
+            if let Some(name) = asked_for().filter(|_| changes() == 0) {
                 crate::live::complain(&format!(
                     "{name} is set and annotated functions ran, but no device had a profiler; create \
                      the instance with `gpu_profile::instance`, or call `Profiler::attach`"

@@ -49,8 +49,7 @@ impl Shadow for wgpu::CommandEncoder {}
 
 /// Whether a lookup that gives a `T` found [`Shadow`], and not a method that gives a pass.
 #[inline(always)]
-pub fn is_shadowed<T>(none: [T; 0]) -> bool {
-    std::mem::forget(none);
+pub fn is_shadowed<T>(_: [T; 0]) -> bool {
     size_of::<T>() == 0
 }
 

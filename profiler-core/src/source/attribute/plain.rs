@@ -12,9 +12,9 @@ use crate::platform::sync::lock;
 use crate::platform::versions::{EncoderPin, identity, owns_encoder};
 use crate::readback::collector::Collector;
 use crate::record::batch::{Batch, Ticket};
-use crate::record::recorder::Writer;
 use crate::record::slots::WITNESS_BYTES;
 use crate::record::thread::{self, Bound};
+use crate::record::writer::Writer;
 use crate::{Reason, wgpu};
 
 /// So many of its latest encoders and passes does a thread remember.

@@ -16,9 +16,10 @@ use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
 use crate::record::filter::Verdict;
 use crate::record::log::{Id, Parent, Record, Timed};
-use crate::record::recorder::{Recorder, Status, Writer, is_recording};
+use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
 use crate::record::thread::{self, Bound};
+use crate::record::writer::Writer;
 use crate::wgpu::{self, custom::*};
 use crate::{Reason, SpanKind};
 
@@ -155,7 +156,7 @@ impl Encoding {
         let parent = (status == Status::Recorded).then(|| {
             let mut parent = standing.span;
             if parent.id == 0 {
-                log.stray = (start, log.thread);
+                recorder.note_stray(start, log.thread);
                 parent = self.roots.nest(log, owner.token, parent, start);
             }
             self.groups.nest(log, owner.token, parent, start)

@@ -2,8 +2,9 @@
 
 use crate::SpanKind;
 use crate::record::log::{Id, Parent, Record};
-use crate::record::recorder::{Writer, is_recording};
+use crate::record::recorder::is_recording;
 use crate::record::thread;
+use crate::record::writer::Writer;
 
 struct Group {
     label: Box<str>,

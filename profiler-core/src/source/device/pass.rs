@@ -96,7 +96,8 @@ fn record(
         }
         None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),
     };
-    let first = (log.last_id, log.records.list.len().wrapping_sub(1));
+    let first =
+        (if pass.id == 0 { log.new_id() } else { pass.id }, log.records.list.len().wrapping_sub(1));
     drop(log);
     encoding.keep(&link, placed.batch);
     let inside = if description.is_multiview { Err(Reason::Multiview) } else { policy.in_passes };

@@ -11,9 +11,10 @@ use super::watch::Link;
 use crate::Reason;
 use crate::record::batch::{Batch, PassStamps};
 use crate::record::log::{Bounds, ID_STEP, Id, Parent, Record, Timed};
-use crate::record::recorder::{Status, Writer};
+use crate::record::recorder::Status;
 use crate::record::slots::{Slot, Stamp};
 use crate::record::thread;
+use crate::record::writer::Writer;
 use crate::timeline::Dispatches;
 
 type Edge = Result<Slot, Reason>;
@@ -145,7 +146,7 @@ impl Segments {
         let passes_only = self.passes_only || standing.passes_only;
         let single = standing.kernels && !self.is_render && !passes_only && owner.id != 0;
         if standing.span.id == 0 && call.token == 0 {
-            log.stray = (crate::platform::clock::now(), log.thread);
+            recorder.note_stray(crate::platform::clock::now(), log.thread);
         }
 
         let mut cut = None;

@@ -8,8 +8,9 @@ use crate::platform::versions::{identity, reused_identity};
 use crate::readback::collector::Collector;
 use crate::record::filter::Verdict;
 use crate::record::log::{HostCall, Parent, Record};
-use crate::record::recorder::{Recorder, Status, Writer, is_recording};
+use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::thread;
+use crate::record::writer::Writer;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
@@ -35,6 +36,8 @@ impl Link {
     }
 }
 
+type LabelAndSize = (Option<Arc<str>>, u64);
+
 /// What is kept of a shader module, to name its kernels.
 #[derive(Clone, Default)]
 pub(super) struct Shader {
@@ -51,7 +54,7 @@ pub(crate) struct Watch {
     is_own: bool,
     link: Mutex<Option<Arc<Link>>>,
     /// The labels and sizes of buffers. These tables are kept with no profiler too, for a later one.
-    buffers: Mutex<Map<u64, (Option<Arc<str>>, u64)>>,
+    buffers: Mutex<Map<u64, LabelAndSize>>,
     pub(super) shaders: Mutex<Map<u64, Shader>>,
     /// The kernels that have no label of any kind, by entry point.
     pub(super) nameless: Mutex<Map<String, Vec<u64>>>,
@@ -86,8 +89,8 @@ impl Watcher {
             #[cfg(target_family = "wasm")]
             if let Some((set, real)) = lock(&watch.reserve).take() {
                 lock(&self.sets.0).append(&mut lock(&real.0));
-                let log = &mut *collector.recorder.lock();
-                log.supply.begin_with(&mut log.pool, set);
+                let common = &mut *collector.recorder.common();
+                common.supply.begin_with(&mut common.pool, set);
             }
             let link = Link { collector: collector.clone(), sets: (*self.sets).clone() };
             let _old = lock(&watch.link).replace(Arc::new(link));
@@ -143,7 +146,7 @@ impl Watch {
     }
 
     /// The label and the size of a real buffer.
-    pub(super) fn buffer(&self, buffer: &DispatchBuffer) -> Option<(Option<Arc<str>>, u64)> {
+    pub(super) fn buffer(&self, buffer: &DispatchBuffer) -> Option<LabelAndSize> {
         lock(&self.buffers).get(&reused_identity(buffer)).cloned()
     }
 

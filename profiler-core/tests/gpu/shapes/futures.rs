@@ -126,7 +126,7 @@ fn async_trait_and_returned_futures() {
         assert!(gpu.run(|e| pollster::block_on(stage.run(e, gpu))).is_ok());
     };
     check_sources(2, "given([compute pass] [compute pass])", "given!unbracketed", |gpu| {
-        run(&OnMethod("given"), gpu)
+        run(&OnMethod("given"), gpu);
     });
     check(1, "OnBlock::run(leaf([p]))", |gpu| run(&OnBlock, gpu));
     check(1, "by_hand(inner([a]))", |gpu| drop(pollster::block_on(by_hand(gpu))));

@@ -126,6 +126,6 @@ fn a_helper_of_that_name_may_take_the_encoder() {
         gpu.dispatch(&mut helpers::begin_compute_pass(encoder, &Default::default()));
     }
     check_sources(2, "uses([compute pass] [compute pass])", "uses!unbracketed", |gpu| {
-        gpu.run(|e| uses(e, gpu))
+        gpu.run(|e| uses(e, gpu));
     });
 }

@@ -1,0 +1,228 @@
+//! Access to a recorder's logs: a thread appends to its own, and a reader takes them all.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::MutexGuard;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::log::{Backlog, ID_STEP, Id, LOGS, Log};
+use super::recorder::Recorder;
+use super::slots::{PAGE_SLOTS, Query, SET_SLOTS, Slot, Stamp};
+use crate::platform::sync::{lock, try_lock};
+
+/// So many records are turned into spans even if nobody asks for results.
+const MAX_RECORDS: usize = 8192;
+/// So many slots are read back however little time has passed.
+const MAX_UNREAD_SLOTS: u32 = 8192;
+/// So many top-level names have a count of their own for sampling.
+const MAX_SAMPLED_NAMES: usize = 4096;
+
+/// Which of any recorder's logs this thread writes to.
+#[inline]
+fn own_log() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    thread_local!(static OWN: Cell<usize> = const { Cell::new(LOGS) });
+    if OWN.get() == LOGS {
+        OWN.set(NEXT.fetch_add(1, Relaxed) % LOGS);
+    }
+    OWN.get() % LOGS
+}
+
+impl Recorder {
+    /// Locks this thread's log.
+    #[inline]
+    pub fn lock(&self) -> Writer<'_> {
+        let (index, mut used) = (own_log(), self.used_logs.load(SeqCst));
+        if used >> index & 1 == 0 {
+            used = self.used_logs.fetch_or(1 << index, SeqCst) | 1 << index;
+        }
+        let mut writer = Writer { recorder: self, log: lock(&self.logs[index]), spare_id: None };
+        if used != 1 << index {
+            let id = writer.new_id();
+            writer.log.records.begin_turn(id);
+            writer.spare_id = Some(id);
+        }
+        writer
+    }
+
+    /// Like [`lock`](Self::lock), for one who will want slots.
+    #[inline]
+    pub fn lock_with_slots(&self) -> Writer<'_> {
+        if self.needs_set.load(Relaxed) {
+            self.grow();
+        }
+        self.lock()
+    }
+
+    /// Gives what all logs hold at one moment, in exchange for the empty lists in `backlog`.
+    pub fn exchange(&self, backlog: &mut Backlog) {
+        let mut locked = [const { None }; LOGS];
+        let mut known = 0;
+        // A thread may begin a log meanwhile, with records that those in the others depend on.
+        while let used = self.used_logs.load(SeqCst)
+            && used != known
+        {
+            locked = [const { None }; LOGS];
+            for index in (0..LOGS).filter(|index| used >> index & 1 == 1) {
+                locked[index] = Some(lock(&self.logs[index]));
+            }
+            known = used;
+        }
+        for (index, log) in locked.iter_mut().enumerate() {
+            let Some(log) = log else { continue };
+            if log.records.list.is_empty() && log.stocks.iter().any(Option::is_some) {
+                let pool = &mut self.common().pool;
+                log.stocks
+                    .iter_mut()
+                    .filter_map(Option::take)
+                    .for_each(|idle| pool.take_rest(idle));
+            }
+            backlog.take(index, log);
+        }
+    }
+
+    pub fn has_records(&self) -> bool {
+        let used = self.used_logs.load(SeqCst);
+        (0..LOGS)
+            .any(|index| used >> index & 1 == 1 && !lock(&self.logs[index]).records.list.is_empty())
+    }
+
+    /// Call it with the log and the collector unlocked, after recording something.
+    #[inline]
+    pub fn relieve(&self, records: usize) {
+        // One thread is enough, unless the others are too fast for it.
+        if records >= MAX_RECORDS
+            && let turn = try_lock(&self.draining)
+            && (turn.is_some() || records >= 2 * MAX_RECORDS)
+        {
+            self.drain.get().into_iter().for_each(|drain| drain());
+        }
+    }
+
+    /// Whether there may be another set, and each log could not have a new page without it.
+    fn wants_set(&self, pool: &super::slots::Pool, query: Query) -> bool {
+        pool.free_pages(query) < self.used_logs.load(Relaxed).count_ones().max(1)
+            && pool.sets() < self.policy.max_sets
+    }
+
+    /// `needs_set` stays set, since sets arrive at any time. No callback runs inside a wgpu call here.
+    #[cfg(target_family = "wasm")]
+    fn grow(&self) {
+        if let Some(gpu) = self.gpu() {
+            let mut log = self.lock();
+            let super::recorder::Common { supply, pool, .. } = &mut *self.common();
+            let stock = &mut log.stocks[Query::Timestamp as usize];
+            supply.tend(pool, stock, &gpu.device, &gpu.queue, self.policy.max_sets);
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    #[cold]
+    fn grow(&self) {
+        use super::slots::Set;
+
+        thread_local!(static GROWING: Cell<bool> = const { Cell::new(false) });
+        // A failure can lose the device, whose callback may run annotated functions in turn.
+        if GROWING.replace(true) {
+            return;
+        }
+        let turn = lock(&self.growing);
+        let queries = [Query::Timestamp, Query::Invocations];
+        for query in queries.into_iter().take(1 + usize::from(self.policy.invocations)) {
+            let wanted = self.wants_set(&self.common().pool, query);
+            let gpu = self.gpu().filter(|_| wanted);
+            if let Some(set) = gpu.and_then(|gpu| Set::new(&gpu.device, &gpu.queue, query)) {
+                let mut common = self.common();
+                if !self.is_detached() {
+                    common.pool.add(set, query);
+                }
+            }
+        }
+        self.needs_set.store(false, Relaxed);
+        drop(turn);
+        GROWING.set(false);
+    }
+}
+
+/// A thread's log, locked.
+pub(crate) struct Writer<'a> {
+    pub recorder: &'a Recorder,
+    log: MutexGuard<'a, Log>,
+    /// The number of this turn, which no span has taken yet.
+    spare_id: Option<Id>,
+}
+
+impl Writer<'_> {
+    #[inline]
+    pub fn new_id(&mut self) -> Id {
+        let next = || self.recorder.last_id.fetch_add(ID_STEP, Relaxed) + ID_STEP;
+        self.spare_id.take().unwrap_or_else(next)
+    }
+
+    /// Whether sampling takes this top-level work. `name` tells its kind from others.
+    pub fn samples(&mut self, name: u64) -> bool {
+        let one_in = self.recorder.policy.sample_one_in;
+        if one_in <= 1 {
+            return true;
+        }
+        let samples = &mut self.recorder.common().samples;
+        let has_room = samples.len() < MAX_SAMPLED_NAMES || samples.contains_key(&name);
+        let seen = samples.entry(if has_room { name } else { 0 }).or_default();
+        let taken = *seen == 0;
+        *seen = (*seen + 1) % one_in;
+        taken
+    }
+
+    /// The first of `count` adjacent slots, and the first of them that was never written.
+    #[inline]
+    pub fn lend(&mut self, query: Query, count: u32) -> Option<(Stamp, Option<Slot>)> {
+        if self.stocks[query as usize].as_ref().is_none_or(|stock| stock.len() < count) {
+            self.restock(query);
+        }
+        Some(self.stocks[query as usize].as_mut()?.lend(count))
+    }
+
+    /// Takes a new page, and sees to it that more sets are made and a readback comes in time.
+    #[cold]
+    fn restock(&mut self, query: Query) {
+        let (recorder, stock) = (self.recorder, &mut self.log.stocks[query as usize]);
+        let common = &mut *recorder.common();
+        stock.take().into_iter().for_each(|old| common.pool.take_rest(old));
+        *stock = common.pool.lend_page(query);
+        if recorder.wants_set(&common.pool, query) {
+            recorder.needs_set.store(true, Relaxed);
+        }
+        common.unread_slots += PAGE_SLOTS;
+        let quarter = (recorder.policy.max_sets as u32).saturating_mul(SET_SLOTS / 4);
+        if common.unread_slots >= MAX_UNREAD_SLOTS.min(quarter) {
+            common.unread_slots = 0;
+            recorder.readback_at.store(0, Relaxed);
+        }
+    }
+
+    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
+    #[inline]
+    pub fn finish(self) {
+        let Self { recorder, log, .. } = self;
+        let records = log.records.list.len();
+        drop(log);
+        recorder.relieve(records);
+    }
+}
+
+impl Deref for Writer<'_> {
+    type Target = Log;
+
+    #[inline]
+    fn deref(&self) -> &Log {
+        &self.log
+    }
+}
+
+impl DerefMut for Writer<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Log {
+        &mut self.log
+    }
+}
