@@ -18,6 +18,8 @@ fn load(program: &Program) {
         format: wgpu::TextureFormat::Rgba8Unorm,
         usage: wgpu::TextureUsages::COPY_DST,
         view_formats: &[],
+        #[cfg(wgpu_31)]
+        texture_binding_view_dimension: None,
     });
     let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(64), ..Default::default() };
     program.queue.write_texture(texture.as_image_copy(), &[0; 512], layout, size);
