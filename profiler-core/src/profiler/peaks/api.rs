@@ -95,7 +95,8 @@ mod tests {
 
     #[test]
     fn a_device_that_cannot_run_the_kernels_gives_an_error_and_no_rates() {
-        let limits = wgpu::Limits { max_storage_buffers_per_shader_stage: 1, ..Default::default() };
+        let limits =
+            wgpu::Limits { max_compute_invocations_per_workgroup: 1, ..Default::default() };
         let profiler = profiler(wgpu::Features::empty(), limits);
         let error = pollster::block_on(find(&profiler, None, Wait::Yielding)).unwrap_err();
         assert!(matches!(error, PeaksError::Refused(_)), "{error}");
