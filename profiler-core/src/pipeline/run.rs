@@ -10,6 +10,7 @@ use super::transfer::{Run, Worker};
 use crate::kernel::named::Resources;
 use crate::kernel::text::list;
 use crate::kernel::{Data, Element, Error, fail};
+use crate::platform::errors::is_lost;
 use crate::platform::wait::{Instant, Wait};
 use crate::wgpu;
 

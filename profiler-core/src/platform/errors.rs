@@ -48,6 +48,14 @@ pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> 
     (!matches!(error, Poll::Ready(Some(_)))).then_some(value)
 }
 
+/// A lost device makes invalid objects without an error, but to write to one raises it.
+pub(crate) fn is_lost(device: &wgpu::Device, queue: &wgpu::Queue) -> bool {
+    let (label, usage) = (Some("gpu-profile"), wgpu::BufferUsages::COPY_DST);
+    let descriptor = wgpu::BufferDescriptor { label, size: 4, usage, mapped_at_creation: false };
+    contained(device, || queue.write_buffer(&device.create_buffer(&descriptor), 0, &[0; 4]))
+        .is_none()
+}
+
 /// The driver reported the device as lost.
 #[derive(Debug)]
 pub(crate) struct DeviceLost;

@@ -7,7 +7,7 @@ use std::task::Waker;
 use super::batches::Claim;
 use super::collector::{Buffers, Collector, State};
 use super::plan::Plan;
-use crate::platform::errors::contained;
+use crate::platform::errors::{contained, is_lost};
 use crate::platform::sync::Local;
 use crate::platform::{clock, versions};
 use crate::record::recorder::Gpu;
@@ -200,8 +200,8 @@ impl Readback {
         let gpu = self.collector.recorder.gpu()?;
         let (plan, buffers) = (self.plan.as_ref()?, self.buffers.take()?);
         // wgpu maps before it destroys a lost device's buffers, and 29 then panics on reading one.
-        if versions::WGPU_VERSION == 29 {
-            Buffers::new(&gpu.device, &gpu.queue, 0)?;
+        if versions::WGPU_VERSION == 29 && is_lost(&gpu.device, &gpu.queue) {
+            return None;
         }
         // A copy, since mapped memory may be slow to read, and must not be dropped under our lock.
         let data = versions::mapped(&buffers.mapped, plan.bytes())?.to_vec();

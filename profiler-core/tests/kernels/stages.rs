@@ -181,9 +181,7 @@ fn a_destroyed_device_is_an_error() {
     let profiler = profiler();
     let mut pipeline = three_stages().build([&profiler]).unwrap();
     profiler.device().destroy();
-    // wgpu 30 reports it through the buffers that went with it.
-    let kind = if cfg!(not(wgpu_31)) { ErrorKind::Validation } else { ErrorKind::Device };
-    assert_eq!(pipeline.run().unwrap_err().kind(), kind);
+    assert_eq!(pipeline.run().unwrap_err().kind(), ErrorKind::Device);
 }
 
 #[cfg(feature = "criterion")]
