@@ -130,6 +130,16 @@ impl<'a> Pipeline<'a> {
     }
 
     pub(super) async fn execute(&mut self, wait: Wait) -> Result<Report, Error> {
+        let result = self.run_stages(wait).await;
+        // wgpu reports a lost device through whichever of its objects is used first.
+        let _hidden = crate::unprofiled();
+        if result.is_err() && self.devices.iter().any(|gpu| is_lost(gpu.device, gpu.queue)) {
+            fail!(Device, "the device was lost; open a new one");
+        }
+        result
+    }
+
+    async fn run_stages(&mut self, wait: Wait) -> Result<Report, Error> {
         let began = Instant::now();
         let workers = self.devices.iter().zip(&self.buffers).map(Worker::new).collect();
         let names: Vec<_> = self.steps.iter().map(|step| step.stage.name.clone()).collect();

@@ -235,16 +235,25 @@ mod owner {
 #[cfg(not(all(wgpu_31, not(target_family = "wasm"))))]
 mod owner {
     use std::fmt::{self, Debug, Write};
-    use std::sync::Mutex;
+    use std::sync::{Mutex, MutexGuard};
 
-    use crate::platform::sync::lock;
+    use crate::platform::sync::{lock, try_lock};
     use crate::wgpu;
 
     /// Another thread that holds a sink for a moment can fake one answer, but hardly all of these.
     const ROUNDS: usize = 2;
 
-    /// Our own checks would disturb each other.
-    static TURN: Mutex<()> = Mutex::new(());
+    /// Our own checks would disturb each other. One takes less time than to sleep and be woken.
+    fn turn() -> MutexGuard<'static, ()> {
+        static TURN: Mutex<()> = Mutex::new(());
+        let attempt = |_| {
+            try_lock(&TURN).or_else(|| {
+                (0..16).for_each(|_| std::hint::spin_loop());
+                None
+            })
+        };
+        (0..64).find_map(attempt).unwrap_or_else(|| lock(&TURN))
+    }
 
     pub(crate) struct EncoderPin {}
 
@@ -262,7 +271,7 @@ mod owner {
         ) -> bool {
             cfg!(target_family = "wasm")
                 || device().is_some_and(|device| {
-                    let _turn = lock(&TURN);
+                    let _turn = turn();
                     blocks(encoder, &device) == Some(true)
                 })
         }
@@ -313,7 +322,7 @@ mod owner {
         if cfg!(target_family = "wasm") {
             return None;
         }
-        let _turn = lock(&TURN);
+        let _turn = turn();
         for _ in 0..ROUNDS {
             if !(blocks(pass, device)? && blocks(device, pass)?) {
                 return Some(false);

@@ -112,7 +112,7 @@ impl Settings {
 
     /// Before wgpu 31, a plain device records only under [`Profiler::bind`](crate::Profiler::bind).
     ///
-    /// That spares each pass the check of its encoder's device, which takes about 1 µs there.
+    /// That spares each pass the check of its encoder's device, which takes about 0.7 µs there.
     pub fn require_binding(mut self, on: bool) -> Self {
         self.require_binding = on;
         self

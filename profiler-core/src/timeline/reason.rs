@@ -71,8 +71,8 @@ reasons! {
         "the call handed its encoder to code without the attribute, or copied with it",
         "create the device from `gpu_profile::instance`, or use `#[gpu_profile(bracket = encoder)]`";
     PassMayBeOpen "pass-may-be-open" loss: false,
-        "a pass was open on the encoder, which allows no timestamp beside it",
-        "end the pass first, or create the device from `gpu_profile::instance`";
+        "a pass was open on the encoder, which allowed no timestamp there",
+        "bracket the encoder while no pass is open, or create the device from `gpu_profile::instance`";
     OwnTimestamps "own-timestamps" loss: false,
         "the pass sets its own `timestamp_writes`",
         "leave `timestamp_writes` as `None`, or use a device from `gpu_profile::instance` that has TIMESTAMP_QUERY_INSIDE_ENCODERS";
