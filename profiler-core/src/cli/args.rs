@@ -68,7 +68,10 @@ pub(super) enum Action {
         judging: Judging,
     },
     /// Print a script that completes `cargo-gpu-profile` in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

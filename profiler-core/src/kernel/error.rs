@@ -32,7 +32,7 @@ pub enum ErrorKind {
 }
 
 /// Why a kernel, a tuning run or a pipeline could not go ahead.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}{}", heading(stage.as_deref()), plain_lines(message))]
 pub struct Error {
     kind: ErrorKind,
@@ -60,6 +60,13 @@ impl Error {
 
     pub(crate) fn in_stage(self, stage: &str) -> Self {
         Self { stage: Some(stage.to_owned()), ..self }
+    }
+}
+
+// `main` prints its error this way, so it must read as the message does.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
     }
 }
 
@@ -94,4 +101,15 @@ pub(crate) fn within(
         );
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Error, ErrorKind};
+
+    #[test]
+    fn main_prints_the_message() {
+        let error = Error::new(ErrorKind::Binding, "call `arg(\"n\", ..)`").in_stage("blur");
+        assert_eq!(format!("{error:?}"), "stage `blur`: call `arg(\"n\", ..)`");
+    }
 }

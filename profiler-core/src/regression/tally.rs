@@ -43,6 +43,8 @@ struct Place {
     timed: u64,
     too_short: u64,
     missing: Option<Reason>,
+    /// Whether it ran on a watched device.
+    watched: bool,
     /// The time of each iteration of the open batch in which it ran.
     batch: Vec<f64>,
     /// For each closed batch, the sum of those times and their number.
@@ -62,6 +64,7 @@ impl Place {
             timed: 0,
             too_short: 0,
             missing: None,
+            watched: false,
             batch: Vec::new(),
             totals: vec![(0.0, 0); batches],
         }
@@ -94,7 +97,7 @@ impl Place {
         let biased = self.too_short * 10 > self.timed;
         if biased || self.timed == 0 {
             let reason = if biased { Some(Reason::BelowResolution) } else { self.missing };
-            series.not_measured = reason.map(explain);
+            series.not_measured = reason.map(|reason| explain(reason, self.watched));
             series.samples_ns.fill(None);
         }
 
@@ -144,8 +147,8 @@ fn sum(a: Time, b: Time) -> Time {
     }
 }
 
-fn explain(reason: Reason) -> String {
-    format!("{reason}; {}", reason.remedy())
+fn explain(reason: Reason, watched: bool) -> String {
+    format!("{reason}; {}", reason.remedy_on(watched))
 }
 
 fn rounded(nanoseconds: f64) -> f64 {
@@ -210,6 +213,7 @@ impl Tally {
             if !rows.include(place.series.kind) {
                 continue;
             }
+            place.watched = span.device().watched;
             place.calls += span.dispatches().map_or(1, |dispatches| dispatches.count().into());
             if span.kind() == SpanKind::Function {
                 place.bytes += span.work().bytes().unwrap_or(0) as f64;
@@ -217,7 +221,7 @@ impl Tally {
             }
             place.series.each_dispatch |= span.dispatches().is_some_and(|these| these.stamped);
             if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
-                place.series.partial.get_or_insert_with(|| explain(reason));
+                place.series.partial.get_or_insert_with(|| explain(reason, place.watched));
             }
             times.entry(index).and_modify(|all| *all = sum(*all, time)).or_insert(time);
         }

@@ -287,7 +287,10 @@ impl Display for Recent {
                 "share",
             ]);
             for row in rows.iter().take(DISPLAYED) {
-                let time = time(row.per_frame().or(row.total()), row.is_whole());
+                let time = match row.per_frame().or(row.total()) {
+                    None if row.lacks_nothing() => "-".into(),
+                    known => time(known, row.is_whole()),
+                };
                 table.row([
                     row.name(),
                     &Count(row.calls()).to_string(),

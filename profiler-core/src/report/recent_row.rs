@@ -94,6 +94,11 @@ impl RecentRow {
     /// Whether its times cover all of its work. If not, they are lower bounds.
     #[must_use]
     pub fn is_whole(&self) -> bool {
-        self.sums.lacking == 0 && !self.sampled
+        self.lacks_nothing() && !self.sampled
+    }
+
+    /// Whether all the work of its recorded calls has a time, as it has if there was none.
+    pub(super) fn lacks_nothing(&self) -> bool {
+        self.sums.lacking == 0
     }
 }

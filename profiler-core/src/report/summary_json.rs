@@ -80,7 +80,7 @@ impl Display for Json<'_, Summary> {
 
 impl Display for Json<'_, Loss> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Loss { reason, not_measured, partial, skipped } = self.0;
+        let Loss { reason, not_measured, partial, skipped, .. } = self.0;
         object(
             f,
             &[
@@ -90,7 +90,7 @@ impl Display for Json<'_, Loss> {
                 ("skipped", skipped),
                 ("fault", &reason.is_fault()),
                 ("cause", &Str(&reason.to_string())),
-                ("remedy", &Str(reason.remedy())),
+                ("remedy", &Str(self.0.remedy())),
             ],
         )
     }

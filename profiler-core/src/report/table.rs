@@ -224,7 +224,6 @@ impl Summary {
     }
 
     fn footnote(&self, f: &mut Formatter<'_>, lead: &str, loss: &Loss) -> fmt::Result {
-        let watched = self.devices.iter().all(|device| device.info.watched);
         match loss.reason {
             // Neither is a fault, and nearly every program has them.
             Reason::MixedPass => wrap(
@@ -232,14 +231,14 @@ impl Summary {
                 lead,
                 "In a pass with other kernels. GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` times each.",
             ),
-            Reason::NoGpuWork if watched => wrap(
+            Reason::NoGpuWork if loss.watched => wrap(
                 f,
                 lead,
                 &format!("{} encoded no GPU work.", counted(loss.not_measured, "call")),
             ),
             reason => {
                 wrap(f, lead, &format!("{}: {reason}.", loss.counts()))?;
-                wrap(f, &" ".repeat(lead.len()), &format!("Remedy: {}.", reason.remedy()))
+                wrap(f, &" ".repeat(lead.len()), &format!("Remedy: {}.", loss.remedy()))
             }
         }
     }

@@ -185,22 +185,25 @@ pub(super) fn slow_first_calls<'a>(
         let explained = below.pop() == Some(true);
         let own = row.stats.slow_first().filter(|_| !explained && !row.redundant && !row.overflow);
         below[row.depth] |= explained || own.is_some();
-        slow.extend(own.map(|times| (times, row.display_name())));
+        slow.extend(own.map(|times| (times, row.display_name(), row.kind())));
     }
-    slow.sort_by_key(|&(times, _)| Reverse(times));
+    slow.sort_by_key(|&(times, ..)| Reverse(times));
     let mut named = HashSet::new();
-    slow.retain(|&(_, name)| named.insert(name));
-    let (&((first, later), name), others) = slow.split_first()?;
+    slow.retain(|&(_, name, _)| named.insert(name));
+    let (&((first, later), name, kind), others) = slow.split_first()?;
     let likewise = match others {
         [] => String::new(),
-        [(_, other)] => format!(" The same goes for `{other}`."),
-        [(_, other), more @ ..] => {
+        [(_, other, _)] => format!(" The same goes for `{other}`."),
+        [(_, other, _), more @ ..] => {
             format!(" The same goes for `{other}` and {} more.", Count(more.len() as u64))
         }
     };
+    let cause = match kind {
+        SpanKind::Copy => "That",
+        _ => "That is usually a shader's compilation, and it",
+    };
     Some(format!(
-        "The first call of `{name}` took {}, and later ones {}. That is usually a shader's \
-         compilation, and it spoils the mean.{likewise}",
+        "The first call of `{name}` took {}, and later ones {}. {cause} spoils the mean.{likewise}",
         Nanos(first),
         Nanos(later),
     ))

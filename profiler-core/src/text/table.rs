@@ -144,7 +144,8 @@ impl Table {
     }
 
     fn write(&self, f: &mut Formatter<'_>, widths: &[usize]) -> fmt::Result {
-        for row in self.rows.iter().filter(|row| !row.is_empty()) {
+        // A table may have no heading. Any other empty row is a blank line.
+        for row in self.rows.iter().skip_while(|row| row.is_empty()) {
             let mut line = String::new();
             for (at, cell) in row.iter().enumerate().filter(|(at, _)| widths[*at] > 0) {
                 let text = format!("{}{}{}", cell.before, cell.text, cell.after);
@@ -199,6 +200,15 @@ mod tests {
                         ✅\\n          1 ms  fine\n\
                         └ blur [1]  100 ms  slower than before\n";
         assert_eq!(format!("{:80}", table("blur")), expected);
+    }
+
+    #[test]
+    fn an_empty_row_is_a_blank_line_and_an_empty_heading_is_none() {
+        let mut table = Table::new([""; 0]);
+        for row in [&["blur"][..], &[], &["wall"]] {
+            table.row(row.iter().copied());
+        }
+        assert_eq!(table.to_string(), "blur\n\nwall\n");
     }
 
     #[test]

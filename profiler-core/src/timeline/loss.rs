@@ -23,9 +23,16 @@ pub struct Loss {
     pub partial: u64,
     /// Calls and passes that left no span at all.
     pub skipped: u64,
+    /// Whether all the run's devices are watched.
+    pub(crate) watched: bool,
 }
 
 impl Loss {
+    /// What to do about it, on this run's devices.
+    pub(crate) fn remedy(&self) -> &'static str {
+        self.reason.remedy_on(self.watched)
+    }
+
     /// Such as `3 not measured, 1 partial`.
     pub(crate) fn counts(&self) -> String {
         let counts = [
@@ -42,7 +49,7 @@ impl Loss {
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}; {}", self.counts(), self.reason, self.reason.remedy())
+        write!(f, "{}: {}; {}", self.counts(), self.reason, self.remedy())
     }
 }
 
@@ -59,6 +66,11 @@ impl Reason {
 }
 
 impl Timeline {
+    /// Whether every device is a watched one.
+    pub(crate) fn all_watched(&self) -> bool {
+        self.devices().all(|device| device.watched)
+    }
+
     /// Whether the device's busy time may lack some of this span's work.
     pub(crate) fn leaves_a_gap(&self, span: &SpanData) -> bool {
         let watched = self.devices[usize::from(span.device)].info.watched;
@@ -70,10 +82,10 @@ impl Timeline {
     /// What was not measured, or only in part, by reason. Evicted spans count too.
     #[must_use]
     pub fn losses(&self) -> Vec<Loss> {
-        let mut losses = BTreeMap::new();
+        let (mut losses, watched) = (BTreeMap::new(), self.all_watched());
         let mut count = |reason, field: fn(&mut Loss) -> &mut u64, amount| {
             if amount > 0 {
-                let none = Loss { reason, not_measured: 0, partial: 0, skipped: 0 };
+                let none = Loss { reason, not_measured: 0, partial: 0, skipped: 0, watched };
                 add(field(losses.entry(reason).or_insert(none)), amount);
             }
         };

@@ -48,7 +48,7 @@ macro_rules! reasons {
 reasons! {
     NoGpuWork "no-gpu-work" loss: false,
         "no GPU work was seen during the call",
-        "on a plain device there may have been some, which a device from `gpu_profile::instance` would show";
+        "check that the call encodes some; only a plain device misses work, which one from `gpu_profile::instance` would show";
     OtherThreads "other-threads" loss: false,
         "the call encoded nothing itself, while other threads did",
         "if they work for it, as burn's does, use `#[gpu_profile(all_threads)]`";
@@ -115,6 +115,16 @@ reasons! {
 }
 
 impl Reason {
+    /// The [`remedy`](Self::remedy), where it is known whether the device is watched.
+    pub(crate) fn remedy_on(self, watched: bool) -> &'static str {
+        match self {
+            Self::NoGpuWork if watched => {
+                "that is no fault, unless the call was meant to encode some"
+            }
+            _ => self.remedy(),
+        }
+    }
+
     /// The reason whose [`key`](Self::key) this is.
     pub(crate) fn from_key(key: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|reason| reason.key() == key)

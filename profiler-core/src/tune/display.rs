@@ -216,6 +216,9 @@ impl Display for Report {
             CacheUse::Hit => {
                 writeln!(f, ": the choice is from the cache, checked again but not timed")?
             }
+            _ if self.timed_for.is_zero() => {
+                writeln!(f, ": {} tried, none timed", self.outcomes.len())?
+            }
             _ => {
                 writeln!(f, ": {} tried, timed for {}", self.outcomes.len(), time(self.timed_for))?
             }

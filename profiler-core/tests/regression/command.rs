@@ -143,7 +143,7 @@ fn an_input_may_be_a_pipe() {
 
 #[test]
 fn shells_get_completions() {
-    for shell in ["bash", "zsh", "fish"] {
+    for shell in ["bash", "zsh", "Fish"] {
         let (code, text) = run(&folder(), &format!("completions {shell}"));
         assert!(code == 0 && text.contains("allow-mismatch"), "{shell}: {text}");
     }

@@ -1,2 +1,3 @@
 mod error_rates;
 mod rare_costs;
+mod remedies;

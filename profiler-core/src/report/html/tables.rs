@@ -33,7 +33,7 @@ pub(super) fn write<W: Write>(
             loss.reason.key(),
             loss.counts(),
             Str(&loss.reason.to_string()),
-            Str(loss.reason.remedy()),
+            Str(loss.remedy()),
             loss.reason.is_fault(),
         )
     })?;

@@ -104,3 +104,30 @@ fn names_reach_the_page_only_as_json() {
     assert_eq!(data["devices"][0]["tree"][0]["calls"], 3);
     assert_eq!(data["spans"].as_array().unwrap().len(), 7 * everything().len());
 }
+
+#[test]
+fn only_a_plain_device_is_told_to_use_the_watched_instance() {
+    for is_watched in [true, false] {
+        let mut run = watched(1);
+        run.devices[0].info.watched = is_watched;
+        run.frames = vec![0, 9000];
+        run.spans.push(span(1, 0, &path("idle"), 0, 0).with_loss(crate::Reason::NoGpuWork));
+        run.spans.push(span(2, 0, &path("#work"), 100, 2000));
+        let outputs = [
+            run.losses()[0].to_string(),
+            run.summary().to_string(),
+            run.frames().to_string(),
+            run.activity().to_string(),
+            text(|out| run.write_csv_to(out)),
+            text(|out| run.kernels().write_csv_to(out)),
+            text(|out| run.write_json_to(out)),
+            text(|out| run.write_folded_stacks_to(out)),
+            text(|out| run.write_chrome_trace_to(out)),
+            page_data(&text(|out| run.write_html_to(out)))["losses"].to_string(),
+        ];
+        for output in outputs {
+            assert!(output.contains("no GPU work"), "{output}");
+            assert_eq!(output.contains("gpu_profile::instance"), !is_watched, "{output}");
+        }
+    }
+}

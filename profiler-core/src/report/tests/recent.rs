@@ -154,3 +154,19 @@ fn a_long_stall_does_not_make_the_frames_in_flight_pass_for_empty() {
     let times: Vec<_> = recent.history().map(|frame| frame.busy()).collect();
     assert_eq!(times, [Some(Duration::from_micros(1)); 2]);
 }
+
+#[test]
+fn a_call_without_work_is_unmeasured_only_on_a_plain_device() {
+    for is_watched in [true, false] {
+        let mut run = Timeline { frames: vec![0, FRAME], caught_up: true, ..watched(1) };
+        run.devices[0].info.watched = is_watched;
+        run.spans.extend(call(0, 0, "draw", 100 * US));
+        run.spans
+            .push(span(9, 0, &path("idle"), 0, 0).with_host(50, 60).with_loss(Reason::NoGpuWork));
+        let mut recent = Recent::frames(1);
+        recent.add(&run);
+        let text = recent.to_string();
+        let row = text.lines().find(|line| line.starts_with("idle")).unwrap();
+        assert_eq!(row.contains("not measured"), !is_watched, "{text}");
+    }
+}

@@ -193,3 +193,14 @@ fn times_get_three_figures_and_a_fitting_unit() {
     ];
     assert_eq!(times.map(|time| Nanos(time).to_string()), expected);
 }
+
+#[test]
+fn a_slow_first_copy_is_not_blamed_on_a_shader() {
+    let mut run = timeline(1);
+    for (call, time) in (1..).zip([9000, 110, 90, 100]) {
+        let start = call * 100_000 * US;
+        run.spans.push(span(call, 0, &path(">clear"), start, start + time * US));
+    }
+    let notes = run.summary().warnings.concat();
+    assert!(notes.contains("later ones 100 µs. That spoils the mean."), "{notes}");
+}

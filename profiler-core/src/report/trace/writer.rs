@@ -153,6 +153,7 @@ impl<W: Write> TraceWriter<W> {
             not_measured: count(&self.not_measured, reason),
             partial: count(&self.partial, reason),
             skipped: count(&self.run.skipped, reason),
+            watched: self.run.all_watched(),
         });
         let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
         let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();

@@ -6,7 +6,7 @@ use super::wire::VERSION;
 use crate::text::Count;
 
 /// Why a capture did not load.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
     /// Reading failed.
@@ -41,4 +41,19 @@ pub enum LoadError {
         /// What is wrong.
         problem: &'static str,
     },
+}
+
+// `main` prints its error this way, so it must read as the message does.
+impl std::fmt::Debug for LoadError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn main_prints_the_remedy() {
+        assert!(format!("{:?}", super::LoadError::NotACapture).contains("`Timeline::save`"));
+    }
 }
