@@ -111,6 +111,7 @@ fn a_stray_read_poisons_the_output() {
     let Rejection::StrayRead(mismatch) = rejection(&report, "stray") else { panic!("{report}") };
     assert_eq!((mismatch.count, mismatch.worst.index), (1, 99));
     assert!(report.winner().is_none());
+    assert!(report.to_string().contains(" tried, none timed\n"), "{report}");
 }
 
 #[test]

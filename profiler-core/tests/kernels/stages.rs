@@ -82,6 +82,7 @@ fn it_runs_with_profiling_off_and_says_so() {
             [Time::ProfilingOff; 3]
         );
         assert!(report.timeline().is_empty() && report.to_string().contains("profiling is off"));
+        assert!(report.to_string().contains("\n\nkernels "), "{report}");
     }
 }
 
