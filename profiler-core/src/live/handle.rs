@@ -63,9 +63,14 @@ impl Drop for Live {
     }
 }
 
+static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+pub(crate) fn has_complained() -> bool {
+    !lock(&TOLD).is_empty()
+}
+
 /// Tells the user of a problem that must not stop their program. Each is told once.
 pub(crate) fn complain(message: &str) {
-    static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if !lock(&TOLD).insert(message.into()) {
         return;
     }

@@ -15,6 +15,6 @@ mod trace;
 #[cfg(any(feature = "tracy", feature = "puffin"))]
 mod viewers;
 
-pub(crate) use handle::{Live, complain};
+pub(crate) use handle::{Live, complain, has_complained};
 pub(crate) use settings::LogSettings;
 pub use settings::{Level, LogOutput, Topic};

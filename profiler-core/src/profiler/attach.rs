@@ -100,6 +100,11 @@ impl Profiler {
                 }),
             );
         }
+        if settings.log.level == Some(crate::live::Level::Off) {
+            notes
+                .notes
+                .insert("Nothing is recorded, since the level is off; see GPU_PROFILE.".into());
+        }
         if !notes.notes.is_empty() {
             collector.output.deliver(USER, notes);
         }

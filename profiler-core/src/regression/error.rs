@@ -7,7 +7,7 @@ use super::baseline::VERSION;
 use crate::text::{plain, si};
 
 /// A baseline or a setting that cannot be used. The message names the cause and the remedy.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read or written.
@@ -81,6 +81,13 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+}
+
+// `main` prints its error this way, so it must give the remedy.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }
 
 impl Error {

@@ -178,3 +178,12 @@ fn invocations_are_counted_on_request_on_a_watched_device() {
         }
     });
 }
+
+#[test]
+fn the_level_off_says_why_there_is_nothing() {
+    each_source(|gpu| {
+        let settings = Settings::new().level(gpu_profile::Level::Off);
+        let timeline = record(gpu, settings, 1, |encoder, _| leaf(encoder, gpu));
+        assert!(timeline.is_empty() && timeline.summary().to_string().contains("the level is off"));
+    });
+}

@@ -152,6 +152,8 @@ fn a_path_from_the_environment_may_be_a_pipe_and_never_fails_the_program() {
 fn annotated_functions_with_no_profiler_say_why_the_variable_did_nothing() {
     let log = stderr("plain leaf", &[("GPU_PROFILE", "on")]);
     assert!(log.contains("no device had a profiler") && log.contains("Profiler::attach"), "{log}");
+    let log = stderr("leaf", &[("GPU_PROFILE", "verbose")]);
+    assert!(log.contains("is ignored") && !log.contains("no device had"), "{log}");
     for variables in [&[][..], &[("GPU_PROFILE", "off")]] {
         assert_eq!(heads(&stderr("plain leaf", variables)), [""; 0]);
     }

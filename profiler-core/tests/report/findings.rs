@@ -36,6 +36,14 @@ fn expect(run: impl Fn() -> Timeline, holds: impl Fn(&Timeline) -> bool) {
     assert!(failed.len() < ATTEMPTS, "{}", failed[0].summary());
 }
 
+/// How long it takes to submit and run this work, which is not recorded.
+fn duration_of(program: &Program, submit: impl FnOnce()) -> Duration {
+    let (_unseen, start) = (gpu_profile::unprofiled(), Instant::now());
+    submit();
+    program.wait();
+    start.elapsed()
+}
+
 fn wait_for_each_step(program: &Program, is_slow: bool) {
     #[gpu_profile]
     fn wait_for_step(program: &Program) {
@@ -158,15 +166,30 @@ fn uploading_in_each_step() {
 fn a_pass_for_each_tiny_dispatch() {
     check(FindingKind::SmallPasses, "Program::encode", |program, is_slow| {
         let (passes, size) = if is_slow { (100, TINY) } else { (1, 100 * TINY) };
-        (0..6).for_each(|_| program.step(passes, size));
+        // A software driver runs a pass about as fast as wgpu encodes it, and a GPU far faster.
+        let delay = if is_slow {
+            2 * duration_of(program, || program.step(passes, size))
+        } else {
+            Duration::ZERO
+        };
+        for _ in 0..6 {
+            let encoder = program.encode(passes, size);
+            std::thread::sleep(delay);
+            program.submit(encoder);
+        }
     });
 }
 
 #[test]
 fn a_submission_for_each_tiny_pass() {
     check(FindingKind::SmallSubmissions, "Program::submit", |program, is_slow| {
-        let (steps, size) = if is_slow { (400, TINY) } else { (4, 100 * TINY) };
-        (0..steps).for_each(|_| program.step(1, size));
+        let (steps, size) = if is_slow { (200, TINY) } else { (4, 50 * TINY) };
+        for _ in 0..steps {
+            // A later submission runs it, which makes that costly beside the work, as on a GPU.
+            let delay = Duration::from_millis(is_slow.into());
+            program.queue.on_submitted_work_done(move || std::thread::sleep(delay));
+            program.step(1, size);
+        }
     });
 }
 
@@ -178,11 +201,8 @@ fn slow_encoding() {
         program.step(1, HEAVY);
     }
     check(FindingKind::HostBound, "prepare_and_draw", |program, is_slow| {
-        let (unseen, start) = (gpu_profile::unprofiled(), Instant::now());
-        (0..4).for_each(|_| program.step(1, HEAVY));
-        program.wait();
-        drop(unseen);
-        let preparation = if is_slow { start.elapsed() } else { Duration::ZERO };
+        let four_steps = duration_of(program, || (0..4).for_each(|_| program.step(1, HEAVY)));
+        let preparation = if is_slow { four_steps } else { Duration::ZERO };
         (0..STEPS).for_each(|_| prepare_and_draw(program, preparation));
     });
 }

@@ -3,7 +3,7 @@
 use crate::{CollectError, Reason};
 
 /// Why [`peaks`](crate::peaks_async) could not measure a device.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PeaksError {
     /// The device could not run the kernels, for the reason given.
@@ -18,4 +18,11 @@ pub enum PeaksError {
     /// The device was lost, or did not finish in time.
     #[error(transparent)]
     Collect(#[from] CollectError),
+}
+
+// `main` prints its error this way, so it must give the remedy.
+impl std::fmt::Debug for PeaksError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }

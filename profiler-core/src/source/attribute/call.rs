@@ -197,7 +197,10 @@ fn expect_profiler() {
     }
     if asked_for().is_some() {
         exit::at_exit(|| {
-            if let Some(name) = asked_for().filter(|_| changes() == 0) {
+            // An earlier complaint, as of a wrong value, is the better explanation.
+            if let Some(name) =
+                asked_for().filter(|_| changes() == 0 && !crate::live::has_complained())
+            {
                 crate::live::complain(&format!(
                     "{name} is set and annotated functions ran, but no device had a profiler; create \
                      the instance with `gpu_profile::instance`, or call `Profiler::attach`"
