@@ -189,6 +189,11 @@ impl<'a> Setup<'a> {
             };
             match (variable.slot, bound) {
                 (Some(slot), bound) => entries.push(Entry { slot, bound, size, view }),
+                (None, _) if crate::platform::versions::WGPU_VERSION == 29 => fail!(
+                    Binding,
+                    "wgpu 29 derives no layout for immediate data; make `{}` a uniform",
+                    variable.whole.name
+                ),
                 (None, Bound::Bytes(bytes)) => immediates = bytes,
                 (None, _) => unreachable!("immediates were checked to be values"),
             }

@@ -135,11 +135,19 @@ fn textures_samplers_and_immediates_are_bound() {
     let declarations = "@group(1) @binding(0) var image: texture_2d<f32>;
                         @group(1) @binding(1) var nearest: sampler;
                         var<immediate> extra: u32;";
-    let kernel = Kernel::wgsl(source("u32", body) + declarations)
-        .arg("image", &texture.create_view(&Default::default()))
-        .arg("nearest", &gpu.0.create_sampler(&Default::default()))
-        .arg("extra", 1000u32)
-        .work_size([2]);
+    let with = |declarations: &str| {
+        Kernel::wgsl(source("u32", body) + declarations)
+            .arg("image", &texture.create_view(&Default::default()))
+            .arg("nearest", &gpu.0.create_sampler(&Default::default()))
+            .arg("extra", 1000u32)
+            .work_size([2])
+    };
+    let mut kernel = with(declarations);
+    if cfg!(wgpu_29) {
+        assert!(run(&gpu, kernel).unwrap_err().to_string().contains("make `extra` a uniform"));
+        kernel =
+            with(&declarations.replace("var<immediate>", "@group(1) @binding(2) var<uniform>"));
+    }
     assert_eq!(run(&gpu, kernel.clone()).unwrap()[..3], [1010, 1200, 0]);
     let error = run(&gpu, kernel.arg("image", "x")).unwrap_err();
     assert!(error.to_string().contains("`image` takes a `&wgpu::TextureView`"), "{error}");
