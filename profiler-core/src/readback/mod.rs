@@ -9,6 +9,7 @@ pub(crate) mod collect;
 pub(crate) mod collector;
 pub(crate) mod fetch;
 mod intervals;
+mod nodes;
 pub(crate) mod output;
 mod paths;
 mod plan;

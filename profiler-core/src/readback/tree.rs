@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::intervals::{Spare, Union};
+use super::nodes::{Node, Nodes, Within};
 use super::paths::Paths;
 use super::ticks::Reading;
 use crate::platform::sync::Map;
@@ -13,48 +14,6 @@ use crate::{Reason, SpanKind, Timeline};
 
 /// Beyond this many names of threads, those of threads with no open span are forgotten.
 const MAX_THREADS: usize = 4096;
-
-/// Where a call's work lies.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Within {
-    Nothing,
-    /// All in this pass, which was open before the call began.
-    Pass(Id),
-    Several,
-}
-
-impl Within {
-    fn join(&mut self, other: Self) {
-        *self = match (*self, other) {
-            (Self::Nothing, one) | (one, Self::Nothing) => one,
-            (one, other) if one == other => one,
-            _ => Self::Several,
-        };
-    }
-}
-
-/// A span that is not complete.
-struct Node {
-    parent: Parent,
-    path: PathRef,
-    thread: u32,
-    /// Its holds, timings and children that are yet to come.
-    pending: u32,
-    host: (u64, u64),
-    work: Work,
-    /// What was timed beneath it outside any annotated callee, and inside one.
-    own: Union,
-    callees: Union,
-    /// Why its own time is missing or leaves something out, and the same for its children's.
-    lacks: Option<Reason>,
-    children_lack: Option<Reason>,
-    /// Its reason if it has no work at all.
-    empty: Option<Reason>,
-    bracketed: bool,
-    has_results: bool,
-    within: Within,
-    invocations: Option<u64>,
-}
 
 /// Keeps the graver reason: a fault, then one that makes a time partial, then any other.
 fn note(known: &mut Option<Reason>, reason: Reason) {
@@ -75,9 +34,7 @@ pub(super) struct Tree {
     pub device: u64,
     /// The thread whose records are being read.
     pub thread: u32,
-    places: Map<Id, u32>,
-    nodes: Vec<Option<Node>>,
-    free: Vec<u32>,
+    nodes: Nodes,
     last_id: Id,
     paths: Paths,
     spare: Spare,
@@ -87,11 +44,6 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    #[inline]
-    fn node(&mut self, id: Id) -> Option<&mut Node> {
-        self.nodes[*self.places.get(&id)? as usize].as_mut()
-    }
-
     /// Takes in a record that is about a span or a thread.
     #[inline]
     pub fn apply(&mut self, record: Record, text: &str) {
@@ -110,7 +62,7 @@ impl Tree {
                 }
             }
             Record::Return { id, end, work, lacks, empty } => {
-                let Some(node) = self.node(id) else { return };
+                let Some(node) = self.nodes.get(id) else { return };
                 (node.host.1, node.work, node.empty) = (end, work, empty);
                 lacks.into_iter().for_each(|reason| note(&mut node.lacks, reason));
                 let (parent, within, settled) = (node.parent.id, node.within, node.has_results);
@@ -123,12 +75,15 @@ impl Tree {
                 self.release(id);
             }
             Record::Hold { id, pass } => {
-                self.node(id).into_iter().for_each(|node| node.pending += 1);
+                self.nodes.get(id).into_iter().for_each(|node| node.pending += 1);
                 self.note_work(id, if pass == 0 { Within::Several } else { Within::Pass(pass) });
             }
             Record::Release { id } => self.release(id),
             Record::Lack { id, reason } => {
-                self.node(id).into_iter().for_each(|node| note(&mut node.children_lack, reason));
+                self.nodes
+                    .get(id)
+                    .into_iter()
+                    .for_each(|node| note(&mut node.children_lack, reason));
             }
             Record::Host { parent, call } => self.add_host_call(parent, call),
             _ => {}
@@ -136,9 +91,9 @@ impl Tree {
     }
 
     fn name_thread(&mut self, key: u32, name: Arc<str>) {
-        if self.threads.len() >= MAX_THREADS.max(2 * self.nodes.len()) && self.results.is_empty() {
+        if self.threads.len() >= MAX_THREADS.max(2 * self.nodes.peak()) && self.results.is_empty() {
             let used: std::collections::HashSet<_> =
-                self.nodes.iter().flatten().map(|node| node.thread).collect();
+                self.nodes.iter().map(|node| node.thread).collect();
             self.threads.retain(|key, _| used.contains(key));
         }
         self.threads.insert(key, name);
@@ -152,8 +107,7 @@ impl Tree {
         start: u64,
         path: impl FnOnce(&mut Paths, Option<&PathRef>) -> PathRef,
     ) {
-        let above =
-            self.places.get(&parent.id).and_then(|&place| self.nodes[place as usize].as_mut());
+        let above = self.nodes.get(parent.id);
         let parent = if above.is_some() { parent } else { Parent { id: 0, ..parent } };
         let above = above.map(|above| {
             above.pending += 1;
@@ -176,19 +130,14 @@ impl Tree {
             within: Within::Nothing,
             invocations: None,
         };
-        let place = self.free.pop().unwrap_or_else(|| {
-            self.nodes.push(None);
-            self.nodes.len() as u32 - 1
-        });
-        self.nodes[place as usize] = Some(node);
-        self.places.insert(id, place);
+        self.nodes.insert(id, node);
         self.last_id = self.last_id.max(id);
     }
 
     /// Tells the call at or above this span where some of its work lies.
     #[inline]
     fn note_work(&mut self, mut id: Id, within: Within) {
-        while let Some(node) = self.node(id) {
+        while let Some(node) = self.nodes.get(id) {
             node.within.join(within);
             if node.path.kind != SpanKind::Group {
                 return;
@@ -199,21 +148,21 @@ impl Tree {
 
     /// Makes a call that ran inside a pass, and did nothing else, that pass's child.
     fn move_into(&mut self, call: Id, pass: Id) {
-        let Some(new) = self.node(pass) else { return };
+        let Some(new) = self.nodes.get(pass) else { return };
         new.pending += 1;
-        let Some(node) = self.node(call) else { return };
+        let Some(node) = self.nodes.get(call) else { return };
         let old = std::mem::replace(&mut node.parent.id, pass);
         // Whatever is beneath the call was opened after it.
         for id in (call..=self.last_id).step_by(ID_STEP as usize) {
             let Some((parent, path)) =
-                self.node(id).map(|node| (node.parent.id, node.path.clone()))
+                self.nodes.get(id).map(|node| (node.parent.id, node.path.clone()))
             else {
                 continue;
             };
-            let above = self.node(parent).map(|above| above.path.clone());
+            let above = self.nodes.get(parent).map(|above| above.path.clone());
             if above.as_ref().map(PathRef::address) != path.parent.as_ref().map(PathRef::address) {
                 let path = self.paths.moved(above.as_ref(), &path);
-                self.node(id).into_iter().for_each(|node| node.path = path.clone());
+                self.nodes.get(id).into_iter().for_each(|node| node.path = path.clone());
             }
         }
         self.release(old);
@@ -223,7 +172,7 @@ impl Tree {
     #[inline]
     pub fn expect(&mut self, timing: &mut Timing) {
         if !timing.last {
-            match self.node(timing.span.id) {
+            match self.nodes.get(timing.span.id) {
                 Some(node) => node.pending += 1,
                 None => timing.span.id = 0,
             }
@@ -239,8 +188,7 @@ impl Tree {
         name: &str,
         kernel: Option<(Arc<str>, Dispatches)>,
     ) -> (Parent, Timed) {
-        let above =
-            self.places.get(&parent.id).and_then(|&place| self.nodes[place as usize].as_mut());
+        let above = self.nodes.get(parent.id);
         let above = above.map(|above| {
             (above.pending, above.within) = (above.pending + 1, Within::Several);
             &above.path
@@ -259,7 +207,7 @@ impl Tree {
 
     /// Takes in the count of a pass's invocations.
     pub fn count(&mut self, pass: Id, invocations: Option<u64>) {
-        self.node(pass).into_iter().for_each(|node| node.invocations = invocations);
+        self.nodes.get(pass).into_iter().for_each(|node| node.invocations = invocations);
         self.release(pass);
     }
 
@@ -267,8 +215,7 @@ impl Tree {
     #[inline]
     pub fn settle(&mut self, timing: Timing, thread: u32, reading: Reading) {
         let Timing { span, start, what, .. } = timing;
-        let mut node =
-            self.places.get(&span.id).and_then(|&place| self.nodes[place as usize].as_mut());
+        let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);
         let leaf = |id, path, dispatches, bytes| SpanData {
             id,
@@ -344,15 +291,7 @@ impl Tree {
     /// Completes a span if nothing else holds it, and then those above it likewise.
     #[inline]
     fn release(&mut self, mut id: Id) {
-        while let Some(&place) = self.places.get(&id) {
-            let Some(node) = self.nodes[place as usize].take_if(|node| {
-                node.pending -= 1;
-                node.pending == 0
-            }) else {
-                return;
-            };
-            self.places.remove(&id);
-            self.free.push(place);
+        while let Some(node) = self.nodes.release(id) {
             let parent = node.parent.id;
             self.complete(id, node);
             id = parent;
@@ -401,9 +340,7 @@ impl Tree {
             dispatches: Dispatches::default(),
         });
 
-        let Some(above) =
-            self.places.get(&parent.id).and_then(|&place| self.nodes[place as usize].as_mut())
-        else {
+        let Some(above) = self.nodes.get(parent.id) else {
             return own.recycle(spare);
         };
         above.has_results = true;
@@ -421,7 +358,7 @@ impl Tree {
 
     fn add_host_call(&mut self, parent: Parent, call: HostCall) {
         let HostCall { kind, label, start, end, bytes, key } = call;
-        let path = self.node(parent.id).map(|node| node.path.clone());
+        let path = self.nodes.get(parent.id).map(|node| node.path.clone());
         let (span, thread, device) =
             (if path.is_some() { parent.id } else { 0 }, self.thread, self.device);
         let call = HostSpan { kind, label, start, end, bytes, key, thread, device, span, path };
@@ -447,7 +384,7 @@ impl Tree {
 
     /// Makes room for the spans of so many timings, which a growing list would copy again and again.
     pub fn reserve(&mut self, stream: StreamId, timings: usize) {
-        let open = self.places.len();
+        let open = self.nodes.len();
         self.results(stream).spans.reserve(2 * timings + open.min(timings));
     }
 
