@@ -234,7 +234,7 @@ impl Gpu {
     }
 }
 
-fn kernel(
+pub fn kernel(
     device: &wgpu::Device,
     cells: &wgpu::Buffer,
     label: &str,

@@ -29,6 +29,11 @@ pub(super) fn real(buffer: &DispatchBuffer) -> &DispatchBuffer {
     buffer.as_custom::<Buffer>().map_or(buffer, |watched| &watched.inner)
 }
 
+#[cfg(not(wgpu_29))]
+pub(super) fn real_if_any(buffer: Option<&DispatchBuffer>) -> Option<&DispatchBuffer> {
+    buffer.map(real)
+}
+
 #[inline]
 pub(super) fn real_handle(buffer: &wgpu::Buffer) -> &wgpu::Buffer {
     buffer.as_custom::<Buffer>().map_or(buffer, |watched| &watched.real)
@@ -38,42 +43,6 @@ pub(super) fn real_transition(
     transition: wgpu::BufferTransition<&DispatchBuffer>,
 ) -> wgpu::BufferTransition<&DispatchBuffer> {
     wgpu::BufferTransition { buffer: real(transition.buffer), ..transition }
-}
-
-/// Hands `create` the descriptor with real buffers. A staging buffer cannot be bound, but wgpu must
-/// get to say so.
-pub(super) fn with_real_bindings<R>(
-    descriptor: &wgpu::BindGroupDescriptor<'_>,
-    create: impl FnOnce(&wgpu::BindGroupDescriptor<'_>) -> R,
-) -> R {
-    use wgpu::BindingResource as Resource;
-    fn bindings<'a, 'b>(entry: &'b wgpu::BindGroupEntry<'a>) -> &'b [wgpu::BufferBinding<'a>] {
-        match &entry.resource {
-            Resource::Buffer(binding) => std::slice::from_ref(binding),
-            Resource::BufferArray(bindings) => bindings,
-            _ => &[],
-        }
-    }
-    let mut all = descriptor.entries.iter().flat_map(bindings);
-    if all.all(|binding| binding.buffer.as_custom::<Buffer>().is_none()) {
-        return create(descriptor);
-    }
-    let unwrap = |entry| -> Vec<_> {
-        bindings(entry)
-            .iter()
-            .map(|binding| wgpu::BufferBinding { buffer: real_handle(binding.buffer), ..*binding })
-            .collect()
-    };
-    let lists: Vec<_> = descriptor.entries.iter().map(unwrap).collect();
-    let entries = descriptor.entries.iter().zip(&lists).map(|(entry, list)| wgpu::BindGroupEntry {
-        binding: entry.binding,
-        resource: match &entry.resource {
-            Resource::Buffer(_) => Resource::Buffer(list[0].clone()),
-            Resource::BufferArray(_) => Resource::BufferArray(list),
-            other => other.clone(),
-        },
-    });
-    create(&wgpu::BindGroupDescriptor { entries: &entries.collect::<Vec<_>>(), ..*descriptor })
 }
 
 impl BufferInterface for Buffer {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::buffer::{self, Buffer};
 use super::encoder::Encoder;
 use super::forward::forward;
+use super::misuse;
 use super::objects::{Device, Role};
 use super::pipeline::{ComputePipeline, hash};
 use super::sizes::texture_bytes;
@@ -162,9 +163,19 @@ impl DeviceInterface for Device {
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
-        buffer::with_real_bindings(descriptor, |descriptor| {
+        misuse::with_real_bindings(descriptor, |descriptor| {
             self.inner.create_bind_group(descriptor)
         })
+    }
+
+    fn create_render_bundle_encoder(
+        &self,
+        descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>,
+    ) -> DispatchRenderBundleEncoder {
+        let encoder = self.inner.create_render_bundle_encoder(descriptor);
+        #[cfg(all(wgpu_31, not(target_family = "wasm")))]
+        let encoder = DispatchRenderBundleEncoder::custom(misuse::bundle::BundleEncoder(encoder));
+        encoder
     }
 
     fn create_query_set(&self, descriptor: &wgpu::QuerySetDescriptor<'_>) -> DispatchQuerySet {
@@ -218,8 +229,6 @@ impl DeviceInterface for Device {
             -> (Option<u64>, DispatchBlas);
         fn create_tlas(descriptor: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas;
         fn create_sampler(descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler;
-        fn create_render_bundle_encoder(descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>)
-            -> DispatchRenderBundleEncoder;
         fn set_device_lost_callback(callback: BoxDeviceLostCallback);
         fn on_uncaptured_error(handler: Arc<dyn wgpu::UncapturedErrorHandler>);
         fn push_error_scope(filter: wgpu::ErrorFilter) -> u32;

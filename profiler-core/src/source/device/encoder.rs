@@ -6,6 +6,7 @@ use super::buffer::{real, real_handle, real_transition};
 use super::compute_pass::ComputePass;
 use super::encoding::Encoding;
 use super::forward::debug_as_name;
+use super::misuse::real_geometry;
 use super::render_pass::RenderPass;
 use super::sizes::texel_bytes;
 use super::watch::Watch;
@@ -153,9 +154,10 @@ impl CommandEncoderInterface for Encoder {
         blas: &mut dyn Iterator<Item = &'a wgpu::BlasBuildEntry<'a>>,
         tlas: &mut dyn Iterator<Item = &'a wgpu::Tlas>,
     ) {
+        let (blas, tlas) = (Vec::from_iter(blas.map(real_geometry)), Vec::from_iter(tlas));
         let mut encoding = self.lock();
         encoding.command(SpanKind::Pass, "build acceleration structures", |_| None);
-        encoding.inner.build_acceleration_structures(blas, tlas);
+        encoding.inner.build_acceleration_structures(&mut blas.iter(), &mut tlas.into_iter());
     }
 
     fn mark_acceleration_structures_built<'a>(

@@ -15,6 +15,7 @@ mod encoding;
 mod forward;
 mod groups;
 mod instance;
+mod misuse;
 mod objects;
 mod pass;
 mod pipeline;

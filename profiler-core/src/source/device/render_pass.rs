@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::buffer::real;
+#[cfg(not(wgpu_29))]
+use super::buffer::real_if_any;
 use super::encoding::Encoding;
 use super::forward::{debug_as_name, forward_to};
 use super::pass::{Description, Pass};
@@ -120,11 +122,6 @@ impl RenderPassInterface for RenderPass {
         );
         fn execute_bundles(bundles: &mut dyn Iterator<Item = &DispatchRenderBundle>);
     }
-}
-
-#[cfg(not(wgpu_29))]
-fn real_if_any(buffer: Option<&DispatchBuffer>) -> Option<&DispatchBuffer> {
-    buffer.map(real)
 }
 
 /// It has no `timestamp_writes` and no timestamps inside, so it is timed from the encoder.

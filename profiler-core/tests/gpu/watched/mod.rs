@@ -3,6 +3,7 @@
 mod drawing;
 mod host;
 mod kernels;
+mod misuse;
 mod threads;
 mod work;
 

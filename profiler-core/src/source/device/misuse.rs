@@ -1,0 +1,112 @@
+//! Unwraps staging buffers where one can only be a mistake. wgpu must get to report that, and would
+//! panic on the wrapper first.
+
+use super::buffer::{Buffer, real_handle};
+use crate::wgpu::{self, BlasGeometries as Geometries};
+
+/// Hands `create` the descriptor with real buffers.
+pub(super) fn with_real_bindings<R>(
+    descriptor: &wgpu::BindGroupDescriptor<'_>,
+    create: impl FnOnce(&wgpu::BindGroupDescriptor<'_>) -> R,
+) -> R {
+    use wgpu::BindingResource as Resource;
+    fn bindings<'a, 'b>(entry: &'b wgpu::BindGroupEntry<'a>) -> &'b [wgpu::BufferBinding<'a>] {
+        match &entry.resource {
+            Resource::Buffer(binding) => std::slice::from_ref(binding),
+            Resource::BufferArray(bindings) => bindings,
+            _ => &[],
+        }
+    }
+    let mut all = descriptor.entries.iter().flat_map(bindings);
+    if all.all(|binding| binding.buffer.as_custom::<Buffer>().is_none()) {
+        return create(descriptor);
+    }
+    let unwrap = |entry| -> Vec<_> {
+        bindings(entry)
+            .iter()
+            .map(|binding| wgpu::BufferBinding { buffer: real_handle(binding.buffer), ..*binding })
+            .collect()
+    };
+    let lists: Vec<_> = descriptor.entries.iter().map(unwrap).collect();
+    let entries = descriptor.entries.iter().zip(&lists).map(|(entry, list)| wgpu::BindGroupEntry {
+        binding: entry.binding,
+        resource: match &entry.resource {
+            Resource::Buffer(_) => Resource::Buffer(list[0].clone()),
+            Resource::BufferArray(_) => Resource::BufferArray(list),
+            other => other.clone(),
+        },
+    });
+    create(&wgpu::BindGroupDescriptor { entries: &entries.collect::<Vec<_>>(), ..*descriptor })
+}
+
+pub(super) fn real_geometry<'a>(entry: &'a wgpu::BlasBuildEntry<'a>) -> wgpu::BlasBuildEntry<'a> {
+    let triangles = |part: &wgpu::BlasTriangleGeometry<'a>| wgpu::BlasTriangleGeometry {
+        vertex_buffer: real_handle(part.vertex_buffer),
+        index_buffer: part.index_buffer.map(real_handle),
+        transform_buffer: part.transform_buffer.map(real_handle),
+        ..*part
+    };
+    let geometry = match &entry.geometry {
+        Geometries::TriangleGeometries(parts) => {
+            Geometries::TriangleGeometries(parts.iter().map(triangles).collect())
+        }
+        #[cfg(not(wgpu_29))]
+        Geometries::AabbGeometries(parts) => {
+            let boxes = |part: &wgpu::BlasAabbGeometry<'a>| wgpu::BlasAabbGeometry {
+                aabb_buffer: real_handle(part.aabb_buffer),
+                ..*part
+            };
+            Geometries::AabbGeometries(parts.iter().map(boxes).collect())
+        }
+    };
+    wgpu::BlasBuildEntry { blas: entry.blas, geometry }
+}
+
+/// Before wgpu 31 any mistake in a bundle is a panic of wgpu's own. In the browser a wrapper has no
+/// way to finish the real encoder.
+#[cfg(all(wgpu_31, not(target_family = "wasm")))]
+pub(super) mod bundle {
+    use std::ops::Range;
+
+    use super::super::buffer::{real, real_if_any};
+    use super::super::forward::{debug_as_name, forward_to};
+    use crate::wgpu::{self, RenderBundleDescriptor as Descriptor, custom::*};
+
+    pub struct BundleEncoder(pub DispatchRenderBundleEncoder);
+
+    debug_as_name!(BundleEncoder);
+
+    impl BundleEncoder {
+        fn real(&mut self) -> &mut dyn RenderBundleEncoderInterface {
+            &mut *self.0
+        }
+    }
+
+    impl RenderBundleEncoderInterface for BundleEncoder {
+        fn finish(self, descriptor: &Descriptor<'_>) -> DispatchRenderBundle {
+            match self.0 {
+                DispatchRenderBundleEncoder::Core(real) => real.finish(descriptor),
+                _ => unreachable!("a watched instance wraps one of wgpu's own"),
+            }
+        }
+
+        fn finish_boxed(self: Box<Self>, descriptor: &Descriptor<'_>) -> DispatchRenderBundle {
+            self.finish(descriptor)
+        }
+
+        forward_to! { real:
+            fn set_pipeline(pipeline: &DispatchRenderPipeline);
+            fn set_bind_group(index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
+            fn set_index_buffer(buffer: &DispatchBuffer => real, format: wgpu::IndexFormat, offset: u64, size: Option<u64>);
+            fn set_vertex_buffer(slot: u32, buffer: Option<&DispatchBuffer> => real_if_any, offset: u64, size: Option<u64>);
+            fn set_immediates(offset: u32, data: &[u8]);
+            fn insert_debug_marker(label: &str);
+            fn push_debug_group(label: &str);
+            fn pop_debug_group();
+            fn draw(vertices: Range<u32>, instances: Range<u32>);
+            fn draw_indexed(indices: Range<u32>, base_vertex: i32, instances: Range<u32>);
+            fn draw_indirect(buffer: &DispatchBuffer => real, offset: u64);
+            fn draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64);
+        }
+    }
+}
