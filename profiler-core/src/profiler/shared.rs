@@ -55,10 +55,11 @@ impl Shared {
     /// What a stream holds, with the device's description.
     pub fn gather(&self, stream: StreamId) -> Timeline {
         self.was_used.store(true, Relaxed);
-        let mut latest = self.collector.blank_timeline();
-        latest.sessions = lock(&self.open_sessions).clone();
         let mut timeline = self.collector.output.take(stream);
-        timeline.merge(latest);
+        self.collector.describe(&mut timeline);
+        for (&id, session) in &*lock(&self.open_sessions) {
+            timeline.sessions.entry(id).or_insert_with(|| session.clone());
+        }
         timeline
     }
 

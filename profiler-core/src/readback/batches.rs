@@ -1,13 +1,13 @@
 //! The batches that wait for their times, and how the values of their slots become those times.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::align::Aligner;
 use super::plan::{Plan, Question};
-use super::ticks::{Clock, Reading, Ticks, Window};
+use super::ticks::{Clock, Ticks, Window};
 use super::tree::Tree;
 use crate::Reason;
+use crate::platform::sync::{Map, push_in_place};
 use crate::record::log::{Id, Record, Timed, Timing};
 use crate::record::slots::{Query, Slot};
 
@@ -80,8 +80,9 @@ pub(super) struct Claim {
 }
 
 pub(super) struct Batches {
-    pending: BTreeMap<Id, Pending>,
-    spare: Vec<Pending>,
+    pending: Map<Id, Box<Pending>>,
+    #[expect(clippy::vec_box, reason = "the allocations are what is kept")]
+    spare: Vec<Box<Pending>>,
     readbacks: u64,
     /// What each slot held when it was last read. One whose write never ran keeps its value.
     held: Vec<u64>,
@@ -97,7 +98,7 @@ pub(super) struct Batches {
 impl Batches {
     pub fn new(period: f64) -> Self {
         Self {
-            pending: BTreeMap::new(),
+            pending: Map::default(),
             spare: Vec::new(),
             readbacks: 0,
             held: Vec::new(),
@@ -115,85 +116,96 @@ impl Batches {
 
     /// Takes in a record, and hands `tree` those that are not about a batch.
     #[inline]
-    pub fn apply(&mut self, record: Record, text: &str, tree: &mut Tree) {
-        match record {
+    pub fn apply(&mut self, record: &mut Record, text: &str, tree: &mut Tree) {
+        match *record {
             Record::Batch { id, start } => {
-                self.pending.insert(id, Pending { start, ..self.spare.pop().unwrap_or_default() });
+                let mut batch = self.spare.pop().unwrap_or_default();
+                batch.start = start;
+                self.pending.insert(id, batch);
             }
-            Record::Slots { batch, query, slots } => match self.pending.get_mut(&batch) {
-                Some(batch) => batch.slots.push((query, slots)),
-                None => self.freed.push((slots, false)),
+            Record::Slots { batch, query, ref slots } => match self.pending.get_mut(&batch) {
+                Some(batch) => batch.slots.push((query, slots.clone())),
+                None => self.freed.push((slots.clone(), false)),
             },
             Record::Witness { batch, slot, cleared } => {
                 let safety = if cleared { Safety::Witness(slot) } else { Safety::Unproven };
                 self.pending.get_mut(&batch).into_iter().for_each(|batch| batch.safety = safety);
             }
-            Record::Timing { batch, mut timing } => {
-                tree.expect(&mut timing);
-                self.add(batch, timing, tree);
+            Record::Timing { batch, ref mut timing } => {
+                tree.expect(timing);
+                let what = std::mem::replace(&mut timing.what, Timed::Span);
+                self.add(batch, tree, || Timing { what, ..*timing });
             }
-            Record::Pass { batch, id, parent, start, name, bounds, kernel } => {
+            Record::Pass { batch, id, parent, start, ref name, bounds, ref kernel } => {
                 let name = &text[name.start as usize..name.end as usize];
                 let (span, what) = tree.expect_pass(id, parent, name, kernel);
-                self.add(batch, Timing { span, bounds, start, last: false, what }, tree);
+                self.add(batch, tree, || Timing { span, bounds, start, last: false, what });
             }
             Record::Done { batch: id, at } => {
                 let Some(batch) = self.pending.get_mut(&id) else { return };
                 batch.done.get_or_insert(at);
                 if batch.slots.is_empty() {
-                    self.end(id, tree, |timing| timing.bounds.and(Err(Reason::NeverWritten)));
+                    self.end(id, tree, |timing| {
+                        timing.bounds.err().unwrap_or(Reason::NeverWritten)
+                    });
                 }
             }
             Record::Dropped { batch, reason } => self.fail(batch, reason, tree),
-            other => tree.apply(other, text),
+            _ => tree.apply(record, text),
         }
     }
 
-    #[inline]
-    fn add(&mut self, batch: Id, timing: Timing, tree: &mut Tree) {
+    #[inline(always)]
+    fn add(&mut self, batch: Id, tree: &mut Tree, timing: impl FnOnce() -> Timing) {
         match self.pending.get_mut(&batch) {
-            Some(batch) => batch.timings.push((timing, tree.thread)),
+            Some(batch) => push_in_place(&mut batch.timings, || (timing(), tree.thread)),
             // A pass that outlived its encoder.
-            None => tree.settle(timing, tree.thread, Err(Reason::NeverWritten)),
+            None => settle_untimed(tree, timing(), tree.thread, Reason::NeverWritten),
         }
     }
 
+    #[cold]
     fn fail(&mut self, id: Id, reason: Reason, tree: &mut Tree) {
         // Slots whose values went unread are not used again: a later write to one that never ran
         // could not be told from one that did.
         if let Some(batch) = self.pending.get(&id).filter(|_| reason != Reason::ReadFailed) {
             self.freed.extend(batch.slots.iter().map(|(_, slots)| (slots.clone(), false)));
         }
-        self.end(id, tree, |_| Err(reason));
+        self.end(id, tree, |_| reason);
     }
 
-    fn end(&mut self, id: Id, tree: &mut Tree, reading: impl Fn(&Timing) -> Reading) {
+    /// Ends a batch that has no times.
+    #[cold]
+    fn end(&mut self, id: Id, tree: &mut Tree, reason: impl Fn(&Timing) -> Reason) {
         let Some(mut batch) = self.pending.remove(&id) else { return };
         for (timing, thread) in batch.timings.drain(..) {
-            let reading = reading(&timing);
-            tree.settle(timing, thread, reading);
+            let reason = reason(&timing);
+            settle_untimed(tree, timing, thread, reason);
         }
         self.recycle(batch);
     }
 
-    fn recycle(&mut self, Pending { mut slots, timings, .. }: Pending) {
-        if self.spare.len() < 1024 && timings.capacity() <= 16_384 / (self.spare.len() / 16 + 1) {
-            slots.clear();
-            self.spare.push(Pending { slots, timings, ..Pending::default() });
+    fn recycle(&mut self, mut batch: Box<Pending>) {
+        let most = 16_384 / (self.spare.len() / 16 + 1);
+        if self.spare.len() < 1024 && batch.timings.capacity() <= most {
+            batch.slots.clear();
+            (batch.done, batch.safety, batch.asked, batch.seen_waiting) = Default::default();
+            self.spare.push(batch);
         }
     }
 
     /// Call it once the work that was submitted is complete.
     pub fn claim(&self) -> Claim {
-        Claim {
-            last: self.pending.last_key_value().map_or(0, |(&id, _)| id),
-            readbacks: self.readbacks,
-        }
+        Claim { last: self.pending.keys().copied().max().unwrap_or(0), readbacks: self.readbacks }
+    }
+
+    fn claimed(&self, claim: Claim) -> impl Iterator<Item = &Pending> {
+        self.pending.iter().filter(move |(id, _)| **id <= claim.last).map(|(_, batch)| &**batch)
     }
 
     /// Whether each claimed batch has been read, or found not to have run.
     pub fn has_met(&self, claim: Claim) -> bool {
-        self.pending.range(..=claim.last).all(|(_, batch)| {
+        self.claimed(claim).all(|batch| {
             batch.question().is_none()
                 || (batch.done.is_none() && batch.seen_waiting > claim.readbacks)
         })
@@ -201,7 +213,7 @@ impl Batches {
 
     /// Whether any claimed work is still waiting, and so was not submitted.
     pub fn has_unsubmitted(&self, claim: Claim) -> bool {
-        self.pending.range(..=claim.last).any(|(_, batch)| batch.done.is_none())
+        self.claimed(claim).any(|batch| batch.done.is_none())
     }
 
     #[cfg(not(target_family = "wasm"))]
@@ -352,4 +364,11 @@ impl Batches {
         }
         self.recycle(batch);
     }
+}
+
+/// A call of its own, so that [`Tree::settle`] is inlined only where times are read.
+#[cold]
+#[inline(never)]
+fn settle_untimed(tree: &mut Tree, timing: Timing, thread: u32, reason: Reason) {
+    tree.settle(timing, thread, Err(reason));
 }

@@ -15,6 +15,8 @@ use crate::wgpu;
 
 /// How many nanoseconds a readback that is due waits for an encoder of the user's to carry it.
 const GRACE: u64 = 10_000_000;
+/// The same while the program goes on recording, so that slow frames carry their readbacks too.
+const LONG_GRACE: u64 = 100_000_000;
 
 /// Why [`Profiler::collect`](crate::Profiler::collect) failed. No span is lost by it: those that are
 /// complete come with the next collection, and `try_collect` returns them at once.
@@ -74,12 +76,21 @@ pub(crate) fn is_calling_back() -> bool {
 /// Keeps results coming where the program has stopped giving us encoders to ride on.
 #[inline]
 pub(crate) fn without_waiting(collector: &Arc<Collector>) {
-    let (now, next) = (clock::now(), &collector.recorder.readback_at);
-    if now < next.load(Relaxed) + GRACE || CALLING_BACK.get() {
+    let now = clock::now();
+    let late = now.saturating_sub(collector.recorder.readback_at.load(Relaxed));
+    if late >= GRACE && !CALLING_BACK.get() {
+        catch_up(collector, now, late);
+    }
+}
+
+#[cold]
+fn catch_up(collector: &Arc<Collector>, now: u64, late: u64) {
+    let last_id = collector.recorder.last_id.load(Relaxed);
+    if collector.id_when_late.swap(last_id, Relaxed) != last_id && late < LONG_GRACE {
         return;
     }
     if collector.update(|state| state.batches.is_empty()) {
-        next.store(now + INTERVAL - GRACE, Relaxed);
+        collector.recorder.readback_at.store(now + INTERVAL - GRACE, Relaxed);
     } else if let Some(gpu) = collector.recorder.gpu() {
         calling_back(|| {
             // A lost device shows in the spans that it cost.

@@ -3,7 +3,7 @@
 //! Locks are taken in this order: the state, then the log or the output. No wgpu call is made
 //! under any of them.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::Duration;
@@ -87,6 +87,8 @@ pub(crate) struct Collector {
     pub device: u64,
     pub output: Output,
     pub info: Mutex<DeviceInfo>,
+    /// The recorder's last id when `try_collect` last found a readback overdue.
+    pub(super) id_when_late: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -106,7 +108,8 @@ impl Collector {
             recorder.last_id.store(before.recorder.last_id.load(Relaxed), Relaxed);
         }
         let (info, state) = (Mutex::new(info), Mutex::new(state));
-        let collector = Arc::new(Self { recorder, device, output, info, state });
+        let collector =
+            Arc::new(Self { recorder, device, output, info, id_when_late: 0.into(), state });
         let weak = Arc::downgrade(&collector);
         let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
         let _ = collector.recorder.drain.set(Box::new(drain));
@@ -124,11 +127,23 @@ impl Collector {
 
     /// A timeline of this device with nothing in it.
     pub fn blank_timeline(&self) -> Timeline {
-        let device = Device { id: self.device, info: lock(&self.info).clone(), clock: Vec::new() };
-        Timeline {
-            devices: vec![device],
-            host_epoch: crate::platform::clock::epoch(),
-            ..Timeline::default()
+        let mut timeline = Timeline::default();
+        self.describe(&mut timeline);
+        timeline
+    }
+
+    /// Gives a timeline of this device alone the device's latest description.
+    pub fn describe(&self, timeline: &mut Timeline) {
+        let info = lock(&self.info);
+        timeline.host_epoch = crate::platform::clock::epoch();
+        match timeline.devices.first_mut() {
+            Some(device) if device.info == *info => {}
+            Some(device) => device.info = info.clone(),
+            None => timeline.devices.push(Device {
+                id: self.device,
+                info: info.clone(),
+                clock: Vec::new(),
+            }),
         }
     }
 
@@ -164,7 +179,7 @@ impl Collector {
         });
         let skipped = std::mem::take(&mut state.backlog.skipped);
         if !skipped.is_empty() {
-            add_counts(&mut state.tree.results(USER).skipped, &skipped);
+            add_counts(&mut state.tree.results.of(USER, 0).skipped, &skipped);
         }
     }
 
@@ -185,7 +200,7 @@ impl Collector {
             // For a call that returns long after its work was read.
             clock.extend(state.latest_sync);
         }
-        for (stream, mut results) in state.tree.take_results() {
+        for (stream, mut results) in state.tree.results.take() {
             let info = lock(&self.info).clone();
             results.devices.push(Device { id: self.device, info, clock: clock.clone() });
             self.output.deliver(stream, results);

@@ -212,7 +212,7 @@ impl Readback {
         let mut buffers = Some(buffers).filter(|_| reusable);
         self.end(|state, plan, collector| {
             if state.batches.land(plan, &data, clock::now(), &mut state.tree) {
-                collector.recorder.readback_at.store(0, Relaxed);
+                collector.recorder.hasten_readback();
             }
             if state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {
                 state.spare.extend(buffers.take());

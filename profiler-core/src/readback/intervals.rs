@@ -5,10 +5,7 @@ use std::collections::VecDeque;
 /// Beyond this many separate intervals the older half is pooled, so that a call may run for ever.
 const MAX_INTERVALS: usize = 16_384;
 
-/// Emptied lists, so that building a span allocates nothing.
-pub(super) type Spare = Vec<VecDeque<(u64, u64)>>;
-
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Union {
     /// Sorted and apart, and all before `last`.
     earlier: VecDeque<(u64, u64)>,
@@ -32,7 +29,7 @@ impl Union {
     }
 
     #[inline]
-    pub fn add(&mut self, (start, end): (u64, u64), spare: &mut Spare) {
+    pub fn add(&mut self, (start, end): (u64, u64)) {
         let Some(last) = self.last else {
             (self.last, self.start, self.busy) = (Some((start, end)), start, end - start);
             return;
@@ -41,9 +38,6 @@ impl Union {
             self.busy += end.saturating_sub(last.1);
             self.last = Some((last.0, last.1.max(end)));
             return;
-        }
-        if self.earlier.capacity() == 0 {
-            self.earlier = spare.pop().unwrap_or_default();
         }
         self.earlier.push_back(last);
         if start > last.1 {
@@ -71,32 +65,34 @@ impl Union {
         self.last = self.earlier.pop_back();
     }
 
-    /// Takes time in proportion to the smaller of the two, which keeps a deep tree cheap.
+    /// Empties `other`. Takes time in proportion to the smaller of the two, which keeps a deep tree
+    /// cheap.
     #[inline]
-    pub fn merge(&mut self, mut other: Self, spare: &mut Spare) {
-        if other.last.is_none() {
-            return;
+    pub fn absorb(&mut self, other: &mut Self) {
+        if other.last.is_some() {
+            if other.earlier.len() > self.earlier.len() {
+                std::mem::swap(self, other);
+            }
+            self.add_all(other);
+            other.clear();
         }
-        if self.last.is_none() || other.earlier.len() > self.earlier.len() {
-            std::mem::swap(self, &mut other);
-        }
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
         let mut pooled = other.busy;
-        for interval in other.earlier.iter().copied().chain(other.last) {
-            pooled -= interval.1 - interval.0;
-            self.add(interval, spare);
+        for &(start, end) in other.earlier.iter().chain(&other.last) {
+            pooled -= end - start;
+            self.add((start, end));
         }
         if pooled > 0 {
             (self.busy, self.start) = (self.busy + pooled, self.start.min(other.start));
         }
-        other.recycle(spare);
     }
 
     #[inline]
-    pub fn recycle(mut self, spare: &mut Spare) {
-        if self.earlier.capacity() > 0 && spare.len() < 64 {
-            self.earlier.clear();
-            spare.push(self.earlier);
-        }
+    pub fn clear(&mut self) {
+        self.earlier.clear();
+        (self.last, self.busy) = (None, 0);
     }
 }
 
@@ -108,16 +104,16 @@ mod tests {
     fn counts_overlap_once_in_any_order_and_grouping() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let (mut covered, mut spare) = ([false; 330], Spare::new());
+            let mut covered = [false; 330];
             let mut parts = [(); 3].map(|()| Union::default());
             for _ in 0..random.usize(1..30) {
                 let start = random.usize(..300);
                 let end = start + random.usize(1..30);
                 covered[start..end].fill(true);
-                parts[random.usize(..3)].add((start as u64, end as u64), &mut spare);
+                parts[random.usize(..3)].add((start as u64, end as u64));
             }
             let mut all = Union::default();
-            parts.into_iter().for_each(|part| all.merge(part, &mut spare));
+            parts.iter_mut().for_each(|part| all.absorb(part));
             let ticks: Vec<u64> = (0..330).filter(|&tick| covered[tick as usize]).collect();
             assert_eq!(all.busy(), ticks.len() as u64);
             assert_eq!(all.range(), Some((ticks[0], ticks[ticks.len() - 1] + 1)));
@@ -126,11 +122,11 @@ mod tests {
 
     #[test]
     fn an_endless_call_keeps_its_sum_in_bounded_memory() {
-        let (mut long, mut all, mut spare) = (Union::default(), Union::default(), Spare::new());
-        (0..100_000).for_each(|step| long.add((10 * step + 5, 10 * step + 8), &mut spare));
+        let (mut long, mut all) = (Union::default(), Union::default());
+        (0..100_000).for_each(|step| long.add((10 * step + 5, 10 * step + 8)));
         assert!(long.earlier.len() <= MAX_INTERVALS);
-        all.add((0, 1), &mut spare);
-        all.merge(long, &mut spare);
+        all.add((0, 1));
+        all.absorb(&mut long);
         assert_eq!((all.busy(), all.range()), (300_001, Some((0, 999_998))));
     }
 }

@@ -14,5 +14,6 @@ pub(crate) mod output;
 mod paths;
 mod plan;
 mod probe;
+mod results;
 mod ticks;
 mod tree;

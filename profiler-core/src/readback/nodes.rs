@@ -1,9 +1,11 @@
 //! The spans that are not complete, by id.
 
+use std::collections::hash_map::Entry;
+
 use super::intervals::Union;
 use crate::Reason;
 use crate::platform::sync::Map;
-use crate::record::log::{Id, Parent};
+use crate::record::log::{ID_STEP, Id, Parent};
 use crate::timeline::Work;
 use crate::timeline::data::PathRef;
 
@@ -26,7 +28,39 @@ impl Within {
     }
 }
 
-/// A span that is not complete.
+/// What has been measured of a span.
+#[derive(Default)]
+pub(super) struct Sums {
+    /// What was timed beneath it outside any annotated callee, and inside one.
+    pub own: Union,
+    pub callees: Union,
+    pub bracketed: bool,
+    pub invocations: Option<u64>,
+}
+
+/// Emptied sums, so that building a span allocates nothing.
+#[derive(Default)]
+#[expect(clippy::vec_box, reason = "the allocations are what is kept")]
+pub(super) struct Spare(Vec<Box<Sums>>);
+
+impl Spare {
+    #[inline]
+    pub fn take(&mut self) -> Box<Sums> {
+        self.0.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn keep(&mut self, mut sums: Box<Sums>) {
+        if self.0.len() < 64 {
+            sums.own.clear();
+            sums.callees.clear();
+            (sums.bracketed, sums.invocations) = (false, None);
+            self.0.push(sums);
+        }
+    }
+}
+
+/// A span that is not complete. Many wait for a readback at once, so it is kept small.
 pub(super) struct Node {
     pub parent: Parent,
     pub path: PathRef,
@@ -35,31 +69,46 @@ pub(super) struct Node {
     pub pending: u32,
     pub host: (u64, u64),
     pub work: Work,
-    /// What was timed beneath it outside any annotated callee, and inside one.
-    pub own: Union,
-    pub callees: Union,
+    /// `None` until its first timing or child is complete.
+    pub sums: Option<Box<Sums>>,
     /// Why its own time is missing or leaves something out, and the same for its children's.
     pub lacks: Option<Reason>,
     pub children_lack: Option<Reason>,
     /// Its reason if it has no work at all.
     pub empty: Option<Reason>,
-    pub bracketed: bool,
-    pub has_results: bool,
     pub within: Within,
-    pub invocations: Option<u64>,
 }
 
-/// A node is large, so the map holds only its place.
+impl Node {
+    #[inline]
+    pub fn sums(&mut self, spare: &mut Spare) -> &mut Sums {
+        self.sums.get_or_insert_with(|| spare.take())
+    }
+}
+
+/// The places of the nodes with so many successive ids share an entry of the map.
+const PAGE: u64 = 16;
+const NOWHERE: u32 = u32::MAX;
+
+fn page_and_index(id: Id) -> (u64, usize) {
+    (id / ID_STEP / PAGE, (id / ID_STEP % PAGE) as usize)
+}
+
+/// A readback finds none of this in the cache. So it is laid out to be walked in order, where a plain
+/// map would miss for each node.
 #[derive(Default)]
 pub(super) struct Nodes {
-    places: Map<Id, u32>,
+    places: Map<u64, [u32; PAGE as usize]>,
+    /// The id that was last looked up, and its place. Most records are about the same span as the
+    /// one before.
+    latest: (Id, u32),
     list: Vec<Option<Node>>,
     free: Vec<u32>,
 }
 
 impl Nodes {
     pub fn len(&self) -> usize {
-        self.places.len()
+        self.list.len() - self.free.len()
     }
 
     /// The most that there have been at once.
@@ -71,31 +120,51 @@ impl Nodes {
         self.list.iter().flatten()
     }
 
-    #[inline]
-    pub fn get(&mut self, id: Id) -> Option<&mut Node> {
-        self.list[*self.places.get(&id)? as usize].as_mut()
+    #[inline(always)]
+    fn cell(&mut self, id: Id) -> Option<&mut Option<Node>> {
+        if id == 0 {
+            return None;
+        }
+        if id != self.latest.0 {
+            let (page, index) = page_and_index(id);
+            self.latest = (id, self.places.get(&page)?[index]);
+        }
+        self.list.get_mut(self.latest.1 as usize)
     }
 
+    #[inline(always)]
+    pub fn get(&mut self, id: Id) -> Option<&mut Node> {
+        self.cell(id)?.as_mut()
+    }
+
+    /// Gives the span its place, which the caller fills.
     #[inline]
-    pub fn insert(&mut self, id: Id, node: Node) {
+    pub fn add(&mut self, id: Id) -> &mut Option<Node> {
         let place = self.free.pop().unwrap_or_else(|| {
             self.list.push(None);
             self.list.len() as u32 - 1
         });
-        self.list[place as usize] = Some(node);
-        self.places.insert(id, place);
+        let (page, index) = page_and_index(id);
+        self.places.entry(page).or_insert([NOWHERE; PAGE as usize])[index] = place;
+        self.latest = (id, place);
+        &mut self.list[place as usize]
     }
 
     /// Lets go of one hold on a node, and takes the node out if that was the last.
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, id: Id) -> Option<Node> {
-        let place = *self.places.get(&id)?;
-        let node = self.list[place as usize].take_if(|node| {
+        let node = self.cell(id)?.take_if(|node| {
             node.pending -= 1;
             node.pending == 0
         })?;
-        self.places.remove(&id);
-        self.free.push(place);
+        let (page, index) = page_and_index(id);
+        if let Entry::Occupied(mut places) = self.places.entry(page) {
+            places.get_mut()[index] = NOWHERE;
+            if places.get().iter().fold(NOWHERE, |all, place| all & place) == NOWHERE {
+                places.remove();
+            }
+        }
+        self.free.push(std::mem::take(&mut self.latest).1);
         Some(node)
     }
 }

@@ -16,7 +16,7 @@ pub(crate) const USER: StreamId = 0;
 pub(crate) struct Output {
     pub live: Option<Arc<Live>>,
     /// What is not among them has been closed, and its results are not wanted.
-    streams: Mutex<BTreeMap<StreamId, Timeline>>,
+    streams: Mutex<BTreeMap<StreamId, Option<Timeline>>>,
     last_stream: AtomicU32,
     /// Whether the user's stream holds anything.
     has_news: AtomicBool,
@@ -30,7 +30,7 @@ impl Output {
     pub fn new(live: Option<Arc<Live>>, max_spans: Option<usize>) -> Self {
         Self {
             live,
-            streams: Mutex::new([(USER, Timeline::default())].into()),
+            streams: Mutex::new([(USER, None)].into()),
             last_stream: USER.into(),
             has_news: false.into(),
             reset_at: 0.into(),
@@ -40,7 +40,7 @@ impl Output {
 
     pub fn open_stream(&self) -> StreamId {
         let stream = self.last_stream.fetch_add(1, Relaxed) + 1;
-        lock(&self.streams).insert(stream, Timeline::default());
+        lock(&self.streams).insert(stream, None);
         stream
     }
 
@@ -52,15 +52,15 @@ impl Output {
     pub fn deliver(&self, stream: StreamId, mut results: Timeline) {
         results.host_epoch = clock::epoch();
         let mut streams = lock(&self.streams);
-        let Some(timeline) = streams.get_mut(&stream) else { return };
+        let Some(kept) = streams.get_mut(&stream) else { return };
         if stream != USER {
-            return timeline.merge(results);
+            keep(kept, results);
+            return;
         }
         forget_before(&mut results, self.reset_at.load(Relaxed));
         self.live.iter().for_each(|live| live.offer(&results));
         if let Some(limit) = self.max_spans {
-            timeline.merge(results);
-            timeline.retain_newest(limit);
+            keep(kept, results).retain_newest(limit);
             self.has_news.store(true, Relaxed);
         }
     }
@@ -73,13 +73,23 @@ impl Output {
     pub fn take(&self, stream: StreamId) -> Timeline {
         let mut streams = lock(&self.streams);
         self.has_news.fetch_and(stream != USER, Relaxed);
-        streams.get_mut(&stream).map(std::mem::take).unwrap_or_default()
+        streams.get_mut(&stream).and_then(Option::take).unwrap_or_default()
     }
 
     pub fn reset(&self, now: u64) {
         self.reset_at.store(now, Relaxed);
         self.take(USER);
         self.live.iter().for_each(|live| live.reset());
+    }
+}
+
+fn keep(kept: &mut Option<Timeline>, results: Timeline) -> &mut Timeline {
+    match kept {
+        Some(timeline) => {
+            timeline.merge(results);
+            timeline
+        }
+        None => kept.insert(results),
     }
 }
 

@@ -49,6 +49,27 @@ impl Paths {
         })
     }
 
+    /// The paths of a pass and of its only kernel, in one lookup.
+    #[inline]
+    pub fn of_pass_and_kernel(
+        &mut self,
+        parent: Option<&PathRef>,
+        pass: &str,
+        kernel: &str,
+    ) -> (PathRef, PathRef) {
+        // A pipeline has one copy of its name, whose address a later pipeline may get.
+        let text = self.known.hasher().hash_one(pass);
+        let key = (parent.map_or(0, PathRef::address), kernel.as_ptr().addr(), 0, text);
+        if let Some(of_kernel) = self.known.get(&key).filter(|path| *path.name == *kernel)
+            && let Some(of_pass) = of_kernel.parent.as_ref().filter(|path| *path.name == *pass)
+        {
+            return (of_pass.clone(), of_kernel.clone());
+        }
+        let of_pass = self.of_work(parent, SpanKind::Pass, pass);
+        let of_kernel = self.of_work(Some(&of_pass), SpanKind::Kernel, kernel);
+        (of_pass, self.insert(key, of_kernel))
+    }
+
     /// The same as `path`, under another parent.
     pub fn moved(&mut self, parent: Option<&PathRef>, path: &PathRef) -> PathRef {
         let site = self.known.hasher().hash_one((&path.site, &path.generics)) as usize;
@@ -73,16 +94,15 @@ impl Paths {
         let key = (parent.map_or(0, PathRef::address), identity[0], identity[1], text);
         match self.known.get(&key) {
             Some(path) if name.is_none_or(|name| *name == *path.name) => path.clone(),
-            _ => self.insert(key, new()),
+            _ => self.insert(key, PathRef::new(new())),
         }
     }
 
     #[cold]
-    fn insert(&mut self, key: Key, path: Path) -> PathRef {
+    fn insert(&mut self, key: Key, path: PathRef) -> PathRef {
         if self.known.len() >= MAX_PATHS {
             self.known.clear();
         }
-        let path = PathRef::new(path);
         self.known.insert(key, path.clone());
         path
     }

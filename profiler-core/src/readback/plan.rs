@@ -42,8 +42,9 @@ impl Plan {
         self.witnesses.push(Run { slots: slot..slot + 1, offset: 0 });
     }
 
-    /// Joins what was asked for, and gives it offsets.
+    /// Puts the batches in order, joins their slots, and gives those offsets.
     pub fn lay_out(&mut self) {
+        self.questions.sort_unstable_by_key(|&(id, _)| id);
         let lay_out =
             |runs: &mut Vec<Run>, gap: u32, size: u64, alignment: u64, mut offset: u64| {
                 runs.sort_unstable_by_key(|run| run.slots.start);

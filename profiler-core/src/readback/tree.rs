@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::intervals::{Spare, Union};
-use super::nodes::{Node, Nodes, Within};
+use super::nodes::{Node, Nodes, Spare, Within};
 use super::paths::Paths;
+use super::results::Results;
 use super::ticks::Reading;
-use crate::platform::sync::Map;
+use crate::platform::sync::push_in_place;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::{Dispatches, HostSpan, Work};
-use crate::{Reason, SpanKind, Timeline};
+use crate::{Reason, SpanKind};
 
 /// Beyond this many names of threads, those of threads with no open span are forgotten.
 const MAX_THREADS: usize = 4096;
@@ -38,24 +38,22 @@ pub(super) struct Tree {
     last_id: Id,
     paths: Paths,
     spare: Spare,
-    threads: Map<u32, Arc<str>>,
-    /// What is complete, by stream.
-    results: Vec<(StreamId, Timeline)>,
+    pub results: Results,
 }
 
 impl Tree {
     /// Takes in a record that is about a span or a thread.
     #[inline]
-    pub fn apply(&mut self, record: Record, text: &str) {
-        let text = |range: std::ops::Range<u32>| &text[range.start as usize..range.end as usize];
-        match record {
-            Record::Thread { key, name } => self.name_thread(key, name),
-            Record::Call { id, parent, start, site, generics, name } => {
+    pub fn apply(&mut self, record: &mut Record, text: &str) {
+        let text = |range: &std::ops::Range<u32>| &text[range.start as usize..range.end as usize];
+        match *record {
+            Record::Thread { key, ref name } => self.name_thread(key, name.clone()),
+            Record::Call { id, parent, start, site, generics, ref name } => {
                 self.open(id, parent, start, |paths, above| {
-                    paths.of_call(above, site, generics, name.map(text))
+                    paths.of_call(above, site, generics, name.as_ref().map(text))
                 });
             }
-            Record::Open { id, parent, start, kind, name } => {
+            Record::Open { id, parent, start, kind, ref name } => {
                 self.open(id, parent, start, |paths, above| paths.of_work(above, kind, text(name)));
                 if kind == SpanKind::Pass {
                     self.note_work(parent.id, Within::Several);
@@ -65,7 +63,7 @@ impl Tree {
                 let Some(node) = self.nodes.get(id) else { return };
                 (node.host.1, node.work, node.empty) = (end, work, empty);
                 lacks.into_iter().for_each(|reason| note(&mut node.lacks, reason));
-                let (parent, within, settled) = (node.parent.id, node.within, node.has_results);
+                let (parent, within, settled) = (node.parent.id, node.within, node.sums.is_some());
                 match within {
                     Within::Pass(pass) if parent < pass && pass < id && !settled => {
                         self.move_into(id, pass)
@@ -85,18 +83,20 @@ impl Tree {
                     .into_iter()
                     .for_each(|node| note(&mut node.children_lack, reason));
             }
-            Record::Host { parent, call } => self.add_host_call(parent, call),
+            Record::Host { parent, ref mut call } => self.add_host_call(parent, call),
             _ => {}
         }
     }
 
     fn name_thread(&mut self, key: u32, name: Arc<str>) {
-        if self.threads.len() >= MAX_THREADS.max(2 * self.nodes.peak()) && self.results.is_empty() {
+        if self.results.threads.len() >= MAX_THREADS.max(2 * self.nodes.peak())
+            && self.results.is_empty()
+        {
             let used: std::collections::HashSet<_> =
                 self.nodes.iter().map(|node| node.thread).collect();
-            self.threads.retain(|key, _| used.contains(key));
+            self.results.threads.retain(|key, _| used.contains(key));
         }
-        self.threads.insert(key, name);
+        self.results.threads.insert(key, name);
     }
 
     #[inline]
@@ -113,24 +113,20 @@ impl Tree {
             above.pending += 1;
             &above.path
         });
-        let node = Node {
+        let path = path(&mut self.paths, above);
+        self.nodes.add(id).get_or_insert_with(|| Node {
             parent,
-            path: path(&mut self.paths, above),
+            path,
             thread: self.thread,
             pending: 1,
             host: (start, start),
             work: Work::default(),
-            own: Union::default(),
-            callees: Union::default(),
+            sums: None,
             lacks: None,
             children_lack: None,
             empty: None,
-            bracketed: false,
-            has_results: false,
             within: Within::Nothing,
-            invocations: None,
-        };
-        self.nodes.insert(id, node);
+        });
         self.last_id = self.last_id.max(id);
     }
 
@@ -147,6 +143,7 @@ impl Tree {
     }
 
     /// Makes a call that ran inside a pass, and did nothing else, that pass's child.
+    #[inline(never)]
     fn move_into(&mut self, call: Id, pass: Id) {
         let Some(new) = self.nodes.get(pass) else { return };
         new.pending += 1;
@@ -186,17 +183,20 @@ impl Tree {
         id: Id,
         mut parent: Parent,
         name: &str,
-        kernel: Option<(Arc<str>, Dispatches)>,
+        kernel: &Option<(Arc<str>, Dispatches)>,
     ) -> (Parent, Timed) {
         let above = self.nodes.get(parent.id);
         let above = above.map(|above| {
             (above.pending, above.within) = (above.pending + 1, Within::Several);
             &above.path
         });
-        let path = self.paths.of_work(above, SpanKind::Pass, name);
-        let kernel = kernel.map(|(name, dispatches)| {
-            (self.paths.of_work(Some(&path), SpanKind::Kernel, &name), dispatches)
-        });
+        let (path, kernel) = match kernel {
+            Some((kernel, dispatches)) => {
+                let (pass, kernel) = self.paths.of_pass_and_kernel(above, name, kernel);
+                (pass, Some((kernel, *dispatches)))
+            }
+            None => (self.paths.of_work(above, SpanKind::Pass, name), None),
+        };
         match above.map(|above| above.kind) {
             Some(SpanKind::Group) => self.note_work(parent.id, Within::Several),
             Some(_) => {}
@@ -207,19 +207,21 @@ impl Tree {
 
     /// Takes in the count of a pass's invocations.
     pub fn count(&mut self, pass: Id, invocations: Option<u64>) {
-        self.nodes.get(pass).into_iter().for_each(|node| node.invocations = invocations);
+        if let Some(node) = self.nodes.get(pass) {
+            node.sums(&mut self.spare).invocations = invocations;
+        }
         self.release(pass);
     }
 
     /// Takes in the time of a timing that `thread` encoded.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, timing: Timing, thread: u32, reading: Reading) {
         let Timing { span, start, what, .. } = timing;
         let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);
-        let leaf = |id, path, dispatches, bytes| SpanData {
+        let leaf = |id, parent, path, dispatches, bytes| SpanData {
             id,
-            parent: span.id,
+            parent,
             path,
             gpu: reading.map(|(start, end)| GpuTimes {
                 start,
@@ -236,30 +238,29 @@ impl Tree {
             invocations: None,
             dispatches,
         };
-        let results = results(&mut self.results, span.stream);
+        let results = self.results.of(span.stream, thread);
         let is_leaf =
             matches!(what, Timed::Kernel { .. } | Timed::Commands { .. } | Timed::Pass { .. });
         match what {
             Timed::Pass { id, path, kernel } => {
                 if let Some((path, dispatches)) = kernel {
-                    results
-                        .spans
-                        .push(SpanData { parent: id, ..leaf(id + 1, path, dispatches, 0) });
+                    push_in_place(&mut results.spans, || leaf(id + 1, id, path, dispatches, 0));
                 }
-                results.spans.push(leaf(id, path, Dispatches::default(), 0));
+                let pass = || leaf(id, span.id, path, Dispatches::default(), 0);
+                push_in_place(&mut results.spans, pass);
             }
             Timed::Kernel { id, name, dispatches } => {
                 let path = self.paths.of_work(above, SpanKind::Kernel, &name);
-                results.spans.push(leaf(id, path, dispatches, 0));
+                results.spans.push(leaf(id, span.id, path, dispatches, 0));
             }
             Timed::Commands { id, kind, name, bytes } => {
                 let path = self.paths.of_work(above, kind, name);
-                results.spans.push(leaf(id, path, Dispatches::default(), bytes));
+                results.spans.push(leaf(id, span.id, path, Dispatches::default(), bytes));
             }
             Timed::Bracket => {
                 if let (Some(node), Ok((from, to))) = (&mut node, reading) {
                     let path = node.path.clone();
-                    node.bracketed = true;
+                    node.sums(&mut self.spare).bracketed = true;
                     results.brackets.push(Bracket {
                         span: span.id,
                         path,
@@ -274,9 +275,9 @@ impl Tree {
             Timed::Gap | Timed::Invocations => node = None,
         }
         if let Some(node) = node {
-            node.has_results = true;
+            let sums = node.sums(&mut self.spare);
             match reading {
-                Ok(interval) => node.own.add(interval, &mut self.spare),
+                Ok(interval) => sums.own.add(interval),
                 Err(reason) if is_leaf => note(&mut node.children_lack, reason),
                 Err(reason) => note(&mut node.lacks, reason),
             }
@@ -289,7 +290,7 @@ impl Tree {
     }
 
     /// Completes a span if nothing else holds it, and then those above it likewise.
-    #[inline]
+    #[inline(never)]
     fn release(&mut self, mut id: Id) {
         while let Some(node) = self.nodes.release(id) {
             let parent = node.parent.id;
@@ -298,34 +299,44 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(&mut self, id: Id, node: Node) {
-        let Node { parent, path, mut own, callees, .. } = node;
-        let (kind, spare) = (path.kind, &mut self.spare);
-        let in_callees = callees.busy();
+        let Node { parent, path, mut lacks, sums, .. } = node;
+        if sums.is_none() && lacks.or(node.children_lack).or(node.empty).is_none() {
+            return;
+        }
+        let mut sums = sums.unwrap_or_else(|| self.spare.take());
+        let (kind, in_callees) = (path.kind, sums.callees.busy());
+        let mut above = self.nodes.get(parent.id);
         // A pass or a group hands its callees on, so that they are not in its caller's own time.
-        let inner_callees =
-            (kind != SpanKind::Function && callees.range().is_some()).then(|| callees.clone());
-        own.merge(callees, spare);
+        if let Some(above) = above.as_mut().filter(|_| kind != SpanKind::Function) {
+            above.sums(&mut self.spare).callees.add_all(&sums.callees);
+        }
+        sums.own.absorb(&mut sums.callees);
 
         // A pass's own time covers its children, and a bracket all that had no timestamps.
         let children_lack = node.children_lack.filter(|reason| match kind {
-            SpanKind::Pass => node.lacks.is_some() || own.range().is_none(),
-            _ => !node.bracketed || reason.is_fault(),
+            SpanKind::Pass => lacks.is_some() || sums.own.range().is_none(),
+            _ => !sums.bracketed || reason.is_fault(),
         });
-        let mut lacks = node.lacks;
         children_lack.into_iter().for_each(|reason| note(&mut lacks, reason));
-        let (gpu, partial) = match (own.range(), lacks.or(node.empty)) {
-            (Some((start, end)), _) => {
-                let busy = own.busy().min(end - start);
+        let (gpu, partial) = match sums.own.range() {
+            Some((start, end)) => {
+                let busy = sums.own.busy().min(end - start);
                 let times = GpuTimes { start, end, busy, own: busy.saturating_sub(in_callees) };
                 (Ok(times), lacks.filter(|&reason| makes_partial(reason)))
             }
-            (None, Some(reason)) => (Err(reason), None),
-            (None, None) if node.has_results => (Err(Reason::NoGpuWork), None),
-            (None, None) => return,
+            None => (Err(lacks.or(node.empty).unwrap_or(Reason::NoGpuWork)), None),
         };
-        results(&mut self.results, parent.stream).spans.push(SpanData {
+        if let Some(above) = above {
+            let lacks = lacks.filter(|_| gpu.is_err() || partial.is_some());
+            lacks.into_iter().for_each(|reason| note(&mut above.children_lack, reason));
+            let above = above.sums(&mut self.spare);
+            let union =
+                if kind == SpanKind::Function { &mut above.callees } else { &mut above.own };
+            union.absorb(&mut sums.own);
+        }
+        let span = || SpanData {
             id,
             parent: parent.id,
             path,
@@ -336,68 +347,26 @@ impl Tree {
             host_start: node.host.0,
             host_end: node.host.1,
             work: node.work,
-            invocations: node.invocations,
+            invocations: sums.invocations,
             dispatches: Dispatches::default(),
-        });
-
-        let Some(above) = self.nodes.get(parent.id) else {
-            return own.recycle(spare);
         };
-        above.has_results = true;
-        lacks
-            .filter(|_| gpu.is_err() || partial.is_some())
-            .into_iter()
-            .for_each(|reason| note(&mut above.children_lack, reason));
-        if kind == SpanKind::Function {
-            above.callees.merge(own, spare);
-        } else {
-            above.own.merge(own, spare);
-            inner_callees.into_iter().for_each(|inner| above.callees.merge(inner, spare));
-        }
+        push_in_place(&mut self.results.of(parent.stream, node.thread).spans, span);
+        self.spare.keep(sums);
     }
 
-    fn add_host_call(&mut self, parent: Parent, call: HostCall) {
-        let HostCall { kind, label, start, end, bytes, key } = call;
+    fn add_host_call(&mut self, parent: Parent, call: &mut HostCall) {
+        let HostCall { kind, start, end, bytes, key, .. } = *call;
+        let label = call.label.take();
         let path = self.nodes.get(parent.id).map(|node| node.path.clone());
         let (span, thread, device) =
             (if path.is_some() { parent.id } else { 0 }, self.thread, self.device);
         let call = HostSpan { kind, label, start, end, bytes, key, thread, device, span, path };
-        results(&mut self.results, parent.stream).host.push(call);
-    }
-
-    /// What has become complete, with the names of its threads.
-    pub fn take_results(&mut self) -> Vec<(StreamId, Timeline)> {
-        let mut all = std::mem::take(&mut self.results);
-        for (_, results) in &mut all {
-            let mut last = 0;
-            let spans = results.spans.iter().map(|span| span.thread);
-            for key in spans.chain(results.host.iter().map(|call| call.thread)) {
-                if std::mem::replace(&mut last, key) != key
-                    && let Some(name) = self.threads.get(&key)
-                {
-                    results.threads.entry(key).or_insert_with(|| name.to_string());
-                }
-            }
-        }
-        all
+        self.results.of(parent.stream, thread).host.push(call);
     }
 
     /// Makes room for the spans of so many timings, which a growing list would copy again and again.
     pub fn reserve(&mut self, stream: StreamId, timings: usize) {
         let open = self.nodes.len();
-        self.results(stream).spans.reserve(2 * timings + open.min(timings));
+        self.results.of(stream, 0).spans.reserve(2 * timings + open.min(timings));
     }
-
-    pub fn results(&mut self, stream: StreamId) -> &mut Timeline {
-        results(&mut self.results, stream)
-    }
-}
-
-#[inline]
-fn results(all: &mut Vec<(StreamId, Timeline)>, stream: StreamId) -> &mut Timeline {
-    let index = all.iter().position(|(known, _)| *known == stream).unwrap_or_else(|| {
-        all.push((stream, Timeline::default()));
-        all.len() - 1
-    });
-    &mut all[index].1
 }

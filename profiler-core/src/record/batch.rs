@@ -107,7 +107,7 @@ pub(crate) struct Batch {
 impl Batch {
     pub fn new(recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> (Self, Ticket) {
         let (id, start) = (log.new_id(), clock::now());
-        log.push(Record::Batch { id, start });
+        log.push_with(|| Record::Batch { id, start });
         let batch = Self { id, start, last_end: None, witness: Witness::NotNeeded };
         let ticket = Ticket {
             recorder: recorder.clone(),
@@ -119,7 +119,7 @@ impl Batch {
     }
 
     /// The first of `count` adjacent slots. Each must be written if the encoder is valid.
-    #[inline]
+    #[inline(always)]
     pub fn slots(
         &mut self,
         log: &mut Writer<'_>,
@@ -145,7 +145,7 @@ impl Batch {
             }
             _ => {
                 log.last_slots = log.records.list.len();
-                log.push(Record::Slots {
+                log.push_with(|| Record::Slots {
                     batch: self.id,
                     query,
                     slots: stamp.slot..stamp.slot + count,
@@ -218,10 +218,8 @@ impl Batch {
         start: u64,
         what: Timed,
     ) {
-        log.push(Record::Timing {
-            batch: self.id,
-            timing: Timing { span, bounds, start, last: false, what },
-        });
+        let timing = || Timing { span, bounds, start, last: false, what };
+        log.push_with(|| Record::Timing { batch: self.id, timing: timing() });
     }
 
     /// The same, and releases the span.
@@ -234,10 +232,8 @@ impl Batch {
         start: u64,
         what: Timed,
     ) {
-        log.push(Record::Timing {
-            batch: self.id,
-            timing: Timing { span, bounds, start, last: true, what },
-        });
+        let timing = || Timing { span, bounds, start, last: true, what };
+        log.push_with(|| Record::Timing { batch: self.id, timing: timing() });
     }
 }
 
@@ -246,7 +242,7 @@ impl Writer<'_> {
     #[inline]
     pub fn open(&mut self, parent: Parent, kind: SpanKind, name: &str, start: u64) -> Parent {
         let (id, name) = (self.new_id(), self.records.add_text(name));
-        self.push(Record::Open { id, parent, start, kind, name });
+        self.push_with(|| Record::Open { id, parent, start, kind, name });
         Parent { id, ..parent }
     }
 
@@ -277,6 +273,7 @@ impl Writer<'_> {
     }
 
     /// Counts work that is left out, and marks the recorded call above it.
+    #[inline(never)]
     pub fn leave_out(&mut self, span: Parent, status: Status) {
         let reason = match status {
             // A pause is the user's doing, and marks the calls that it cuts as they return.

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::dormant;
-use super::filter::Verdict;
+use super::filter::{Filter, Verdict};
 use super::log::{Parent, Record};
 use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
@@ -14,6 +14,7 @@ use super::thread::{self, Bound, Frame, Place, Thread};
 use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
+use crate::platform::sync::push_in_place;
 use crate::timeline::Work;
 
 /// The call that work belongs to.
@@ -36,17 +37,22 @@ impl Thread {
     #[inline]
     pub fn wake(&mut self) {
         if dormant::any_unwoken() {
-            dormant::wake(|site, depth| {
-                let frame = self.push(site, "", clock::now());
-                (frame.token, frame.late) = (late_token(depth), true);
-            });
+            self.push_dormant();
         }
     }
 
-    #[inline]
+    #[cold]
+    fn push_dormant(&mut self) {
+        dormant::wake(|site, depth| {
+            let frame = self.push(site, "", clock::now());
+            (frame.token, frame.late) = (late_token(depth), true);
+        });
+    }
+
+    #[inline(always)]
     fn push(&mut self, site: &'static Callsite, generics: &'static str, start: u64) -> &mut Frame {
         let (token, index) = (self.new_token(), self.frames.len());
-        self.frames.push(Frame {
+        push_in_place(&mut self.frames, || Frame {
             site,
             generics,
             token,
@@ -192,35 +198,37 @@ impl Thread {
         frames.take_while(|frame| !frame.quiet).for_each(|frame| frame.quiet = true);
     }
 
-    /// Ends the running call. Returns the recorder with the longest log, and that length.
-    #[inline]
+    /// Ends the running call. Returns a recorder whose log has grown long, and that length.
+    #[inline(always)]
     fn leave(&mut self, end: u64) -> Option<(Arc<Recorder>, usize)> {
         if self.top().is_some_and(|frame| {
             !frame.quiet && frame.places().all(|place| place.recorder.is_detached())
-        }) && let Some(recorder) = self.likely_recorder()
-        {
-            self.owner(&recorder, &mut recorder.lock());
+        }) {
+            self.place_without_work();
         }
-        let mut frame = self.frames.pop()?;
-        self.spare_names.extend(frame.name.take());
-        let (mut longest, first, more) =
-            (None, frame.place.take(), std::mem::take(&mut frame.more_places));
-        for place in first.into_iter().chain(more).filter(|place| place.opened || frame.published) {
+        let (frame, mut long) = (self.frames.last_mut()?, None);
+        for place in frame.places().filter(|place| place.opened || frame.published) {
             let mut log = place.recorder.lock();
             if frame.published {
                 place.recorder.change_published(|all| all.retain(|call| call.token != frame.token));
             }
             if place.opened && !place.recorder.is_detached() {
-                let record = returned(&frame, &place, self.key, end);
-                log.push(record);
+                log.push_with(|| returned(frame, place, self.key, end));
             }
-            let records = log.records.list.len();
-            drop(log);
-            if longest.as_ref().is_none_or(|&(_, most)| records > most) {
-                longest = Some((place.recorder, records));
+            if log.is_long() {
+                long = Some((place.recorder.clone(), log.records.list.len()));
             }
         }
-        longest
+        frame.name.take().into_iter().for_each(|name| self.spare_names.push(name));
+        self.frames.truncate(self.frames.len() - 1);
+        long
+    }
+
+    #[inline(never)]
+    fn place_without_work(&mut self) {
+        if let Some(recorder) = self.likely_recorder() {
+            self.owner(&recorder, &mut recorder.lock());
+        }
     }
 }
 
@@ -237,6 +245,7 @@ pub(crate) fn exit(token: u64) {
     }
 }
 
+#[inline(always)]
 fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
     let recorder = &place.recorder;
     let paused = place.standing.span.stream == 0
@@ -263,12 +272,7 @@ fn place(
     recorder: &Arc<Recorder>,
     log: &mut Writer<'_>,
 ) -> Standing {
-    let running = frame.closure.then(|| {
-        recorder.published(|all| {
-            let mut of_site = all.iter().filter(|call| std::ptr::eq(call.site, frame.site));
-            of_site.next().filter(|_| of_site.next().is_none())
-        })
-    });
+    let running = frame.closure.then(|| only_running_call(recorder, frame.site));
     let (standing, opened) = match running.flatten() {
         Some(standing) => (standing, false),
         None => {
@@ -280,7 +284,7 @@ fn place(
                     let (id, parent, site) = (log.new_id(), caller.span, frame.site);
                     let name = frame.name.as_deref().map(|name| log.records.add_text(name));
                     let (start, generics) = (frame.start, frame.generics);
-                    log.push(Record::Call { id, parent, start, site, generics, name });
+                    log.push_with(|| Record::Call { id, parent, start, site, generics, name });
                     standing.span.id = id;
                 }
                 Status::Undecided => log.skip(Reason::Filtered),
@@ -289,15 +293,21 @@ fn place(
             (standing, status == Status::Recorded)
         }
     };
-    let place = Place { recorder: recorder.clone(), standing, opened };
-    match frame.place.as_ref().filter(|first| !first.recorder.is_detached()) {
-        None => frame.place = Some(place),
-        Some(_) => {
-            frame.more_places.retain(|known| !known.recorder.is_detached());
-            frame.more_places.push(place);
-        }
+    let place = || Place { recorder: recorder.clone(), standing, opened };
+    if frame.place.is_none() {
+        frame.place.get_or_insert_with(place);
+    } else {
+        frame.add_place(place());
     }
     standing
+}
+
+#[inline(never)]
+fn only_running_call(recorder: &Recorder, site: &Callsite) -> Option<Standing> {
+    recorder.published(|all| {
+        let mut of_site = all.iter().filter(|call| std::ptr::eq(call.site, site));
+        of_site.next().filter(|_| of_site.next().is_none())
+    })
 }
 
 #[inline]
@@ -306,15 +316,7 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     if caller.span.stream != 0 {
         return Status::Recorded;
     }
-    let verdict = if filter.is_empty() {
-        Verdict::Wanted
-    } else {
-        let name = frame.name.as_deref().unwrap_or_else(|| site.site().name());
-        // A method answers to its own name as well as to `Type::name`.
-        let own =
-            name.strip_suffix(site.ident()).filter(|ty| ty.ends_with("::")).map(|_| site.ident());
-        filter.judge([name].into_iter().chain(own), site.site().category())
-    };
+    let verdict = if filter.is_empty() { Verdict::Wanted } else { filtered(frame, filter) };
     match (caller.status, verdict) {
         (Status::Skipped(reason), _) => Status::Skipped(reason),
         (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
@@ -323,4 +325,13 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
         _ if log.samples(std::ptr::from_ref(site).addr() as u64) => Status::Recorded,
         _ => Status::Skipped(Reason::NotSampled),
     }
+}
+
+#[inline(never)]
+fn filtered(frame: &Frame, filter: &Filter) -> Verdict {
+    let site = frame.site;
+    let name = frame.name.as_deref().unwrap_or_else(|| site.site().name());
+    // A method answers to its own name as well as to `Type::name`.
+    let own = name.strip_suffix(site.ident()).filter(|ty| ty.ends_with("::")).map(|_| site.ident());
+    filter.judge([name].into_iter().chain(own), site.site().category())
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
+use crate::platform::sync::push_in_place;
 use crate::timeline::data::PathRef;
 use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
 
@@ -207,12 +208,25 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    #[inline]
     pub fn push(&mut self, record: Record) {
         self.records.list.push(record);
     }
 
+    /// The same for what every call or pass records.
+    #[inline(always)]
+    pub fn push_with(&mut self, record: impl FnOnce() -> Record) {
+        push_in_place(&mut self.records.list, record);
+    }
+
+    /// Says that the next records are this thread's.
+    #[inline(never)]
+    pub fn sign(&mut self, key: u32, name: &Arc<str>) {
+        self.thread = key;
+        self.push(Record::Thread { key, name: name.clone() });
+    }
+
     /// Counts a call or a pass that left no span.
+    #[inline(never)]
     pub fn skip(&mut self, reason: Reason) {
         *self.skipped.entry(reason).or_default() += 1;
     }
@@ -223,8 +237,8 @@ impl Log {
 pub(crate) struct Backlog {
     pub skipped: BTreeMap<Reason, u64>,
     records: [Records; LOGS],
-    /// Each turn's id, log and number of records.
-    order: Vec<(Id, usize, usize)>,
+    /// Each turn's id and log, and where its records start and end.
+    order: Vec<(Id, usize, usize, usize)>,
 }
 
 impl Backlog {
@@ -237,27 +251,30 @@ impl Backlog {
         }
         let mut end = records.list.len();
         for (id, start) in records.turns.drain(..).rev().chain([(0, 0)]) {
-            self.order.extend((end > start).then_some((id, index, end - start)));
+            self.order.extend((end > start).then_some((id, index, start, end)));
             end = start;
         }
     }
 
     /// Hands over each record, after all that led to it, with its log's text and its thread.
     #[inline]
-    pub fn read(&mut self, mut take: impl FnMut(Record, &str, u32)) {
+    pub fn read(&mut self, mut take: impl FnMut(&mut Record, &str, u32)) {
         self.order.sort_unstable();
-        let mut logs = self.records.each_mut().map(|log| (log.list.drain(..), &log.text, 0));
-        for (_, index, count) in self.order.drain(..) {
-            let (records, text, thread) = &mut logs[index];
-            for record in records.take(count) {
-                if let Record::Thread { key, .. } = record {
+        let mut threads = [0; LOGS];
+        for &(_, index, start, end) in &self.order {
+            let (Records { list, text, .. }, thread) =
+                (&mut self.records[index], &mut threads[index]);
+            for record in &mut list[start..end] {
+                if let Record::Thread { key, .. } = *record {
                     *thread = key;
                 }
                 take(record, text, *thread);
             }
         }
-        drop(logs);
-        self.records.iter_mut().for_each(|log| log.text.clear());
+        for (_, index, ..) in self.order.drain(..) {
+            self.records[index].list.clear();
+            self.records[index].text.clear();
+        }
     }
 }
 
@@ -282,7 +299,7 @@ mod tests {
         logs.iter_mut().enumerate().for_each(|(index, log)| backlog.take(index, log));
         let mut seen = Vec::new();
         backlog.read(|record, _, thread| {
-            seen.extend(if let Record::Release { id } = record {
+            seen.extend(if let Record::Release { id } = *record {
                 Some((id, thread))
             } else {
                 None

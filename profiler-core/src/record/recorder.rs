@@ -229,6 +229,11 @@ impl Recorder {
         self.marked_at.load(Relaxed)
     }
 
+    /// Makes the next readback due now, and no earlier: one that is overdue gets its own submission.
+    pub fn hasten_readback(&self) {
+        self.readback_at.fetch_min(clock::now(), Relaxed);
+    }
+
     pub fn set_paused(&self, pause: bool) {
         let next = if pause { u64::MAX } else { clock::now() };
         let change = |known| ((known == u64::MAX) != pause).then_some(next);

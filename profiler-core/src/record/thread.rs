@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::log::{Record, StreamId};
+use super::log::StreamId;
 use super::recorder::{Recorder, Standing};
 use super::site::Callsite;
 use super::writer::Writer;
@@ -54,6 +54,16 @@ impl Frame {
         place.map(|place| place.standing)
     }
 
+    /// For one that has a place already.
+    #[cold]
+    pub fn add_place(&mut self, place: Place) {
+        self.more_places.retain(|known| !known.recorder.is_detached());
+        match self.place.as_mut().filter(|first| first.recorder.is_detached()) {
+            Some(first) => *first = place,
+            None => self.more_places.push(place),
+        }
+    }
+
     /// Whether it handed its encoder to code that the attribute cannot see.
     pub fn is_unbracketed(&self) -> bool {
         self.handed_to != [None; 2] || self.site.has(Callsite::UNHOOKED)
@@ -92,9 +102,14 @@ pub(crate) struct Thread {
 thread_local!(static THREAD: RefCell<Thread> = RefCell::new(Thread::new()));
 
 /// `None` on a thread that is ending.
-#[inline]
+#[inline(always)]
 pub(crate) fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    THREAD.try_with(|thread| Some(work(&mut *thread.try_borrow_mut().ok()?))).ok()?
+    let mut result = None;
+    let _ = THREAD.try_with(
+        #[inline(always)]
+        |thread| result = thread.try_borrow_mut().ok().map(|mut thread| work(&mut thread)),
+    );
+    result
 }
 
 impl Thread {
@@ -137,8 +152,7 @@ impl Thread {
     #[inline]
     pub fn sign(&self, log: &mut Writer<'_>) {
         if log.thread != self.key {
-            log.thread = self.key;
-            log.push(Record::Thread { key: self.key, name: self.name.clone() });
+            log.sign(self.key, &self.name);
         }
     }
 }

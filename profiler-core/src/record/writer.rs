@@ -18,22 +18,29 @@ const MAX_UNREAD_SLOTS: u32 = 8192;
 /// So many top-level names have a count of their own for sampling.
 const MAX_SAMPLED_NAMES: usize = 4096;
 
-/// Which of any recorder's logs this thread writes to.
-#[inline]
-fn own_log() -> usize {
-    static NEXT: AtomicUsize = AtomicUsize::new(0);
-    thread_local!(static OWN: Cell<usize> = const { Cell::new(LOGS) });
-    if OWN.get() == LOGS {
-        OWN.set(NEXT.fetch_add(1, Relaxed) % LOGS);
-    }
-    OWN.get() % LOGS
+thread_local! {
+    /// Which of any recorder's logs this thread writes to, or [`LOGS`] before its first record.
+    static OWN_LOG: Cell<usize> = const { Cell::new(LOGS) };
 }
 
 impl Recorder {
     /// Locks this thread's log.
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> Writer<'_> {
-        let (index, mut used) = (own_log(), self.used_logs.load(SeqCst));
+        let index = OWN_LOG.get();
+        if self.used_logs.load(SeqCst) != 1 << index {
+            return self.lock_among_several();
+        }
+        Writer { recorder: self, log: lock(&self.logs[index % LOGS]), spare_id: None }
+    }
+
+    #[inline(never)]
+    fn lock_among_several(&self) -> Writer<'_> {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        if OWN_LOG.get() == LOGS {
+            OWN_LOG.set(NEXT.fetch_add(1, Relaxed) % LOGS);
+        }
+        let (index, mut used) = (OWN_LOG.get(), self.used_logs.load(SeqCst));
         if used >> index & 1 == 0 {
             used = self.used_logs.fetch_or(1 << index, SeqCst) | 1 << index;
         }
@@ -47,7 +54,7 @@ impl Recorder {
     }
 
     /// Like [`lock`](Self::lock), for one who will want slots.
-    #[inline]
+    #[inline(always)]
     pub fn lock_with_slots(&self) -> Writer<'_> {
         if self.needs_set.load(Relaxed) {
             self.grow();
@@ -88,14 +95,12 @@ impl Recorder {
             .any(|index| used >> index & 1 == 1 && !lock(&self.logs[index]).records.list.is_empty())
     }
 
-    /// Call it with the log and the collector unlocked, after recording something.
-    #[inline]
+    /// Has a long log emptied. Call it with the log and the collector unlocked.
+    #[cold]
     pub fn relieve(&self, records: usize) {
         // One thread is enough, unless the others are too fast for it.
-        if records >= MAX_RECORDS
-            && let turn = try_lock(&self.draining)
-            && (turn.is_some() || records >= 2 * MAX_RECORDS)
-        {
+        let turn = try_lock(&self.draining);
+        if turn.is_some() || records >= 2 * MAX_RECORDS {
             self.drain.get().into_iter().for_each(|drain| drain());
         }
     }
@@ -197,17 +202,23 @@ impl Writer<'_> {
         let quarter = (recorder.policy.max_sets as u32).saturating_mul(SET_SLOTS / 4);
         if common.unread_slots >= MAX_UNREAD_SLOTS.min(quarter) {
             common.unread_slots = 0;
-            recorder.readback_at.store(0, Relaxed);
+            recorder.hasten_readback();
         }
     }
 
-    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
     #[inline]
+    pub fn is_long(&self) -> bool {
+        self.records.list.len() >= MAX_RECORDS
+    }
+
+    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
+    #[inline(always)]
     pub fn finish(self) {
-        let Self { recorder, log, .. } = self;
-        let records = log.records.list.len();
-        drop(log);
-        recorder.relieve(records);
+        if self.is_long() {
+            let (recorder, records) = (self.recorder, self.records.list.len());
+            drop(self);
+            recorder.relieve(records);
+        }
     }
 }
 

@@ -73,7 +73,7 @@ pub(crate) struct Grouped {
 
 impl Timeline {
     pub(crate) fn group(&self) -> Grouped {
-        let mut totals = self.totals.clone();
+        let mut totals = (*self.totals).clone();
         let mut rows = totals.add(&self.spans, &self.brackets, Purpose::Summary);
         let devices = self.devices.iter().enumerate().map(|(index, device)| {
             let busy = totals.busy.get(&(index as u16));

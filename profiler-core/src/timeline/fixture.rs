@@ -292,7 +292,7 @@ pub fn everything_watched() -> Timeline {
 pub fn contents(run: &Timeline) -> String {
     let mut run = run.clone();
     run.tree.take();
-    let totals = std::mem::take(&mut run.totals);
+    let totals = std::mem::take(&mut *run.totals);
     let Totals { spans, records, frames, host_spans, host_until, .. } = totals;
     let counts = [spans, records, frames, host_spans, host_until];
     let rest = (totals.busy, totals.pooled_sites, totals.kernels.sums);

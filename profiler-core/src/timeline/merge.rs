@@ -45,7 +45,7 @@ impl Timeline {
         append_sorted(&mut self.frames, other.frames, |&time| time);
         add_counts(&mut self.skipped, &other.skipped);
         self.threads.extend(other.threads);
-        self.totals.merge(other.totals, &devices);
+        other.totals.0.into_iter().for_each(|totals| self.totals.merge(*totals, &devices));
         self.notes.extend(other.notes);
         self.cut_short |= other.cut_short;
         for resource in other.resources {

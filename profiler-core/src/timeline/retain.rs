@@ -20,19 +20,22 @@ impl Timeline {
         self.evict_spans(limit);
         let floor = limit.max(FLOOR);
         let frames = trim(&mut self.frames, limit);
-        add(&mut self.totals.frames, frames as u64);
         let mut records = trim(&mut self.events, limit)
             + trim(&mut self.counters, limit)
             + trim(&mut self.memory, limit)
             + frames;
-        add(&mut self.totals.host_spans, trim(&mut self.host, limit) as u64);
+        let host_spans = trim(&mut self.host, limit);
         let series = excess(self.resources.len(), FLOOR);
         records += self.resources.drain(..series).map(|old| old.samples.len()).sum::<usize>();
         for resource in &mut self.resources {
             records += trim(&mut resource.samples, limit);
         }
         records += self.evict_sessions(floor);
-        add(&mut self.totals.records, records as u64);
+        if records + host_spans > 0 {
+            add(&mut self.totals.frames, frames as u64);
+            add(&mut self.totals.host_spans, host_spans as u64);
+            add(&mut self.totals.records, records as u64);
+        }
         for device in &mut self.devices {
             if trim(&mut device.clock, floor) > 0 {
                 self.tree.take();

@@ -11,7 +11,7 @@ use super::event::{CounterSample, Event, MemoryEvent, Resource, SessionData};
 use super::host::HostSpan;
 use super::names::Names;
 use super::reason::Reason;
-use super::totals::Totals;
+use super::totals::Evicted;
 use super::tree::Tree;
 
 /// A tree of spans: the calls of annotated functions, and their passes, kernels and copies.
@@ -42,7 +42,7 @@ pub struct Timeline {
     /// In the order in which they ended.
     pub(crate) host: Vec<HostSpan>,
     /// What remains of evicted spans.
-    pub(crate) totals: Totals,
+    pub(crate) totals: Evicted,
     /// Sentences that reports add to their warnings. They must be few, since none is ever evicted.
     pub(crate) notes: BTreeSet<String>,
     /// Whether it was loaded from a capture that lacked its end.
@@ -53,7 +53,7 @@ pub struct Timeline {
     /// collections. They stand in for its own in `frames()`.
     pub(crate) whole_frames: Option<Box<Timeline>>,
     /// Built on first use. Whatever changes `spans` afterwards must clear it.
-    pub(crate) tree: OnceLock<Tree>,
+    pub(crate) tree: OnceLock<Box<Tree>>,
 }
 
 impl Timeline {
@@ -158,6 +158,6 @@ impl Timeline {
     }
 
     pub(crate) fn tree(&self) -> &Tree {
-        self.tree.get_or_init(|| Tree::new(&self.spans))
+        self.tree.get_or_init(|| Box::new(Tree::new(&self.spans)))
     }
 }

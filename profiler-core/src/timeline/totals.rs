@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 
@@ -79,6 +81,26 @@ pub(crate) struct Totals {
     pub host_spans: u64,
     /// The latest host time at which one of the spans began.
     pub host_until: u64,
+}
+
+/// A timeline's totals. They take no room until they are first changed, since `try_collect` makes and
+/// drops a timeline in every frame.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Evicted(pub Option<Box<Totals>>);
+
+impl Deref for Evicted {
+    type Target = Totals;
+
+    fn deref(&self) -> &Totals {
+        static NONE: LazyLock<Totals> = LazyLock::new(Totals::default);
+        self.0.as_deref().unwrap_or_else(|| &NONE)
+    }
+}
+
+impl DerefMut for Evicted {
+    fn deref_mut(&mut self) -> &mut Totals {
+        self.0.get_or_insert_default()
+    }
 }
 
 /// Why spans are added.

@@ -1,7 +1,7 @@
 //! Attaching, collecting, and what a timeline then holds.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{AttachError, CollectError, Profiler, Settings, Timeline, gpu_profile};
@@ -105,6 +105,24 @@ fn a_function_is_busy_only_while_its_work_runs() {
         assert_eq!((function.busy(), function.self_time()), (Some(own + callee), Some(own)));
         assert!(function.duration().unwrap() >= own + callee + Duration::from_millis(19));
         assert_eq!(function.device().watched, gpu.kind.watched);
+    });
+}
+
+#[test]
+fn in_slow_frames_try_collect_leaves_the_polling_to_the_program() {
+    each_source(|gpu| {
+        let (profiler, mut spans) = (gpu.attach(), 0);
+        for _ in 0..12 {
+            let (began, (sender, called)) = (Instant::now(), std::sync::mpsc::channel());
+            gpu.run(|encoder| leaf(encoder, gpu));
+            gpu.queue.on_submitted_work_done(move || _ = sender.send(()));
+            std::thread::sleep(Duration::from_millis(35));
+            spans += profiler.try_collect().len();
+            // A busy machine may hold the frame up for so long that the program seems to have stopped.
+            assert!(called.try_recv().is_err() || began.elapsed() >= Duration::from_millis(100));
+            gpu.wait();
+        }
+        assert!(spans > 0);
     });
 }
 

@@ -95,7 +95,15 @@ fn record(
         (batch.pair(&mut log, span, allowed, true), batch.host_time(recorder, &owner));
     let (id, name, bounds) =
         (log.new_id(), log.records.add_text(name), PassStamps::bounds(&stamps));
-    log.push(Record::Pass { batch: batch.id, id, parent: span, start, name, bounds, kernel: None });
+    log.push_with(|| Record::Pass {
+        batch: batch.id,
+        id,
+        parent: span,
+        start,
+        name,
+        bounds,
+        kernel: None,
+    });
     plain::finish(log, batch, encoder);
     ticket.into_iter().for_each(|ticket| encoder.on_submitted_work_done(plain::when_done(ticket)));
     known.remember();

@@ -4,7 +4,6 @@
 //! it is known to be on our device, or wgpu cannot say and the thread is bound.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use crate::platform::clock;
@@ -17,7 +16,7 @@ use crate::record::thread::{self, Bound};
 use crate::record::writer::Writer;
 use crate::{Reason, wgpu};
 
-/// So many of its latest encoders and passes does a thread remember.
+/// At least so many of its latest encoders and passes does a thread remember.
 const REMEMBERED: usize = 8;
 
 /// The profilers of plain devices.
@@ -73,8 +72,8 @@ struct KnownPass {
 }
 
 thread_local! {
-    static ENCODERS: RefCell<VecDeque<KnownEncoder>> = const { RefCell::new(VecDeque::new()) };
-    static PASSES: RefCell<VecDeque<KnownPass>> = const { RefCell::new(VecDeque::new()) };
+    static ENCODERS: RefCell<Vec<KnownEncoder>> = const { RefCell::new(Vec::new()) };
+    static PASSES: RefCell<Vec<KnownPass>> = const { RefCell::new(Vec::new()) };
 }
 
 impl KnownEncoder {
@@ -84,7 +83,8 @@ impl KnownEncoder {
         let identity = identity(encoder);
         let known = ENCODERS.try_with(|known| {
             let known = &mut *known.borrow_mut();
-            known.remove(known.iter().position(|known| known.identity == identity)?)
+            let place = known.iter().rposition(|known| known.identity == identity)?;
+            if place + 1 == known.len() { known.pop() } else { Some(known.remove(place)) }
         });
         let is_it = |known: &Self| {
             let recorder = &known.found.collector.recorder;
@@ -110,9 +110,11 @@ impl KnownEncoder {
 }
 
 #[inline]
-fn push<T>(known: &mut VecDeque<T>, new: T) {
-    known.truncate(REMEMBERED - 1);
-    known.push_front(new);
+fn push<T>(known: &mut Vec<T>, new: T) {
+    if known.len() == 2 * REMEMBERED {
+        known.drain(..REMEMBERED);
+    }
+    known.push(new);
 }
 
 #[inline]
@@ -124,9 +126,9 @@ pub(super) fn remember_pass(identity: u64, found: Found, is_multiview: bool) {
 
 /// The profiler of a pass that a hook opened on this thread, and whether it has several views.
 pub(super) fn known_pass(identity: u64) -> Option<(Found, bool)> {
-    let find = |known: &RefCell<VecDeque<KnownPass>>| {
+    let find = |known: &RefCell<Vec<KnownPass>>| {
         let known = known.borrow();
-        let pass = known.iter().find(|pass| pass.identity == identity)?;
+        let pass = known.iter().rfind(|pass| pass.identity == identity)?;
         Some((pass.found.clone(), pass.is_multiview))
     };
     PASSES.try_with(find).ok()?.filter(|(found, _)| !found.collector.recorder.is_detached())

@@ -8,13 +8,16 @@ use super::forward::{debug_as_name, forward_to};
 use super::pass::{Description, Pass};
 use super::pipeline::ComputePipeline;
 use super::replay::Replay;
+use super::reused::{Reused, Spare};
 use super::segments::Cut;
 use crate::platform::sync::lock;
 use crate::record::batch::{PassStamps, pass_name};
-use crate::record::slots::{Query, Slot};
+use crate::record::slots::{Query, Slot, Stamp};
 use crate::wgpu::{self, custom::*};
 
-pub(crate) struct ComputePass {
+pub(crate) struct ComputePass(Reused<Computing>);
+
+struct Computing {
     /// `None` only between the parts of a split pass.
     inner: Option<DispatchComputePass>,
     pass: Pass,
@@ -35,32 +38,42 @@ impl ComputePass {
         encoding: &Arc<Mutex<Encoding>>,
         descriptor: &wgpu::ComputePassDescriptor<'_>,
     ) -> DispatchComputePass {
-        let mut this = Self {
+        thread_local!(static SPARE: Spare<Computing> = const { Spare::new(None) });
+        let mut this = Reused::new(&SPARE, || Computing {
             inner: None,
             pass: Pass::new(encoding),
             kernel: None,
             replay: None,
             counting: None,
             user_counts: false,
-        };
+        });
         this.open(descriptor);
-        DispatchComputePass::custom(this)
+        DispatchComputePass::custom(Self(this))
     }
 
+    #[inline]
+    fn real(&mut self) -> &mut dyn ComputePassInterface {
+        self.0.real()
+    }
+}
+
+impl Computing {
     #[inline]
     fn open(&mut self, descriptor: &wgpu::ComputePassDescriptor<'_>) {
         let takes_timestamps = descriptor.timestamp_writes.is_none();
         let name = pass_name(descriptor.label, "compute pass");
         let description =
             Description { name, is_render: false, takes_timestamps, is_multiview: false };
-        self.inner = Some(self.pass.begin(description, |encoding, stamps| match stamps {
-            Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
-            None => encoding.inner.begin_compute_pass(descriptor),
-        }));
+        self.pass.begin(description, |encoding, stamps| {
+            self.inner.get_or_insert_with(|| match stamps {
+                Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
+                None => encoding.inner.begin_compute_pass(descriptor),
+            });
+        });
         if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
             if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
-                self.replay.insert(Box::default()).label = descriptor.label.map(String::from);
+                self.replay = Some(Replay::new(descriptor.label));
             } else if policy.invocations && segments.pass.id != 0 {
                 self.count_invocations();
             }
@@ -72,6 +85,7 @@ impl ComputePass {
         &mut **self.inner.as_mut().expect("a split pass goes on at once")
     }
 
+    #[cold]
     fn count_invocations(&mut self) -> Option<()> {
         let segments = self.pass.segments.as_mut()?;
         segments.opened_at = None;
@@ -97,15 +111,21 @@ impl ComputePass {
             self.replay.is_some() && !self.user_counts && !lock(&self.pass.encoding).spoiled;
         let cut = segments.before_work(may_split);
         self.kernel.iter().for_each(|name| segments.dispatch(name, size));
+        cut.into_iter().for_each(|cut| self.cut(cut));
+    }
+
+    #[inline(never)]
+    fn cut(&mut self, cut: Cut) {
         match cut {
-            None => {}
-            Some(Cut::Stamp(stamp)) => {
-                self.pass
-                    .query(&stamp)
-                    .into_iter()
-                    .for_each(|(set, index)| self.real().write_timestamp(&set, index));
-            }
-            Some(Cut::Split(stamps)) => self.split(&stamps),
+            Cut::Stamp(stamp) => self.stamp(stamp),
+            Cut::Split(stamps) => self.split(&stamps),
+        }
+    }
+
+    #[inline(never)]
+    fn stamp(&mut self, stamp: Stamp) {
+        if let Some(((set, index), real)) = self.pass.query(&stamp).zip(self.inner.as_mut()) {
+            real.write_timestamp(&set, index);
         }
     }
 
@@ -134,13 +154,10 @@ fn begin_timed(
 impl Drop for ComputePass {
     #[inline]
     fn drop(&mut self) {
-        let invocations = self.stop_counting();
-        let last = self.pass.segments.as_mut().and_then(|segments| segments.end(invocations));
-        if let Some(((set, index), real)) =
-            last.and_then(|stamp| self.pass.query(&stamp)).zip(self.inner.as_mut())
-        {
-            real.write_timestamp(&set, index);
-        }
+        let this = &mut *self.0;
+        let invocations = this.stop_counting();
+        let last = this.pass.segments.as_mut().and_then(|segments| segments.end(invocations));
+        last.into_iter().for_each(|stamp| this.stamp(stamp));
     }
 }
 
@@ -148,56 +165,56 @@ impl ComputePassInterface for ComputePass {
     fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
         let watched = pipeline.as_custom::<ComputePipeline>();
         let pipeline = watched.map_or(pipeline, |watched| &watched.inner);
-        if self.pass.segments.is_some() {
-            self.kernel = watched.map(|watched| watched.name.clone());
-            self.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
+        if self.0.pass.segments.is_some() {
+            self.0.kernel = watched.map(|watched| watched.name.clone());
+            self.0.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
         }
         self.real().set_pipeline(pipeline);
     }
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
-        self.replay.iter_mut().for_each(|replay| replay.set_bind_group(index, group, offsets));
+        self.0.replay.iter_mut().for_each(|replay| replay.set_bind_group(index, group, offsets));
         self.real().set_bind_group(index, group, offsets);
     }
 
     fn set_immediates(&mut self, offset: u32, data: &[u8]) {
-        self.replay.iter_mut().for_each(|replay| replay.set_immediates(offset, data));
+        self.0.replay.iter_mut().for_each(|replay| replay.set_immediates(offset, data));
         self.real().set_immediates(offset, data);
     }
 
     fn push_debug_group(&mut self, label: &str) {
-        self.replay.iter_mut().for_each(|replay| replay.groups.push(label.into()));
-        self.pass.push_group(label);
+        self.0.replay.iter_mut().for_each(|replay| replay.groups.push(label.into()));
+        self.0.pass.push_group(label);
         self.real().push_debug_group(label);
     }
 
     fn pop_debug_group(&mut self) {
-        self.replay.iter_mut().for_each(|replay| drop(replay.groups.pop()));
-        self.pass.pop_group();
+        self.0.replay.iter_mut().for_each(|replay| drop(replay.groups.pop()));
+        self.0.pass.pop_group();
         self.real().pop_debug_group();
     }
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
-        self.before_dispatch(Some([x, y, z]));
+        self.0.before_dispatch(Some([x, y, z]));
         self.real().dispatch_workgroups(x, y, z);
     }
 
     fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
         // wgpu checks the size with a kernel of its own, which the count would include.
-        self.stop_counting();
-        self.before_dispatch(None);
+        self.0.stop_counting();
+        self.0.before_dispatch(None);
         self.real().dispatch_workgroups_indirect(real(buffer), offset);
     }
 
     fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {
-        self.stop_counting();
-        self.user_counts = true;
+        self.0.stop_counting();
+        self.0.user_counts = true;
         self.real().begin_pipeline_statistics_query(set, index);
     }
 
     fn end_pipeline_statistics_query(&mut self) {
-        self.stop_counting();
-        self.user_counts = false;
+        self.0.stop_counting();
+        self.0.user_counts = false;
         self.real().end_pipeline_statistics_query();
     }
 

@@ -25,7 +25,7 @@ use crate::{Reason, SpanKind};
 
 /// A finished encoder that has timed work. The queue takes the parts out.
 pub(super) struct CommandBuffer(
-    pub Mutex<Option<(DispatchCommandBuffer, Ticket, Option<Readback>)>>,
+    pub Mutex<Option<(DispatchCommandBuffer, Ticket, Option<Box<Readback>>)>>,
 );
 
 debug_as_name!(CommandBuffer);
@@ -122,7 +122,7 @@ impl Encoding {
     }
 
     /// Finds the place for work with this name. `None` if all of it is left out.
-    #[inline]
+    #[inline(always)]
     pub fn place(
         &mut self,
         recorder: &Arc<Recorder>,
@@ -132,18 +132,13 @@ impl Encoding {
         let owner = thread::with(|thread| {
             let owner = thread.owner(recorder, log);
             if owner.token == 0 && self.roots.is_empty() {
-                // The threads of a pool differ only by a number in parentheses.
-                let pool = thread.name.strip_suffix(')').and_then(|name| name.rsplit_once(" ("));
-                let pool = pool.filter(|(_, number)| number.parse::<u32>().is_ok());
-                let name = pool.map_or(&*thread.name, |(name, _)| name);
-                let name = Some(name).filter(|_| thread.key != recorder.first_thread);
-                name.into_iter()
-                    .chain(self.label.as_deref())
-                    .for_each(|name| self.roots.add(name, 0));
+                self.name_roots(thread, recorder);
             }
             owner
         })?;
-        let (standing, status) = (owner.standing, self.judge(log, &owner, name));
+        let standing = owner.standing;
+        let is_settled = standing.status == Status::Recorded && recorder.policy.filter.is_empty();
+        let status = if is_settled { standing.status } else { self.judge(log, &owner, name) };
         if status != Status::Recorded {
             log.leave_out(standing.span, status);
             self.batch.iter_mut().for_each(|(batch, _)| batch.skip());
@@ -164,8 +159,18 @@ impl Encoding {
         Some(Placed { owner, parent, start, batch })
     }
 
+    #[inline(never)]
+    fn name_roots(&mut self, thread: &thread::Thread, recorder: &Recorder) {
+        // The threads of a pool differ only by a number in parentheses.
+        let pool = thread.name.strip_suffix(')').and_then(|name| name.rsplit_once(" ("));
+        let pool = pool.filter(|(_, number)| number.parse::<u32>().is_ok());
+        let name = pool.map_or(&*thread.name, |(name, _)| name);
+        let name = Some(name).filter(|_| thread.key != recorder.first_thread);
+        name.into_iter().chain(self.label.as_deref()).for_each(|name| self.roots.add(name, 0));
+    }
+
     /// Work answers to the filter by its label and its groups'. Outside any call it is sampled by encoder.
-    #[inline]
+    #[inline(never)]
     fn judge(&mut self, log: &mut Writer<'_>, owner: &Owner, name: &str) -> Status {
         let (filter, status) = (&log.recorder.policy.filter, owner.standing.status);
         let names =
@@ -232,6 +237,7 @@ impl Encoding {
             Some(Run { caller: caller(recorder), parent, id, start, kind, name, bytes, stamps });
     }
 
+    #[inline(never)]
     fn end_run(&mut self) {
         let Some(Run { parent, id, start, kind, name, bytes, stamps, .. }) = self.run.take() else {
             return;
@@ -260,11 +266,16 @@ impl Encoding {
 
     #[inline]
     fn release_groups(&mut self) {
+        if !(self.roots.is_idle() && self.groups.is_idle()) {
+            self.close_groups();
+        }
+    }
+
+    #[inline(never)]
+    fn close_groups(&mut self) {
         self.roots.close_all();
         self.groups.close_all();
-        if let Some(link) =
-            self.link.as_ref().filter(|_| self.roots.has_closed() || self.groups.has_closed())
-        {
+        if let Some(link) = &self.link {
             let mut log = link.recorder().lock();
             self.groups.release(&mut log);
             self.roots.release(&mut log);
@@ -275,14 +286,14 @@ impl Encoding {
         self.interrupt();
         self.release_groups();
         let invalid = std::mem::replace(&mut self.spoiled, true);
-        let Some(((mut batch, ticket), link)) = self.batch.take().zip(self.link.clone()) else {
+        let Some(((mut batch, ticket), link)) = self.batch.take().zip(self.link.as_ref()) else {
             return self.inner.finish();
         };
         if invalid {
             ticket.rejected();
             return self.inner.finish();
         }
-        let mut rider = Rider { encoder: &self.inner, link: &link };
+        let mut rider = Rider { encoder: &self.inner, link };
         let witness =
             batch.needs_witness().then(|| batch.take_witness(&mut link.recorder().lock()));
         if let Some(stamp) = witness.flatten()
@@ -291,7 +302,8 @@ impl Encoding {
             rider.encoder.clear_buffer(&cells.inner, stamp.witness_offset(), Some(WITNESS_BYTES));
         }
         let due = Readback::is_due(&link.collector, clock::now());
-        let readback = due.then(|| Readback::ride(&link.collector, &mut rider)).flatten();
+        let readback =
+            due.then(|| Readback::ride(&link.collector, &mut rider).map(Box::new)).flatten();
         DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some((
             self.inner.finish(),
             ticket,

@@ -55,14 +55,13 @@ impl Groups {
     }
 
     /// The innermost of that call's groups under `parent`, or `parent` if it has none.
-    #[inline]
-    pub fn nest(
-        &mut self,
-        log: &mut Writer<'_>,
-        token: u64,
-        mut parent: Parent,
-        start: u64,
-    ) -> Parent {
+    #[inline(always)]
+    pub fn nest(&mut self, log: &mut Writer<'_>, token: u64, parent: Parent, start: u64) -> Parent {
+        if self.is_empty() { parent } else { self.open(log, token, parent, start) }
+    }
+
+    #[inline(never)]
+    fn open(&mut self, log: &mut Writer<'_>, token: u64, mut parent: Parent, start: u64) -> Parent {
         for group in self.list.iter_mut().filter(|group| group.token == token) {
             let moved = group
                 .span
@@ -81,8 +80,8 @@ impl Groups {
     }
 
     #[inline]
-    pub fn has_closed(&self) -> bool {
-        !self.closed.is_empty()
+    pub fn is_idle(&self) -> bool {
+        self.list.is_empty() && self.closed.is_empty()
     }
 
     /// Call it once all work of the closed groups is in the log.

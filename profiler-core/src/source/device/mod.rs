@@ -22,6 +22,7 @@ mod pipeline;
 mod queue;
 mod render_pass;
 mod replay;
+mod reused;
 mod segments;
 mod sizes;
 mod spy;

@@ -102,8 +102,9 @@ fn record(
     encoding.keep(&link, placed.batch);
     let inside = if description.is_multiview { Err(Reason::Multiview) } else { policy.in_passes };
     let bounds = PassStamps::bounds(&stamps);
-    *segments =
-        Some(Segments::new(link, &placed, pass, first, bounds, description.is_render, inside));
+    segments.get_or_insert_with(|| {
+        Segments::new(link, &placed, pass, first, bounds, description.is_render, inside)
+    });
     stamps.ok()
 }
 

@@ -9,14 +9,18 @@ use super::buffer::real_if_any;
 use super::encoding::Encoding;
 use super::forward::{debug_as_name, forward_to};
 use super::pass::{Description, Pass};
+use super::reused::{Reused, Spare};
 use super::segments::Cut;
 use crate::platform::versions::BindingSize;
 use crate::record::batch::pass_name;
 use crate::record::slots::Stamp;
 use crate::wgpu::{self, custom::*};
 
-pub(crate) struct RenderPass {
-    inner: DispatchRenderPass,
+pub(crate) struct RenderPass(Reused<Rendering>);
+
+struct Rendering {
+    /// `None` only until it has begun.
+    inner: Option<DispatchRenderPass>,
     pass: Pass,
 }
 
@@ -34,46 +38,52 @@ impl RenderPass {
             takes_timestamps: descriptor.timestamp_writes.is_none(),
             is_multiview: descriptor.multiview_mask.is_some(),
         };
-        let mut pass = Pass::new(encoding);
-        let inner = pass.begin(description, |encoding, stamps| match stamps {
-            Some(stamps) => encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
-                timestamp_writes: Some(stamps.render()),
-                ..descriptor.clone()
-            }),
-            None => encoding.inner.begin_render_pass(descriptor),
+        thread_local!(static SPARE: Spare<Rendering> = const { Spare::new(None) });
+        let mut this = Reused::new(&SPARE, || Rendering { inner: None, pass: Pass::new(encoding) });
+        let Rendering { inner, pass } = &mut *this;
+        pass.begin(description, |encoding, stamps| {
+            inner.get_or_insert_with(|| match stamps {
+                Some(stamps) => encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
+                    timestamp_writes: Some(stamps.render()),
+                    ..descriptor.clone()
+                }),
+                None => encoding.inner.begin_render_pass(descriptor),
+            });
         });
-        Self { inner, pass }
+        Self(this)
     }
 
     #[inline]
     fn real(&mut self) -> &mut dyn RenderPassInterface {
-        &mut *self.inner
+        &mut **self.0.inner.as_mut().expect("it has begun")
     }
 
     /// The real pass, ready for a draw.
     #[inline]
     fn drawing(&mut self) -> &mut dyn RenderPassInterface {
         if let Some(Cut::Stamp(stamp)) =
-            self.pass.segments.as_mut().and_then(|segments| segments.before_work(false))
+            self.0.pass.segments.as_mut().and_then(|segments| segments.before_work(false))
         {
-            self.stamp(&stamp);
+            self.0.stamp(&stamp);
         }
         self.real()
     }
+}
 
+impl Rendering {
+    #[inline(never)]
     fn stamp(&mut self, stamp: &Stamp) {
-        self.pass
-            .query(stamp)
-            .into_iter()
-            .for_each(|(set, index)| self.inner.write_timestamp(&set, index));
+        if let Some(((set, index), real)) = self.pass.query(stamp).zip(self.inner.as_mut()) {
+            real.write_timestamp(&set, index);
+        }
     }
 }
 
 impl Drop for RenderPass {
     #[inline]
     fn drop(&mut self) {
-        let last = self.pass.segments.as_mut().and_then(|segments| segments.end(None));
-        last.iter().for_each(|stamp| self.stamp(stamp));
+        let last = self.0.pass.segments.as_mut().and_then(|segments| segments.end(None));
+        last.iter().for_each(|stamp| self.0.stamp(stamp));
     }
 }
 

@@ -17,6 +17,12 @@ pub(super) struct Replay {
 }
 
 impl Replay {
+    #[cold]
+    pub fn new(label: Option<&str>) -> Box<Self> {
+        Box::new(Self { label: label.map(String::from), ..Self::default() })
+    }
+
+    #[inline(never)]
     pub fn set_bind_group(
         &mut self,
         index: u32,
@@ -27,6 +33,7 @@ impl Replay {
         self.bindings.push((index, group.cloned(), offsets.to_vec()));
     }
 
+    #[inline(never)]
     pub fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
         self.steps.push(Step::Pipeline(pipeline.clone()));
         self.shorten();

@@ -133,6 +133,7 @@ impl Segments {
         cut
     }
 
+    #[inline(never)]
     fn look_again(&mut self, now: Caller, may_split: bool) -> Option<Cut> {
         self.opened_at = None;
         let recorder = self.link.recorder().clone();
@@ -228,13 +229,7 @@ impl Segments {
         let kernel = match &mut self.first {
             first @ None => first.insert(new()),
             Some(first) if is_it(first) => first,
-            Some(_) => {
-                let index = self.others.iter().rposition(is_it).unwrap_or_else(|| {
-                    self.others.push(new());
-                    self.others.len() - 1
-                });
-                &mut self.others[index]
-            }
+            Some(_) => find_or_add(&mut self.others, is_it, new),
         };
         let (dispatches, [x, y, z]) =
             (&mut kernel.dispatches, size.unwrap_or_default().map(u64::from));
@@ -290,6 +285,7 @@ impl Segments {
         self.end_in_parts(invocations)
     }
 
+    #[inline(never)]
     fn end_in_parts(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         let link = self.link.clone();
         let in_call = self.is_render && self.segment.owner != self.pass;
@@ -318,4 +314,13 @@ impl Segments {
         log.finish();
         stamp?.ok()
     }
+}
+
+#[inline(never)]
+fn find_or_add<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: impl Fn() -> T) -> &mut T {
+    let index = list.iter().rposition(is_it).unwrap_or_else(|| {
+        list.push(new());
+        list.len() - 1
+    });
+    &mut list[index]
 }

@@ -164,7 +164,7 @@ impl Watch {
         let end = clock::now();
         let mut log = link.recorder().lock();
         if let Some(parent) = host_parent(link.recorder(), &mut log, kind) {
-            log.push(Record::Host {
+            log.push_with(|| Record::Host {
                 parent,
                 call: HostCall { kind, label, start, end, bytes, key },
             });
@@ -216,8 +216,7 @@ impl Drop for OpenCall {
             (std::mem::take(&mut self.subject), clock::now());
         let call = HostCall { kind: self.kind, label, start: self.start, end, bytes, key };
         let mut log = self.recorder.lock();
-        log.thread = self.thread.0;
-        log.push(Record::Thread { key: self.thread.0, name: self.thread.1.clone() });
+        log.sign(self.thread.0, &self.thread.1);
         log.push(Record::Host { parent: self.parent, call });
         log.push(Record::Release { id: self.parent.id });
         log.finish();

@@ -19,7 +19,7 @@ use crate::timeline::reason::Reason;
 use crate::timeline::site::Site;
 use crate::timeline::stats::{Ratio, Size, Stats};
 use crate::timeline::store::Timeline;
-use crate::timeline::totals::{Node, Place, Pool, Totals};
+use crate::timeline::totals::{Evicted, Node, Place, Pool, Totals};
 
 pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
 
@@ -84,7 +84,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
         resources: r.list(resource)?,
         memory: r.list(memory)?,
         notes: r.list(Reader::text)?,
-        totals: totals(r, &tables)?,
+        totals: Evicted(Some(Box::new(totals(r, &tables)?))),
         host: r.since(2, |r| r.list(|r| host_span(r, &tables, &mut last_call)))?,
         ..Timeline::default()
     };

@@ -7,8 +7,9 @@ use crate::rig::{self, Gpu, each_source};
 fn assert_same_errors(misuse: impl Fn(&Gpu, &wgpu::Buffer)) {
     let mut seen = Vec::new();
     each_source(|gpu| {
-        let (errors, _profiler) = (gpu.keep_errors(), gpu.attach());
+        let (errors, profiler) = (gpu.keep_errors(), gpu.attach());
         misuse(gpu, &rig::buffer(&gpu.device, 256, Usage::MAP_WRITE | Usage::COPY_SRC));
+        profiler.collect().unwrap();
         seen.push(errors.lock().unwrap().clone());
     });
     assert!(!seen[1].is_empty());
