@@ -32,7 +32,7 @@ write() {
     done
 }
 
-# Processor time, which other load on the machine hardly changes.
+# Processor time, and the least of five builds, since other load on the machine only adds to it.
 TIMEFORMAT=%2U
 printf '%-18s%12s%12s%12s\n' "seconds of CPU" plain annotated no_hooks
 for command in check build "build --release"; do
@@ -40,8 +40,10 @@ for command in check build "build --release"; do
     for attribute in "" "#[gpu_profile::gpu_profile]" "#[gpu_profile::gpu_profile(no_hooks)]"; do
         : >src/lib.rs
         cargo $command --quiet
-        write "$attribute" >src/lib.rs
-        printf '%12s' "$({ time cargo $command --quiet; } 2>&1)"
+        printf '%12s' "$(for _ in 1 2 3 4 5; do
+            write "$attribute" >src/lib.rs
+            { time cargo $command --quiet; } 2>&1
+        done | sort -n | sed -n 1p)"
     done
     echo
 done

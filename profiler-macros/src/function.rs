@@ -116,7 +116,16 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
     flags |= u8::from(spawns) * SPAWNS;
 
     let import = opens.then(|| quote!(use #private::prelude::*;));
-    let declare = declare_site(options, private, &signature.ident, flags);
+    let value = site_value(options, private, &signature.ident, flags);
+    let is_code = signature.asyncness.is_some() || return_type(signature).is_some_and(may_be_code);
+    // A static costs the compiler more than all the rest, and to register it twice that again.
+    let (declare, site) = if options.no_hooks && !is_code {
+        (quote!(), quote!(&#value))
+    } else {
+        let register = (!options.no_hooks)
+            .then(|| quote!(#private::submit! { #private::Registration(#site) }));
+        (quote!(static __GPU_PROFILE_SITE: #private::Callsite = #value; #register), site)
+    };
     let (evaluate, enter) = if options.are_computed() {
         let kept = keeps_details
             .then(|| local("kept"))
@@ -148,7 +157,7 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
         let body = enclose_body(signature, block);
         quote!(let #call = #enter; #bracket #body)
     };
-    quote!(#import #declare #evaluate #rest)
+    quote!(#import enum __GpuProfile {} #declare #evaluate #rest)
 }
 
 /// A match would keep a returned closure from getting its types from `impl Fn(..)`. The label keeps
@@ -206,7 +215,7 @@ fn hooks<'a>(
     }
 }
 
-fn declare_site(
+fn site_value(
     options: &Options,
     private: &TokenStream,
     function: &Ident,
@@ -217,17 +226,11 @@ fn declare_site(
     let (name, category) = (text(options.fixed_name()), text(options.category.as_ref()));
     let ident = function.unraw().to_string();
     let line = quote_spanned!(function.span()=> ::core::line!());
-    // It takes the compiler twice as long as all the rest.
-    let register = (!options.no_hooks)
-        .then(|| quote!(#private::submit! { #private::Registration(&__GPU_PROFILE_SITE) }));
-    quote! {
-        enum __GpuProfile {}
-        static __GPU_PROFILE_SITE: #private::Callsite = #private::Callsite::new(
-            #ident, #name, #category, ::core::any::type_name::<__GpuProfile>,
-            ::core::module_path!(), ::core::file!(), #line, #flags,
-        );
-        #register
-    }
+    quote!(#private::Callsite {
+        ident: #ident, name: #name, category: #category,
+        inner_item: ::core::any::type_name::<__GpuProfile>,
+        module: ::core::module_path!(), file: ::core::file!(), line: #line, flags: #flags,
+    })
 }
 
 fn evaluate_options(options: &Options, private: &TokenStream, details: &Ident) -> TokenStream {

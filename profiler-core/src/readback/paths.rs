@@ -28,7 +28,7 @@ impl Paths {
         generics: &'static str,
         name: Option<&str>,
     ) -> PathRef {
-        let identity = [std::ptr::from_ref(site).addr(), generics.as_ptr().addr()];
+        let identity = [site.address(), generics.as_ptr().addr()];
         self.find(parent, identity, name, || Path {
             parent: parent.cloned(),
             kind: SpanKind::Function,

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::dormant;
-use super::filter::{Filter, Verdict};
+use super::filter::Verdict;
 use super::log::{Parent, Record};
 use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
@@ -75,9 +75,9 @@ impl Thread {
     pub fn enter(&mut self, site: &'static Callsite, generics: &'static str) -> u64 {
         self.wake();
         // The empty name is a scope's, and also the note for what is no function.
-        if let Some(caller) = self.top().filter(|_| !site.ident().is_empty())
+        if let Some(caller) = self.top().filter(|_| !site.ident.is_empty())
             && let Some(note) =
-                caller.handed_to.iter_mut().find(|name| **name == Some(site.ident()))
+                caller.handed_to.iter_mut().find(|name| **name == Some(site.ident))
         {
             *note = None;
         }
@@ -233,7 +233,6 @@ impl Thread {
 }
 
 /// Ends the call with this token, and any scope in it that is still open.
-#[inline(never)]
 pub(crate) fn exit(token: u64) {
     let end = clock::now();
     let grown = thread::with(|thread| {
@@ -316,22 +315,28 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     if caller.span.stream != 0 {
         return Status::Recorded;
     }
-    let verdict = if filter.is_empty() { Verdict::Wanted } else { filtered(frame, filter) };
+    let verdict = if filter.is_empty() { Verdict::Wanted } else { filtered(frame, log) };
     match (caller.status, verdict) {
         (Status::Skipped(reason), _) => Status::Skipped(reason),
         (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
         (Status::Recorded, _) => Status::Recorded,
         (Status::Undecided, Verdict::Neutral) => Status::Undecided,
-        _ if log.samples(std::ptr::from_ref(site).addr() as u64) => Status::Recorded,
+        _ if log.samples(site.address() as u64) => Status::Recorded,
         _ => Status::Skipped(Reason::NotSampled),
     }
 }
 
 #[inline(never)]
-fn filtered(frame: &Frame, filter: &Filter) -> Verdict {
-    let site = frame.site;
-    let name = frame.name.as_deref().unwrap_or_else(|| site.site().name());
-    // A method answers to its own name as well as to `Type::name`.
-    let own = name.strip_suffix(site.ident()).filter(|ty| ty.ends_with("::")).map(|_| site.ident());
-    filter.judge([name].into_iter().chain(own), site.site().category())
+fn filtered(frame: &Frame, log: &mut Writer<'_>) -> Verdict {
+    let (filter, site) = (&log.recorder.policy.filter, frame.site);
+    let judge = |name: &str| {
+        // A method answers to its own name as well as to `Type::name`.
+        let own = name.strip_suffix(site.ident).filter(|ty| ty.ends_with("::")).map(|_| site.ident);
+        let category = Some(site.category).filter(|text| !text.is_empty());
+        filter.judge([name].into_iter().chain(own), category)
+    };
+    match &frame.name {
+        Some(name) => judge(name),
+        None => *log.verdicts.entry(site.address()).or_insert_with(|| judge(site.site().name())),
+    }
 }

@@ -14,12 +14,13 @@ struct Dormant {
     depth: Cell<usize>,
     /// The calls below this depth have been given frames.
     woken: Cell<usize>,
-    sites: [Cell<Option<&'static Callsite>>; MAX_DEPTH],
+    /// The deeper calls all write to the last, which spares each function a branch.
+    sites: [Cell<Option<&'static Callsite>>; MAX_DEPTH + 1],
 }
 
 thread_local! {
     static DORMANT: Dormant = const {
-        Dormant { depth: Cell::new(0), woken: Cell::new(0), sites: [const { Cell::new(None) }; MAX_DEPTH] }
+        Dormant { depth: Cell::new(0), woken: Cell::new(0), sites: [const { Cell::new(None) }; MAX_DEPTH + 1] }
     };
 }
 
@@ -28,25 +29,26 @@ thread_local! {
 pub(crate) fn push(site: &'static Callsite) -> usize {
     DORMANT.with(|dormant| {
         let depth = dormant.depth.get();
-        if let Some(place) = dormant.sites.get(depth) {
-            place.set(Some(site));
-        }
+        dormant.sites[depth.min(MAX_DEPTH)].set(Some(site));
         dormant.depth.set(depth + 1);
         depth
     })
 }
 
-/// Returns whether the call was woken meanwhile.
+/// Ends a call, unless it was woken meanwhile or its depth is negative. Returns whether it did.
 #[inline(always)]
-pub(crate) fn pop(depth: usize) -> bool {
+pub(crate) fn pop_unwoken(depth: i64) -> bool {
     DORMANT.with(|dormant| {
-        dormant.depth.set(depth);
-        let woken = dormant.woken.get() > depth;
-        if woken {
-            dormant.woken.set(depth);
+        let is_unwoken = depth >= dormant.woken.get() as i64;
+        if is_unwoken {
+            dormant.depth.set(depth as usize);
         }
-        woken
+        is_unwoken
     })
+}
+
+pub(crate) fn pop_woken(depth: usize) {
+    DORMANT.with(|dormant| [&dormant.depth, &dormant.woken].map(|count| count.set(depth)));
 }
 
 #[inline(always)]
@@ -60,7 +62,7 @@ pub(crate) fn wake(mut give_frame: impl FnMut(&'static Callsite, usize)) {
         let (from, to) = (dormant.woken.get(), dormant.depth.get());
         if from < to {
             dormant.woken.set(to);
-            for (depth, site) in dormant.sites.iter().enumerate().take(to).skip(from) {
+            for (depth, site) in dormant.sites.iter().enumerate().take(to.min(MAX_DEPTH)).skip(from) {
                 site.get().into_iter().for_each(|site| give_frame(site, depth));
             }
         }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::filter::Verdict;
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
-use crate::platform::sync::push_in_place;
+use crate::platform::sync::{Map, push_in_place};
 use crate::timeline::data::PathRef;
 use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
 
@@ -204,6 +205,8 @@ pub(crate) struct Log {
     pub thread: u32,
     /// The place of the latest [`Record::Slots`], which the next may extend.
     pub last_slots: usize,
+    /// What the filter says of each site, by its address.
+    pub verdicts: Map<usize, Verdict>,
     skipped: BTreeMap<Reason, u64>,
 }
 

@@ -1,22 +1,27 @@
-//! The static that the attribute plants in each function.
+//! The constant that the attribute plants in each function.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use crate::Site;
+use crate::platform::sync::lock;
 
-/// A site, as the recorder refers to it.
+/// A site, as the recorder refers to it. It is plain data, which costs the compiler least.
 #[derive(Debug)]
+#[allow(missing_docs)]
 pub struct Callsite {
-    ident: &'static str,
-    name: &'static str,
-    category: &'static str,
-    inner_item: fn() -> &'static str,
-    module: &'static str,
-    file: &'static str,
-    line: u32,
-    flags: u8,
-    site: OnceLock<Site>,
+    /// The function's own name.
+    pub ident: &'static str,
+    /// These two are the options, or empty.
+    pub name: &'static str,
+    pub category: &'static str,
+    /// Gives the path of an item inside the function, since only that reveals a method's type.
+    pub inner_item: fn() -> &'static str,
+    pub module: &'static str,
+    pub file: &'static str,
+    pub line: u32,
+    pub flags: u8,
 }
 
 impl Callsite {
@@ -30,29 +35,9 @@ impl Callsite {
     /// It has no hooks, so a plain device misses its own work.
     pub(crate) const UNHOOKED: u8 = 16;
 
-    /// A site that has not run yet.
-    ///
-    /// `name` and `category` are the options, or empty. `inner_item` gives the path of an item inside
-    /// the function, since only that reveals a method's type.
-    #[must_use]
-    #[allow(clippy::too_many_arguments, reason = "a struct would cost each site compile time")]
-    pub const fn new(
-        ident: &'static str,
-        name: &'static str,
-        category: &'static str,
-        inner_item: fn() -> &'static str,
-        module: &'static str,
-        file: &'static str,
-        line: u32,
-        flags: u8,
-    ) -> Self {
-        Self { ident, name, category, inner_item, module, file, line, flags, site: OnceLock::new() }
-    }
-
-    /// The function's own name.
     #[inline]
-    pub(crate) fn ident(&self) -> &'static str {
-        self.ident
+    pub(crate) fn address(&'static self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 
     #[inline]
@@ -60,21 +45,18 @@ impl Callsite {
         self.flags & flag != 0
     }
 
-    pub(crate) fn site(&self) -> &Site {
-        self.site.get_or_init(|| {
+    /// It takes a lock, so it is not for every call.
+    pub(crate) fn site(&'static self) -> &'static Site {
+        static SITES: Mutex<BTreeMap<usize, &'static Site>> = Mutex::new(BTreeMap::new());
+        lock(&SITES).entry(self.address()).or_insert_with(|| {
             let name = match owner((self.inner_item)(), self.ident) {
                 _ if !self.name.is_empty() => self.name.into(),
                 Some(owner) => format!("{owner}::{}", self.ident).into(),
                 None => self.ident.into(),
             };
             let category = Some(Cow::Borrowed(self.category)).filter(|text| !text.is_empty());
-            Site {
-                module: self.module.into(),
-                file: self.file.into(),
-                line: self.line,
-                name,
-                category,
-            }
+            let (module, file) = (self.module.into(), self.file.into());
+            Box::leak(Box::new(Site { module, file, line: self.line, name, category }))
         })
     }
 }

@@ -165,22 +165,33 @@ impl Call {
         Self { token: late_token(dormant::push(site)) }
     }
 
-    /// Ends the dormant state, if it is in one. Returns the token of its frame, if it has one.
+    /// Its depth if it began as a dormant call, and otherwise negative.
     #[inline(always)]
+    fn depth(&self) -> i64 {
+        !self.token as i64
+    }
+
+    /// Ends the dormant state, if it is in one. Returns the token of its frame, if it has one.
     pub(super) fn take_token(&mut self) -> Option<u64> {
-        let token = std::mem::replace(&mut self.token, NONE);
-        match u32::try_from(u64::MAX - token) {
-            Ok(depth) => dormant::pop(depth as usize).then_some(token),
-            Err(_) => Some(token).filter(|&token| token != NONE),
+        let (depth, token) = (self.depth(), std::mem::replace(&mut self.token, NONE));
+        if token == NONE || dormant::pop_unwoken(depth) {
+            return None;
         }
+        usize::try_from(depth).into_iter().for_each(dormant::pop_woken);
+        Some(token)
+    }
+
+    #[inline(never)]
+    fn exit(token: u64) {
+        std::mem::ManuallyDrop::new(Self { token }).take_token().into_iter().for_each(calls::exit);
     }
 }
 
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
-        if let Some(token) = self.take_token() {
-            calls::exit(token);
+        if !dormant::pop_unwoken(self.depth()) {
+            Self::exit(self.token);
         }
     }
 }

@@ -27,16 +27,16 @@ use crate::wgpu;
 #[macro_export]
 macro_rules! scope {
     ($name:literal $(, $($arguments:tt)*)?) => {{
-        static SITE: $crate::__private::Callsite = $crate::__private::Callsite::new(
-            "",
-            $name,
-            "",
-            || "",
-            ::core::module_path!(),
-            ::core::file!(),
-            ::core::line!(),
-            0,
-        );
+        static SITE: $crate::__private::Callsite = $crate::__private::Callsite {
+            ident: "",
+            name: $name,
+            category: "",
+            inner_item: || "",
+            module: ::core::module_path!(),
+            file: ::core::file!(),
+            line: ::core::line!(),
+            flags: 0,
+        };
         $crate::__register_scope!(SITE);
         let mut details = $crate::__private::scope_details();
         if let ::core::option::Option::Some(details) = &mut details {
