@@ -18,6 +18,8 @@ struct Turn {
     mean: Cost,
     /// The microseconds of the middle frame.
     median: f64,
+    /// For each frame whose results `try_collect` gave, the milliseconds from its submission to that.
+    delays: Vec<f64>,
 }
 
 /// A kind of frame.
@@ -75,13 +77,13 @@ struct Contender<'a> {
     gpu: &'a Gpu,
     spin: Spin,
     timer: Timer,
-    /// The passes that were encoded, less those whose times have come back.
-    owed: usize,
+    /// The spans that have come back in this turn.
+    spans: usize,
 }
 
 impl<'a> Contender<'a> {
     fn new(name: &'static str, gpu: &'a Gpu, timer: Timer) -> Self {
-        Self { name, gpu, spin: Spin::new(gpu), timer, owed: 0 }
+        Self { name, gpu, spin: Spin::new(gpu), timer, spans: 0 }
     }
 
     fn encode(&mut self, shape: &Shape) -> CommandEncoder {
@@ -137,7 +139,7 @@ impl<'a> Contender<'a> {
             Timer::Ours(profiler) => black_box(profiler.try_collect()).len(),
         };
         lap(4);
-        self.owed = self.owed.wrapping_sub(spans);
+        self.spans += spans;
         cost
     }
 
@@ -149,10 +151,17 @@ impl<'a> Contender<'a> {
             None
         };
         let (mut costs, mut next) = (Vec::with_capacity(64), Instant::now());
+        let (mut ends, mut delays) = (Vec::with_capacity(64), Vec::with_capacity(64));
+        let passes = shape.functions.iter().sum::<u32>() as usize;
+        let watched = matches!(&self.timer, Timer::Ours(it) if it.device_info().watched);
+        let spans_of_frame = shape.functions.len() + passes * (1 + usize::from(watched));
         // The counted frames fetch the results of these, and leave as many behind.
         let before = shape.frames / 3 + 2;
         for _ in 0..before + shape.frames {
             costs.push(self.frame(shape));
+            ends.push(Instant::now());
+            let arrived = &ends[delays.len()..self.spans / spans_of_frame];
+            delays.extend(arrived.iter().map(|end| end.elapsed().as_secs_f64() * 1e3));
             // To sleep would slow the core.
             next = (next + shape.period).max(Instant::now());
             while Instant::now() < next {
@@ -163,11 +172,7 @@ impl<'a> Contender<'a> {
         if let Timer::Ours(profiler) = &self.timer {
             profiler.pause();
             let rest = profiler.collect().expect("the work is done");
-            let passes = shape.functions.iter().sum::<u32>() as usize;
-            let spans =
-                shape.functions.len() + passes * (1 + usize::from(profiler.device_info().watched));
-            let owed = std::mem::take(&mut self.owed)
-                .wrapping_add((before + shape.frames) as usize * spans);
+            let owed = ends.len() * spans_of_frame - std::mem::take(&mut self.spans);
             assert_eq!((rest.len(), rest.losses()), (owed, vec![]), "every pass has its time");
         }
         let counted = costs[before as usize..].iter();
@@ -175,6 +180,7 @@ impl<'a> Contender<'a> {
         Turn {
             mean: std::array::from_fn(|phase| sum(phase) / f64::from(shape.frames)),
             median: median(counted.map(|cost| cost.iter().sum())),
+            delays,
         }
     }
 }
@@ -239,6 +245,13 @@ pub fn report(plain: &Gpu, effort: Effort) {
                 theirs.map_or(String::new(), |theirs| format!("{:>11.2}", all / theirs))
             );
             theirs = theirs.or((contender.name == "wgpu-profiler").then_some(all));
+        }
+        for (contender, turns) in contenders.iter().zip(&turns) {
+            let delays = turns.iter().flat_map(|turn| turn.delays.iter().copied());
+            if let Some(longest) = delays.clone().reduce(f64::max) {
+                let (name, middle) = (contender.name, median(delays));
+                println!("{name}: results come after {middle:.0} ms, at most {longest:.0}");
+            }
         }
     }
 }

@@ -16,7 +16,12 @@ use crate::text::si;
 /// No text file starts so, in any encoding that a baseline may have.
 const CAPTURE_START: &[u8] = b"\x89";
 
-const TRACE_START: &[u8] = b"{\"displayTimeUnit\"";
+/// Our other files that people take for captures, by how they start.
+const LOOK_ALIKES: [(&[u8], &str); 3] = [
+    (b"{\"displayTimeUnit\"", "a Chrome trace, which https://ui.perfetto.dev opens"),
+    (b"{\"devices\"", "a summary"),
+    (b"<!doctype html>", "an HTML page"),
+];
 
 pub(super) enum Input {
     Capture(Box<Timeline>),
@@ -45,13 +50,11 @@ impl Input {
     /// Reads `input` once, since it may be a pipe.
     fn read(mut input: impl Read, path: &Path, limit: u64) -> Result<Self, Failure> {
         let (mut start, shown) = (Vec::new(), path.display());
-        let mut head = input.by_ref().take(TRACE_START.len() as u64);
-        head.read_to_end(&mut start).map_err(Error::cannot("read", path))?;
+        input.by_ref().take(32).read_to_end(&mut start).map_err(Error::cannot("read", path))?;
         let whole = start.as_slice().chain(input);
-        if start == TRACE_START {
-            let remedy = "open it at https://ui.perfetto.dev; `Timeline::save` and \
-                          GPU_PROFILE_CAPTURE write captures";
-            return Err(format!("{shown} is a Chrome trace and no capture: {remedy}").into());
+        if let Some((_, what)) = LOOK_ALIKES.iter().find(|(head, _)| start.starts_with(head)) {
+            let remedy = "`Timeline::save` and GPU_PROFILE_CAPTURE write captures";
+            return Err(format!("{shown} is no capture but {what}; {remedy}").into());
         }
         if !start.starts_with(CAPTURE_START) {
             return Ok(Self::Baseline(Baseline::read(whole, path, limit)?));

@@ -143,7 +143,7 @@ mod tests {
 
     use super::*;
 
-    const VARIABLE: &str = "GPU_PROFILE_TEST_CLAIM";
+    const VARIABLE: &str = "TEST_CLAIM";
     const NAME: &str = "live::claim::tests::processes_that_inherit_a_path_each_get_a_file";
 
     /// Runs the test below as a program. Of its steps, `w` writes a file and `c` runs a child that does.

@@ -47,7 +47,7 @@ impl Profiler {
         static TURN: Mutex<()> = Mutex::new(());
 
         check_timestamps(&gpu)?;
-        let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
+        let problems = environment::apply(&mut settings);
         let watched =
             gpu.device.as_custom::<device::Device>().zip(gpu.queue.as_custom::<device::Queue>());
         let automatic = watched.and_then(|(_, queue)| lock(&queue.automatic).take());

@@ -127,11 +127,39 @@ const VARIABLES: &[(&str, Apply)] = &[
     }),
 ];
 
-/// Applies the variables that `get` finds, and returns a message for each that is wrong.
-pub(crate) fn apply(
-    settings: &mut Settings,
-    get: impl Fn(&str) -> Option<OsString>,
-) -> Vec<String> {
+/// Those that benchmarks read. The last is for a benchmark that the command starts.
+const OF_BENCHMARKS: [&str; 5] = ["GATE", "ALLOW_MISMATCH", "BASELINE", "EXPORT", "PAIRED"];
+
+/// Applies the process's variables, and returns a message for each that is wrong.
+pub(crate) fn apply(settings: &mut Settings) -> Vec<String> {
+    let mut problems = apply_from(settings, |name| std::env::var_os(name));
+    // In the browser, to list them panics.
+    if cfg!(not(target_family = "wasm")) {
+        problems.extend(std::env::vars_os().filter_map(|(name, _)| misspelt(name.to_str()?)));
+    }
+    problems
+}
+
+/// The message for a name that looks like one of ours, and that nothing reads.
+fn misspelt(name: &str) -> Option<String> {
+    let upper = name.to_ascii_uppercase();
+    let rest = upper.strip_prefix("GPU_PROFILE").filter(|rest| !rest.starts_with("R_"))?;
+    let of_profiler = VARIABLES.iter().filter_map(|(name, _)| name.strip_prefix("GPU_PROFILE_"));
+    let endings: Vec<_> = of_profiler.chain(OF_BENCHMARKS).collect();
+    let is_known =
+        rest.is_empty() || rest.strip_prefix('_').is_some_and(|it| endings.contains(&it));
+    let remedy = match is_known {
+        true if name == upper || cfg!(windows) => return None,
+        true => format!("write it as {upper}"),
+        false => format!(
+            "use GPU_PROFILE, or GPU_PROFILE_ and one of {}",
+            endings[..endings.len() - 1].join(", ")
+        ),
+    };
+    Some(format!("{} is ignored: {remedy}", plain(name)))
+}
+
+fn apply_from(settings: &mut Settings, get: impl Fn(&str) -> Option<OsString>) -> Vec<String> {
     let mut problems = Vec::new();
     for (name, apply) in VARIABLES {
         let Some(value) = get(name).filter(|value| !word(value).is_empty()) else { continue };
@@ -194,7 +222,7 @@ mod tests {
         let get = |name: &str| {
             variables.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
         };
-        let problems = apply(&mut settings, get);
+        let problems = apply_from(&mut settings, get);
         (settings, problems)
     }
 
@@ -249,6 +277,21 @@ mod tests {
                 (Some(TRACE.into()), Some(CAPTURE.into()))
             );
             assert!(settings.kernels && settings.peaks && settings.log.topics.len() == 4);
+        }
+    }
+
+    #[test]
+    fn a_misspelt_name_is_pointed_out() {
+        for name in ["GPU_PROFILE_KERNEL", "GPU_PROFILER", "GPU_PROFILE_GAET", "GPU_PROFILETRACE"] {
+            let message = misspelt(name).unwrap();
+            assert!(message.starts_with(&format!("{name} is ignored")), "{message}");
+            assert!(message.contains(" KERNELS, ") && message.ends_with(" EXPORT"), "{message}");
+        }
+        let lower = "gpu_profile_trace is ignored: write it as GPU_PROFILE_TRACE";
+        assert_eq!(misspelt("gpu_profile_trace").as_deref(), (!cfg!(windows)).then_some(lower));
+        let others = ["GPU_PROFILE_GATE", "PATH", "GPU_PROFILER_PORT", "MY_GPU_PROFILE"];
+        for name in VARIABLES.iter().map(|(name, _)| *name).chain(others) {
+            assert_eq!(misspelt(name), None);
         }
     }
 

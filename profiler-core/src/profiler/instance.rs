@@ -47,7 +47,7 @@ pub fn features<Way>(adapter: &impl SameWgpu<wgpu::Adapter, Way>) -> wgpu::Featu
 
 fn attach_if_asked(device: &device::Device, queue: &device::Queue) {
     let mut settings = Settings::new();
-    let problems = environment::apply(&mut settings, |name| std::env::var_os(name));
+    let problems = environment::apply(&mut settings);
     if !settings.log.has_output() {
         // A wrong value may be why nothing was asked for.
         return problems.iter().for_each(|problem| live::complain(problem));

@@ -139,7 +139,7 @@ impl Batches {
             Record::Pass { batch, id, parent, start, ref name, bounds, ref kernel } => {
                 let name = &text[name.start as usize..name.end as usize];
                 let (span, what) = tree.expect_pass(id, parent, name, kernel);
-                self.add(batch, tree, || Timing { span, bounds, start, last: false, what });
+                self.add(batch, tree, || Timing { span, bounds, start, what });
             }
             Record::Done { batch: id, at } => {
                 let Some(batch) = self.pending.get_mut(&id) else { return };

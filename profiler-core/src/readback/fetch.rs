@@ -1,5 +1,6 @@
 //! One readback: the commands that copy timestamps to a buffer, and the mapping of that buffer.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
@@ -22,45 +23,22 @@ const RETRY: u64 = 5_000_000;
 const SERIALS: u64 = 256;
 const MAX_SPARE_BUFFERS: usize = 4;
 
-/// An encoder that can carry a readback.
-pub(crate) trait Commands {
-    fn resolve(
-        &mut self,
-        set: &wgpu::QuerySet,
-        queries: std::ops::Range<u32>,
-        to: &wgpu::Buffer,
-        offset: u64,
-    );
-    fn copy(
-        &mut self,
-        from: &wgpu::Buffer,
-        from_offset: u64,
-        to: &wgpu::Buffer,
-        offset: u64,
-        bytes: u64,
-    );
+/// What a readback puts into an encoder. Each buffer comes with an offset.
+pub(crate) enum Command<'a> {
+    Resolve { set: &'a wgpu::QuerySet, queries: Range<u32>, to: (&'a wgpu::Buffer, u64) },
+    Copy { from: (&'a wgpu::Buffer, u64), to: (&'a wgpu::Buffer, u64), bytes: u64 },
 }
 
-impl Commands for wgpu::CommandEncoder {
-    fn resolve(
-        &mut self,
-        set: &wgpu::QuerySet,
-        queries: std::ops::Range<u32>,
-        to: &wgpu::Buffer,
-        offset: u64,
-    ) {
-        self.resolve_query_set(set, queries, to, offset);
-    }
-
-    fn copy(
-        &mut self,
-        from: &wgpu::Buffer,
-        from_offset: u64,
-        to: &wgpu::Buffer,
-        offset: u64,
-        bytes: u64,
-    ) {
-        self.copy_buffer_to_buffer(from, from_offset, to, offset, bytes);
+impl Command<'_> {
+    pub fn encode(self, encoder: &mut wgpu::CommandEncoder) {
+        match self {
+            Self::Resolve { set, queries, to } => {
+                encoder.resolve_query_set(set, queries, to.0, to.1)
+            }
+            Self::Copy { from, to, bytes } => {
+                encoder.copy_buffer_to_buffer(from.0, from.1, to.0, to.1, bytes)
+            }
+        }
     }
 }
 
@@ -84,7 +62,7 @@ impl Readback {
     /// Puts a readback of all completed work into one of the user's encoders, which has no open
     /// pass. Call [`map`](Self::map) once that is submitted.
     #[cold]
-    pub fn ride(collector: &Arc<Collector>, commands: &mut impl Commands) -> Option<Self> {
+    pub fn ride(collector: &Arc<Collector>, encode: impl FnMut(Command<'_>)) -> Option<Self> {
         let now = clock::now();
         let next = &collector.recorder.readback_at;
         next.store(now + INTERVAL, Relaxed);
@@ -92,7 +70,7 @@ impl Readback {
             next.store(now + RETRY, Relaxed);
             return None;
         };
-        readback.encode(&*collector.recorder.gpu()?, commands)?;
+        readback.encode(&*collector.recorder.gpu()?, encode)?;
         Some(readback)
     }
 
@@ -107,7 +85,7 @@ impl Readback {
             let label = Some("gpu-profile");
             let mut encoder =
                 gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label });
-            readback.encode(gpu, &mut encoder).map(|()| encoder.finish())
+            readback.encode(gpu, |command| command.encode(&mut encoder)).map(|()| encoder.finish())
         })??;
         gpu.queue.submit([commands]);
         readback.map()
@@ -125,7 +103,7 @@ impl Readback {
         Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own })
     }
 
-    fn encode(&mut self, gpu: &Gpu, commands: &mut impl Commands) -> Option<()> {
+    fn encode(&mut self, gpu: &Gpu, mut encode: impl FnMut(Command<'_>)) -> Option<()> {
         let serials = self.serials(gpu)?;
         let plan = self.plan.as_ref()?;
         let spare = self.buffers.take().filter(|spare| spare.mapped.size() >= plan.bytes());
@@ -139,27 +117,28 @@ impl Readback {
         drop(common);
 
         let (of_values, of_witnesses) = firsts.split_at(plan.values.len());
+        let (resolved, mapped) = (&*buffers.resolved, &*buffers.mapped);
         for (run, first) in plan.values.iter().zip(of_values) {
             let queries = first.index()..first.index() + run.slots.len() as u32;
-            commands.resolve(&first.set.queries, queries, &buffers.resolved, run.offset);
+            encode(Command::Resolve {
+                set: &first.set.queries,
+                queries,
+                to: (resolved, run.offset),
+            });
         }
         if plan.value_bytes > 0 {
-            commands.copy(&buffers.resolved, 0, &buffers.mapped, 0, plan.value_bytes);
+            encode(Command::Copy { from: (resolved, 0), to: (mapped, 0), bytes: plan.value_bytes });
         }
         for (run, first) in plan.witnesses.iter().zip(of_witnesses) {
+            let from = (&*first.set.witnesses, first.witness_offset());
             let bytes = run.slots.len() as u64 * WITNESS_BYTES;
-            commands.copy(
-                &first.set.witnesses,
-                first.witness_offset(),
-                &buffers.mapped,
-                run.offset,
-                bytes,
-            );
+            encode(Command::Copy { from, to: (mapped, run.offset), bytes });
         }
         // wgpu maps the buffer even if it rejects the submission, and old data looks plausible.
         let serial = plan.number % SERIALS + 1;
         buffers.serial = if serial == buffers.serial { serial % SERIALS + 1 } else { serial };
-        commands.copy(&serials, (buffers.serial - 1) * 8, &buffers.mapped, plan.serial_offset, 8);
+        let from = (&*serials, (buffers.serial - 1) * 8);
+        encode(Command::Copy { from, to: (mapped, plan.serial_offset), bytes: 8 });
         Some(())
     }
 

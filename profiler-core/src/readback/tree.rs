@@ -168,11 +168,9 @@ impl Tree {
     /// Keeps a timing's span open until it is [settled](Self::settle).
     #[inline]
     pub fn expect(&mut self, timing: &mut Timing) {
-        if !timing.last {
-            match self.nodes.get(timing.span.id) {
-                Some(node) => node.pending += 1,
-                None => timing.span.id = 0,
-            }
+        match self.nodes.get(timing.span.id) {
+            Some(node) => node.pending += 1,
+            None => timing.span.id = 0,
         }
     }
 

@@ -218,22 +218,10 @@ impl Batch {
         start: u64,
         what: Timed,
     ) {
-        let timing = || Timing { span, bounds, start, last: false, what };
-        log.push_with(|| Record::Timing { batch: self.id, timing: timing() });
-    }
-
-    /// The same, and releases the span.
-    #[inline]
-    pub fn time_last(
-        &self,
-        log: &mut Writer<'_>,
-        span: Parent,
-        bounds: Bounds,
-        start: u64,
-        what: Timed,
-    ) {
-        let timing = || Timing { span, bounds, start, last: true, what };
-        log.push_with(|| Record::Timing { batch: self.id, timing: timing() });
+        log.push_with(|| Record::Timing {
+            batch: self.id,
+            timing: Timing { span, bounds, start, what },
+        });
     }
 }
 

@@ -76,8 +76,7 @@ impl Thread {
         self.wake();
         // The empty name is a scope's, and also the note for what is no function.
         if let Some(caller) = self.top().filter(|_| !site.ident.is_empty())
-            && let Some(note) =
-                caller.handed_to.iter_mut().find(|name| **name == Some(site.ident))
+            && let Some(note) = caller.handed_to.iter_mut().find(|name| **name == Some(site.ident))
         {
             *note = None;
         }

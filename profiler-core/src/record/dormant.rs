@@ -62,7 +62,8 @@ pub(crate) fn wake(mut give_frame: impl FnMut(&'static Callsite, usize)) {
         let (from, to) = (dormant.woken.get(), dormant.depth.get());
         if from < to {
             dormant.woken.set(to);
-            for (depth, site) in dormant.sites.iter().enumerate().take(to.min(MAX_DEPTH)).skip(from) {
+            for (depth, site) in dormant.sites.iter().enumerate().take(to.min(MAX_DEPTH)).skip(from)
+            {
                 site.get().into_iter().for_each(|site| give_frame(site, depth));
             }
         }

@@ -39,8 +39,8 @@ pub(crate) type Text = Range<u32>;
 /// The slots at the start and the end of some work, or why it has none.
 pub(crate) type Bounds = Result<(Slot, Slot), Reason>;
 
-/// A span stays open until each `Call`, `Open` and `Hold` of it has been matched by a `Return`, a
-/// `Release` or a last `Timing`, and all its timings and children are complete.
+/// A span stays open until each `Call`, `Open` and `Hold` of it has been matched by a `Return` or a
+/// `Release`, and all its timings and children are complete.
 pub(crate) enum Record {
     /// The records that follow are this thread's.
     Thread {
@@ -136,8 +136,6 @@ pub(crate) struct Timing {
     pub bounds: Bounds,
     /// A host time before it was encoded.
     pub start: u64,
-    /// Whether it also releases the span.
-    pub last: bool,
     pub what: Timed,
 }
 

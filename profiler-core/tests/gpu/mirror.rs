@@ -227,7 +227,7 @@ fn outcome(
 fn random_programs_do_the_same_when_they_are_watched() {
     let _turn = turn();
     let (mut dispatches, mut errors) = (0, 0);
-    for seed in 0..if std::env::var_os("GPU_PROFILE_STRESS").is_some() { 100 } else { 6 } {
+    for seed in 0..if std::env::var_os("TEST_STRESS").is_some() { 100 } else { 6 } {
         let expected = outcome(rig::best(false), None, seed);
         (dispatches, errors) = (dispatches + expected.0[0], errors + expected.1.len());
         assert_eq!(outcome(rig::best(true), None, seed), expected, "seed {seed}, no profiler");

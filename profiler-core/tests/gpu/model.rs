@@ -131,6 +131,6 @@ fn run(seed: u64, kind: Kind) {
 #[test]
 fn each_call_ends_as_one_span_or_one_counted_loss() {
     let _turn = turn();
-    let seeds = if std::env::var_os("GPU_PROFILE_STRESS").is_some() { 60 } else { 12 };
+    let seeds = if std::env::var_os("TEST_STRESS").is_some() { 60 } else { 12 };
     (0..seeds).zip(rig::kinds().cycle()).for_each(|(seed, kind)| run(seed, kind));
 }

@@ -67,6 +67,14 @@ fn calls(summary: &str, name: &str) -> Option<u32> {
 }
 
 #[test]
+fn a_misspelt_variable_is_named_once() {
+    for steps in ["leaf", "attach leaf", "plain attach leaf"] {
+        let log = stderr(steps, &[("GPU_PROFILE_KERNEL", "on")]);
+        assert_eq!(log.matches("GPU_PROFILE_KERNEL is ignored").count(), 1, "{log}");
+    }
+}
+
+#[test]
 fn the_environment_alone_turns_the_log_on() {
     for steps in ["attach leaf", "plain attach leaf"] {
         assert_eq!(heads(&stderr(steps, &[("GPU_PROFILE", "")])), [""; 0]);

@@ -16,12 +16,12 @@ pub struct Kind {
 
 /// The watched kinds and the plain ones, in each tier that the adapter has.
 ///
-/// `GPU_PROFILE_TEST_TIER=passes` treats any adapter as one with `TIMESTAMP_QUERY` alone.
+/// `TEST_TIER=passes` treats any adapter as one with `TIMESTAMP_QUERY` alone.
 pub fn kinds() -> impl Iterator<Item = Kind> + Clone {
     let inside =
         Features::TIMESTAMP_QUERY_INSIDE_PASSES | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
     let has_full = adapter(false).features().contains(inside)
-        && std::env::var_os("GPU_PROFILE_TEST_TIER").is_none_or(|tier| tier != "passes");
+        && std::env::var_os("TEST_TIER").is_none_or(|tier| tier != "passes");
     let all = [true, false].map(|watched| [true, false].map(|full| Kind { watched, full }));
     all.into_iter().flatten().filter(move |kind| has_full || !kind.full)
 }

@@ -1,4 +1,4 @@
-//! Many passes, threads and labels. `GPU_PROFILE_STRESS=1` runs the long ones at full size.
+//! Many passes, threads and labels. `TEST_STRESS=1` runs the long ones at full size.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::allocations;
 use crate::rig::{Gpu, each_source, labelled, leaf, shape};
 
 fn size(quick: u64, full: u64) -> u64 {
-    if std::env::var_os("GPU_PROFILE_STRESS").is_some() { full } else { quick }
+    if std::env::var_os("TEST_STRESS").is_some() { full } else { quick }
 }
 
 #[test]

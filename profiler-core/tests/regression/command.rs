@@ -41,6 +41,22 @@ fn diff_exits_as_the_gate_does() {
 }
 
 #[test]
+fn another_of_our_files_is_called_what_it_is() {
+    let (folder, timeline) = (folder(), gpu_profile::Timeline::default());
+    let path = folder.path().join("file");
+    let says = |what| {
+        let (code, text) = run(&folder, "report file");
+        assert!(code == 2 && text.contains(&format!("file is no capture but {what}")), "{text}");
+    };
+    timeline.write_chrome_trace(&path).unwrap();
+    says("a Chrome trace");
+    timeline.write_json(&path).unwrap();
+    says("a summary");
+    timeline.write_html(&path).unwrap();
+    says("an HTML page");
+}
+
+#[test]
 fn a_baseline_is_found_by_name() {
     let folder = folder();
     let store = folder.path().join("home/gpu-profile-baselines");

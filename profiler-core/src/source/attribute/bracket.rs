@@ -161,7 +161,9 @@ impl<T: Target> Drop for Bracket<'_, T> {
             }
             Ok((begin, self.target.stamp(recorder.lock_with_slots(), &mut batch, span)?))
         });
-        batch.time_last(&mut recorder.lock(), span, bounds, start, Timed::Bracket);
+        let mut log = recorder.lock();
+        batch.time(&mut log, span, bounds, start, Timed::Bracket);
+        log.push(Record::Release { id: span.id });
     }
 }
 

@@ -111,7 +111,7 @@ fn record(
     // Wherever a pass can begin, so can a readback.
     if found.allowed.is_ok()
         && Readback::is_due(&found.collector, start)
-        && let Some(readback) = Readback::ride(&found.collector, encoder)
+        && let Some(readback) = Readback::ride(&found.collector, |it| it.encode(encoder))
     {
         encoder.on_submitted_work_done(|| _ = readback.map());
     }

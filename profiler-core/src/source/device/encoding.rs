@@ -1,7 +1,6 @@
 //! The state of one watched encoder, which its open pass shares: where its work goes, and its runs
 //! of copies.
 
-use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -11,7 +10,7 @@ use super::groups::Groups;
 use super::pipeline::hash;
 use super::watch::{Link, Watch};
 use crate::platform::clock;
-use crate::readback::fetch::{Commands, Readback};
+use crate::readback::fetch::{Command, Readback};
 use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
 use crate::record::filter::Verdict;
@@ -24,9 +23,9 @@ use crate::wgpu::{self, custom::*};
 use crate::{Reason, SpanKind};
 
 /// A finished encoder that has timed work. The queue takes the parts out.
-pub(super) struct CommandBuffer(
-    pub Mutex<Option<(DispatchCommandBuffer, Ticket, Option<Box<Readback>>)>>,
-);
+pub(super) struct CommandBuffer(pub Mutex<Option<Parts>>);
+
+type Parts = (DispatchCommandBuffer, Ticket, Option<Box<Readback>>);
 
 debug_as_name!(CommandBuffer);
 
@@ -247,7 +246,8 @@ impl Encoding {
             let mut log = link.recorder().lock();
             thread::with(|thread| thread.sign(&mut log));
             let what = Timed::Commands { id, kind, name, bytes: bytes.unwrap_or(0) };
-            batch.time_last(&mut log, parent, PassStamps::bounds(&stamps), start, what);
+            batch.time(&mut log, parent, PassStamps::bounds(&stamps), start, what);
+            log.push(Record::Release { id: parent.id });
         }
     }
 
@@ -293,22 +293,33 @@ impl Encoding {
             ticket.rejected();
             return self.inner.finish();
         }
-        let mut rider = Rider { encoder: &self.inner, link };
         let witness =
             batch.needs_witness().then(|| batch.take_witness(&mut link.recorder().lock()));
         if let Some(stamp) = witness.flatten()
             && let Some(cells) = stamp.set.witnesses.as_custom::<Buffer>()
         {
-            rider.encoder.clear_buffer(&cells.inner, stamp.witness_offset(), Some(WITNESS_BYTES));
+            self.inner.clear_buffer(&cells.inner, stamp.witness_offset(), Some(WITNESS_BYTES));
         }
-        let due = Readback::is_due(&link.collector, clock::now());
-        let readback =
-            due.then(|| Readback::ride(&link.collector, &mut rider).map(Box::new)).flatten();
-        DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some((
-            self.inner.finish(),
-            ticket,
-            readback,
-        )))))
+        let ride = || Readback::ride(&link.collector, |command| _ = self.carry(link, command));
+        let readback = Readback::is_due(&link.collector, clock::now()).then(ride).flatten();
+        let parts = (self.inner.finish(), ticket, readback.map(Box::new));
+        DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some(parts))))
+    }
+
+    /// Puts one of a readback's commands into the real encoder.
+    fn carry<'a>(&self, link: &Link, command: Command<'a>) -> Option<()> {
+        let real = |buffer: &'a wgpu::Buffer| Some(&buffer.as_custom::<Buffer>()?.inner);
+        match command {
+            Command::Resolve { set, queries, to } => {
+                let (set, count) = (link.real_set(set)?, queries.len() as u32);
+                self.inner.resolve_query_set(&set, queries.start, count, real(to.0)?, to.1);
+            }
+            Command::Copy { from, to, bytes } => {
+                let (source, target) = (real(from.0)?, real(to.0)?);
+                self.inner.copy_buffer_to_buffer(source, from.1, target, to.1, Some(bytes));
+            }
+        }
+        Some(())
     }
 }
 
@@ -318,50 +329,5 @@ impl Drop for Encoding {
         self.spoiled = true;
         self.interrupt();
         self.release_groups();
-    }
-}
-
-/// Puts a readback into the real encoder.
-struct Rider<'a> {
-    encoder: &'a DispatchCommandEncoder,
-    link: &'a Link,
-}
-
-impl Commands for Rider<'_> {
-    fn resolve(
-        &mut self,
-        set: &wgpu::QuerySet,
-        queries: Range<u32>,
-        to: &wgpu::Buffer,
-        offset: u64,
-    ) {
-        if let (Some(set), Some(to)) = (self.link.real_set(set), to.as_custom::<Buffer>()) {
-            self.encoder.resolve_query_set(
-                &set,
-                queries.start,
-                queries.len() as u32,
-                &to.inner,
-                offset,
-            );
-        }
-    }
-
-    fn copy(
-        &mut self,
-        from: &wgpu::Buffer,
-        from_offset: u64,
-        to: &wgpu::Buffer,
-        offset: u64,
-        bytes: u64,
-    ) {
-        if let (Some(from), Some(to)) = (from.as_custom::<Buffer>(), to.as_custom::<Buffer>()) {
-            self.encoder.copy_buffer_to_buffer(
-                &from.inner,
-                from_offset,
-                &to.inner,
-                offset,
-                Some(bytes),
-            );
-        }
     }
 }

@@ -14,9 +14,6 @@ use crate::readback::collect::calling_back;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
-/// Most submissions have one command buffer.
-type Few<T> = smallvec::SmallVec<[T; 2]>;
-
 impl Queue {
     #[inline]
     fn upload(
@@ -44,24 +41,23 @@ impl Queue {
 
 impl QueueInterface for Queue {
     fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
+        let (mut first, mut tickets, mut readbacks) = (None, Vec::new(), Vec::new());
         // The iterator may be the user's, and encode as it goes: that is not the submission's time.
-        let (mut real, mut tickets, mut readbacks) = (Few::new(), Few::new(), Vec::new());
-        for buffer in commands {
-            match buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take()) {
-                Some((inner, ticket, readback)) => {
-                    real.push(inner);
-                    tickets.push(ticket);
-                    readback.into_iter().for_each(|readback| readbacks.push(readback));
-                }
-                None => real.push(buffer),
-            }
-        }
-        let submit = || calling_back(|| self.inner.submit(&mut real.into_iter()));
+        let mut unwrapped = commands.map(|buffer| {
+            let parts =
+                buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
+            let Some((real, ticket, readback)) = parts else { return buffer };
+            tickets.extend(first.replace(ticket));
+            readbacks.extend(readback);
+            real
+        });
+        let (head, rest) = (unwrapped.next(), unwrapped.collect::<Vec<_>>());
+        let submit = || calling_back(|| self.inner.submit(&mut head.into_iter().chain(rest)));
         let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
-        if !tickets.is_empty() {
+        if let Some(first) = first {
             self.inner.on_submitted_work_done(Box::new(move || {
                 let now = clock::now();
-                tickets.into_iter().for_each(|ticket| ticket.done(now));
+                tickets.into_iter().chain([first]).for_each(|ticket| ticket.done(now));
             }));
         }
         for readback in readbacks {

@@ -266,7 +266,8 @@ impl Segments {
             );
         }
         if owner != self.pass {
-            self.batch.time_last(log, owner, bounds, start, Timed::Span);
+            self.batch.time(log, owner, bounds, start, Timed::Span);
+            log.push(Record::Release { id: owner.id });
         }
         self.groups.release(log);
     }
@@ -309,7 +310,8 @@ impl Segments {
             self.batch.time(&mut log, self.pass, Ok((slot, slot)), self.start, Timed::Invocations);
         }
         if self.pass.id != 0 {
-            self.batch.time_last(&mut log, self.pass, self.bounds, self.start, Timed::Span);
+            self.batch.time(&mut log, self.pass, self.bounds, self.start, Timed::Span);
+            log.push(Record::Release { id: self.pass.id });
         }
         log.finish();
         stamp?.ok()
