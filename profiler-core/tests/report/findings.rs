@@ -166,16 +166,18 @@ fn uploading_in_each_step() {
 fn a_pass_for_each_tiny_dispatch() {
     check(FindingKind::SmallPasses, "Program::encode", |program, is_slow| {
         let (passes, size) = if is_slow { (100, TINY) } else { (1, 100 * TINY) };
-        // A software driver runs a pass about as fast as wgpu encodes it, and a GPU far faster.
-        let delay = if is_slow {
-            2 * duration_of(program, || program.step(passes, size))
-        } else {
-            Duration::ZERO
-        };
+        // A software driver runs a pass about as fast as wgpu encodes it, and a GPU far faster. The
+        // delay follows recorded steps, since timestamps can slow that driver several times over.
+        let mut delay = Duration::ZERO;
         for _ in 0..6 {
             let encoder = program.encode(passes, size);
             std::thread::sleep(delay);
+            let start = Instant::now();
             program.submit(encoder);
+            if is_slow {
+                program.wait();
+                delay = 3 * start.elapsed();
+            }
         }
     });
 }
