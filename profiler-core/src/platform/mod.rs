@@ -9,6 +9,7 @@ pub(crate) mod errors;
 #[cfg(gpu)]
 pub(crate) mod exit;
 pub(crate) mod files;
+pub(crate) mod lists;
 #[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
 #[cfg(gpu)]

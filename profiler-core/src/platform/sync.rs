@@ -63,16 +63,3 @@ impl<T> std::ops::Deref for Apart<T> {
         &self.0
     }
 }
-
-/// Like `push`, but the item is written straight to its place. `push` first builds a large one on the
-/// stack, and copying it from there stalls until those stores are done.
-#[inline(always)]
-pub(crate) fn push_in_place<T>(list: &mut Vec<T>, item: impl FnOnce() -> T) {
-    if list.len() == list.capacity() {
-        list.reserve(1);
-    }
-    // The compiler drops the other arm, and with it the call that may unwind while the item waits.
-    if list.len() != list.capacity() {
-        list.push(item());
-    }
-}

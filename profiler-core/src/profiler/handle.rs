@@ -67,8 +67,9 @@ impl Profiler {
     /// Returns what has arrived, without waiting. Call it in every frame: most calls give an empty
     /// timeline, and about every 50 ms one gives the frames since the last.
     ///
-    /// Results travel with your own submissions. Only if those have stopped, or are over 100 ms
-    /// apart, does it poll the device and submit. Then your own wgpu callbacks may run in it.
+    /// Results travel with your own submissions. It polls the device and submits only when they are
+    /// overdue: if nothing was recorded since its last call, or recorded submissions are over 100 ms
+    /// apart. Then your own wgpu callbacks may run in it.
     #[must_use]
     pub fn try_collect(&self) -> Timeline {
         let shared = self.shared();

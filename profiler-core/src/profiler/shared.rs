@@ -55,10 +55,11 @@ impl Shared {
     /// What a stream holds, with the device's description.
     pub fn gather(&self, stream: StreamId) -> Timeline {
         self.was_used.store(true, Relaxed);
+        let open = lock(&self.open_sessions).clone();
         let mut timeline = self.collector.output.take(stream);
         self.collector.describe(&mut timeline);
-        for (&id, session) in &*lock(&self.open_sessions) {
-            timeline.sessions.entry(id).or_insert_with(|| session.clone());
+        for (id, session) in open {
+            timeline.sessions.entry(id).or_insert(session);
         }
         timeline
     }

@@ -7,7 +7,8 @@ use super::plan::{Plan, Question};
 use super::ticks::{Clock, Ticks, Window};
 use super::tree::Tree;
 use crate::Reason;
-use crate::platform::sync::{Map, push_in_place};
+use crate::platform::lists::push_in_place;
+use crate::platform::sync::Map;
 use crate::record::log::{Id, Record, Timed, Timing};
 use crate::record::slots::{Query, Slot};
 

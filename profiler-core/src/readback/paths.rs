@@ -11,7 +11,7 @@ use crate::{Site, SpanKind};
 const MAX_PATHS: usize = 16_384;
 
 /// The addresses of the parent, the site and the generics, and a hash of the name. A path keeps its
-/// parent alive, so an address in a key is never another's.
+/// parent alive, so that address is never another's. A kernel has its name's address for a site.
 type Key = (usize, usize, usize, u64);
 
 #[derive(Default)]

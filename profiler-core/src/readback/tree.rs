@@ -6,7 +6,7 @@ use super::nodes::{Node, Nodes, Spare, Within};
 use super::paths::Paths;
 use super::results::Results;
 use super::ticks::Reading;
-use crate::platform::sync::push_in_place;
+use crate::platform::lists::push_in_place;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::{Dispatches, HostSpan, Work};

@@ -14,7 +14,7 @@ use super::thread::{self, Bound, Frame, Place, Thread};
 use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
-use crate::platform::sync::push_in_place;
+use crate::platform::lists::push_in_place;
 use crate::timeline::Work;
 
 /// The call that work belongs to.
@@ -320,7 +320,7 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
         (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
         (Status::Recorded, _) => Status::Recorded,
         (Status::Undecided, Verdict::Neutral) => Status::Undecided,
-        _ if log.samples(site.address() as u64) => Status::Recorded,
+        _ if log.samples((site.module, site.line, site.ident, site.name)) => Status::Recorded,
         _ => Status::Skipped(Reason::NotSampled),
     }
 }

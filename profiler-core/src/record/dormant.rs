@@ -24,7 +24,7 @@ thread_local! {
     };
 }
 
-/// Returns the depth, for [`pop`].
+/// Returns the depth, for [`pop_unwoken`].
 #[inline(always)]
 pub(crate) fn push(site: &'static Callsite) -> usize {
     DORMANT.with(|dormant| {
@@ -48,7 +48,10 @@ pub(crate) fn pop_unwoken(depth: i64) -> bool {
 }
 
 pub(crate) fn pop_woken(depth: usize) {
-    DORMANT.with(|dormant| [&dormant.depth, &dormant.woken].map(|count| count.set(depth)));
+    DORMANT.with(|dormant| {
+        dormant.depth.set(depth);
+        dormant.woken.set(depth);
+    });
 }
 
 #[inline(always)]

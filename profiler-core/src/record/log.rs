@@ -8,7 +8,8 @@ use super::filter::Verdict;
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
-use crate::platform::sync::{Map, push_in_place};
+use crate::platform::lists::push_in_place;
+use crate::platform::sync::Map;
 use crate::timeline::data::PathRef;
 use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
 

@@ -35,6 +35,7 @@ impl Callsite {
     /// It has no hooks, so a plain device misses its own work.
     pub(crate) const UNHOOKED: u8 = 16;
 
+    /// For caches only: a site that is inlined may have several.
     #[inline]
     pub(crate) fn address(&'static self) -> usize {
         std::ptr::from_ref(self).addr()

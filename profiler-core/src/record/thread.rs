@@ -112,6 +112,11 @@ pub(crate) fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     result
 }
 
+/// The top bit stays clear, since it marks a dormant call's token.
+fn first_token(thread: u32) -> u64 {
+    u64::from(thread % ((1 << 23) - 1) + 1) << 40
+}
+
 impl Thread {
     fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(1);
@@ -126,7 +131,7 @@ impl Thread {
             name,
             spare_names: Vec::new(),
             only_recorder: (0, None),
-            last_token: u64::from(key) << 40,
+            last_token: first_token(key),
         }
     }
 
@@ -187,4 +192,12 @@ impl std::fmt::Debug for Binding {
 /// Records nothing that this thread encodes, until the guard is dropped.
 pub fn unprofiled() -> Binding {
     Binding::new(Bound::Nowhere)
+}
+
+#[cfg(test)]
+#[test]
+fn a_late_threads_tokens_are_neither_dormant_nor_reserved() {
+    for thread in [1, (1 << 23) - 2, (1 << 23) - 1, 1 << 23, u32::MAX] {
+        assert!((1 << 40..1 << 63).contains(&first_token(thread)));
+    }
 }

@@ -1,6 +1,7 @@
 //! Access to a recorder's logs: a thread appends to its own, and a reader takes them all.
 
 use std::cell::Cell;
+use std::hash::{BuildHasher, Hash};
 use std::ops::{Deref, DerefMut};
 use std::sync::MutexGuard;
 use std::sync::atomic::AtomicUsize;
@@ -166,12 +167,13 @@ impl Writer<'_> {
     }
 
     /// Whether sampling takes this top-level work. `name` tells its kind from others.
-    pub fn samples(&mut self, name: u64) -> bool {
+    pub fn samples(&mut self, name: impl Hash) -> bool {
         let one_in = self.recorder.policy.sample_one_in;
         if one_in <= 1 {
             return true;
         }
         let samples = &mut self.recorder.common().samples;
+        let name = samples.hasher().hash_one(name);
         let has_room = samples.len() < MAX_SAMPLED_NAMES || samples.contains_key(&name);
         let seen = samples.entry(if has_room { name } else { 0 }).or_default();
         let taken = *seen == 0;

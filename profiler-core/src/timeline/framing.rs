@@ -4,9 +4,11 @@
 
 use std::mem::take;
 
-use super::data::SpanKind;
+use super::data::{Bracket, SpanData, SpanKind};
+use super::device::Device;
 use super::stats::add;
 use super::store::Timeline;
+use crate::platform::lists::push_in_place;
 
 /// A frame counts as whole after so many nanoseconds and then so many frames, even if no later work
 /// has arrived. Results travel with later frames, so after one long stall time alone says nothing.
@@ -69,28 +71,34 @@ impl Framer {
         let mut copy = Timeline { devices: next.devices.clone(), ..Timeline::default() };
         copy.devices.iter_mut().for_each(|device| device.clock.clear());
         (copy.totals.spans, copy.totals.host_until) = (next.totals.spans, next.totals.host_until);
+        let waiting = &mut self.waiting;
+        waiting.merge(copy);
+        let index = |device: &Device| u16::try_from(waiting.device_index(device.id)?).ok();
+        let devices: Vec<_> = next.devices.iter().map(index).collect();
         // Work that was submitted after a later frame's counts in the first frame that is still
         // open. A call that outlasted its frame's release would only swell that one.
-        let kept = next.spans.iter().filter(|span| {
-            let outlasted = span.path.kind == SpanKind::Function
-                && span.host_start < first
-                && first < span.host_end;
-            span.host_start >= self.began && !outlasted
-        });
-        copy.spans.extend(kept.cloned());
-        copy.brackets
-            .extend(next.brackets.iter().filter(|bracket| bracket.host >= self.began).cloned());
-        for span in &mut copy.spans {
-            span.host_start = span.host_start.max(first);
-            if span.path.kind != SpanKind::Function {
-                self.reached = self.reached.max(span.host_start);
-            }
+        waiting.spans.reserve(next.spans.len());
+        for span in next.spans.iter().filter(|span| span.host_start >= self.began) {
+            let is_call = span.path.kind == SpanKind::Function;
+            let outlasted = is_call && span.host_start < first && first < span.host_end;
+            let Some(device) = devices[usize::from(span.device)].filter(|_| !outlasted) else {
+                continue;
+            };
+            let host_start = span.host_start.max(first);
+            self.reached = if is_call { self.reached } else { self.reached.max(host_start) };
+            push_in_place(&mut waiting.spans, || SpanData {
+                device,
+                host_start,
+                path: span.path.clone(),
+                ..*span
+            });
         }
-        for bracket in &mut copy.brackets {
-            bracket.host = bracket.host.max(first);
-            self.reached = self.reached.max(bracket.host);
+        for bracket in next.brackets.iter().filter(|bracket| bracket.host >= self.began) {
+            let Some(device) = devices[usize::from(bracket.device)] else { continue };
+            let host = bracket.host.max(first);
+            self.reached = self.reached.max(host);
+            waiting.brackets.push(Bracket { device, host, ..bracket.clone() });
         }
-        self.waiting.merge(copy);
     }
 
     fn release(&mut self, count: usize) -> Timeline {

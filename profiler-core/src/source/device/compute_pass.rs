@@ -39,16 +39,16 @@ impl ComputePass {
         descriptor: &wgpu::ComputePassDescriptor<'_>,
     ) -> DispatchComputePass {
         thread_local!(static SPARE: Spare<Computing> = const { Spare::new(None) });
-        let mut this = Reused::new(&SPARE, || Computing {
+        let mut this = Self(Reused::new(&SPARE, || Computing {
             inner: None,
             pass: Pass::new(encoding),
             kernel: None,
             replay: None,
             counting: None,
             user_counts: false,
-        });
-        this.open(descriptor);
-        DispatchComputePass::custom(Self(this))
+        }));
+        this.0.open(descriptor);
+        DispatchComputePass::custom(this)
     }
 
     #[inline]

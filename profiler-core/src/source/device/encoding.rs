@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use super::buffer::Buffer;
 use super::forward::debug_as_name;
 use super::groups::Groups;
-use super::pipeline::hash;
 use super::watch::{Link, Watch};
 use crate::platform::clock;
 use crate::readback::fetch::{Command, Readback};
@@ -181,8 +180,7 @@ impl Encoding {
             (Status::Skipped(_), _) => status,
             (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
             (Status::Undecided, Verdict::Wanted) if !is_tool => {
-                let sampled =
-                    self.sampled.get_or_insert_with(|| log.samples(hash((&self.label, name))));
+                let sampled = self.sampled.get_or_insert_with(|| log.samples((&self.label, name)));
                 if *sampled { Status::Recorded } else { Status::Skipped(Reason::NotSampled) }
             }
             (Status::Undecided, Verdict::Neutral) => status,

@@ -30,7 +30,7 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    /// It is large, so its wrapper is built around it before it [begins](Self::begin).
+    /// Its wrapper is built around it before it [begins](Self::begin).
     #[inline(always)]
     pub fn new(encoding: &Arc<Mutex<Encoding>>) -> Self {
         Self { encoding: encoding.clone(), segments: None, after: None }

@@ -39,8 +39,9 @@ impl RenderPass {
             is_multiview: descriptor.multiview_mask.is_some(),
         };
         thread_local!(static SPARE: Spare<Rendering> = const { Spare::new(None) });
-        let mut this = Reused::new(&SPARE, || Rendering { inner: None, pass: Pass::new(encoding) });
-        let Rendering { inner, pass } = &mut *this;
+        let mut this =
+            Self(Reused::new(&SPARE, || Rendering { inner: None, pass: Pass::new(encoding) }));
+        let Rendering { inner, pass } = &mut *this.0;
         pass.begin(description, |encoding, stamps| {
             inner.get_or_insert_with(|| match stamps {
                 Some(stamps) => encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
@@ -50,7 +51,7 @@ impl RenderPass {
                 None => encoding.inner.begin_render_pass(descriptor),
             });
         });
-        Self(this)
+        this
     }
 
     #[inline]

@@ -193,7 +193,7 @@ fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -
         Status::Recorded => true,
         Status::Undecided if standing.span.stream != 0 => true,
         Status::Undecided => {
-            recorder.policy.filter.judge([], None) == Verdict::Wanted && log.samples(kind as u64)
+            recorder.policy.filter.judge([], None) == Verdict::Wanted && log.samples(kind)
         }
         Status::Skipped(_) => false,
     };
