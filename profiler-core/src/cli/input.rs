@@ -18,7 +18,7 @@ const CAPTURE_START: &[u8] = b"\x89";
 
 /// Our other files that people take for captures, by how they start.
 const LOOK_ALIKES: [(&[u8], &str); 3] = [
-    (b"{\"displayTimeUnit\"", "a Chrome trace, which https://ui.perfetto.dev opens"),
+    (b"{\"displayTimeUnit\"", "a Chrome trace, for https://ui.perfetto.dev,"),
     (b"{\"devices\"", "a summary"),
     (b"<!doctype html>", "an HTML page"),
 ];
@@ -54,7 +54,7 @@ impl Input {
         let whole = start.as_slice().chain(input);
         if let Some((_, what)) = LOOK_ALIKES.iter().find(|(head, _)| start.starts_with(head)) {
             let remedy = "`Timeline::save` and GPU_PROFILE_CAPTURE write captures";
-            return Err(format!("{shown} is no capture but {what}; {remedy}").into());
+            return Err(format!("{shown} is {what} and no capture; {remedy}").into());
         }
         if !start.starts_with(CAPTURE_START) {
             return Ok(Self::Baseline(Baseline::read(whole, path, limit)?));

@@ -46,7 +46,7 @@ fn another_of_our_files_is_called_what_it_is() {
     let path = folder.path().join("file");
     let says = |what| {
         let (code, text) = run(&folder, "report file");
-        assert!(code == 2 && text.contains(&format!("file is no capture but {what}")), "{text}");
+        assert!(code == 2 && text.contains(&format!("file is {what}")), "{text}");
     };
     timeline.write_chrome_trace(&path).unwrap();
     says("a Chrome trace");
