@@ -140,7 +140,7 @@ pub mod __private {
     pub use crate::source::attribute::call::{Call, Details, hands_encoder_to};
     pub use crate::source::attribute::hooks::{Shadow, is_shadowed};
     pub use crate::source::attribute::scope::{open_scope, scope_details};
-    pub use crate::source::attribute::task::returns;
+    pub use crate::source::attribute::task::{returns, typed};
     pub use inventory::submit;
 
     pub mod prelude {

@@ -11,7 +11,7 @@ use syn::{Block, Expr, FnArg, Ident, Pat, Signature, Stmt};
 use crate::hooks::{guard_closure, Hooks};
 use crate::options::Options;
 use crate::syntax::{any_word, enclose, local, opens_pass, return_type};
-use crate::{future, tail};
+use crate::{closure, future, tail};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -141,6 +141,10 @@ fn record(options: &Options, signature: &mut Signature, block: &mut Block) -> To
     });
     let rest = if signature.asyncness.is_some() && future::may_await(block) {
         let output = return_type(signature).cloned();
+        if let Some(ty) = output.as_ref().filter(|ty| any_word(ty, |word| word == "impl")) {
+            parse(block);
+            tail::for_each_returned(block, &mut |value| closure::expect(private, value, ty));
+        }
         let is_needed =
             |name: &str| options.expressions().any(|value| any_word(value, |word| word == name));
         let rebind = future::rebind_parameters(signature, is_needed);

@@ -69,7 +69,7 @@ pub fn output_of_returned(signature: &Signature) -> Option<&Type> {
 }
 
 /// `ty` as it can be written in an expression, or `None` where it cannot.
-fn as_hint(ty: &Type) -> Option<Type> {
+pub fn as_hint(ty: &Type) -> Option<Type> {
     struct Erase;
 
     impl VisitMut for Erase {

@@ -4,6 +4,7 @@
 //! functions, `function` gives each its guard, and `hooks` and `tail` change what little must be
 //! changed in a body. A body that needs no change is never parsed.
 
+mod closure;
 mod cover;
 mod fragments;
 mod function;

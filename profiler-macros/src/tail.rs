@@ -3,7 +3,7 @@
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Stmt};
 
-/// Hands `found` each async block and closure that `body` may return, also in a `Box` or an `Ok`.
+/// Hands `found` each async block, closure and tuple that `body` may return, also in a `Box` or `Ok`.
 pub fn for_each_returned(body: &mut Block, found: &mut dyn FnMut(&mut Expr)) {
     struct Returns<'a>(&'a mut dyn FnMut(&mut Expr));
 
@@ -31,7 +31,7 @@ fn in_block(block: &mut Block, found: &mut dyn FnMut(&mut Expr)) {
 
 fn in_value(expr: &mut Expr, found: &mut dyn FnMut(&mut Expr)) {
     match expr {
-        Expr::Async(_) | Expr::Closure(_) => found(expr),
+        Expr::Async(_) | Expr::Closure(_) | Expr::Tuple(_) => found(expr),
         Expr::Paren(inner) => in_value(&mut inner.expr, found),
         Expr::Group(inner) => in_value(&mut inner.expr, found),
         Expr::Block(inner) => in_block(&mut inner.block, found),

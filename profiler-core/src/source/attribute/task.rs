@@ -90,3 +90,9 @@ impl<F: Future> Future for Running<'_, F> {
 pub fn returns<T>() -> T {
     unreachable!()
 }
+
+/// Hands `closure` to `keep`. A caller that expects a `*const dyn Fn(..)` gives it that signature.
+pub fn typed<F>(closure: F, keep: impl FnOnce(F)) -> *const F {
+    keep(closure);
+    std::ptr::null()
+}

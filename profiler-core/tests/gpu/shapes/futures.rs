@@ -262,3 +262,30 @@ fn return_types_and_parameters_keep_their_meaning() {
     let _turn = turn();
     assert_eq!(pollster::block_on(sum(0)), 3);
 }
+
+#[test]
+fn a_closure_gets_its_signature_from_the_return_type_after_an_await() {
+    #[gpu_profile]
+    async fn set_up(gpu: &Gpu) -> impl FnMut(&mut CommandEncoder) + Send {
+        pause().await;
+        move |encoder| gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("a")))
+    }
+    #[gpu_profile]
+    async fn borrows<T: AsRef<str>>(prefix: T) -> impl Fn(&str) -> &str {
+        pause().await;
+        move |text| text.trim_start_matches(prefix.as_ref())
+    }
+    #[gpu_profile]
+    async fn both(
+        text: String,
+    ) -> (impl FnOnce(u32) -> Box<dyn ToString>, impl AsyncFn(&str) -> usize) {
+        pause().await;
+        (move |n| Box::new(text.repeat(n.count_ones() as usize)), async |text| text.len())
+    }
+    check(1, "set_up!no-gpu-work set_up([a])", |gpu| gpu.run(pollster::block_on(set_up(gpu))));
+    let _turn = turn();
+    assert_eq!(pollster::block_on(borrows("a"))("ab"), "b");
+    let (repeat, length) = pollster::block_on(both("a".into()));
+    assert_eq!(repeat(3).to_string(), "aa");
+    assert_eq!(pollster::block_on(length("abc")), 3);
+}
