@@ -41,9 +41,10 @@ impl Queue {
 
 impl QueueInterface for Queue {
     fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
+        // `first` and `head` spare the usual submission, of one command buffer, its lists.
         let (mut first, mut tickets, mut readbacks) = (None, Vec::new(), Vec::new());
         // The iterator may be the user's, and encode as it goes: that is not the submission's time.
-        let mut unwrapped = commands.map(|buffer| {
+        let mut unwrapped = commands.fuse().map(|buffer| {
             let parts =
                 buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
             let Some((real, ticket, readback)) = parts else { return buffer };
