@@ -166,7 +166,10 @@ impl<'a> Judge<'a> {
 
         // The typical times pass, but what they leave out may have grown.
         let grown = rare::excess(is).unwrap_or(0.0) - rare::excess(was).unwrap_or(0.0);
-        let hidden = 100.0 * (grown - pair.after.interrupted(is)).exp_m1();
+        // Slow iterations that are the benchmark's own lie in some row, so none is excused.
+        let has_rare_cost = pair.after.is_uneven(&pair.after.benchmark.series[0]);
+        let excused = if has_rare_cost { 0.0 } else { pair.after.interrupted(is) };
+        let hidden = 100.0 * (grown - excused).exp_m1();
         if row.verdict == Verdict::Regressed
             || hidden + comparison.change.percent <= threshold
             || hidden < threshold / 2.0
@@ -177,6 +180,11 @@ impl<'a> Judge<'a> {
             row.verdict = Verdict::Inconclusive;
             let note = "slow iterations add more than the threshold, and only two runs of this \
                         release's benches can tell a new cost from an old one or from a neighbour";
+            row.notes.push(note.into());
+        } else if has_rare_cost {
+            row.verdict = Verdict::Inconclusive;
+            let note = "the code makes some of the benchmark's iterations slow, and the slow ones \
+                        here may be those; measure for longer, with no other process on the GPU";
             row.notes.push(note.into());
         } else {
             let note = "a few slow iterations were taken for interruptions; if they are the code's, \

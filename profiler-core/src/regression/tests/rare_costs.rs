@@ -3,6 +3,7 @@
 use crate::regression::baseline::Benchmark;
 use crate::regression::estimate::Design;
 use crate::regression::rare::Control;
+use crate::regression::series::{RowKind, Series};
 use crate::regression::tally::{MAX_SAMPLES, Tally};
 use crate::regression::{Baseline, Gate, Report, Verdict};
 
@@ -115,6 +116,31 @@ fn a_neighbour_is_no_change_and_hides_none() {
         );
         println!("{all}");
         assert!(unchanged.min(slower).min(rare) >= 19 && wrong == 0, "{all}");
+    }
+}
+
+#[test]
+fn a_function_with_the_rare_cost_is_not_unchanged_however_busy_the_neighbour() {
+    let in_function = |mut run: Baseline| {
+        let series = &mut run.benchmarks[0].series;
+        let (kind, name, parent) = (RowKind::Function, "all".into(), Some(0));
+        series.push(Series { kind, name, parent, ..series[0].clone() });
+        run
+    };
+    let was = in_function(run(1, STEADY, None));
+    let verdicts = |code: Code, length: f64| {
+        let report = Gate::default().judge(&was, &in_function(run(2, code, Some((2e3, length)))));
+        [0, 1].map(|row| report.rows()[row].verdict)
+    };
+    for length in [1e3, 3e3, 6e3, 12e3] {
+        let [whole, function] =
+            verdicts(|call, _| if call % 40 == 9 { 20e3 } else { 250.0 }, length);
+        assert_eq!(whole, Verdict::Regressed, "{length}");
+        assert!(
+            matches!(function, Verdict::Regressed | Verdict::Inconclusive),
+            "{length}: {function}"
+        );
+        assert_eq!(verdicts(STEADY, length), [Verdict::Unchanged; 2], "{length}");
     }
 }
 
