@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use gpu_profile::wgpu;
-
 use crate::sandbox::{FAST, GATE, LAX, Run, Sandbox, row, time};
-use crate::subject::{self, Kernel};
 
 crate::tests! {
     two_binaries_are_paired_by_name_in_any_order,
@@ -16,14 +13,15 @@ crate::tests! {
 
 fn against(sandbox: &Sandbox, old: &str, new: &str, args: &str) -> Run {
     let binaries = [sandbox.binary("old", old), sandbox.binary("new", new)];
-    Run::of(sandbox.cli(&format!("against --time 0.5 --gate {GATE} -f json {args}")).args(binaries))
+    Run::of(sandbox.cli(&format!("against --time 0.5 --gate {LAX} -f json {args}")).args(binaries))
 }
 
 fn two_binaries_are_paired_by_name_in_any_order() {
     let sandbox = Sandbox::new();
     let old = "job 100 gone\njob 100 same\njob 100 -slower";
     let new = "job 100 added\njob 30000 -slower\njob 100 same";
-    let run = against(&sandbox, old, new, "").exits(1).says("Measuring gone (baseline only)");
+    let run = against(&sandbox, old, new, &format!("--time 2 --gate {GATE}"));
+    let run = run.exits(1).says("Measuring gone (baseline only)");
     let report = run.json();
     for (way, verdict) in [("gone", "removed"), ("added", "new"), ("-slower > varied", "regressed")]
     {
@@ -34,7 +32,7 @@ fn two_binaries_are_paired_by_name_in_any_order() {
     assert_eq!(report["causes"][0]["function"], "varied");
     assert!(!sandbox.path("home").exists() && !sandbox.path("target").exists());
 
-    against(&sandbox, old, new, &format!("--filter ^same --gate {LAX}")).exits(0);
+    against(&sandbox, old, new, "--filter ^same").exits(0);
 }
 
 fn a_crash_or_a_hang_costs_only_its_own_benchmark() {
@@ -61,12 +59,7 @@ fn a_side_that_cannot_start_is_not_taken_for_an_empty_one() {
 
 fn captures_are_shown_and_compared() {
     let sandbox = Sandbox::new();
-    let profiler = subject::attach(false, wgpu::Features::all());
-    for (name, rounds) in [("fast.capture", 100), ("slow.capture", 30000)] {
-        let kernel = Kernel::new(profiler.device(), rounds, None);
-        (0..40).for_each(|_| subject::submits(&profiler, &kernel));
-        profiler.collect().unwrap().save(sandbox.path(name)).unwrap();
-    }
+    Run::of(&mut sandbox.command(sandbox.binary("subject", "captures"))).exits(0);
     let run = |args: &str| Run::of(&mut sandbox.cli(args));
     run("report fast.capture").exits(0).says("varied").says("next to run");
     run("report fast.capture --max-size 1e-7").exits(2).says("raise `--max-size`");
@@ -85,7 +78,6 @@ fn captures_are_shown_and_compared() {
     run("report fast.capture -o out.svg").exits(2).says("\"svg\" is no format");
     run("report fast.capture -o trace.json").exits(0);
     run("report trace.json").exits(2).says("is a Chrome trace");
-    profiler.collect().unwrap().save(sandbox.path("empty.capture")).unwrap();
     run("diff empty.capture fast.capture").exits(2).says("empty.capture holds no calls");
     run(&format!("diff fast.capture fast.capture -g {LAX}")).exits(0).says("no reference kernel");
     run("diff fast.capture fast.capture -o fast.capture/out.md").exits(2).says("varied");

@@ -64,8 +64,8 @@ fn only_a_filter_excuses_a_benchmark_that_did_not_run() {
     let sandbox = Sandbox::new();
     sandbox.run("job 100 keep\njob 100 sort", "--save-baseline main").exits(0);
     let gone = "sort: it is in the baseline and did not run";
-    sandbox.gated("job 100 keep", "--baseline main").exits(2).says(gone);
-    sandbox.gated("job 100 keep", "--baseline main keep|sort").exits(2).says(gone);
+    sandbox.laxly_gated("job 100 keep", "--baseline main").exits(2).says(gone);
+    sandbox.laxly_gated("job 100 keep", "--baseline main keep|sort").exits(2).says(gone);
     sandbox.run("job 100 keep", "--save-baseline pr keep").exits(0);
     diff(&sandbox).exits(0).says("1 benchmark filtered out");
     sandbox.run("job 100 keep", "--save-baseline pr").exits(0);

@@ -26,8 +26,8 @@ macro_rules! tests {
 use tests;
 
 fn main() -> ExitCode {
-    if subject::plan().is_some() {
-        return subject::run();
+    if let Some(plan) = subject::plan() {
+        return subject::run(&plan);
     }
     let args: Vec<String> = std::env::args().skip(1).collect();
     let flag = |flag: &str| args.iter().any(|arg| arg == flag);

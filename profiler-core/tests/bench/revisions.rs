@@ -4,11 +4,23 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use crate::sandbox::{FAST, GATE, Run, SLOW, Sandbox};
+use crate::sandbox::{LAX, Run, Sandbox, row};
 
 crate::tests! {
     a_revision_is_built_without_touching_the_checkout,
     the_revision_gets_its_own_code_or_what_is_shared_is_named,
+}
+
+/// Plans that call `varied` once and three times. Those counts show which code each side ran.
+const OLD: &str = "job 100 job";
+const NEW: &str = "thrice 100 job";
+
+#[track_caller]
+fn ran_old_against_new(run: Run) -> Run {
+    let report = run.json();
+    let calls = ["baseline", "now"].map(|side| &row(&report, "job > varied")[side]["calls"]);
+    assert_eq!(calls, [1.0, 3.0], "{report:#}");
+    run.exits(0)
 }
 
 /// A git repository `work/project` whose bench only hands over to one of ours, which saves building
@@ -60,7 +72,8 @@ impl Project {
     }
 
     fn against(&self, args: &str) -> Command {
-        let mut command = self.0.cli(&format!("against {args} --time 0.5 --gate {GATE} --offline"));
+        let mut command =
+            self.0.cli(&format!("against {args} --time 0.5 --gate {LAX} -f json --offline"));
         command.current_dir(self.0.path("work/project"));
         command
     }
@@ -86,16 +99,16 @@ fn the_revision_gets_its_own_code_or_what_is_shared_is_named() {
     };
     let run = |binary: &str| {
         project.hand_over_to(binary);
-        set("old", FAST);
+        set("old", OLD);
         project.commit();
-        set("new", SLOW);
+        set("new", NEW);
         Run::of(&mut project.against("HEAD"))
     };
 
     // A side with any of the three from the other's tree does not start.
     let all = "{ let all = [inner::SIDE, include_str!(env!(\"SIDE\")), include_str!(\"../link\")]; \
                assert_eq!(all, [all[0]; 3]); all[0] }";
-    assert!(!run(all).exits(1).out.contains("both sides"));
+    assert!(!ran_old_against_new(run(all)).out.contains("both sides"));
     let side = root.join("side");
     run(&format!("include_str!({side:?})"))
         .exits(2)
@@ -107,16 +120,14 @@ fn a_revision_is_built_without_touching_the_checkout() {
     let (sandbox, git) = (&project.0, |args| project.git(args));
     project.write("../../neighbour/Cargo.toml", &format!("[workspace]\n{}", package("neighbour")));
     project.write("../../neighbour/src/lib.rs", "");
-    project.hand_over_to(&format!("{:?}", sandbox.binary("old", FAST)));
+    project.hand_over_to(&format!("{:?}", sandbox.binary("old", OLD)));
     project.commit();
-    project.hand_over_to(&format!("{:?}", sandbox.binary("new", SLOW)));
+    project.hand_over_to(&format!("{:?}", sandbox.binary("new", NEW)));
     let state = || (git("status --porcelain"), git("worktree list"), git("reflog"), git("diff"));
     let before = state();
     let command = |args| project.against(args);
 
-    Run::of(&mut command("HEAD"))
-        .exits(1)
-        .says("regressed in job: varied")
+    ran_old_against_new(Run::of(&mut command("HEAD")))
         .says("neighbour, which the revision does not hold")
         .says(&git("rev-parse HEAD")[..10]);
     Run::of(&mut command("no-such-branch")).exits(2).says("does not know the revision");

@@ -147,10 +147,8 @@ fn a_cost_in_every_tenth_call_counts() {
     let mut slow = sandbox.bench("rare 60000 job", "--baseline main --measurement-time 3");
     Run::of(slow.env("GPU_PROFILE_GATE", GATE)).says("the times are means");
     let report = sandbox.report();
-    assert!(
-        row(&report, "job > varied")["change"]["percent"].as_f64().unwrap() > 500.0,
-        "{report:#}"
-    );
+    assert!(row(&report, "job")["change"]["percent"].as_f64().unwrap() > 500.0, "{report:#}");
+    assert_ne!(row(&report, "job > varied")["verdict"], "unchanged", "{report:#}");
 }
 
 fn the_peaks_are_measured_only_for_declared_work() {

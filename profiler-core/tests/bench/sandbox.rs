@@ -8,11 +8,12 @@ use gpu_profile::regression::Baseline;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// Plans in which `varied` differs 300-fold, and a gate far beyond a software driver's noise.
+/// Plans in which `varied` differs 300-fold.
 pub const FAST: &str = "job 100 job";
 pub const SLOW: &str = "job 30000 job";
-pub const GATE: &str = "900%";
-/// For runs that have to pass. On a loaded machine their intervals can reach across [`GATE`].
+/// For runs that have to fail. It is far below that change, and spares the rows that do not have it.
+pub const GATE: &str = "100%,steady=1e12%,light=1e12%,same=1e12%";
+/// For all other runs, since on a loaded machine unchanged code can double its time.
 pub const LAX: &str = "1e12%";
 
 pub const MAIN: &str = "home/gpu-profile-baselines/main.json";
@@ -71,7 +72,10 @@ impl Sandbox {
             .current_dir(&self.0)
             .env("CRITERION_HOME", self.path("home"))
             .env("XDG_CACHE_HOME", self.path("cache"))
-            .env("TMPDIR", self.path("tmp"));
+            .env("TMPDIR", self.path("tmp"))
+            // With workers, lavapipe's short passes measure how long those take to wake, and its
+            // long ones how many cores there are.
+            .env("LP_NUM_THREADS", "0");
         let inherited = env::vars_os().map(|variable| variable.0);
         for name in inherited.filter(|name| name.to_string_lossy().starts_with("GPU_PROFILE")) {
             command.env_remove(name);

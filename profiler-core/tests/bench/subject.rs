@@ -1,6 +1,7 @@
 //! The bench binary under test. Each line of its plan is `KIND ROUNDS NAME`, for one benchmark.
 //!
-//! Lines before those may ask for a `watched` device, and for `pass-timestamps` alone.
+//! Lines before those may ask for a `watched` device, and for `pass-timestamps` alone. The plan
+//! `captures` saves three of those in place of any benchmark.
 
 use std::cell::Cell;
 use std::process::ExitCode;
@@ -28,8 +29,17 @@ pub fn plan() -> Option<String> {
     fs::read_to_string(env::current_exe().ok()?.with_extension("plan")).ok()
 }
 
-pub fn run() -> ExitCode {
-    main()
+pub fn run(plan: &str) -> ExitCode {
+    if plan != "captures" {
+        return main();
+    }
+    let profiler = attach(false, wgpu::Features::all());
+    for (name, rounds, calls) in [("fast", 100, 40), ("slow", 30000, 40), ("empty", 1, 0)] {
+        let kernel = Kernel::new(profiler.device(), rounds, None);
+        (0..calls).for_each(|_| submits(&profiler, &kernel));
+        profiler.collect().unwrap().save(format!("{name}.capture")).unwrap();
+    }
+    ExitCode::SUCCESS
 }
 
 gpu_profile::bench_main! {
@@ -41,7 +51,7 @@ gpu_profile::bench_main! {
     targets = benches
 }
 
-pub fn attach(watched: bool, features: wgpu::Features) -> Profiler {
+fn attach(watched: bool, features: wgpu::Features) -> Profiler {
     let new = if watched { gpu_profile::instance } else { wgpu::Instance::new };
     let instance = new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter =
@@ -52,10 +62,10 @@ pub fn attach(watched: bool, features: wgpu::Features) -> Profiler {
     Profiler::attach(&device, &queue).unwrap()
 }
 
-pub struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
+struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
 
 impl Kernel {
-    pub fn new(device: &wgpu::Device, rounds: u32, label: Option<&str>) -> Self {
+    fn new(device: &wgpu::Device, rounds: u32, label: Option<&str>) -> Self {
         let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
         let module =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
@@ -147,7 +157,7 @@ fn in_pass(pass: &mut wgpu::ComputePass<'_>, kernel: &Kernel) {
 }
 
 #[gpu_profile]
-pub fn submits(profiler: &Profiler, kernel: &Kernel) {
+fn submits(profiler: &Profiler, kernel: &Kernel) {
     let mut encoder = profiler.device().create_command_encoder(&Default::default());
     varied(&mut encoder, kernel);
     profiler.queue().submit([encoder.finish()]);

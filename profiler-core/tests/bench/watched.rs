@@ -61,7 +61,7 @@ fn all_of_the_routine_is_timed_and_nothing_else() {
 fn work_that_outlasts_the_routine_gives_no_time() {
     let sandbox = Sandbox::new();
     sandbox.run("watched\nlibrary 100 job", "--save-baseline main").exits(0);
-    let late = sandbox.gated("watched\nlate 100 job", "--baseline main").exits(2);
+    let late = sandbox.laxly_gated("watched\nlate 100 job", "--baseline main").exits(2);
     late.says("after the routine had returned");
     assert_eq!(row(&sandbox.report(), "job")["verdict"], "not-measured");
 }
