@@ -32,7 +32,7 @@ struct Shape {
     frames: u32,
 }
 
-const SHAPES: [Shape; 3] = [
+const SHAPES: [Shape; 4] = [
     Shape {
         name: "12 passes in 5 functions",
         functions: &[1, 4, 3, 2, 2],
@@ -40,6 +40,12 @@ const SHAPES: [Shape; 3] = [
         frames: 36,
     },
     Shape { name: "1 pass", functions: &[1], period: Duration::from_millis(4), frames: 36 },
+    Shape {
+        name: "12 passes in 5 functions, 60 times a second",
+        functions: &[1, 4, 3, 2, 2],
+        period: Duration::from_micros(16_667),
+        frames: 9,
+    },
     // wgpu alone takes over 10 ms for such a frame.
     Shape {
         name: "1,000 passes in 1,000 calls",
