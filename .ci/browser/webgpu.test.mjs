@@ -129,13 +129,13 @@ for (const device of ["watched", "plain"]) {
   });
 }
 
-// A pass for each of 600 dispatches in a frame, which is more than one query set can keep up with.
+// A pass for each of 1,200 dispatches in a frame. One query set is too small for two such frames.
 for (const [name, firstBad] of [["is used once the browser has accepted it", Infinity], ["that fails is never used", 1]]) {
   onExample(`a further query set ${name}`, async page => {
-    await page.fill("#steps", "300");
+    await page.fill("#steps", "600");
     await page.evaluate(() => void (GPUComputePassEncoder.prototype.dispatchWorkgroups = () => {}));
     await spy(page, firstBad);
-    assert.match(await press(page, "#profile"), /• stir.* 6,000 /);
+    assert.match(await press(page, "#profile"), /• stir.* 12,000 /);
     const { made, used } = await counts(page);
     assert.ok(firstBad === 1 ? made > 1 && used === 1 : used > 1, `${used} of ${made} query sets were used`);
   });
