@@ -64,9 +64,8 @@ impl Profiler {
         Ok(self.shared().gather_after_wait(unsubmitted))
     }
 
-    /// Returns what has arrived, without waiting. Call it in every frame. Results come about 50 ms
-    /// after their work, or three frames if that is longer. Short frames come several at a time, with
-    /// empty timelines in between.
+    /// Returns what has arrived, without waiting. Call it in every frame: most calls give an empty
+    /// timeline, and about every 50 ms one gives the frames since the last.
     ///
     /// Results travel with your own submissions. It polls the device and submits only when they are
     /// overdue: if nothing was recorded since its last call, or recorded submissions are over 100 ms

@@ -89,8 +89,6 @@ pub(crate) struct Collector {
     pub info: Mutex<DeviceInfo>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
-    /// The nanoseconds that the latest readback took to arrive.
-    pub(super) latency: AtomicU64,
     state: Mutex<State>,
 }
 
@@ -110,9 +108,8 @@ impl Collector {
             recorder.last_id.store(before.recorder.last_id.load(Relaxed), Relaxed);
         }
         let (info, state) = (Mutex::new(info), Mutex::new(state));
-        let (id_when_late, latency) = Default::default();
         let collector =
-            Arc::new(Self { recorder, device, output, info, id_when_late, latency, state });
+            Arc::new(Self { recorder, device, output, info, id_when_late: 0.into(), state });
         let weak = Arc::downgrade(&collector);
         let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
         let _ = collector.recorder.drain.set(Box::new(drain));

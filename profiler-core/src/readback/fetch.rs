@@ -15,21 +15,13 @@ use crate::record::recorder::Gpu;
 use crate::record::slots::{Stamp, WITNESS_BYTES};
 use crate::wgpu;
 
-/// The most nanoseconds between two readbacks. One costs the host as much as several passes, so it
-/// should serve many frames.
+/// The nanoseconds between two readbacks. One costs the host as much as several passes, so it should
+/// serve many frames.
 pub(super) const INTERVAL: u64 = 45_000_000;
-/// The least, which at 60 frames a second is a readback in each.
-const MIN_INTERVAL: u64 = 12_000_000;
-/// The time to the next attempt after finding that no work was complete.
+/// The same after finding that no work was complete.
 const RETRY: u64 = 5_000_000;
 const SERIALS: u64 = 256;
 const MAX_SPARE_BUFFERS: usize = 4;
-
-/// The time to the next readback, if the last took `latency` to arrive. That is about a frame, and
-/// results wait three frames on top of the interval. So long frames get a shorter one.
-fn interval(latency: u64) -> u64 {
-    (INTERVAL + MIN_INTERVAL).saturating_sub(3 * latency).clamp(MIN_INTERVAL, INTERVAL)
-}
 
 /// What a readback puts into an encoder. Each buffer comes with an offset.
 pub(crate) enum Command<'a> {
@@ -58,7 +50,6 @@ pub(crate) struct Readback {
     buffers: Option<Buffers>,
     /// It has a submission of its own, so nothing of the user's can be the cause of a failure.
     own: bool,
-    began: u64,
 }
 
 impl Readback {
@@ -74,7 +65,7 @@ impl Readback {
     pub fn ride(collector: &Arc<Collector>, encode: impl FnMut(Command<'_>)) -> Option<Self> {
         let now = clock::now();
         let next = &collector.recorder.readback_at;
-        next.store(now + interval(collector.latency.load(Relaxed)), Relaxed);
+        next.store(now + INTERVAL, Relaxed);
         let Some(mut readback) = Self::plan(collector, None, false, now) else {
             next.store(now + RETRY, Relaxed);
             return None;
@@ -109,7 +100,7 @@ impl Readback {
             return None;
         };
         let buffers = state.spare.pop();
-        Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own, began: now })
+        Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own })
     }
 
     fn encode(&mut self, gpu: &Gpu, mut encode: impl FnMut(Command<'_>)) -> Option<()> {
@@ -198,10 +189,8 @@ impl Readback {
             return None;
         }
         let mut buffers = Some(buffers).filter(|_| reusable);
-        let now = clock::now();
-        self.collector.latency.store(now.saturating_sub(self.began), Relaxed);
         self.end(|state, plan, collector| {
-            if state.batches.land(plan, &data, now, &mut state.tree) {
+            if state.batches.land(plan, &data, clock::now(), &mut state.tree) {
                 collector.recorder.hasten_readback();
             }
             if state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {

@@ -127,21 +127,6 @@ fn in_slow_frames_try_collect_leaves_the_polling_to_the_program() {
 }
 
 #[test]
-fn slow_frames_each_bring_results() {
-    each_source(|gpu| {
-        let profiler = gpu.attach();
-        let frame = |_| {
-            gpu.run(|encoder| leaf(encoder, gpu));
-            std::thread::sleep(Duration::from_millis(16));
-            gpu.wait();
-            profiler.try_collect().functions("leaf").count()
-        };
-        let calls: Vec<_> = (0..16).map(frame).collect();
-        assert!(calls[8..].iter().all(|&calls| calls > 0), "{calls:?}");
-    });
-}
-
-#[test]
 fn a_frame_loop_gets_every_span_without_waiting() {
     each_kind(|gpu| {
         let profiler = gpu.attach();
