@@ -4,12 +4,14 @@
 //!
 //! The methods take turns in every round, and each figure is the median of the rounds' differences.
 
+mod contender;
 mod frames;
 mod gpu_time;
 mod idle;
 mod methods;
 mod sampling;
 mod scaling;
+mod scene;
 mod threads;
 
 use support::Gpu;
