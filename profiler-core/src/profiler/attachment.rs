@@ -149,11 +149,10 @@ mod tests {
     use super::query_set_cap;
 
     #[test]
-    fn metal_stays_under_its_limit_with_room_for_40_000_passes() {
+    fn metal_and_browsers_stay_under_metals_limit() {
         assert_eq!(query_set_cap("metal", None), 24);
         assert_eq!(query_set_cap("webgpu", Some(1000)), 24);
         assert_eq!(query_set_cap("metal", Some(3)), 3);
         assert_eq!(query_set_cap("vulkan", None), 256);
-        assert!(query_set_cap("metal", None) * crate::record::slots::SET_SLOTS as usize >= 80_000);
     }
 }

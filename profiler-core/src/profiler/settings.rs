@@ -126,7 +126,8 @@ impl Settings {
     }
 
     /// How many query sets may exist, each good for 2,048 passes whose work is not yet complete.
-    /// Passes beyond that run untimed and are counted.
+    /// Up to an eighth of them are made for 128, which is faster. Passes beyond all that run untimed
+    /// and are counted.
     ///
     /// The default is 256. On Metal and in the browser it is never more than 24.
     pub fn max_query_sets(mut self, sets: usize) -> Self {

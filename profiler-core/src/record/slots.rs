@@ -23,7 +23,27 @@ pub(crate) enum Query {
     Invocations,
 }
 
+/// What a set holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// One page of timestamps. These are lent first, since wgpu goes through all of a set's slots for
+    /// each render pass: 3 µs for a full set.
+    Small,
+    Full(Query),
+}
+
+impl Kind {
+    fn slots(self) -> u32 {
+        if self == Self::Small { PAGE_SLOTS } else { SET_SLOTS }
+    }
+
+    fn index(self) -> usize {
+        if let Self::Full(query) = self { query as usize } else { 2 }
+    }
+}
+
 pub(crate) struct Set {
+    kind: Kind,
     pub queries: Local<wgpu::QuerySet>,
     /// A cell for each slot, all ones until an encoder clears it to show that it ran.
     ///
@@ -34,27 +54,27 @@ pub(crate) struct Set {
 
 impl Set {
     #[cfg(not(target_family = "wasm"))]
-    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, query: Query) -> Option<Self> {
-        crate::platform::errors::contained(device, || Self::unchecked(device, queue, query))
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue, kind: Kind) -> Option<Self> {
+        crate::platform::errors::contained(device, || Self::unchecked(device, queue, kind))
     }
 
     /// Call it inside error scopes.
-    pub fn unchecked(device: &wgpu::Device, queue: &wgpu::Queue, query: Query) -> Self {
-        let ty = match query {
-            Query::Timestamp => wgpu::QueryType::Timestamp,
-            Query::Invocations => wgpu::QueryType::PipelineStatistics(
+    pub fn unchecked(device: &wgpu::Device, queue: &wgpu::Queue, kind: Kind) -> Self {
+        let ty = match kind {
+            Kind::Small | Kind::Full(Query::Timestamp) => wgpu::QueryType::Timestamp,
+            Kind::Full(Query::Invocations) => wgpu::QueryType::PipelineStatistics(
                 wgpu::PipelineStatisticsTypes::COMPUTE_SHADER_INVOCATIONS,
             ),
         };
-        let (label, size) = (Some("gpu-profile"), u64::from(SET_SLOTS) * WITNESS_BYTES);
-        let queries =
-            device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count: SET_SLOTS });
+        let (label, count) = (Some("gpu-profile"), kind.slots());
+        let queries = device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count });
+        let size = u64::from(count) * WITNESS_BYTES;
         let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
         let witnesses = device.create_buffer(&descriptor);
         // A lost device makes invalid objects without an error. This use of one raises it.
         queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
-        Self { queries: Local::new(queries), witnesses: Local::new(witnesses) }
+        Self { kind, queries: Local::new(queries), witnesses: Local::new(witnesses) }
     }
 }
 
@@ -112,10 +132,10 @@ impl Stock {
 
 #[derive(Default)]
 pub(crate) struct Pool {
-    sets: Vec<(Arc<Set>, Query)>,
+    sets: Vec<Arc<Set>>,
     pages: Vec<Page>,
-    /// The free pages of each kind of query.
-    free: [Vec<u32>; 2],
+    /// The free pages of each kind of set.
+    free: [Vec<u32>; 3],
 }
 
 impl Pool {
@@ -123,16 +143,29 @@ impl Pool {
         self.sets.len()
     }
 
-    pub fn add(&mut self, set: Set, query: Query) {
+    pub fn add(&mut self, set: Set) {
         let first = self.pages.len() as u32;
         self.pages.resize_with((first + SET_SLOTS / PAGE_SLOTS) as usize, Page::default);
         // Last in line, since slots that have been written before need no witness.
-        self.free[query as usize].splice(..0, (first..self.pages.len() as u32).rev());
-        self.sets.push((Arc::new(set), query));
+        let pages = first..first + set.kind.slots() / PAGE_SLOTS;
+        self.free[set.kind.index()].splice(..0, pages.rev());
+        self.sets.push(Arc::new(set));
     }
 
-    pub fn free_pages(&self, query: Query) -> u32 {
-        self.free[query as usize].len() as u32
+    pub fn free_pages(&self, kind: Kind) -> u32 {
+        self.free[kind.index()].len() as u32
+    }
+
+    /// The set to add, of `most` in all, so that each of so many logs could have a new page.
+    ///
+    /// Small sets come on top of that, and are at most an eighth of `most`.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn lacks(&self, logs: u32, invocations: bool, most: usize) -> Option<Kind> {
+        let full = [Query::Timestamp, Query::Invocations].map(Kind::Full);
+        let mut full = full.into_iter().take(1 + usize::from(invocations));
+        let wants_small = self.sets() <= most / 8 && self.free_pages(Kind::Small) == 0;
+        let kind = full.find(|&kind| self.free_pages(kind) < logs);
+        kind.or(wants_small.then_some(Kind::Small)).filter(|_| self.sets() < most)
     }
 
     /// No slot of the present sets is lent again.
@@ -143,11 +176,12 @@ impl Pool {
     }
 
     pub fn stamp(&self, slot: Slot) -> Option<Stamp> {
-        Some(Stamp { set: self.sets.get((slot / SET_SLOTS) as usize)?.0.clone(), slot })
+        Some(Stamp { set: self.sets.get((slot / SET_SLOTS) as usize)?.clone(), slot })
     }
 
     pub fn lend_page(&mut self, query: Query) -> Option<Stock> {
-        let number = self.free[query as usize].pop()?;
+        let small = (query == Query::Timestamp).then(|| self.free[Kind::Small.index()].pop());
+        let number = small.flatten().or_else(|| self.free[Kind::Full(query).index()].pop())?;
         let Stamp { set, slot } = self.stamp(number * PAGE_SLOTS)?;
         let page = &mut self.pages[number as usize];
         page.lent += PAGE_SLOTS;
@@ -169,9 +203,46 @@ impl Pool {
             }
             page.lent -= end - slots.start;
             if page.lent == 0 {
-                self.free[self.sets[(slots.start / SET_SLOTS) as usize].1 as usize].push(number);
+                self.free[self.sets[(slots.start / SET_SLOTS) as usize].kind.index()].push(number);
             }
             slots.start = end;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Lends pages until there are none, and adds each set that is asked for.
+    fn exhaust(most: usize) -> (Pool, Vec<Stock>) {
+        let (device, queue) = crate::platform::versions::test_device();
+        let (mut pool, mut pages) = (Pool::default(), Vec::new());
+        loop {
+            while let Some(kind) = pool.lacks(1, false, most) {
+                pool.add(Set::new(&device, &queue, kind).unwrap());
+            }
+            let Some(page) = pool.lend_page(Query::Timestamp) else { return (pool, pages) };
+            pages.push(page);
+        }
+    }
+
+    #[test]
+    fn the_first_pages_are_sets_of_their_own_within_the_limit() {
+        for (most, small) in [(1, 0), (7, 0), (8, 1), (24, 3)] {
+            let (pool, pages) = exhaust(most);
+            let mut expected = vec![Kind::Small; small];
+            expected.resize(small + 16 * (most - small), Kind::Full(Query::Timestamp));
+            assert_eq!(Vec::from_iter(pages.iter().map(|page| page.set.kind)), expected);
+            assert_eq!(pool.sets(), most);
+        }
+    }
+
+    #[test]
+    fn after_a_burst_small_sets_are_lent_first_again() {
+        let (mut pool, pages) = exhaust(16);
+        pages.into_iter().for_each(|page| pool.take_rest(page));
+        let kinds = [(); 3].map(|()| pool.lend_page(Query::Timestamp).unwrap().set.kind);
+        assert_eq!(kinds, [Kind::Small, Kind::Small, Kind::Full(Query::Timestamp)]);
     }
 }

@@ -8,10 +8,13 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
-use super::slots::{PAGE_SLOTS, Pool, Query, SET_SLOTS, Set, Stock};
+use super::slots::{Kind, PAGE_SLOTS, Pool, Query, SET_SLOTS, Set, Stock};
 use crate::platform::errors::ErrorScopes;
 use crate::platform::sync::{Local, lock};
 use crate::wgpu;
+
+/// Small sets spare only native wgpu some work.
+const FULL: Kind = Kind::Full(Query::Timestamp);
 
 type Verdict = Local<Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>>;
 
@@ -20,7 +23,7 @@ fn order(
     queue: &wgpu::Queue,
 ) -> (Set, impl Future<Output = Option<wgpu::Error>> + use<>) {
     let scopes = ErrorScopes::open(device);
-    (Set::unchecked(device, queue, Query::Timestamp), scopes.close())
+    (Set::unchecked(device, queue, FULL), scopes.close())
 }
 
 /// A set that the browser has accepted.
@@ -64,7 +67,7 @@ impl Supply {
     pub fn begin_with(&mut self, pool: &mut Pool, set: Option<Set>) {
         let Some(set) = set else { return self.exhausted = true };
         lock(&self.keeper.0).push(set.queries.clone());
-        pool.add(set, Query::Timestamp);
+        pool.add(set);
     }
 
     /// Adds the sets that were accepted, and asks for more until a whole one is spare.
@@ -81,7 +84,7 @@ impl Supply {
             let Poll::Ready(error) = polled else { return true };
             (self.exhausted, self.shortfall) = (self.exhausted || error.is_some(), 0);
             match (set.take(), error) {
-                (Some(set), None) => pool.add(set, Query::Timestamp),
+                (Some(set), None) => pool.add(set),
                 (None, Some(_)) => {
                     pool.withdraw_all();
                     *stock = None;
@@ -90,8 +93,7 @@ impl Supply {
             }
             false
         });
-        let spare =
-            pool.free_pages(Query::Timestamp) * PAGE_SLOTS + stock.as_ref().map_or(0, Stock::len);
+        let spare = pool.free_pages(FULL) * PAGE_SLOTS + stock.as_ref().map_or(0, Stock::len);
         if spare == 0 {
             self.shortfall = self.shortfall.saturating_add(2);
         }
@@ -105,7 +107,7 @@ impl Supply {
         lock(&self.keeper.0).push(set.queries.clone());
         // `attach` cannot wait, and work that follows it at once has to be timed.
         let waiting = if pool.sets() == 0 {
-            pool.add(set, Query::Timestamp);
+            pool.add(set);
             None
         } else {
             Some(set)

@@ -106,10 +106,13 @@ impl Recorder {
         }
     }
 
-    /// Whether there may be another set, and each log could not have a new page without it.
-    fn wants_set(&self, pool: &super::slots::Pool, query: Query) -> bool {
-        pool.free_pages(query) < self.used_logs.load(Relaxed).count_ones().max(1)
-            && pool.sets() < self.policy.max_sets
+    /// Sets `needs_set`, and says which set that is.
+    #[cfg(not(target_family = "wasm"))]
+    fn review_sets(&self, pool: &super::slots::Pool) -> Option<super::slots::Kind> {
+        let logs = self.used_logs.load(Relaxed).count_ones().max(1);
+        let kind = pool.lacks(logs, self.policy.invocations, self.policy.max_sets);
+        self.needs_set.store(kind.is_some(), Relaxed);
+        kind
     }
 
     /// `needs_set` stays set, since sets arrive at any time. No callback runs inside a wgpu call here.
@@ -134,18 +137,16 @@ impl Recorder {
             return;
         }
         let turn = lock(&self.growing);
-        let queries = [Query::Timestamp, Query::Invocations];
-        for query in queries.into_iter().take(1 + usize::from(self.policy.invocations)) {
-            let wanted = self.wants_set(&self.common().pool, query);
-            let gpu = self.gpu().filter(|_| wanted);
-            if let Some(set) = gpu.and_then(|gpu| Set::new(&gpu.device, &gpu.queue, query)) {
-                let mut common = self.common();
-                if !self.is_detached() {
-                    common.pool.add(set, query);
-                }
+        let next = || self.review_sets(&self.common().pool);
+        while let Some(kind) = next() {
+            let set = self.gpu().and_then(|gpu| Set::new(&gpu.device, &gpu.queue, kind));
+            let mut common = self.common();
+            if set.is_none() || self.is_detached() {
+                self.needs_set.store(false, Relaxed);
+                break;
             }
+            set.into_iter().for_each(|set| common.pool.add(set));
         }
-        self.needs_set.store(false, Relaxed);
         drop(turn);
         GROWING.set(false);
     }
@@ -182,7 +183,7 @@ impl Writer<'_> {
     }
 
     /// The first of `count` adjacent slots, and the first of them that was never written.
-    #[inline]
+    #[inline(always)]
     pub fn lend(&mut self, query: Query, count: u32) -> Option<(Stamp, Option<Slot>)> {
         if self.stocks[query as usize].as_ref().is_none_or(|stock| stock.len() < count) {
             self.restock(query);
@@ -197,9 +198,8 @@ impl Writer<'_> {
         let common = &mut *recorder.common();
         stock.take().into_iter().for_each(|old| common.pool.take_rest(old));
         *stock = common.pool.lend_page(query);
-        if recorder.wants_set(&common.pool, query) {
-            recorder.needs_set.store(true, Relaxed);
-        }
+        #[cfg(not(target_family = "wasm"))]
+        recorder.review_sets(&common.pool);
         common.unread_slots += PAGE_SLOTS;
         let quarter = (recorder.policy.max_sets as u32).saturating_mul(SET_SLOTS / 4);
         if common.unread_slots >= MAX_UNREAD_SLOTS.min(quarter) {

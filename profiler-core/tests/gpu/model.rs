@@ -40,8 +40,10 @@ fn run(seed: u64, kind: Kind) {
     let mut random = fastrand::Rng::with_seed(seed);
     let gpu = Gpu::new(kind);
     let one_in = [1, 1, 3][random.usize(..3)];
+    // From 8 on, some of the sets are small ones.
+    let sets = [2, 16][seed as usize % 2];
     let settings =
-        Settings::new().max_query_sets(2).light_mode(random.bool()).sample_one_in(one_in);
+        Settings::new().max_query_sets(sets).light_mode(random.bool()).sample_one_in(one_in);
     let profiler = gpu.attach_with(settings);
 
     let (mut open, mut timeline) = (Vec::<Open>::new(), Timeline::default());

@@ -14,7 +14,7 @@ use super::watch::{Shader, Subject, label, remember};
 use crate::platform::sync::lock;
 use crate::platform::versions::reused_identity;
 use crate::readback::collect::calling_back;
-use crate::record::slots::SET_SLOTS;
+use crate::record::slots::PAGE_SLOTS;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
@@ -180,7 +180,7 @@ impl DeviceInterface for Device {
 
     fn create_query_set(&self, descriptor: &wgpu::QuerySetDescriptor<'_>) -> DispatchQuerySet {
         let set = self.inner.create_query_set(descriptor);
-        if let (Role::Own(sets), SET_SLOTS) = (&self.role, descriptor.count) {
+        if let (Role::Own(sets), PAGE_SLOTS..) = (&self.role, descriptor.count) {
             lock(&sets.0).push(set.clone());
         }
         set
