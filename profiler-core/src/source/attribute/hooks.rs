@@ -3,7 +3,7 @@
 //! The user's call stays theirs. Only its descriptor's `timestamp_writes` are filled in.
 
 use super::call::hands_encoder_to;
-use super::plain::{self, Found, KnownEncoder};
+use super::plain::{self, KnownEncoder};
 use crate::platform::versions::{Encodes, has_open_pass, identity};
 use crate::readback::fetch::Readback;
 use crate::record::batch::{Batch, PassStamps, pass_name};
@@ -55,7 +55,7 @@ pub fn is_shadowed<T>(_: [T; 0]) -> bool {
 
 /// What is kept from before a pass is opened until after.
 struct Timing {
-    found: Found,
+    encoder: Box<KnownEncoder>,
     stamps: Option<PassStamps>,
 }
 
@@ -67,11 +67,11 @@ fn record(
     has_own_timestamps: bool,
 ) -> Option<Timing> {
     // Beside an open pass the user's call is an error, which must stay as it is.
-    if encoder.as_custom::<Encoder>().is_some() || has_open_pass(encoder) {
+    if has_open_pass(encoder) {
         return None;
     }
     let mut known = KnownEncoder::take(encoder)?;
-    let found = known.found.clone();
+    let KnownEncoder { found, batch, .. } = &mut *known;
     let recorder = &found.collector.recorder;
     let mut log = recorder.lock_with_slots();
     let owner = thread::with(|thread| thread.owner(recorder, &mut log))?;
@@ -79,13 +79,12 @@ fn record(
     if status != Status::Recorded {
         log.leave_out(span, status);
         log.finish();
-        known.batch.iter_mut().for_each(Batch::skip);
-        known.remember();
-        return Some(Timing { found, stamps: None });
+        batch.iter_mut().for_each(Batch::skip);
+        return Some(Timing { encoder: known, stamps: None });
     }
 
     let mut ticket = None;
-    let batch = known.batch.get_or_insert_with(|| {
+    let batch = batch.get_or_insert_with(|| {
         let new = Batch::new(recorder, &mut log);
         ticket = Some(new.1);
         new.0
@@ -106,7 +105,6 @@ fn record(
     });
     plain::finish(log, batch, encoder);
     ticket.into_iter().for_each(|ticket| encoder.on_submitted_work_done(plain::when_done(ticket)));
-    known.remember();
 
     // Wherever a pass can begin, so can a readback.
     if found.allowed.is_ok()
@@ -115,7 +113,7 @@ fn record(
     {
         encoder.on_submitted_work_done(|| _ = readback.map());
     }
-    Some(Timing { found, stamps: stamps.ok() })
+    Some(Timing { encoder: known, stamps: stamps.ok() })
 }
 
 macro_rules! hook {
@@ -137,7 +135,7 @@ macro_rules! hook {
                 let mut descriptor = self.descriptor.clone();
                 if !is_shadowed && !R::is_or_holds_reference() {
                     hands_encoder_to(concat!("begin_", stringify!($writes), "_pass"));
-                } else if is_recording() {
+                } else if is_recording() && receiver.encoder().as_custom::<Encoder>().is_none() {
                     let name = pass_name(descriptor.label, $name);
                     self.timing =
                         record(receiver.encoder(), name, descriptor.timestamp_writes.is_some());
@@ -148,11 +146,12 @@ macro_rules! hook {
                 descriptor
             }
 
-            /// Remembers the pass's device, for a bracket inside it.
+            /// Remembers the encoder, for its next pass and for a bracket inside this one.
             pub fn after(self, pass: &wgpu::$pass<'_>) {
-                if let Some(Timing { found, .. }) = self.timing {
+                if let Some(Timing { mut encoder, .. }) = self.timing {
                     let is_multiview: fn(&wgpu::$descriptor<'_>) -> bool = $is_multiview;
-                    plain::remember_pass(identity(pass), found, is_multiview(self.descriptor));
+                    encoder.pass = Some((identity(pass), is_multiview(self.descriptor)));
+                    encoder.remember();
                 }
             }
         }

@@ -16,7 +16,7 @@ use crate::record::thread::{self, Bound};
 use crate::record::writer::Writer;
 use crate::{Reason, wgpu};
 
-/// At least so many of its latest encoders and passes does a thread remember.
+/// At least so many of its latest encoders does a thread remember.
 const REMEMBERED: usize = 8;
 
 /// The profilers of plain devices.
@@ -63,75 +63,67 @@ pub(super) struct KnownEncoder {
     pin: EncoderPin,
     pub found: Found,
     pub batch: Option<Batch>,
+    /// The identity of its latest pass, and whether that has several views.
+    pub pass: Option<(u64, bool)>,
 }
 
-struct KnownPass {
-    identity: u64,
-    found: Found,
-    is_multiview: bool,
-}
-
-thread_local! {
-    static ENCODERS: RefCell<Vec<KnownEncoder>> = const { RefCell::new(Vec::new()) };
-    static PASSES: RefCell<Vec<KnownPass>> = const { RefCell::new(Vec::new()) };
-}
+// Boxed, since each pass takes its encoder out and puts it back.
+thread_local!(static ENCODERS: RefCell<Vec<Box<KnownEncoder>>> = const { RefCell::new(Vec::new()) });
 
 impl KnownEncoder {
     /// Takes the encoder out of the thread's memory, or else finds its profiler.
     #[inline]
-    pub fn take(encoder: &wgpu::CommandEncoder) -> Option<Self> {
+    pub fn take(encoder: &wgpu::CommandEncoder) -> Option<Box<Self>> {
         let identity = identity(encoder);
         let known = ENCODERS.try_with(|known| {
             let known = &mut *known.borrow_mut();
             let place = known.iter().rposition(|known| known.identity == identity)?;
             if place + 1 == known.len() { known.pop() } else { Some(known.remove(place)) }
         });
-        let is_it = |known: &Self| {
-            let recorder = &known.found.collector.recorder;
-            let is_bound = |thread: &mut thread::Thread| matches!(&thread.bound, Bound::To { recorder: bound, .. } if bound.id == recorder.id);
-            match (recorder.is_detached(), recorder.policy.by_binding) {
-                (true, _) => false,
-                (_, true) => thread::with(is_bound) == Some(true),
-                _ => known.pin.holds(encoder, || recorder.gpu().map(|gpu| gpu.device.clone())),
-            }
-        };
-        known.ok().flatten().filter(is_it).or_else(|| {
-            let found = find(|device| owns_encoder(device, encoder))?;
-            Some(Self { identity, pin: EncoderPin::new(encoder), found, batch: None })
-        })
+        known.ok().flatten().filter(|known| known.is(encoder)).or_else(|| Self::new(encoder))
+    }
+
+    #[inline(never)]
+    fn new(encoder: &wgpu::CommandEncoder) -> Option<Box<Self>> {
+        let found = find(|device| owns_encoder(device, encoder))?;
+        let (identity, pin) = (identity(encoder), EncoderPin::new(encoder));
+        Some(Box::new(Self { identity, pin, found, batch: None, pass: None }))
+    }
+
+    /// Whether an encoder of the same identity is this one, and still has the same profiler.
+    #[inline]
+    fn is(&self, encoder: &wgpu::CommandEncoder) -> bool {
+        let recorder = &self.found.collector.recorder;
+        let is_bound = |thread: &mut thread::Thread| matches!(&thread.bound, Bound::To { recorder: bound, .. } if bound.id == recorder.id);
+        match (recorder.is_detached(), recorder.policy.by_binding) {
+            (true, _) => false,
+            (_, true) => thread::with(is_bound) == Some(true),
+            _ => self.pin.holds(encoder, || recorder.gpu().map(|gpu| gpu.device.clone())),
+        }
     }
 
     #[inline]
-    pub fn remember(self) {
+    pub fn remember(self: Box<Self>) {
         if self.found.allowed.is_ok() {
-            let _ = ENCODERS.try_with(|known| push(&mut known.borrow_mut(), self));
+            let _ = ENCODERS.try_with(|known| {
+                let known = &mut *known.borrow_mut();
+                if known.len() == 2 * REMEMBERED {
+                    known.drain(..REMEMBERED);
+                }
+                known.push(self);
+            });
         }
     }
 }
 
-#[inline]
-fn push<T>(known: &mut Vec<T>, new: T) {
-    if known.len() == 2 * REMEMBERED {
-        known.drain(..REMEMBERED);
-    }
-    known.push(new);
-}
-
-#[inline]
-pub(super) fn remember_pass(identity: u64, found: Found, is_multiview: bool) {
-    let _ = PASSES.try_with(|known| {
-        push(&mut known.borrow_mut(), KnownPass { identity, found, is_multiview })
-    });
-}
-
 /// The profiler of a pass that a hook opened on this thread, and whether it has several views.
 pub(super) fn known_pass(identity: u64) -> Option<(Found, bool)> {
-    let find = |known: &RefCell<Vec<KnownPass>>| {
-        let known = known.borrow();
-        let pass = known.iter().rfind(|pass| pass.identity == identity)?;
-        Some((pass.found.clone(), pass.is_multiview))
+    let of_it = |known: &KnownEncoder| {
+        let (_, is_multiview) = known.pass.filter(|pass| pass.0 == identity)?;
+        Some((known.found.clone(), is_multiview))
     };
-    PASSES.try_with(find).ok()?.filter(|(found, _)| !found.collector.recorder.is_detached())
+    let found = ENCODERS.try_with(|all| all.borrow().iter().rev().find_map(|known| of_it(known)));
+    found.ok()?.filter(|(found, _)| !found.collector.recorder.is_detached())
 }
 
 /// What to give `on_submitted_work_done`.
