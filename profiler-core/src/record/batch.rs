@@ -22,6 +22,7 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
+    #[inline(always)]
     pub fn done(mut self, at: u64) {
         self.end(|batch| Record::Done { batch, at });
     }
@@ -31,6 +32,7 @@ impl Ticket {
         self.end(|batch| Record::Dropped { batch, reason: Reason::NeverWritten });
     }
 
+    #[inline(always)]
     fn end(&mut self, record: impl FnOnce(Id) -> Record) {
         let batch = std::mem::take(&mut self.batch);
         if batch != 0 && !self.recorder.is_detached() {
@@ -105,6 +107,7 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
+    #[inline(always)]
     pub fn new(recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> (Self, Ticket) {
         let (id, start) = (log.new_id(), clock::now());
         log.push_with(|| Record::Batch { id, start });
@@ -161,7 +164,7 @@ impl Batch {
     }
 
     /// The timestamps around a pass or a run of copies. With `may_share`, light mode applies.
-    #[inline]
+    #[inline(always)]
     pub fn pair(
         &mut self,
         log: &mut Writer<'_>,
@@ -227,7 +230,7 @@ impl Batch {
 
 impl Writer<'_> {
     /// Opens the span of a pass or a group, which must be released.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, parent: Parent, kind: SpanKind, name: &str, start: u64) -> Parent {
         let (id, name) = (self.new_id(), self.records.add_text(name));
         self.push_with(|| Record::Open { id, parent, start, kind, name });
@@ -236,7 +239,7 @@ impl Writer<'_> {
 
     /// Makes the pass that was opened at this place in the log a [`Record::Pass`], unless it has been
     /// read by now. Returns whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn close_in_place(
         &mut self,
         place: usize,

@@ -71,7 +71,7 @@ impl Thread {
     }
 
     /// Begins a call, and returns its token.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, site: &'static Callsite, generics: &'static str) -> u64 {
         self.wake();
         // The empty name is a scope's, and also the note for what is no function.
@@ -132,7 +132,7 @@ impl Thread {
     }
 
     /// Places the running calls with the recorder whose log this is.
-    #[inline]
+    #[inline(always)]
     pub fn owner(&mut self, recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> Owner {
         self.wake();
         self.sign(log);
@@ -154,6 +154,7 @@ impl Thread {
     }
 
     /// What stands above this thread's top-level call: nothing, or another thread's call.
+    #[inline(always)]
     fn outermost(&self, log: &Writer<'_>) -> Standing {
         let (mut span, mut kernels) = (Parent::default(), log.recorder.policy.kernels);
         if let Bound::To { recorder, stream, kernels: wanted, .. } = &self.bound
@@ -232,6 +233,7 @@ impl Thread {
 }
 
 /// Ends the call with this token, and any scope in it that is still open.
+#[inline(always)]
 pub(crate) fn exit(token: u64) {
     let end = clock::now();
     let grown = thread::with(|thread| {
@@ -264,6 +266,7 @@ fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
 }
 
 /// Decides whether a call is recorded, given how its caller stands, and opens its span if so.
+#[inline(always)]
 fn place(
     frame: &mut Frame,
     caller: Standing,
@@ -308,7 +311,7 @@ fn only_running_call(recorder: &Recorder, site: &Callsite) -> Option<Standing> {
     })
 }
 
-#[inline]
+#[inline(always)]
 fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     let (filter, site) = (&log.recorder.policy.filter, frame.site);
     if caller.span.stream != 0 {

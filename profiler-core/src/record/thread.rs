@@ -1,6 +1,7 @@
 //! What each thread keeps: its running calls, and the profiler that it is bound to.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -99,17 +100,14 @@ pub(crate) struct Thread {
     last_token: u64,
 }
 
-thread_local!(static THREAD: RefCell<Thread> = RefCell::new(Thread::new()));
+// The `Rc` lets the work run outside `try_with`, and so be inlined into its caller.
+thread_local!(static THREAD: Rc<RefCell<Thread>> = Rc::new(RefCell::new(Thread::new())));
 
 /// `None` on a thread that is ending.
 #[inline(always)]
 pub(crate) fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    let mut result = None;
-    let _ = THREAD.try_with(
-        #[inline(always)]
-        |thread| result = thread.try_borrow_mut().ok().map(|mut thread| work(&mut thread)),
-    );
-    result
+    let thread = THREAD.try_with(Rc::clone).ok()?;
+    Some(work(&mut *thread.try_borrow_mut().ok()?))
 }
 
 /// The top bit stays clear, since it marks a dormant call's token.

@@ -92,15 +92,19 @@ impl Details {
     }
 
     /// Begins a call, and returns its token.
-    #[inline]
     pub(super) fn begin(self, site: &'static Callsite, generics: &'static str) -> Option<u64> {
-        thread::with(|thread| {
-            let token = thread.enter(site, generics);
-            self.apply(thread);
-            thread.share();
-            token
-        })
+        begin(site, generics, Some(self))
     }
+}
+
+#[inline(always)]
+fn begin(site: &'static Callsite, generics: &'static str, details: Option<Details>) -> Option<u64> {
+    thread::with(|thread| {
+        let token = thread.enter(site, generics);
+        details.into_iter().for_each(|details| details.apply(thread));
+        thread.share();
+        token
+    })
 }
 
 /// Ends a call when it is dropped.
@@ -122,7 +126,10 @@ impl Call {
 
     #[inline(never)]
     fn enter_slowly(site: &'static Callsite, generics: &'static str) -> Self {
-        Self::enter_with(site, generics, Details::wanted())
+        if !is_recording() {
+            return Self::enter_with(site, generics, None);
+        }
+        Self { token: begin(site, generics, None).unwrap_or(NONE) }
     }
 
     /// The same, with computed options.

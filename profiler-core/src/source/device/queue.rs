@@ -41,24 +41,24 @@ impl Queue {
 
 impl QueueInterface for Queue {
     fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
-        // `first` and `head` spare the usual submission, of one command buffer, its lists.
-        let (mut first, mut tickets, mut readbacks) = (None, Vec::new(), Vec::new());
+        let (mut real, mut tickets, mut readbacks) = (Vec::new(), Vec::new(), Vec::new());
         // The iterator may be the user's, and encode as it goes: that is not the submission's time.
-        let mut unwrapped = commands.fuse().map(|buffer| {
+        for mut buffer in commands {
             let parts =
                 buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
-            let Some((real, ticket, readback)) = parts else { return buffer };
-            tickets.extend(first.replace(ticket));
-            readbacks.extend(readback);
-            real
-        });
-        let (head, rest) = (unwrapped.next(), unwrapped.collect::<Vec<_>>());
-        let submit = || calling_back(|| self.inner.submit(&mut head.into_iter().chain(rest)));
+            if let Some((inner, ticket, readback)) = parts {
+                buffer = inner;
+                tickets.push(ticket);
+                readbacks.extend(readback);
+            }
+            real.push(buffer);
+        }
+        let submit = || calling_back(|| self.inner.submit(&mut real.into_iter()));
         let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
-        if let Some(first) = first {
+        if !tickets.is_empty() {
             self.inner.on_submitted_work_done(Box::new(move || {
                 let now = clock::now();
-                tickets.into_iter().chain([first]).for_each(|ticket| ticket.done(now));
+                tickets.into_iter().for_each(|ticket| ticket.done(now));
             }));
         }
         for readback in readbacks {

@@ -125,7 +125,7 @@ impl Segments {
     }
 
     /// Call it before each dispatch or draw.
-    #[inline]
+    #[inline(always)]
     pub fn before_work(&mut self, may_split: bool) -> Option<Cut> {
         let now = caller(self.link.recorder());
         let cut = if self.caller == Some(now) { None } else { self.look_again(now, may_split) };
@@ -213,7 +213,7 @@ impl Segments {
     }
 
     /// Counts a dispatch, of this size unless it is indirect.
-    #[inline]
+    #[inline(always)]
     pub fn dispatch(&mut self, name: &Arc<str>, size: Option<[u32; 3]>) {
         let parent = self.parent;
         if parent.id == 0 {
@@ -273,7 +273,7 @@ impl Segments {
     }
 
     /// Call it as the pass ends. Returns a timestamp to write before that.
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         if let Some(place) = self.opened_at.filter(|_| self.others.is_empty()) {
             let mut log = self.link.recorder().lock();

@@ -129,7 +129,7 @@ impl Watch {
 
     /// `None` where nothing at all is recording, or the device has no profiler. In the second case the
     /// running calls leave no span with another profiler, unless they have work for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&self) -> Option<Arc<Link>> {
         if !is_recording() || self.is_own {
             return None;
@@ -151,7 +151,7 @@ impl Watch {
     }
 
     /// Runs one of the program's calls, and records it under the running function.
-    #[inline]
+    #[inline(always)]
     pub(super) fn host_call<R>(
         &self,
         kind: HostKind,
@@ -186,7 +186,7 @@ impl Watch {
 }
 
 /// Where a host call goes, if it is recorded.
-#[inline]
+#[inline(always)]
 fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -> Option<Parent> {
     let standing = thread::with(|thread| thread.owner(recorder, log))?.standing;
     let recorded = match standing.status {
