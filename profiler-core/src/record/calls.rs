@@ -10,7 +10,7 @@ use super::filter::Verdict;
 use super::log::{Parent, Record};
 use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
-use super::thread::{self, Bound, Frame, Place, Thread};
+use super::thread::{self, Bound, Frame, Held, Place, Thread};
 use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
@@ -147,7 +147,7 @@ impl Thread {
             standing.status = Status::Skipped(Reason::Paused);
         } else {
             for frame in self.frames.iter_mut().skip(first) {
-                standing = place(frame, standing, recorder, log);
+                standing = place(frame, standing, self.recorders.hold(recorder), log);
             }
         }
         Owner { standing, token, start }
@@ -175,21 +175,22 @@ impl Thread {
     }
 
     /// The recorder for what has no device: the callers', else the bound one, else the only one.
-    pub fn likely_recorder(&mut self) -> Option<Arc<Recorder>> {
+    pub fn likely_recorder(&mut self) -> Option<Held> {
         let changes = recorder::changes();
         if self.only_recorder.0 != changes {
             let only = <[_; 1]>::try_from(recorder::attached()).ok();
             self.only_recorder = (changes, only.map(|[only]| only));
         }
         let places = self.frames.iter().skip(self.floor).rev().flat_map(Frame::places);
-        let mut of_callers = places.map(|place| &place.recorder);
-        match &self.bound {
+        let mut of_callers = places.map(|place| &place.recorder.0);
+        let recorder = match &self.bound {
             Bound::Nowhere => None,
-            Bound::To { recorder, .. } => Some(recorder.clone()),
+            Bound::To { recorder, .. } => Some(recorder),
             Bound::Free => {
-                of_callers.find(|it| !it.is_detached()).or(self.only_recorder.1.as_ref()).cloned()
+                of_callers.find(|it| !it.is_detached()).or(self.only_recorder.1.as_ref())
             }
-        }
+        };
+        Some(self.recorders.hold(recorder?))
     }
 
     /// Notes that the running call's work is for a device without a profiler.
@@ -200,7 +201,7 @@ impl Thread {
 
     /// Ends the running call. Returns a recorder whose log has grown long, and that length.
     #[inline(always)]
-    fn leave(&mut self, end: u64) -> Option<(Arc<Recorder>, usize)> {
+    fn leave(&mut self, end: u64) -> Option<(Held, usize)> {
         if self.top().is_some_and(|frame| {
             !frame.quiet && frame.places().all(|place| place.recorder.is_detached())
         }) {
@@ -267,13 +268,8 @@ fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
 
 /// Decides whether a call is recorded, given how its caller stands, and opens its span if so.
 #[inline(always)]
-fn place(
-    frame: &mut Frame,
-    caller: Standing,
-    recorder: &Arc<Recorder>,
-    log: &mut Writer<'_>,
-) -> Standing {
-    let running = frame.closure.then(|| only_running_call(recorder, frame.site));
+fn place(frame: &mut Frame, caller: Standing, recorder: Held, log: &mut Writer<'_>) -> Standing {
+    let running = frame.closure.then(|| only_running_call(&recorder, frame.site));
     let (standing, opened) = match running.flatten() {
         Some(standing) => (standing, false),
         None => {
@@ -294,7 +290,7 @@ fn place(
             (standing, status == Status::Recorded)
         }
     };
-    let place = || Place { recorder: recorder.clone(), standing, opened };
+    let place = || Place { recorder, standing, opened };
     if frame.place.is_none() {
         frame.place.get_or_insert_with(place);
     } else {

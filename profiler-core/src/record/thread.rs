@@ -9,6 +9,7 @@ use super::log::StreamId;
 use super::recorder::{Recorder, Standing};
 use super::site::Callsite;
 use super::writer::Writer;
+use crate::platform::sync::Apart;
 use crate::timeline::Work;
 
 /// A running call.
@@ -36,8 +37,31 @@ pub(crate) struct Frame {
     pub more_places: Vec<Place>,
 }
 
+/// One thread's reference to a recorder. Threads that cloned the same one would wait for each other.
+pub(crate) type Held = Arc<Apart<Arc<Recorder>>>;
+
+/// The recorders that a thread has met.
+#[derive(Default)]
+pub(crate) struct Recorders(Vec<Held>);
+
+impl Recorders {
+    #[inline]
+    pub fn hold(&mut self, recorder: &Arc<Recorder>) -> Held {
+        let known = self.0.iter().find(|known| Arc::ptr_eq(&known.0, recorder));
+        known.cloned().unwrap_or_else(|| self.add(recorder))
+    }
+
+    #[cold]
+    fn add(&mut self, recorder: &Arc<Recorder>) -> Held {
+        let new = Arc::new(Apart(recorder.clone()));
+        self.0.retain(|known| !known.is_detached());
+        self.0.push(new.clone());
+        new
+    }
+}
+
 pub(crate) struct Place {
-    pub recorder: Arc<Recorder>,
+    pub recorder: Held,
     pub standing: Standing,
     /// Whether the span is this call's own.
     pub opened: bool,
@@ -51,7 +75,7 @@ impl Frame {
 
     #[inline]
     pub fn standing(&self, recorder: &Recorder) -> Option<Standing> {
-        let place = self.places().find(|place| std::ptr::eq(&*place.recorder, recorder));
+        let place = self.places().find(|place| std::ptr::eq(&*place.recorder.0, recorder));
         place.map(|place| place.standing)
     }
 
@@ -97,6 +121,7 @@ pub(crate) struct Thread {
     pub spare_names: Vec<String>,
     /// The recorder, if there was just one after so many changes to the list of them.
     pub only_recorder: (u32, Option<Arc<Recorder>>),
+    pub recorders: Recorders,
     last_token: u64,
 }
 
@@ -129,6 +154,7 @@ impl Thread {
             name,
             spare_names: Vec::new(),
             only_recorder: (0, None),
+            recorders: Recorders::default(),
             last_token: first_token(key),
         }
     }

@@ -28,11 +28,19 @@ impl Recorder {
     /// Locks this thread's log.
     #[inline(always)]
     pub fn lock(&self) -> Writer<'_> {
-        let index = OWN_LOG.get();
-        if self.used_logs.load(SeqCst) != 1 << index {
-            return self.lock_among_several();
-        }
-        Writer { recorder: self, log: lock(&self.logs[index % LOGS]), spare_id: None }
+        if self.is_shared() { self.lock_among_several() } else { self.lock_to_amend() }
+    }
+
+    /// The same for one who adds no record, and so needs no place in the order of all threads.
+    #[inline(always)]
+    pub fn lock_to_amend(&self) -> Writer<'_> {
+        Writer { recorder: self, log: lock(&self.logs[OWN_LOG.get() % LOGS]), spare_id: None }
+    }
+
+    /// Whether this thread's log is not the only one, or is yet to be begun.
+    #[inline(always)]
+    pub fn is_shared(&self) -> bool {
+        self.used_logs.load(SeqCst) != 1 << OWN_LOG.get()
     }
 
     #[inline(never)]

@@ -114,7 +114,11 @@ impl Encoding {
         }
         if self.link.as_ref().is_none_or(|link| link.recorder().is_detached()) {
             self.release_groups();
-            (self.link, self.batch, self.sampled) = (self.watch.link(), None, None);
+            // Each pass clones it, so threads that shared one would wait for each other.
+            let own = |link: Arc<Link>| {
+                if link.recorder().is_shared() { Arc::new(Link::clone(&link)) } else { link }
+            };
+            (self.link, self.batch, self.sampled) = (self.watch.link().map(own), None, None);
         }
         self.link.clone()
     }

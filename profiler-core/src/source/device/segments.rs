@@ -276,7 +276,7 @@ impl Segments {
     #[inline(always)]
     pub fn end(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         if let Some(place) = self.opened_at.filter(|_| self.others.is_empty()) {
-            let mut log = self.link.recorder().lock();
+            let mut log = self.link.recorder().lock_to_amend();
             let kernel = || self.first.take().map(|kernel| (kernel.name, kernel.dispatches));
             if log.close_in_place(place, (self.batch.id, self.pass.id), self.bounds, kernel) {
                 log.finish();

@@ -19,6 +19,7 @@ use crate::wgpu::{self, custom::*};
 pub(super) struct OwnSets(pub Mutex<Vec<DispatchQuerySet>>);
 
 /// A device's link to its profiler.
+#[derive(Clone)]
 pub(super) struct Link {
     pub collector: Arc<Collector>,
     sets: Arc<OwnSets>,
