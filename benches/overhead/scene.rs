@@ -56,6 +56,8 @@ impl Scene {
             format: FORMAT,
             usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
             view_formats: &[],
+            #[cfg(not(feature = "wgpu-30"))]
+            texture_binding_view_dimension: None,
         });
         Self { spin: Spin::new(gpu), pipeline, target: texture.create_view(&Default::default()) }
     }

@@ -67,8 +67,10 @@ pub(super) struct KnownEncoder {
     pub pass: Option<(u64, bool)>,
 }
 
-// Boxed, since each pass takes its encoder out and puts it back.
-thread_local!(static ENCODERS: RefCell<Vec<Box<KnownEncoder>>> = const { RefCell::new(Vec::new()) });
+thread_local! {
+    #[expect(clippy::vec_box, reason = "each pass takes its encoder out and puts it back")]
+    static ENCODERS: RefCell<Vec<Box<KnownEncoder>>> = const { RefCell::new(Vec::new()) };
+}
 
 impl KnownEncoder {
     /// Takes the encoder out of the thread's memory, or else finds its profiler.
