@@ -13,6 +13,9 @@ pub(crate) type Slot = u32;
 pub(crate) const SET_SLOTS: u32 = 4096;
 /// A log takes slots a page at a time. The page is used again when all of them are back.
 pub(crate) const PAGE_SLOTS: u32 = 256;
+/// Each set is an allocation of the driver's, which allows only some thousands.
+#[cfg(not(target_family = "wasm"))]
+const MAX_SMALL_SETS: usize = 32;
 /// The size of a slot's cell in [`Set::witnesses`].
 pub(crate) const WITNESS_BYTES: u64 = 4;
 
@@ -163,7 +166,8 @@ impl Pool {
     pub fn lacks(&self, logs: u32, invocations: bool, most: usize) -> Option<Kind> {
         let full = [Query::Timestamp, Query::Invocations].map(Kind::Full);
         let mut full = full.into_iter().take(1 + usize::from(invocations));
-        let wants_small = self.sets() <= most / 8 && self.free_pages(Kind::Small) == 0;
+        let wants_small =
+            self.sets() <= MAX_SMALL_SETS.min(most / 8) && self.free_pages(Kind::Small) == 0;
         let kind = full.find(|&kind| self.free_pages(kind) < logs);
         kind.or(wants_small.then_some(Kind::Small)).filter(|_| self.sets() < most)
     }
@@ -229,7 +233,7 @@ mod tests {
 
     #[test]
     fn the_first_pages_are_sets_of_their_own_within_the_limit() {
-        for (most, small) in [(1, 0), (7, 0), (8, 1), (24, 3)] {
+        for (most, small) in [(1, 0), (7, 0), (8, 1), (24, 3), (300, 32)] {
             let (pool, pages) = exhaust(most);
             let mut expected = vec![Kind::Small; small];
             expected.resize(small + 16 * (most - small), Kind::Full(Query::Timestamp));
