@@ -149,10 +149,15 @@ mod tests {
     use super::query_set_cap;
 
     #[test]
-    fn metal_and_browsers_stay_under_metals_limit() {
+    fn metal_stays_under_its_limit_with_room_for_40_000_passes() {
         assert_eq!(query_set_cap("metal", None), 24);
         assert_eq!(query_set_cap("webgpu", Some(1000)), 24);
         assert_eq!(query_set_cap("metal", Some(3)), 3);
         assert_eq!(query_set_cap("vulkan", None), 256);
+        // An eighth of the sets may be small ones.
+        assert!(
+            query_set_cap("metal", None) * 7 / 8 * crate::record::slots::SET_SLOTS as usize
+                >= 80_000
+        );
     }
 }

@@ -36,12 +36,10 @@ struct Open {
     dispatches: u32,
 }
 
-fn run(seed: u64, kind: Kind) {
+fn run(seed: u64, kind: Kind, sets: usize) {
     let mut random = fastrand::Rng::with_seed(seed);
     let gpu = Gpu::new(kind);
     let one_in = [1, 1, 3][random.usize(..3)];
-    // From 8 on, some of the sets are small ones.
-    let sets = [2, 16][seed as usize % 2];
     let settings =
         Settings::new().max_query_sets(sets).light_mode(random.bool()).sample_one_in(one_in);
     let profiler = gpu.attach_with(settings);
@@ -134,5 +132,8 @@ fn run(seed: u64, kind: Kind) {
 fn each_call_ends_as_one_span_or_one_counted_loss() {
     let _turn = turn();
     let seeds = if std::env::var_os("TEST_STRESS").is_some() { 60 } else { 12 };
-    (0..seeds).zip(rig::kinds().cycle()).for_each(|(seed, kind)| run(seed, kind));
+    // From 8 on, some of the sets are small ones.
+    for sets in [2, 16] {
+        (0..seeds).zip(rig::kinds().cycle()).for_each(|(seed, kind)| run(seed, kind, sets));
+    }
 }
