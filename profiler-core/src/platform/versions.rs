@@ -282,26 +282,14 @@ mod owner {
     fn holding<R>(object: &dyn Debug, then: impl FnOnce() -> R) -> Result<R, bool> {
         struct Reader<F, R>(Option<F>, Result<R, bool>);
 
-        impl<F: FnOnce() -> R, R> Reader<F, R> {
-            // Out of line, since some thirty other words come first.
-            #[inline(never)]
-            fn stop(&mut self, is_held: bool) -> fmt::Result {
-                self.1 = self.0.take().filter(|_| is_held).map(|then| then()).ok_or(!is_held);
-                Err(fmt::Error)
-            }
-        }
-
         impl<F: FnOnce() -> R, R> Write for Reader<F, R> {
             fn write_str(&mut self, text: &str) -> fmt::Result {
-                match text {
-                    "ErrorSink" => self.stop(true),
-                    "<locked>" | "\"<locked>\"" => self.stop(false),
-                    _ => Ok(()),
-                }
-            }
-
-            fn write_char(&mut self, _: char) -> fmt::Result {
-                Ok(())
+                self.1 = match text {
+                    "ErrorSink" => self.0.take().map(|then| then()).ok_or(false),
+                    "<locked>" | "\"<locked>\"" => Err(true),
+                    _ => return Ok(()),
+                };
+                Err(fmt::Error)
             }
         }
 

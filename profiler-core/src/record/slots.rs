@@ -13,7 +13,7 @@ pub(crate) type Slot = u32;
 pub(crate) const SET_SLOTS: u32 = 4096;
 /// A log takes slots a page at a time. The page is used again when all of them are back.
 pub(crate) const PAGE_SLOTS: u32 = 256;
-/// Each set is an allocation of the driver's, which allows only some thousands.
+/// A small set takes as many slot numbers as a full one, and so as much of the readback's memory.
 #[cfg(not(target_family = "wasm"))]
 const MAX_SMALL_SETS: usize = 32;
 /// The size of a slot's cell in [`Set::witnesses`].

@@ -147,13 +147,15 @@ impl Recorder {
         let turn = lock(&self.growing);
         let next = || self.review_sets(&self.common().pool);
         while let Some(kind) = next() {
-            let set = self.gpu().and_then(|gpu| Set::new(&gpu.device, &gpu.queue, kind));
-            let mut common = self.common();
-            if set.is_none() || self.is_detached() {
+            let Some(set) = self.gpu().and_then(|gpu| Set::new(&gpu.device, &gpu.queue, kind))
+            else {
                 self.needs_set.store(false, Relaxed);
                 break;
+            };
+            let mut common = self.common();
+            if !self.is_detached() {
+                common.pool.add(set);
             }
-            set.into_iter().for_each(|set| common.pool.add(set));
         }
         drop(turn);
         GROWING.set(false);

@@ -92,19 +92,15 @@ impl Details {
     }
 
     /// Begins a call, and returns its token.
+    #[inline]
     pub(super) fn begin(self, site: &'static Callsite, generics: &'static str) -> Option<u64> {
-        begin(site, generics, Some(self))
+        thread::with(|thread| {
+            let token = thread.enter(site, generics);
+            self.apply(thread);
+            thread.share();
+            token
+        })
     }
-}
-
-#[inline(always)]
-fn begin(site: &'static Callsite, generics: &'static str, details: Option<Details>) -> Option<u64> {
-    thread::with(|thread| {
-        let token = thread.enter(site, generics);
-        details.into_iter().for_each(|details| details.apply(thread));
-        thread.share();
-        token
-    })
 }
 
 /// Ends a call when it is dropped.
@@ -126,10 +122,7 @@ impl Call {
 
     #[inline(never)]
     fn enter_slowly(site: &'static Callsite, generics: &'static str) -> Self {
-        if !is_recording() {
-            return Self::enter_with(site, generics, None);
-        }
-        Self { token: begin(site, generics, None).unwrap_or(NONE) }
+        Self::enter_with(site, generics, Details::wanted())
     }
 
     /// The same, with computed options.

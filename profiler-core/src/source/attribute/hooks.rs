@@ -67,7 +67,7 @@ fn record(
     has_own_timestamps: bool,
 ) -> Option<Timing> {
     // Beside an open pass the user's call is an error, which must stay as it is.
-    if has_open_pass(encoder) {
+    if encoder.as_custom::<Encoder>().is_some() || has_open_pass(encoder) {
         return None;
     }
     let mut known = KnownEncoder::take(encoder)?;
@@ -135,7 +135,7 @@ macro_rules! hook {
                 let mut descriptor = self.descriptor.clone();
                 if !is_shadowed && !R::is_or_holds_reference() {
                     hands_encoder_to(concat!("begin_", stringify!($writes), "_pass"));
-                } else if is_recording() && receiver.encoder().as_custom::<Encoder>().is_none() {
+                } else if is_recording() {
                     let name = pass_name(descriptor.label, $name);
                     self.timing =
                         record(receiver.encoder(), name, descriptor.timestamp_writes.is_some());
