@@ -14,6 +14,8 @@ pub(crate) mod lists;
 pub(crate) mod switch;
 #[cfg(gpu)]
 pub(crate) mod sync;
+#[cfg(all(gpu, test))]
+mod test_turn;
 #[cfg(gpu)]
 pub(crate) mod versions;
 #[cfg(gpu)]

@@ -341,12 +341,18 @@ mod owner {
     }
 }
 
+/// An adapter of the instance that `open` makes, once it is this test's turn.
+#[cfg(test)]
+pub(crate) fn test_adapter(open: fn(wgpu::InstanceDescriptor) -> wgpu::Instance) -> wgpu::Adapter {
+    super::test_turn::take_turn();
+    let instance = open(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pollster::block_on(instance.request_adapter(&Default::default())).unwrap()
+}
+
 /// A plain device with every timestamp feature that the adapter has.
 #[cfg(test)]
 pub(crate) fn test_device() -> (wgpu::Device, wgpu::Queue) {
-    let instance =
-        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    let adapter = test_adapter(wgpu::Instance::new);
     let required_features = adapter.features() & TIMESTAMPS;
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     pollster::block_on(adapter.request_device(&descriptor)).unwrap()

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{AttachError, CollectError, Profiler, Settings, Timeline, gpu_profile};
 
-use crate::rig::{self, Gpu, each_kind, each_source, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, each_kind, each_source, labelled, leaf, shape, take_turn};
 
 #[gpu_profile]
 fn sized(encoder: &mut CommandEncoder, gpu: &Gpu, label: &str, groups: u32) {
@@ -16,7 +16,7 @@ fn sized(encoder: &mut CommandEncoder, gpu: &Gpu, label: &str, groups: u32) {
 #[test]
 fn the_profiler_can_be_shared_between_threads() {
     fn shared<T: Send + Sync>(_: &T) {}
-    let _turn = turn();
+    take_turn();
     let profiler = Gpu::new(rig::best(true)).attach();
     shared(&profiler);
     shared(&profiler.collect().unwrap());
@@ -26,7 +26,7 @@ fn the_profiler_can_be_shared_between_threads() {
 
 #[test]
 fn a_device_without_timestamps_is_refused_with_the_remedy() {
-    let _turn = turn();
+    take_turn();
     let gpu = Gpu::with(rig::adapter(false), rig::best(false), wgpu::Features::empty());
     let error = Profiler::attach(&gpu.device, &gpu.queue).unwrap_err();
     assert_eq!(error, AttachError::NoTimestamps);

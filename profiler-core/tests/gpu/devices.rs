@@ -3,11 +3,11 @@
 use gpu_profile::wgpu::{ComputePass, Features};
 use gpu_profile::{Profiler, Settings, gpu_profile};
 
-use crate::rig::{self, Gpu, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, labelled, leaf, shape, take_turn};
 
 /// Each mix of watched and plain, on one instance and on two, whose ids repeat before wgpu 31.
 fn each_pair(test: impl Fn(&[Gpu; 2])) {
-    let _turn = turn();
+    take_turn();
     for kinds in [[true, true], [true, false], [false, true], [false, false]] {
         println!("watched: {kinds:?}");
         test(&kinds.map(|watched| Gpu::new(rig::best(watched))));
@@ -61,7 +61,7 @@ fn a_device_without_a_profiler_is_left_untouched() {
 
 #[test]
 fn a_binding_says_which_device_a_plain_pass_is_on() {
-    let _turn = turn();
+    take_turn();
     let gpu = Gpu::new(rig::best(false));
     let profiler = gpu.attach();
     let run =
@@ -78,7 +78,7 @@ fn a_binding_says_which_device_a_plain_pass_is_on() {
 
 #[test]
 fn a_binding_may_be_required_in_place_of_the_lookup() {
-    let _turn = turn();
+    take_turn();
     let gpu = Gpu::new(rig::best(false));
     let profiler = gpu.attach_with(Settings::new().require_binding(true));
     gpu.run(|encoder| {

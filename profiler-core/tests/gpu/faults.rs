@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gpu_profile::wgpu::{self, CommandEncoder};
 use gpu_profile::{Reason, Settings, gpu_profile};
 
-use crate::rig::{self, Gpu, each_source, labelled, leaf, lost, shape, turn};
+use crate::rig::{self, Gpu, each_source, labelled, leaf, lost, shape, take_turn};
 
 #[gpu_profile(name = name)]
 fn named(encoder: &mut CommandEncoder, gpu: &Gpu, name: &str) {
@@ -167,7 +167,7 @@ fn a_profiler_may_be_dropped_at_any_point_and_attached_again() {
 
 #[test]
 fn dropping_the_profiler_releases_the_device() {
-    let _turn = turn();
+    take_turn();
     for watched in [true, false] {
         let gpu = Gpu::new(rig::best(watched));
         // wgpu keeps this handler for as long as anything keeps the device.
@@ -193,7 +193,7 @@ fn dropping_the_profiler_releases_the_device() {
 
 #[test]
 fn the_users_error_scopes_and_callbacks_see_nothing_of_ours() {
-    let _turn = turn();
+    take_turn();
     for watched in [true, false] {
         let gpu = Arc::new(Gpu::new(rig::best(watched)));
         let profiler = gpu.attach_with(Settings::new().max_query_sets(1));
@@ -232,7 +232,7 @@ fn a_call_from_a_thread_that_is_ending_is_harmless() {
     thread_local! {
         static AT_EXIT: std::cell::OnceCell<AtExit> = const { std::cell::OnceCell::new() };
     }
-    let _turn = turn();
+    take_turn();
     for watched in [true, false] {
         let gpu = Arc::new(Gpu::new(rig::best(watched)));
         let profiler = gpu.attach();

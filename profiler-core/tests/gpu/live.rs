@@ -170,7 +170,7 @@ fn the_log_can_go_to_tracing() {
         fn exit(&self, _: &Id) {}
     }
 
-    let _turn = crate::rig::turn();
+    crate::rig::take_turn();
     let (gpu, (sender, lines)) = (Gpu::new(crate::rig::best(true)), channel());
     tracing::subscriber::with_default(Lines(sender), || {
         let _profiler =

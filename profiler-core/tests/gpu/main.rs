@@ -17,4 +17,6 @@ mod processes;
 mod rig;
 mod shapes;
 mod stress;
+#[path = "../../src/platform/test_turn.rs"]
+mod test_turn;
 mod watched;

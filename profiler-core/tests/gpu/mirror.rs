@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use gpu_profile::wgpu::{self, BufferUsages as Usage, CommandEncoder, ComputePass, Features};
 use gpu_profile::{Profiler, Reason, Settings, SpanKind, Timeline, scope};
 
-use crate::rig::{self, Gpu, Kind, labelled, turn};
+use crate::rig::{self, Gpu, Kind, labelled, take_turn};
 
 /// The result depends on the order of the dispatches, and on all of the state that each one had.
 const SHADER: &str = "
@@ -225,7 +225,7 @@ fn outcome(
 
 #[test]
 fn random_programs_do_the_same_when_they_are_watched() {
-    let _turn = turn();
+    take_turn();
     let (mut dispatches, mut errors) = (0, 0);
     for seed in 0..if std::env::var_os("TEST_STRESS").is_some() { 100 } else { 6 } {
         let expected = outcome(rig::best(false), None, seed);

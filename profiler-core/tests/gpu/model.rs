@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gpu_profile::wgpu::CommandEncoder;
 use gpu_profile::{Reason, Settings, SpanKind, Timeline, gpu_profile};
 
-use crate::rig::{self, Gpu, Kind, labelled, lost, shape, turn};
+use crate::rig::{self, Gpu, Kind, labelled, lost, shape, take_turn};
 
 #[gpu_profile(name = id, elements = id)]
 fn named(encoder: &mut CommandEncoder, gpu: &Gpu, id: u64, passes: u32) {
@@ -130,7 +130,7 @@ fn run(seed: u64, kind: Kind, sets: usize) {
 
 #[test]
 fn each_call_ends_as_one_span_or_one_counted_loss() {
-    let _turn = turn();
+    take_turn();
     let seeds = if std::env::var_os("TEST_STRESS").is_some() { 60 } else { 12 };
     // From 8 on, some of the sets are small ones.
     for sets in [2, 16] {

@@ -7,7 +7,7 @@ use gpu_profile::wgpu::Features;
 use gpu_profile::{Profiler, Timeline};
 
 use crate::live::{functions_in, heads};
-use crate::rig::{Gpu, adapter, best, leaf, shape, turn};
+use crate::rig::{Gpu, adapter, best, leaf, shape, take_turn};
 
 const EXIT_CODE: i32 = 7;
 
@@ -177,7 +177,7 @@ fn a_profiler_that_is_dropped_at_once_says_to_keep_it() {
 
 #[test]
 fn an_error_that_main_prints_has_the_remedy() {
-    let _turn = turn();
+    take_turn();
     let gpu = Gpu::with(adapter(false), best(false), Features::empty());
     let error: Box<dyn std::error::Error> =
         Profiler::attach(&gpu.device, &gpu.queue).unwrap_err().into();

@@ -1,10 +1,12 @@
 //! A device, a kernel whose runs can be counted, and a way to write down a timeline's shape.
 
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use gpu_profile::wgpu::{self, BufferUsages as Usage, Features};
 use gpu_profile::{Profiler, Settings, Span, SpanKind, Timeline};
+
+pub(crate) use crate::test_turn::take_turn;
 
 /// A kind of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub fn kinds() -> impl Iterator<Item = Kind> + Clone {
 }
 
 fn on_each(kinds: impl Iterator<Item = Kind>, mut test: impl FnMut(&Gpu)) {
-    let _turn = turn();
+    take_turn();
     for kind in kinds {
         println!("on {kind:?}");
         test(&Gpu::new(kind));
@@ -62,12 +64,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     atomicStore(&cells[1u + id.x % 63u], x);
     if id.x == 0u { atomicAdd(&cells[0], 1u); }
 }";
-
-/// Profilers are attached to the whole process, so tests take turns.
-pub fn turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn new_adapter(watched: bool) -> wgpu::Adapter {
     // Mesa 22 crashes, with wgpu alone, on a second debug group after one around a pass.
@@ -338,7 +334,7 @@ fn describe(span: Span<'_>, kernels: bool) -> String {
 /// in the other, and then plain likewise.
 #[track_caller]
 pub fn check_kinds(dispatches: u32, expected: [&str; 4], work: impl Fn(&Gpu)) {
-    let _turn = turn();
+    take_turn();
     for kind in kinds() {
         let gpu = Gpu::new(kind);
         let expected = expected[2 * usize::from(!kind.watched) + usize::from(!kind.full)];

@@ -10,6 +10,7 @@ use gpu_profile::{Profiler, wgpu};
 
 pub fn adapter() -> &'static wgpu::Adapter {
     static ADAPTER: OnceLock<wgpu::Adapter> = OnceLock::new();
+    crate::test_turn::take_turn();
     ADAPTER.get_or_init(|| {
         let open = if super::WATCHED { gpu_profile::instance } else { wgpu::Instance::new };
         let instance = open(wgpu::InstanceDescriptor::new_without_display_handle_from_env());

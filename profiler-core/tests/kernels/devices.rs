@@ -213,3 +213,27 @@ fn what_cannot_be_split_is_refused_by_name() {
     assert_eq!((error.kind(), error.stage()), (Split, Some("s")));
     assert!(error.to_string().contains("`y[3]`"), "{error}");
 }
+
+#[test]
+fn no_test_opens_a_device_until_another_that_has_one_has_ended() {
+    let (opened, has_opened) = std::sync::mpsc::channel();
+    let (end, may_end) = std::sync::mpsc::channel::<()>();
+    let open = || drop(device(wgpu::Features::empty()));
+    std::thread::scope(|scope| {
+        let second = opened.clone();
+        scope.spawn(move || {
+            open();
+            opened.send(()).unwrap();
+            may_end.recv().unwrap_err();
+        });
+        has_opened.recv().unwrap();
+        scope.spawn(move || {
+            open();
+            second.send(()).unwrap();
+        });
+        let early = has_opened.recv_timeout(std::time::Duration::from_millis(500));
+        drop(end);
+        assert!(early.is_err());
+        has_opened.recv().unwrap();
+    });
+}

@@ -3,6 +3,9 @@
 #![cfg(all(feature = "tune", feature = "pipeline", not(feature = "off")))]
 #![allow(clippy::duplicate_mod, reason = "once for each kind of device")]
 
+#[path = "../../src/platform/test_turn.rs"]
+mod test_turn;
+
 #[path = "."]
 mod watched {
     const WATCHED: bool = true;

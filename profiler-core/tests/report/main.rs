@@ -7,3 +7,5 @@ mod host;
 mod outputs;
 mod program;
 mod runs;
+#[path = "../../src/platform/test_turn.rs"]
+mod test_turn;

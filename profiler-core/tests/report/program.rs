@@ -1,7 +1,5 @@
 //! A device with two kernels, from which the tests build their programs.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use gpu_profile::{Profiler, Settings, Timeline, gpu_profile, wgpu};
 
 /// Workgroups that take a software driver some milliseconds, and next to nothing.
@@ -34,8 +32,6 @@ pub struct Program {
     pub data: wgpu::Buffer,
     pub square: Kernel,
     pub other: Kernel,
-    /// Tests take turns, since a software driver shares the processor with them all.
-    _turn: MutexGuard<'static, ()>,
 }
 
 /// A kernel of so many lines. Each variant has a source of its own.
@@ -94,8 +90,7 @@ impl Program {
         instance: fn(wgpu::InstanceDescriptor) -> wgpu::Instance,
         allowed: wgpu::Features,
     ) -> Self {
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        crate::test_turn::take_turn();
         let instance = instance(wgpu::InstanceDescriptor::new_without_display_handle());
         // The sizes of the work are for a software driver.
         let options =
@@ -107,7 +102,7 @@ impl Program {
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let data = buffer(&device, u64::from(HEAVY) * 32, usage);
         let [square, other] = ["square", "other"].map(|label| Kernel::new(&device, label, &data));
-        let program = Self { device, queue, data, square, other, _turn };
+        let program = Self { device, queue, data, square, other };
         // The driver compiles at the first dispatch.
         program.step(1, TINY);
         program.wait();

@@ -59,12 +59,11 @@ async fn find(profiler: &Profiler, cache: Option<&Path>, wait: Wait) -> Result<P
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::platform::versions::test_adapter;
     use crate::platform::wait::block_on;
 
     fn profiler(features: wgpu::Features, limits: wgpu::Limits) -> Profiler {
-        let instance =
-            crate::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-        let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+        let adapter = test_adapter(crate::instance);
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: wgpu::Features::TIMESTAMP_QUERY | features,
             required_limits: limits,

@@ -3,7 +3,7 @@
 use super::{MAX_PASSES, Timer, pieces, take};
 use crate::kernel::device::readback;
 use crate::kernel::{Array, Kernel};
-use crate::platform::versions::test_device;
+use crate::platform::versions::{test_adapter, test_device};
 use crate::platform::wait::{Wait, block_on};
 use crate::tune::arena::{allocate, fill};
 use crate::tune::candidate::Candidate;
@@ -14,8 +14,7 @@ use crate::{Profiler, wgpu};
 /// Times `repeats` runs of so many kernels that add `x` to `y` and double `x` if `in_place`.
 /// Returns `y`, and how many spans were timed, which are the same on both kinds of device.
 fn repeat(kernels: usize, repeats: u32, in_place: bool) -> (u32, usize) {
-    let instance = crate::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapter = block_on(instance.request_adapter(&Default::default())).unwrap();
+    let adapter = test_adapter(crate::instance);
     let required_features = wgpu::Features::TIMESTAMP_QUERY;
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     let devices = [block_on(adapter.request_device(&descriptor)).unwrap(), test_device()];

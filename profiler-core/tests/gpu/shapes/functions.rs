@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::CommandEncoder;
 
-use crate::rig::{self, Gpu, check, each_source, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, check, each_source, labelled, leaf, shape, take_turn};
 
 #[test]
 fn every_way_out_ends_the_call() {
@@ -140,7 +140,7 @@ fn a_function_may_attach_the_profiler_itself() {
         let so_far = profiler.collect().unwrap();
         (profiler, so_far)
     }
-    let _turn = turn();
+    take_turn();
     for watched in [true, false] {
         let (profiler, mut timeline) = program(watched);
         assert_eq!(shape(&timeline), "sets_up(leaf([p]) [a])");
@@ -177,7 +177,7 @@ fn options_are_evaluated_once_and_only_while_recording() {
         gpu.dispatch(&mut encoder.begin_compute_pass(&labelled("p")));
         drop(kernel);
     }
-    let _turn = turn();
+    take_turn();
     let (gpu, times) = (Gpu::new(rig::best(true)), Cell::new(0));
     let run = |kernel: &str| gpu.run(|encoder| launch(encoder, &gpu, kernel.into(), 16, &times));
     run("unseen");

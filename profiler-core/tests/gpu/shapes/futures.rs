@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use gpu_profile::gpu_profile;
 use gpu_profile::wgpu::CommandEncoder;
 
-use crate::rig::{self, Gpu, check, check_sources, labelled, leaf, shape, turn};
+use crate::rig::{self, Gpu, check, check_sources, labelled, leaf, shape, take_turn};
 
 /// Is pending once.
 async fn pause() {
@@ -174,7 +174,7 @@ fn an_async_function_may_attach_the_profiler_itself() {
         inner(&gpu, "b").await;
         profiler
     }
-    let _turn = turn();
+    take_turn();
     assert_eq!(
         shape(&pollster::block_on(program()).collect().unwrap()),
         "program(inner([a]) inner([b]))"
@@ -259,7 +259,7 @@ fn return_types_and_parameters_keep_their_meaning() {
     async fn sum(#[expect(unused_variables)] spare: u32) -> usize {
         aliased().await.unwrap() + length()("ab").await
     }
-    let _turn = turn();
+    take_turn();
     assert_eq!(pollster::block_on(sum(0)), 3);
 }
 
@@ -283,7 +283,7 @@ fn a_closure_gets_its_signature_from_the_return_type_after_an_await() {
         (move |n| Box::new(text.repeat(n.count_ones() as usize)), async |text| text.len())
     }
     check(1, "set_up!no-gpu-work set_up([a])", |gpu| gpu.run(pollster::block_on(set_up(gpu))));
-    let _turn = turn();
+    take_turn();
     assert_eq!(pollster::block_on(borrows("a"))("ab"), "b");
     let (repeat, length) = pollster::block_on(both("a".into()));
     assert_eq!(repeat(3).to_string(), "aa");

@@ -3,7 +3,7 @@
 use gpu_profile::wgpu::{self, BufferUsages as Usage, CommandEncoder, Features, RenderPass};
 use gpu_profile::{gpu_profile, scope};
 
-use crate::rig::{self, Gpu, shape, turn};
+use crate::rig::{self, Gpu, shape, take_turn};
 
 const SHADER: &str = "
 @vertex fn corner(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
@@ -106,7 +106,7 @@ impl Scene {
 
 #[test]
 fn calls_in_a_render_pass_get_their_draws_even_if_the_device_has_multiview() {
-    let _turn = turn();
+    take_turn();
     let mut pictures = Vec::new();
     for kind in rig::kinds() {
         let gpu = Gpu::on(rig::adapter(kind.watched), kind, Features::MULTIVIEW);

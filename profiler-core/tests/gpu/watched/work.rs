@@ -4,7 +4,7 @@ use gpu_profile::wgpu::{self, CommandEncoder, Features};
 use gpu_profile::{Reason, Settings, SpanKind, gpu_profile};
 
 use super::record;
-use crate::rig::{self, Gpu, each_watched, labelled, leaf, lost, shape, turn};
+use crate::rig::{self, Gpu, each_watched, labelled, leaf, lost, shape, take_turn};
 
 fn pass(encoder: &mut CommandEncoder, gpu: &Gpu, label: &str) {
     gpu.dispatch(&mut encoder.begin_compute_pass(&labelled(label)));
@@ -24,7 +24,7 @@ fn frame(gpu: &Gpu) {
 
 #[test]
 fn a_request_that_names_no_timestamp_feature_gets_the_adapters() {
-    let _turn = turn();
+    take_turn();
     let (adapter, kind) = (rig::adapter(true), rig::best(true));
     let all = gpu_profile::features(adapter);
     let features = |wanted| Gpu::with(adapter, kind, wanted).device.features() & all;
