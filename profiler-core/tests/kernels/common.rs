@@ -11,22 +11,28 @@ use gpu_profile::{Profiler, wgpu};
 pub fn adapter() -> &'static wgpu::Adapter {
     static ADAPTER: OnceLock<wgpu::Adapter> = OnceLock::new();
     crate::test_turn::take_turn();
-    ADAPTER.get_or_init(|| {
-        let open = if super::WATCHED { gpu_profile::instance } else { wgpu::Instance::new };
-        let instance = open(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-        pollster::block_on(instance.request_adapter(&Default::default()))
-            .expect("an adapter is installed")
-    })
+    ADAPTER.get_or_init(new_adapter)
+}
+
+fn new_adapter() -> wgpu::Adapter {
+    let open = if super::WATCHED { gpu_profile::instance } else { wgpu::Instance::new };
+    let instance = open(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    pollster::block_on(instance.request_adapter(&Default::default()))
+        .expect("an adapter is installed")
 }
 
 pub fn device(features: wgpu::Features) -> (wgpu::Device, wgpu::Queue) {
+    device_on(adapter(), features)
+}
+
+fn device_on(adapter: &wgpu::Adapter, features: wgpu::Features) -> (wgpu::Device, wgpu::Queue) {
     let max_immediate_size = if features.contains(wgpu::Features::IMMEDIATES) { 64 } else { 0 };
     let descriptor = wgpu::DeviceDescriptor {
         required_features: features,
         required_limits: wgpu::Limits { max_immediate_size, ..Default::default() },
         ..Default::default()
     };
-    pollster::block_on(adapter().request_device(&descriptor)).unwrap()
+    pollster::block_on(adapter.request_device(&descriptor)).unwrap()
 }
 
 pub fn profiler_with(features: wgpu::Features) -> Profiler {
@@ -36,6 +42,13 @@ pub fn profiler_with(features: wgpu::Features) -> Profiler {
 
 pub fn profiler() -> Profiler {
     profiler_with(gpu_profile::features(adapter()))
+}
+
+/// On an instance of its own. On lavapipe, the devices of one instance wait for each other's dispatches.
+pub fn independent_profiler() -> Profiler {
+    let features = gpu_profile::features(adapter());
+    let (device, queue) = device_on(&new_adapter(), features);
+    Profiler::attach(&device, &queue).unwrap()
 }
 
 /// No workgroup size divides it.

@@ -131,7 +131,7 @@ fn closures_are_split_or_pinned_and_state_outlives_a_change_of_weights() {
 
 #[test]
 fn the_report_shows_imbalance_and_measured_weights_move_work_away_from_it() {
-    let profilers = [profiler(), profiler()];
+    let profilers = [profiler(), independent_profiler()];
     // The second device is made slow by doing far more for each item.
     let uneven = Stage::closure("uneven", |setup| {
         let (range, rounds) = (setup.range().unwrap(), [1, 20_000][setup.device_index()]);
@@ -217,10 +217,10 @@ fn what_cannot_be_split_is_refused_by_name() {
 #[test]
 fn no_test_opens_a_device_until_another_that_has_one_has_ended() {
     let (opened, has_opened) = std::sync::mpsc::channel();
+    let (followed, has_followed) = std::sync::mpsc::channel();
     let (end, may_end) = std::sync::mpsc::channel::<()>();
     let open = || drop(device(wgpu::Features::empty()));
     std::thread::scope(|scope| {
-        let second = opened.clone();
         scope.spawn(move || {
             open();
             opened.send(()).unwrap();
@@ -229,11 +229,11 @@ fn no_test_opens_a_device_until_another_that_has_one_has_ended() {
         has_opened.recv().unwrap();
         scope.spawn(move || {
             open();
-            second.send(()).unwrap();
+            followed.send(()).unwrap();
         });
-        let early = has_opened.recv_timeout(std::time::Duration::from_millis(500));
+        let early = has_followed.recv_timeout(std::time::Duration::from_millis(500));
         drop(end);
         assert!(early.is_err());
-        has_opened.recv().unwrap();
+        has_followed.recv().unwrap();
     });
 }

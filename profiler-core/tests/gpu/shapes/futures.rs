@@ -283,7 +283,6 @@ fn a_closure_gets_its_signature_from_the_return_type_after_an_await() {
         (move |n| Box::new(text.repeat(n.count_ones() as usize)), async |text| text.len())
     }
     check(1, "set_up!no-gpu-work set_up([a])", |gpu| gpu.run(pollster::block_on(set_up(gpu))));
-    take_turn();
     assert_eq!(pollster::block_on(borrows("a"))("ab"), "b");
     let (repeat, length) = pollster::block_on(both("a".into()));
     assert_eq!(repeat(3).to_string(), "aa");
