@@ -56,8 +56,18 @@ pub extern crate wgpu30 as wgpu;
 #[cfg(wgpu_31)]
 pub extern crate wgpu31 as wgpu;
 
+// A shader is read and rewritten by the naga that will compile it.
+#[cfg(wgpu_29)]
+extern crate naga29 as naga;
+#[cfg(wgpu_30)]
+extern crate naga30 as naga;
+#[cfg(wgpu_31)]
+extern crate naga31 as naga;
+
 #[cfg(gpu)]
 mod live;
+#[cfg(gpu)]
+mod measure;
 mod platform;
 #[cfg(gpu)]
 mod profiler;
@@ -65,6 +75,7 @@ mod profiler;
 mod readback;
 #[cfg(gpu)]
 mod record;
+mod shader;
 mod sites;
 mod source;
 mod text;
@@ -74,6 +85,8 @@ pub mod bench;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+#[cfg(all(gpu, feature = "inspect", not(target_family = "wasm")))]
+pub mod inspect;
 #[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
 pub mod kernel;
 #[cfg(all(gpu, feature = "pipeline"))]
@@ -81,6 +94,8 @@ pub mod pipeline;
 #[cfg(feature = "regression")]
 pub mod regression;
 pub mod report;
+#[cfg(gpu)]
+pub mod snapshot;
 pub mod timeline;
 #[cfg(all(gpu, feature = "tune"))]
 pub mod tune;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
-use naga::valid::{
+use crate::naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use crate::naga::valid::{
     Capabilities, EntryPointError, GlobalUse, ValidationError, ValidationFlags, Validator,
 };
-use naga::{AddressSpace, Expression, Handle, Module, Statement, TypeInner};
+use crate::naga::{self, AddressSpace, Expression, Handle, Module, Statement, TypeInner};
 
 use super::data::ElementType;
 use super::description::{Kernel, Shader};
@@ -240,7 +240,7 @@ fn variable(
 }
 
 fn view_dimension(image: &TypeInner) -> wgpu::TextureViewDimension {
-    use {naga::ImageDimension as Image, wgpu::TextureViewDimension as View};
+    use {crate::naga::ImageDimension as Image, wgpu::TextureViewDimension as View};
     match image {
         TypeInner::Image { dim: Image::D1, .. } => View::D1,
         TypeInner::Image { dim: Image::D2, arrayed: true, .. } => View::D2Array,

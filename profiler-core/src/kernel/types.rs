@@ -1,6 +1,6 @@
 //! Turns naga's types into layouts.
 
-use naga::{ArraySize, Handle, Module, ScalarKind, TypeInner};
+use crate::naga::{self, ArraySize, Handle, Module, ScalarKind, TypeInner};
 
 use super::layout::{Layout, Member, Type};
 use super::scalar::Scalar;

@@ -18,6 +18,7 @@ pub(super) fn span(span: &SpanData, level: Level, names: &Names) -> Option<Strin
         SpanKind::Group => ("group", level >= Level::Medium),
         SpanKind::Pass => ("pass", level >= Level::Full),
         SpanKind::Kernel => ("kernel", level >= Level::Full),
+        SpanKind::Draw => ("draw", level >= Level::Full),
         SpanKind::Copy => ("copy", level >= Level::Full),
     };
     shown.then(|| {
@@ -52,12 +53,16 @@ fn write_details(line: &mut String, span: &SpanData) -> fmt::Result {
     } else if let Ok(times) = span.gpu {
         write!(line, ", from {} ns on the GPU's clock", times.start)?;
     }
-    let work =
-        [(span.work.bytes(), "B"), (span.work.flops(), "FLOP"), (span.work.elements(), "elements")];
+    let work = [
+        (span.work().bytes(), "B"),
+        (span.work().flops(), "FLOP"),
+        (span.work().elements(), "elements"),
+    ];
     for (amount, unit) in work.into_iter().filter_map(|(amount, unit)| Some((amount?, unit))) {
         write!(line, ", {}", si(amount as f64, unit))?;
     }
-    if let (SpanKind::Copy, Ok(times), Some(bytes)) = (span.path.kind, span.gpu, span.work.bytes())
+    if let (SpanKind::Copy, Ok(times), Some(bytes)) =
+        (span.path.kind, span.gpu, span.work().bytes())
         && times.busy > 0
     {
         write!(line, " at {}", si(bytes as f64 * 1e9 / times.busy as f64, "B/s"))?;
@@ -65,7 +70,7 @@ fn write_details(line: &mut String, span: &SpanData) -> fmt::Result {
     if span.path.kind == SpanKind::Kernel {
         write_dispatches(line, span.dispatches)?;
     }
-    if let Some(invocations) = span.invocations {
+    if let Some(invocations) = span.invocations() {
         write!(line, ", {}", counted(invocations, "invocation"))?;
     }
     write!(line, ", thread {}", span.thread)?;
@@ -130,7 +135,8 @@ mod tests {
 
     fn root(kind: SpanKind, name: &str) -> SpanData {
         let (name, generics) = (name.into(), Box::default());
-        let path = PathRef::new(Path { parent: None, kind, name, generics, site: Site::NONE });
+        let path =
+            PathRef::new(Path { key: 0, parent: None, kind, name, generics, site: Site::NONE });
         fixture::span(1, 0, &path, 500, 2500)
     }
 
@@ -141,7 +147,7 @@ mod tests {
         kernel.dispatches =
             Dispatches { count: 3, workgroups: 24, size: [8, 1, 1], ..Dispatches::default() };
         let mut copy = root(SpanKind::Copy, "upload");
-        copy.work.bytes = 8000;
+        copy.metrics.add(crate::timeline::Metric::CopiedBytes, 8000);
         let from = "2.00 µs, from 500 ns on the GPU's clock";
         assert_eq!(
             [&kernel, &copy].map(|data| span(data, Level::Full).unwrap()),

@@ -113,6 +113,7 @@ const VARIABLES: &[(&str, Apply)] = &[
             .ok_or("use off, or a whole number such as 64 for one call in 64".into())
     }),
     ("GPU_PROFILE_KERNELS", |settings, value| on_or_off(value).map(|on| settings.kernels = on)),
+    ("GPU_PROFILE_PORTABLE", |settings, value| on_or_off(value).map(|on| settings.portable = on)),
     ("GPU_PROFILE_LIGHT", |settings, value| on_or_off(value).map(|on| settings.light_mode = on)),
     ("GPU_PROFILE_PEAKS", |settings, value| on_or_off(value).map(|on| settings.peaks = on)),
     ("GPU_PROFILE_RESOURCES", |settings, value| {
@@ -128,7 +129,8 @@ const VARIABLES: &[(&str, Apply)] = &[
 ];
 
 /// Those that benchmarks read. The last is for a benchmark that the command starts.
-const OF_BENCHMARKS: [&str; 5] = ["GATE", "ALLOW_MISMATCH", "BASELINE", "EXPORT", "PAIRED"];
+const OF_BENCHMARKS: [&str; 6] =
+    ["GATE", "JUDGE", "ALLOW_MISMATCH", "BASELINE", "EXPORT", "PAIRED"];
 
 /// Applies the process's variables, and returns a message for each that is wrong.
 pub(crate) fn apply(settings: &mut Settings) -> Vec<String> {

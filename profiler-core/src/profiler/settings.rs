@@ -23,6 +23,7 @@ pub struct Settings {
     pub(crate) shader_invocations: bool,
     pub(crate) kernels: bool,
     pub(crate) peaks: bool,
+    pub(crate) portable: bool,
     pub(crate) max_spans: usize,
     pub(crate) max_query_sets: Option<usize>,
     pub(crate) timeout: Duration,
@@ -40,6 +41,7 @@ impl Default for Settings {
             shader_invocations: false,
             kernels: false,
             peaks: false,
+            portable: false,
             max_spans: 1 << 20,
             max_query_sets: None,
             timeout: Duration::from_secs(60),
@@ -99,6 +101,13 @@ impl Settings {
     /// pass, the pass is split into one for each dispatch.
     pub fn kernels(mut self, on: bool) -> Self {
         self.kernels = on;
+        self
+    }
+
+    /// Uses the timestamps of passes alone, as on an Apple GPU or in a browser, whatever else the
+    /// device has.
+    pub fn portable(mut self, on: bool) -> Self {
+        self.portable = on;
         self
     }
 

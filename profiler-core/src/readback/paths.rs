@@ -30,6 +30,7 @@ impl Paths {
     ) -> PathRef {
         let identity = [site.address(), generics.as_ptr().addr()];
         self.find(parent, identity, name, || Path {
+            key: 0,
             parent: parent.cloned(),
             kind: SpanKind::Function,
             name: name.unwrap_or_else(|| site.site().name()).into(),
@@ -41,6 +42,7 @@ impl Paths {
     #[inline]
     pub fn of_work(&mut self, parent: Option<&PathRef>, kind: SpanKind, name: &str) -> PathRef {
         self.find(parent, [kind as usize, 0], Some(name), || Path {
+            key: 0,
             parent: parent.cloned(),
             kind,
             name: name.into(),
@@ -74,6 +76,7 @@ impl Paths {
     pub fn moved(&mut self, parent: Option<&PathRef>, path: &PathRef) -> PathRef {
         let site = self.known.hasher().hash_one((&path.site, &path.generics)) as usize;
         self.find(parent, [path.kind as usize, site], Some(&path.name), || Path {
+            key: 0,
             parent: parent.cloned(),
             kind: path.kind,
             name: path.name.clone(),

@@ -9,7 +9,7 @@ use super::ticks::Reading;
 use crate::platform::lists::push_in_place;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
-use crate::timeline::{Dispatches, HostSpan, Work};
+use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
 
 /// Beyond this many names of threads, those of threads with no open span are forgotten.
@@ -217,7 +217,7 @@ impl Tree {
         let Timing { span, start, what, .. } = timing;
         let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);
-        let leaf = |id, parent, path, dispatches, bytes| SpanData {
+        let leaf = |id, parent, path, dispatches, metrics| SpanData {
             id,
             parent,
             path,
@@ -232,8 +232,7 @@ impl Tree {
             thread,
             host_start: start,
             host_end: start,
-            work: Work { bytes, ..Work::default() },
-            invocations: None,
+            metrics,
             dispatches,
         };
         let results = self.results.of(span.stream, thread);
@@ -242,18 +241,21 @@ impl Tree {
         match what {
             Timed::Pass { id, path, kernel } => {
                 if let Some((path, dispatches)) = kernel {
-                    push_in_place(&mut results.spans, || leaf(id + 1, id, path, dispatches, 0));
+                    push_in_place(&mut results.spans, || {
+                        leaf(id + 1, id, path, dispatches, Metrics::default())
+                    });
                 }
-                let pass = || leaf(id, span.id, path, Dispatches::default(), 0);
+                let pass = || leaf(id, span.id, path, Dispatches::default(), Metrics::default());
                 push_in_place(&mut results.spans, pass);
             }
             Timed::Kernel { id, name, dispatches } => {
                 let path = self.paths.of_work(above, SpanKind::Kernel, &name);
-                results.spans.push(leaf(id, span.id, path, dispatches, 0));
+                results.spans.push(leaf(id, span.id, path, dispatches, Metrics::default()));
             }
             Timed::Commands { id, kind, name, bytes } => {
                 let path = self.paths.of_work(above, kind, name);
-                results.spans.push(leaf(id, span.id, path, Dispatches::default(), bytes));
+                let metrics = [(Metric::CopiedBytes, bytes)].into_iter().collect();
+                results.spans.push(leaf(id, span.id, path, Dispatches::default(), metrics));
             }
             Timed::Bracket => {
                 if let (Some(node), Ok((from, to))) = (&mut node, reading) {
@@ -334,6 +336,8 @@ impl Tree {
                 if kind == SpanKind::Function { &mut above.callees } else { &mut above.own };
             union.absorb(&mut sums.own);
         }
+        let mut metrics = Metrics::from(node.work);
+        sums.invocations.into_iter().for_each(|count| metrics.add(Metric::Invocations, count));
         let span = || SpanData {
             id,
             parent: parent.id,
@@ -344,8 +348,7 @@ impl Tree {
             thread: node.thread,
             host_start: node.host.0,
             host_end: node.host.1,
-            work: node.work,
-            invocations: sums.invocations,
+            metrics,
             dispatches: Dispatches::default(),
         };
         push_in_place(&mut self.results.of(parent.stream, node.thread).spans, span);

@@ -242,7 +242,7 @@ impl Tally {
         let (kind, name, module) = match span.kind() {
             SpanKind::Function => (RowKind::Function, span.name(), span.site().module()),
             SpanKind::Pass => (RowKind::Pass, without_hash(span.name()), ""),
-            SpanKind::Kernel => (RowKind::Kernel, without_hash(span.name()), ""),
+            SpanKind::Kernel | SpanKind::Draw => (RowKind::Kernel, without_hash(span.name()), ""),
             SpanKind::Copy => (RowKind::Copy, without_hash(span.name()), ""),
             SpanKind::Group => (RowKind::Group, without_hash(span.name()), ""),
         };

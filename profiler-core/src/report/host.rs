@@ -139,6 +139,8 @@ impl HostKind {
             Self::Pipeline => "create pipeline",
             Self::Buffer => "create buffer",
             Self::Texture => "create texture",
+            Self::WriteMapped => "write mapped buffer",
+            Self::BindGroup => "create bind group",
         }
     }
 }

@@ -245,7 +245,7 @@ fn list_of(kind: SpanKind) -> SpanKind {
     match kind {
         SpanKind::Function | SpanKind::Group => SpanKind::Function,
         SpanKind::Pass | SpanKind::Copy => SpanKind::Pass,
-        SpanKind::Kernel => SpanKind::Kernel,
+        SpanKind::Kernel | SpanKind::Draw => SpanKind::Kernel,
     }
 }
 

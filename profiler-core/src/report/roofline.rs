@@ -157,7 +157,7 @@ mod tests {
         ];
         for (id, (name, bytes, flops)) in (1..).zip(calls) {
             run.spans.push(span(id, 0, &path(name), id * 1000, id * 1000 + 1000));
-            run.spans.last_mut().unwrap().work = Work { bytes, flops, elements: 1 };
+            run.spans.last_mut().unwrap().metrics = Work { bytes, flops, elements: 1 }.into();
         }
         assert!(!run.summary().to_string().contains("-bound"));
 

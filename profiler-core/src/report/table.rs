@@ -267,7 +267,7 @@ fn symbol(kind: SpanKind) -> &'static str {
     match kind {
         SpanKind::Function | SpanKind::Group => "",
         SpanKind::Pass => "▸ ",
-        SpanKind::Kernel => "• ",
+        SpanKind::Kernel | SpanKind::Draw => "• ",
         SpanKind::Copy => "» ",
     }
 }

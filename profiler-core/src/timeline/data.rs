@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
+use super::metric::{Metric, Metrics};
 use super::reason::Reason;
 use super::site::Site;
 
@@ -24,6 +25,8 @@ pub enum SpanKind {
     Copy,
     /// A debug group, a labelled encoder or a thread, around work that no attribute names.
     Group,
+    /// The draws of one render pipeline in a pass, or one run of them where each run is timed.
+    Draw,
 }
 
 impl SpanKind {
@@ -35,6 +38,7 @@ impl SpanKind {
             Self::Kernel => "kernel",
             Self::Copy => "copy",
             Self::Group => "group",
+            Self::Draw => "draw",
         }
     }
 }
@@ -107,6 +111,18 @@ impl Work {
     }
 }
 
+impl From<Work> for Metrics {
+    #[inline]
+    fn from(Work { bytes, flops, elements }: Work) -> Self {
+        let declared = [
+            (Metric::DeclaredBytes, bytes),
+            (Metric::DeclaredFlops, flops),
+            (Metric::DeclaredElements, elements),
+        ];
+        declared.into_iter().filter(|&(_, amount)| amount > 0).collect()
+    }
+}
+
 /// A place in the call tree, shared by the spans that ran there.
 ///
 /// Two equal paths need not be one allocation.
@@ -115,8 +131,12 @@ pub(crate) struct Path {
     pub kind: SpanKind,
     /// The function's name, which may be computed, or the pass's label.
     pub name: Box<str>,
-    /// A generic function's arguments, such as `<4>` or `<f32, 64>`. Otherwise empty.
+    /// A generic function's arguments, such as `<4>` or `<f32, 64>`, or a pipeline's constants, such
+    /// as `N=8, M=2`. Otherwise empty.
     pub generics: Box<str>,
+    /// For a pipeline, a hash of its shaders, entry points and constants, which is the same in every
+    /// run. 0 for other kinds, and where it is unknown.
+    pub key: u64,
     /// For all but a function, the site of the nearest function above it, or [`Site::NONE`].
     pub site: Site,
 }
@@ -217,14 +237,28 @@ pub(crate) struct SpanData {
     /// their own encoding.
     pub host_start: u64,
     pub host_end: u64,
-    pub work: Work,
-    /// Compute shader invocations of a pass, where they were counted.
-    pub invocations: Option<u64>,
+    /// What was counted of the span itself, without its children.
+    pub metrics: Metrics,
     /// A count of 0 for all but a kernel.
     pub dispatches: Dispatches,
 }
 
 impl SpanData {
+    /// The work that a call declared, or the bytes that a run of copies wrote.
+    pub fn work(&self) -> Work {
+        let amount = |metric| self.metrics.get(metric).unwrap_or(0);
+        Work {
+            bytes: amount(Metric::DeclaredBytes).max(amount(Metric::CopiedBytes)),
+            flops: amount(Metric::DeclaredFlops),
+            elements: amount(Metric::DeclaredElements),
+        }
+    }
+
+    /// The shader invocations of a pass, where they were counted.
+    pub fn invocations(&self) -> Option<u64> {
+        self.metrics.get(Metric::Invocations)
+    }
+
     /// How many calls it counts for: one, or a kernel's dispatches.
     pub fn calls(&self) -> u64 {
         self.dispatches.count.max(1).into()

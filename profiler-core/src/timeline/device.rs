@@ -33,6 +33,8 @@ pub struct DeviceInfo {
     pub watched: bool,
     /// Whether each dispatch was timed.
     pub kernels: bool,
+    /// Whether this was a counting run. Its shaders were rewritten, so it has no GPU times.
+    pub counting: bool,
     /// The median time between two timestamps with no work between them, which is the least that
     /// timing a dispatch adds. `None` until dispatches have been timed.
     pub stamp_cost: Option<Duration>,

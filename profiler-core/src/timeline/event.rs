@@ -138,6 +138,20 @@ pub(crate) struct SessionData {
     pub end: Option<u64>,
 }
 
+/// A stretch in which a device may have been given work that was not recorded: the profiler was
+/// paused, or a thread encoded under `unprofiled`. The GPU runs that work later, so the first gap in
+/// its recorded work after the stretch is not idle time either. Stretches may overlap or touch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(crate) struct Pause {
+    /// The `id` of the device, not its index.
+    pub device: u64,
+    pub start: u64,
+    pub end: u64,
+    /// Whether the profiler itself was paused, so that frame marks are missing too.
+    pub is_total: bool,
+}
+
 /// The samples of one resource, such as GPU memory or power.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {

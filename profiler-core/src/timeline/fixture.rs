@@ -53,13 +53,20 @@ pub fn child(parent: Option<PathRef>, step: &str) -> PathRef {
     let marked = marks.into_iter().find_map(|(mark, kind)| Some((kind, step.strip_prefix(mark)?)));
     if let Some((kind, name)) = marked {
         let site = parent.as_ref().map_or(Site::NONE, |parent| parent.site.clone());
-        return PathRef::new(Path { parent, kind, name: name.into(), generics: "".into(), site });
+        return PathRef::new(Path {
+            key: 0,
+            parent,
+            kind,
+            name: name.into(),
+            generics: "".into(),
+            site,
+        });
     }
     let (name, generics) = step.split_at(step.find('<').unwrap_or(step.len()));
     let (module, name) = name.rsplit_once("::").unwrap_or(("app", name));
     let site = Site { module: module.to_owned().into(), ..site(name) };
     let (kind, name, generics) = (SpanKind::Function, name.into(), generics.into());
-    PathRef::new(Path { parent, kind, name, generics, site })
+    PathRef::new(Path { key: 0, parent, kind, name, generics, site })
 }
 
 pub fn site(name: &str) -> Site {
@@ -80,8 +87,7 @@ pub fn span(id: u64, parent: u64, path: &PathRef, start: u64, end: u64) -> SpanD
         thread: 1,
         host_start: 0,
         host_end: 0,
-        work: Work::default(),
-        invocations: None,
+        metrics: Default::default(),
     }
 }
 
@@ -114,7 +120,7 @@ impl SpanData {
     }
 
     pub fn with_bytes(self, bytes: u64) -> Self {
-        Self { work: Work { bytes, ..self.work }, ..self }
+        Self { metrics: Work { bytes, ..self.work() }.into(), ..self }
     }
 
     pub fn with_partial(self, reason: Reason) -> Self {
@@ -173,13 +179,14 @@ pub fn everything() -> Timeline {
     for call in 0..3 {
         let (id, at) = (call * 4 + 1, call * 10_000);
         let mut whole = span(id, 0, &frame, 5000 + at, 9000 + at).with_host(at, at + 700);
-        whole.work = Work { bytes: 1 << 40, flops: 1 << 41, elements: 9 };
+        whole.metrics = Work { bytes: 1 << 40, flops: 1 << 41, elements: 9 }.into();
         let mut pass = span(id + 1, id, &rows, 5000 + at, 6500 + at).with_host(at, at);
-        pass.invocations = Some(64);
+        pass.metrics.add(crate::timeline::Metric::Invocations, 64);
         let mut site = site("odd");
         site.category = Some("filters".into());
         let (parent, kind) = (Some(frame.clone()), SpanKind::Function);
         let odd = PathRef::new(Path {
+            key: 0,
             generics: Box::default(),
             parent,
             kind,
@@ -272,7 +279,7 @@ pub fn everything_watched() -> Timeline {
             let end = at + span.host_end;
             span.with_host(at, end)
         }));
-        run.host.extend((0..).zip(HostKind::ALL).map(|(index, kind)| HostSpan {
+        run.host.extend((0..10).zip(HostKind::ALL).map(|(index, kind)| HostSpan {
             label: (index % 2 == 1).then(|| HOSTILE.into()),
             bytes: index * 100,
             key: u64::MAX - index,

@@ -90,6 +90,7 @@ impl Framer {
                 device,
                 host_start,
                 path: span.path.clone(),
+                metrics: span.metrics.clone(),
                 ..*span
             });
         }

@@ -29,11 +29,16 @@ pub enum HostKind {
     Buffer,
     /// The creation of a texture.
     Texture,
+    /// An upload through a mapped buffer: one that was mapped at its creation, or a copy from a
+    /// buffer with `MAP_WRITE`.
+    WriteMapped,
+    /// The creation of a bind group.
+    BindGroup,
 }
 
 impl HostKind {
     /// Every kind. Captures store a kind's place in this list, so new ones go at its end.
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 12] = [
         Self::Submit,
         Self::Wait,
         Self::Map,
@@ -44,6 +49,8 @@ impl HostKind {
         Self::Pipeline,
         Self::Buffer,
         Self::Texture,
+        Self::WriteMapped,
+        Self::BindGroup,
     ];
 
     /// A short name that stays the same across releases, such as `submit` or `write_buffer`.
@@ -60,6 +67,8 @@ impl HostKind {
             Self::Pipeline => "create_pipeline",
             Self::Buffer => "create_buffer",
             Self::Texture => "create_texture",
+            Self::WriteMapped => "write_mapped",
+            Self::BindGroup => "create_bind_group",
         }
     }
 }
@@ -71,7 +80,7 @@ pub struct HostSpan {
     pub(crate) label: Option<Arc<str>>,
     pub(crate) start: u64,
     pub(crate) end: u64,
-    /// Written, mapped or allocated. 0 for the other kinds.
+    /// Written, mapped or allocated. 0 for the other kinds, and where the size is unknown.
     pub(crate) bytes: u64,
     /// Equal for shaders of one source, for pipelines of one shader, entry point and constants, and
     /// for writes to one place. 0 where that is unknown.

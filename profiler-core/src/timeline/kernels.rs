@@ -25,6 +25,7 @@ impl KernelSum {
     pub fn path(&self) -> PathRef {
         let (name, generics) = (self.name.clone(), Box::default());
         PathRef::new(Path {
+            key: 0,
             parent: None,
             kind: SpanKind::Kernel,
             name,

@@ -42,6 +42,8 @@ impl Timeline {
         append(&mut self.counters, other.counters);
         append(&mut self.memory, other.memory);
         append(&mut self.host, other.host);
+        append(&mut self.counted, other.counted);
+        append(&mut self.pauses, other.pauses);
         append_sorted(&mut self.frames, other.frames, |&time| time);
         add_counts(&mut self.skipped, &other.skipped);
         self.threads.extend(other.threads);

@@ -3,6 +3,8 @@
 pub(crate) mod axis;
 pub(crate) mod busy;
 pub(crate) mod capture;
+#[allow(dead_code)]
+pub(crate) mod counts;
 pub(crate) mod data;
 pub(crate) mod device;
 mod energy;
@@ -16,6 +18,8 @@ pub(crate) mod kernels;
 mod links;
 mod loss;
 mod merge;
+#[allow(dead_code)]
+mod metric;
 pub(crate) mod names;
 pub(crate) mod quantile;
 mod reason;
@@ -36,6 +40,7 @@ pub use device::{DeviceInfo, Peaks};
 pub use event::{CounterSample, Event, MemoryChange, MemoryEvent, Resource, Value};
 pub use host::{HostKind, HostSpan};
 pub use loss::Loss;
+pub use metric::{Metric, Metrics};
 pub use reason::Reason;
 pub use session::Session;
 pub use site::Site;

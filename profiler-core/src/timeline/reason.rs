@@ -112,6 +112,18 @@ reasons! {
     TimestampsOff "timestamps-off" loss: false,
         "the level `minimal` records names only",
         "set GPU_PROFILE to `basic` or higher, or unset it";
+    Counting "counting" loss: false,
+        "a counting run rewrites the shaders, which changes their times",
+        "run without GPU_PROFILE_COUNTS for times";
+    Misplaced "misplaced" loss: true,
+        "the driver's timestamps disagree with the host's clock",
+        "measure on another driver, or judge by work";
+    DeviceLost "device-lost" loss: true,
+        "the device was lost or destroyed before the work's times could be read",
+        "wait for the work before you destroy the device";
+    CutShort "cut-short" loss: true,
+        "the run ended before the work's times could be read",
+        "wait for the GPU before the program ends";
 }
 
 impl Reason {

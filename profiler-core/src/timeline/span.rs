@@ -150,13 +150,13 @@ impl<'a> Span<'a> {
     /// The work that the call declared.
     #[must_use]
     pub fn work(self) -> Work {
-        self.data().work
+        self.data().work()
     }
 
     /// How many compute shader invocations a pass ran, where they were counted.
     #[must_use]
     pub fn invocations(self) -> Option<u64> {
-        self.data().invocations
+        self.data().invocations()
     }
 
     /// The dispatches that a kernel's span stands for. `None` for any other kind.

@@ -113,8 +113,8 @@ impl Stats {
     pub fn add(&mut self, span: &SpanData, exact: bool) {
         let calls = span.calls();
         add(&mut self.calls, calls);
-        add(&mut self.all_bytes, span.work.bytes);
-        if let Some(invocations) = span.invocations {
+        add(&mut self.all_bytes, span.work().bytes);
+        if let Some(invocations) = span.invocations() {
             add(self.invocations.get_or_insert(0), invocations);
         }
         if span.dispatches.count > 0 {
@@ -123,8 +123,8 @@ impl Stats {
             add(&mut self.workgroups, span.dispatches.workgroups);
             add(&mut self.stamped, span.stamped());
         }
-        if span.work.bytes > 0 {
-            self.intensity.add(span.work.flops, span.work.bytes);
+        if span.work().bytes > 0 {
+            self.intensity.add(span.work().flops, span.work().bytes);
         }
         let times = match span.gpu {
             Ok(times) => times,
@@ -148,9 +148,9 @@ impl Stats {
             self.histogram.add(times.busy);
         }
         self.add_first((times.start, times.busy));
-        self.bytes.add(span.work.bytes, times.busy);
-        self.flops.add(span.work.flops, times.busy);
-        self.elements.add(span.work.elements, times.busy);
+        self.bytes.add(span.work().bytes, times.busy);
+        self.flops.add(span.work().flops, times.busy);
+        self.elements.add(span.work().elements, times.busy);
     }
 
     pub fn merge(&mut self, other: &Self) {

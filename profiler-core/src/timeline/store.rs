@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::axis::Axis;
+use super::counts::Counted;
 use super::data::{Bracket, PathRef, SpanData};
 use super::device::{Device, DeviceInfo};
-use super::event::{CounterSample, Event, MemoryEvent, Resource, SessionData};
+use super::event::{CounterSample, Event, MemoryEvent, Pause, Resource, SessionData};
 use super::host::HostSpan;
 use super::names::Names;
 use super::reason::Reason;
@@ -41,6 +42,10 @@ pub struct Timeline {
     pub(crate) memory: Vec<MemoryEvent>,
     /// In the order in which they ended.
     pub(crate) host: Vec<HostSpan>,
+    /// What shaders did, in a counting run. One place and stage may have several entries.
+    pub(crate) counted: Vec<Counted>,
+    /// The stretches of the host's clock in which some work was deliberately not recorded.
+    pub(crate) pauses: Vec<Pause>,
     /// What remains of evicted spans.
     pub(crate) totals: Evicted,
     /// Sentences that reports add to their warnings. They must be few, since none is ever evicted.

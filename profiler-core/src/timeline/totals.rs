@@ -233,7 +233,8 @@ impl Totals {
         };
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
-        let path = PathRef::new(Path { parent, kind: place.path.kind, name, generics, site });
+        let path =
+            PathRef::new(Path { key: 0, parent, kind: place.path.kind, name, generics, site });
         let place = Place { pool, path, ..place };
         match self.index.get(&place) {
             Some(&row) => row,

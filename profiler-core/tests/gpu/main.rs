@@ -5,6 +5,8 @@
 mod allocations;
 mod collecting;
 mod controls;
+#[cfg(feature = "counts")]
+mod counting;
 mod devices;
 mod diagnostics;
 mod faults;
@@ -16,6 +18,7 @@ mod model;
 mod processes;
 mod rig;
 mod shapes;
+mod snapshots;
 mod stress;
 #[path = "../../src/platform/test_turn.rs"]
 mod test_turn;

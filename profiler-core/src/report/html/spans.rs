@@ -57,7 +57,7 @@ pub(super) fn write<W: Write>(
 }
 
 fn work_of(span: &SpanData) -> Option<(u64, u32, u32, u64, [u32; 3])> {
-    let (bytes, sent) = (span.work.bytes, span.dispatches);
+    let (bytes, sent) = (span.work().bytes, span.dispatches);
     let work = (bytes, sent.count, sent.indirect, sent.workgroups, sent.size);
     (bytes > 0 || sent.count > 0).then_some(work)
 }

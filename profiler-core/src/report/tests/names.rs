@@ -35,7 +35,7 @@ fn a_name_grows_only_as_far_as_it_must() {
     let mut run = calls(&["step"]);
     let first = run.spans[1].path.clone();
     let (name, site) = (first.name.clone(), Site { line: 30, ..first.site.clone() });
-    let second = Path { parent: None, kind: first.kind, name, generics: "".into(), site };
+    let second = Path { key: 0, parent: None, kind: first.kind, name, generics: "".into(), site };
     run.spans.push(span(9, 0, &PathRef::new(second), 0, 1));
     assert_eq!(shown(&run), ["step (line 7)", "step (line 30)"]);
 }

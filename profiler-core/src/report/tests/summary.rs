@@ -16,9 +16,9 @@ fn micros(count: u64) -> Option<Duration> {
 fn frame() -> Timeline {
     let mut run = timeline(1);
     let mut blur = span(2, 1, &path("frame/blur"), 0, 150 * US);
-    blur.work = Work { bytes: 3_000_000, flops: 12_000_000, elements: 0 };
+    blur.metrics = Work { bytes: 3_000_000, flops: 12_000_000, elements: 0 }.into();
     let mut rows = span(3, 2, &path("frame/blur/#rows"), 0, 100 * US);
-    rows.invocations = Some(1 << 20);
+    rows.metrics.add(crate::timeline::Metric::Invocations, 1 << 20);
     let copy = span(5, 1, &path("frame/copy"), 200 * US, 230 * US);
     run.brackets.push(bracket(&copy, 200 * US, 230 * US));
     run.spans = vec![

@@ -72,6 +72,7 @@ impl<W: Write> TraceWriter<W> {
                 let category = match span.kind() {
                     SpanKind::Pass => "gpu.pass",
                     SpanKind::Kernel => "gpu.kernel",
+                    SpanKind::Draw => "gpu.draw",
                     SpanKind::Copy => "gpu.copy",
                     SpanKind::Function | SpanKind::Group if on_gpu => "gpu.function",
                     SpanKind::Function | SpanKind::Group => "host.function",
@@ -116,10 +117,10 @@ impl<W: Write> TraceWriter<W> {
         }
         let dispatches = span.dispatches();
         let amounts = [
-            ("bytes", data.work.bytes()),
-            ("flops", data.work.flops()),
-            ("elements", data.work.elements()),
-            ("invocations", data.invocations),
+            ("bytes", data.work().bytes()),
+            ("flops", data.work().flops()),
+            ("elements", data.work().elements()),
+            ("invocations", data.invocations()),
             ("dispatches", dispatches.map(|all| all.count().into())),
             ("indirect", dispatches.map(|all| all.indirect().into()).filter(|&count| count > 0)),
             ("workgroups", dispatches.and_then(|all| all.workgroups())),

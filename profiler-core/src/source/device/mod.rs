@@ -8,6 +8,8 @@
 
 mod buffer;
 mod compute_pass;
+#[cfg(feature = "counts")]
+pub(crate) mod counting;
 #[allow(clippy::module_inception, reason = "each file is named for the object that it wraps")]
 mod device;
 mod encoder;
@@ -25,6 +27,7 @@ mod replay;
 mod reused;
 mod segments;
 mod sizes;
+pub(crate) mod snapshot;
 mod spy;
 mod surface;
 mod watch;

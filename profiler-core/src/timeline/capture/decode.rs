@@ -52,6 +52,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
     let mut tables = Tables { devices: devices.len(), paths: Vec::new() };
     r.list::<(), ()>(|r| {
         let path = Path {
+            key: 0,
             parent: r.option(|r| tables.path(r))?,
             kind: r.choice(&SPAN_KINDS)?,
             name: r.text()?.into(),
@@ -98,6 +99,7 @@ pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
 fn device(r: &mut Reader) -> Result<Device> {
     let id = r.uint()?;
     let info = DeviceInfo {
+        counting: false,
         adapter: r.text()?,
         driver: r.text()?,
         backend: r.text()?,
@@ -155,8 +157,14 @@ fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Resu
             Err(r.reason()?)
         },
         partial: r.option(Reader::reason)?,
-        work: Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? },
-        invocations: r.option(Reader::uint)?,
+        metrics: {
+            let work = Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? };
+            let mut metrics = crate::timeline::Metrics::from(work);
+            if let Some(invocations) = r.option(Reader::uint)? {
+                metrics.add(crate::timeline::Metric::Invocations, invocations);
+            }
+            metrics
+        },
         dispatches: r.since(2, |r| r.option(dispatches))?.unwrap_or_default(),
     })
 }

@@ -174,10 +174,10 @@ fn span(w: &mut Writer, span: &SpanData, path: u32, [id, host, gpu]: &mut [u64; 
         Err(reason) => w.reason(reason),
     }
     w.option(span.partial, Writer::reason);
-    w.uint(span.work.bytes);
-    w.uint(span.work.flops);
-    w.uint(span.work.elements);
-    w.option(span.invocations, Writer::uint);
+    w.uint(span.work().bytes);
+    w.uint(span.work().flops);
+    w.uint(span.work().elements);
+    w.option(span.invocations(), Writer::uint);
     w.option(Some(span.dispatches).filter(|dispatches| dispatches.count > 0), |w, dispatches| {
         w.uint(dispatches.count);
         w.uint(dispatches.indirect);

@@ -17,7 +17,7 @@ fn chunks(count: u64, calls: u64) -> impl Iterator<Item = Timeline> {
         for _ in 0..calls {
             let length = 1000 + (random.u64(..100_000) >> random.u32(..6));
             let mut call = span(id + 1, 0, &paths[0], time, time + 2 * length);
-            call.work = Work { bytes: length, flops: 5, elements: 0 };
+            call.metrics = Work { bytes: length, flops: 5, elements: 0 }.into();
             let mut second = span(id + 3, id + 1, &paths[2], time + length / 2, time + 2 * length);
             match random.u8(..10) {
                 0 => {

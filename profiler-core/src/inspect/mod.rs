@@ -1,0 +1,1 @@
+//! Replays a snapshot, and explains its kernel.

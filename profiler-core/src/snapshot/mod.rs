@@ -1,0 +1,1 @@
+//! One dispatch with all that it reads and writes, and its file.

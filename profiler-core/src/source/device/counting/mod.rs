@@ -1,0 +1,1 @@
+//! Runs rewritten shaders in place of the program's, and reads their counters.

@@ -1,0 +1,1 @@
+//! Saves a dispatch with all that it reads and writes.
