@@ -48,7 +48,6 @@ pub(crate) mod setup;
 mod shader;
 pub(crate) mod text;
 mod texture;
-mod tokens;
 mod types;
 
 pub use arg::Arg;

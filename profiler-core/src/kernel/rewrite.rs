@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::error::{Error, fail};
 use super::grid::Grid;
 use super::shader::{Input, Reflection};
-use super::tokens::{closing, declaration, tokens};
+use crate::shader::tokens::{closing, declaration, tokens};
 
 /// Replaces a range of the source. The ranges of one set of edits do not overlap.
 pub(super) type Edit = (Range<usize>, String);

@@ -1,1 +1,5 @@
 //! Reads and rewrites shaders, and turns what they counted into figures. Nothing here uses a device.
+
+#[cfg(gpu)]
+#[allow(dead_code, reason = "only some features use all of it")]
+pub(crate) mod tokens;

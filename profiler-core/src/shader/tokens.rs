@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub text: &'a str,
     pub start: usize,
 }
@@ -19,7 +19,7 @@ fn is_blank(c: char) -> bool {
 }
 
 /// Every token outside comments. WGSL has no strings.
-pub(super) fn tokens(source: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokens(source: &str) -> Vec<Token<'_>> {
     let in_word = |c: char| c == '_' || c.is_ascii_alphanumeric() || !(c.is_ascii() || is_blank(c));
     let ends_line = |c: char| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let mut tokens = Vec::new();
@@ -46,7 +46,7 @@ pub(super) fn tokens(source: &str) -> Vec<Token<'_>> {
 }
 
 /// The index of the `)` that closes the first `(` at or after `from`.
-pub(super) fn closing(tokens: &[Token<'_>], from: usize) -> Option<usize> {
+pub(crate) fn closing(tokens: &[Token<'_>], from: usize) -> Option<usize> {
     let mut depth = 0;
     (from..tokens.len()).find(|&index| {
         let text = tokens[index].text;
@@ -56,7 +56,7 @@ pub(super) fn closing(tokens: &[Token<'_>], from: usize) -> Option<usize> {
 }
 
 /// The index of `name` where it follows `keyword` at module scope.
-pub(super) fn declaration(tokens: &[Token<'_>], keyword: &str, name: &str) -> Option<usize> {
+pub(crate) fn declaration(tokens: &[Token<'_>], keyword: &str, name: &str) -> Option<usize> {
     let mut depth = 0;
     (1..tokens.len()).find(|&index| {
         let before = tokens[index - 1].text;
