@@ -44,8 +44,13 @@ impl ErrorScopes {
 pub(crate) fn contained<T>(device: &wgpu::Device, calls: impl FnOnce() -> T) -> Option<T> {
     let scopes = ErrorScopes::open(device);
     let value = calls();
-    let error = std::pin::pin!(scopes.close()).poll(&mut Context::from_waker(Waker::noop()));
-    (!matches!(error, Poll::Ready(Some(_)))).then_some(value)
+    (!has_error(scopes.close())).then_some(value)
+}
+
+/// Whether a scope that was closed is known to have caught an error. Only the browser answers later.
+pub(crate) fn has_error(closed: impl Future<Output = Option<wgpu::Error>>) -> bool {
+    let error = std::pin::pin!(closed).poll(&mut Context::from_waker(Waker::noop()));
+    matches!(error, Poll::Ready(Some(_)))
 }
 
 /// A lost device makes invalid objects without an error, but to write to one raises it.

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use crate::platform::sync::Map;
+use crate::record::pipeline::PipelineId;
 use crate::record::site::{Callsite, generic_arguments};
 use crate::timeline::data::{Path, PathRef};
 use crate::{Site, SpanKind};
@@ -11,7 +12,7 @@ use crate::{Site, SpanKind};
 const MAX_PATHS: usize = 16_384;
 
 /// The addresses of the parent, the site and the generics, and a hash of the name. A path keeps its
-/// parent alive, so that address is never another's. A kernel has its name's address for a site.
+/// parent alive, so that address is never another's. A pipeline has its hash for a site.
 type Key = (usize, usize, usize, u64);
 
 #[derive(Default)]
@@ -51,32 +52,44 @@ impl Paths {
         })
     }
 
-    /// The paths of a pass and of its only kernel, in one lookup.
+    pub fn of_pipeline(&mut self, parent: Option<&PathRef>, pipeline: &PipelineId) -> PathRef {
+        // Two words, since `usize` may have 32 bits.
+        let identity = [pipeline.hash as usize, (pipeline.hash >> 32) as usize];
+        self.find(parent, identity, None, || Path {
+            parent: parent.cloned(),
+            kind: pipeline.kind,
+            name: (*pipeline.name).into(),
+            generics: pipeline.constants.clone(),
+            key: pipeline.key,
+            site: parent.map_or(Site::NONE, |parent| parent.site.clone()),
+        })
+    }
+
+    /// The paths of a pass and of its only pipeline, in one lookup.
     #[inline]
-    pub fn of_pass_and_kernel(
+    pub fn of_pass_and_pipeline(
         &mut self,
         parent: Option<&PathRef>,
         pass: &str,
-        kernel: &str,
+        pipeline: &PipelineId,
     ) -> (PathRef, PathRef) {
-        // A pipeline has one copy of its name, whose address a later pipeline may get.
-        let text = self.known.hasher().hash_one(pass);
-        let key = (parent.map_or(0, PathRef::address), kernel.as_ptr().addr(), 0, text);
-        if let Some(of_kernel) = self.known.get(&key).filter(|path| *path.name == *kernel)
-            && let Some(of_pass) = of_kernel.parent.as_ref().filter(|path| *path.name == *pass)
+        let hash = self.known.hasher().hash_one((pass, pipeline.hash));
+        let key = (parent.map_or(0, PathRef::address), usize::MAX, 0, hash);
+        if let Some(of_pipeline) = self.known.get(&key).filter(|path| path.key == pipeline.key)
+            && let Some(of_pass) = of_pipeline.parent.as_ref().filter(|path| *path.name == *pass)
         {
-            return (of_pass.clone(), of_kernel.clone());
+            return (of_pass.clone(), of_pipeline.clone());
         }
         let of_pass = self.of_work(parent, SpanKind::Pass, pass);
-        let of_kernel = self.of_work(Some(&of_pass), SpanKind::Kernel, kernel);
-        (of_pass, self.insert(key, of_kernel))
+        let of_pipeline = self.of_pipeline(Some(&of_pass), pipeline);
+        (of_pass, self.insert(key, of_pipeline))
     }
 
     /// The same as `path`, under another parent.
     pub fn moved(&mut self, parent: Option<&PathRef>, path: &PathRef) -> PathRef {
-        let site = self.known.hasher().hash_one((&path.site, &path.generics)) as usize;
+        let site = self.known.hasher().hash_one((&path.site, &path.generics, path.key)) as usize;
         self.find(parent, [path.kind as usize, site], Some(&path.name), || Path {
-            key: 0,
+            key: path.key,
             parent: parent.cloned(),
             kind: path.kind,
             name: path.name.clone(),

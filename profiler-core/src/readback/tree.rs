@@ -8,6 +8,7 @@ use super::results::Results;
 use super::ticks::Reading;
 use crate::platform::lists::push_in_place;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
+use crate::record::pipeline::{PipelineId, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
@@ -181,7 +182,7 @@ impl Tree {
         id: Id,
         mut parent: Parent,
         name: &str,
-        kernel: &Option<(Arc<str>, Dispatches)>,
+        kernel: &Option<(Arc<PipelineId>, Uses)>,
     ) -> (Parent, Timed) {
         let above = self.nodes.get(parent.id);
         let above = above.map(|above| {
@@ -189,9 +190,9 @@ impl Tree {
             &above.path
         });
         let (path, kernel) = match kernel {
-            Some((kernel, dispatches)) => {
-                let (pass, kernel) = self.paths.of_pass_and_kernel(above, name, kernel);
-                (pass, Some((kernel, *dispatches)))
+            Some((pipeline, uses)) => {
+                let (pass, kernel) = self.paths.of_pass_and_pipeline(above, name, pipeline);
+                (pass, Some((kernel, *uses)))
             }
             None => (self.paths.of_work(above, SpanKind::Pass, name), None),
         };
@@ -217,7 +218,7 @@ impl Tree {
         let Timing { span, start, what, .. } = timing;
         let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);
-        let leaf = |id, parent, path, dispatches, metrics| SpanData {
+        let leaf = |id, parent, path, (dispatches, metrics)| SpanData {
             id,
             parent,
             path,
@@ -237,25 +238,26 @@ impl Tree {
         };
         let results = self.results.of(span.stream, thread);
         let is_leaf =
-            matches!(what, Timed::Kernel { .. } | Timed::Commands { .. } | Timed::Pass { .. });
+            matches!(what, Timed::Pipeline { .. } | Timed::Commands { .. } | Timed::Pass { .. });
         match what {
             Timed::Pass { id, path, kernel } => {
-                if let Some((path, dispatches)) = kernel {
+                if let Some((path, uses)) = kernel {
                     push_in_place(&mut results.spans, || {
-                        leaf(id + 1, id, path, dispatches, Metrics::default())
+                        leaf(id + 1, id, path, uses.into_fields())
                     });
                 }
-                let pass = || leaf(id, span.id, path, Dispatches::default(), Metrics::default());
-                push_in_place(&mut results.spans, pass);
+                push_in_place(&mut results.spans, || leaf(id, span.id, path, Default::default()));
             }
-            Timed::Kernel { id, name, dispatches } => {
-                let path = self.paths.of_work(above, SpanKind::Kernel, &name);
-                results.spans.push(leaf(id, span.id, path, dispatches, Metrics::default()));
+            Timed::Pipeline { id, pipeline, uses } => {
+                let path = self.paths.of_pipeline(above, &pipeline);
+                results.spans.push(leaf(id, span.id, path, uses.into_fields()));
             }
-            Timed::Commands { id, kind, name, bytes } => {
+            Timed::Commands { id, kind, name, copies } => {
                 let path = self.paths.of_work(above, kind, name);
-                let metrics = [(Metric::CopiedBytes, bytes)].into_iter().collect();
-                results.spans.push(leaf(id, span.id, path, Dispatches::default(), metrics));
+                let ran = !matches!(reading, Err(Reason::NeverWritten | Reason::Abandoned));
+                let metrics =
+                    if kind == SpanKind::Copy { copies.metrics(ran) } else { Metrics::default() };
+                results.spans.push(leaf(id, span.id, path, (Dispatches::default(), metrics)));
             }
             Timed::Bracket => {
                 if let (Some(node), Ok((from, to))) = (&mut node, reading) {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::calls::Owner;
 use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
+use super::pipeline::{PipelineId, Uses};
 use super::recorder::{Recorder, Status};
 use super::slots::{Query, Slot, Stamp};
 use super::writer::Writer;
 use crate::platform::clock;
-use crate::timeline::{Dispatches, SpanKind};
+use crate::timeline::SpanKind;
 use crate::{Reason, wgpu};
 
 /// Goes with an encoder to say that its work is done. Dropped before that, it says that the encoder
@@ -245,7 +246,7 @@ impl Writer<'_> {
         place: usize,
         (batch, pass): (Id, Id),
         bounds: Bounds,
-        kernel: impl FnOnce() -> Option<(Arc<str>, Dispatches)>,
+        kernel: impl FnOnce() -> Option<(Arc<PipelineId>, Uses)>,
     ) -> bool {
         let Some(record) = self.records.list.get_mut(place) else { return false };
         let Record::Open { id, parent, start, ref name, .. } = *record else { return false };

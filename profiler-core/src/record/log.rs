@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::filter::Verdict;
+use super::pipeline::{Copies, PipelineId, Uses};
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
 use crate::platform::lists::push_in_place;
 use crate::platform::sync::Map;
 use crate::timeline::data::PathRef;
-use crate::timeline::{Dispatches, HostKind, SpanKind, Work};
+use crate::timeline::{HostKind, SpanKind, Work};
 
 /// Threads share logs only beyond this many.
 pub(crate) const LOGS: usize = 16;
@@ -72,7 +73,7 @@ pub(crate) enum Record {
         kind: SpanKind,
         name: Text,
     },
-    /// A pass with nothing in it but one kernel, which needs no other record.
+    /// A pass with nothing in it but one pipeline, which needs no other record.
     Pass {
         batch: Id,
         id: Id,
@@ -80,7 +81,7 @@ pub(crate) enum Record {
         start: u64,
         name: Text,
         bounds: Bounds,
-        kernel: Option<(Arc<str>, Dispatches)>,
+        kernel: Option<(Arc<PipelineId>, Uses)>,
     },
     /// Work for the span will follow: inside that pass, if it is not 0.
     Hold {
@@ -145,12 +146,12 @@ pub(crate) enum Timed {
     Span,
     /// What the user bracketed.
     Bracket,
-    /// A span with no children, which needs no other record.
-    Kernel { id: Id, name: Arc<str>, dispatches: Dispatches },
-    /// Likewise.
-    Commands { id: Id, kind: SpanKind, name: &'static str, bytes: u64 },
+    /// The dispatches or draws of one pipeline. Their span has no children, and needs no other record.
+    Pipeline { id: Id, pipeline: Arc<PipelineId>, uses: Uses },
+    /// A run of copies. Its span needs no other record either.
+    Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.
-    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Dispatches)> },
+    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Uses)> },
     /// Two timestamps with no work between them.
     Gap,
     /// No time, but the pass's count of invocations.

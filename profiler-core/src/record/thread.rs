@@ -116,7 +116,9 @@ pub(crate) struct Thread {
     pub floor: usize,
     pub bound: Bound,
     pub key: u32,
+    /// Its own name, or else one that has its key in it.
     pub name: Arc<str>,
+    pub is_named: bool,
     /// Buffers for computed names.
     pub spare_names: Vec<String>,
     /// The recorder, if there was just one after so many changes to the list of them.
@@ -144,14 +146,14 @@ impl Thread {
     fn new() -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         let key = NEXT.fetch_add(1, Relaxed);
-        let name =
-            std::thread::current().name().map_or_else(|| format!("thread {key}").into(), Arc::from);
+        let name = std::thread::current().name().map(Arc::from);
         Self {
             frames: Vec::new(),
             floor: 0,
             bound: Bound::Free,
             key,
-            name,
+            is_named: name.is_some(),
+            name: name.unwrap_or_else(|| format!("thread {key}").into()),
             spare_names: Vec::new(),
             only_recorder: (0, None),
             recorders: Recorders::default(),

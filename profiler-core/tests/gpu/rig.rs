@@ -297,7 +297,8 @@ pub fn shape_with_kernels(timeline: &Timeline) -> String {
 
 fn describe_all<'a>(spans: impl Iterator<Item = Span<'a>>, kernels: bool) -> String {
     let texts = spans.map(|span| (span.kind(), describe(span, kernels)));
-    let texts = texts.filter(|(kind, _)| kernels || *kind != SpanKind::Kernel);
+    let texts =
+        texts.filter(|(kind, _)| kernels || !matches!(kind, SpanKind::Kernel | SpanKind::Draw));
     texts.map(|(_, text)| text).collect::<Vec<_>>().join(" ")
 }
 
@@ -321,6 +322,7 @@ fn describe(span: Span<'_>, kernels: bool) -> String {
         SpanKind::Copy => format!("{{{name}}}"),
         SpanKind::Group => format!("#{name}"),
         SpanKind::Kernel => format!("<{name}*{}>", span.dispatches().unwrap().count()),
+        SpanKind::Draw => format!("<{name}>"),
         _ => name.to_owned(),
     };
     text.extend(span.not_measured().map(|reason| format!("!{}", reason.key())));

@@ -13,6 +13,8 @@ pub(super) struct Buffer {
     /// The same, as descriptors want it.
     pub real: wgpu::Buffer,
     pub label: Option<Arc<str>>,
+    /// Whether the host writes to it, so that a copy from it is an upload.
+    pub is_upload: bool,
     pub watch: Weak<Watch>,
 }
 

@@ -12,6 +12,7 @@ use super::reused::{Reused, Spare};
 use super::segments::Cut;
 use crate::platform::sync::lock;
 use crate::record::batch::{PassStamps, pass_name};
+use crate::record::pipeline::{PipelineId, Uses};
 use crate::record::slots::{Query, Slot, Stamp};
 use crate::wgpu::{self, custom::*};
 
@@ -21,7 +22,7 @@ struct Computing {
     /// `None` only between the parts of a split pass.
     inner: Option<DispatchComputePass>,
     pass: Pass,
-    kernel: Option<Arc<str>>,
+    kernel: Option<Arc<PipelineId>>,
     /// `Some` where kernels are to be timed and timestamps cannot go inside the pass.
     replay: Option<Box<Replay>>,
     /// Our query of the invocations, while it is open.
@@ -110,7 +111,7 @@ impl Computing {
         let may_split =
             self.replay.is_some() && !self.user_counts && !lock(&self.pass.encoding).spoiled;
         let cut = segments.before_work(may_split);
-        self.kernel.iter().for_each(|name| segments.dispatch(name, size));
+        self.kernel.iter().for_each(|kernel| segments.count(kernel, Uses::dispatch(size)));
         cut.into_iter().for_each(|cut| self.cut(cut));
     }
 
@@ -166,7 +167,7 @@ impl ComputePassInterface for ComputePass {
         let watched = pipeline.as_custom::<ComputePipeline>();
         let pipeline = watched.map_or(pipeline, |watched| &watched.inner);
         if self.0.pass.segments.is_some() {
-            self.0.kernel = watched.map(|watched| watched.name.clone());
+            self.0.kernel = watched.map(|watched| watched.id.clone());
             self.0.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
         }
         self.real().set_pipeline(pipeline);

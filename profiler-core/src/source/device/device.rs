@@ -8,12 +8,16 @@ use super::encoder::Encoder;
 use super::forward::forward;
 use super::misuse;
 use super::objects::{Device, Role};
-use super::pipeline::{ComputePipeline, hash};
+use super::pipeline::ComputePipeline;
+use super::shaders::{Shader, StageDescriptor, hash};
 use super::sizes::texture_bytes;
-use super::watch::{Shader, Subject, label, remember};
+use super::table::label;
+use super::watch::Subject;
+use crate::platform::clock;
+use crate::platform::errors::has_error;
 use crate::platform::sync::lock;
-use crate::platform::versions::reused_identity;
 use crate::readback::collect::calling_back;
+use crate::record::pipeline::PipelineId;
 use crate::record::slots::PAGE_SLOTS;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
@@ -26,42 +30,53 @@ impl Device {
     ) -> DispatchShaderModule {
         let subject = || Subject { label: shader.label.clone(), bytes: 0, key: shader.key };
         let module = self.watch.host_call(HostKind::Shader, subject, create);
-        remember(&self.watch.shaders, reused_identity(&module), shader);
+        self.watch.shaders.modules.insert(&module, Arc::new(shader));
         module
     }
 
-    fn pipeline<R>(
-        &self,
-        name: Option<&str>,
-        key: impl FnOnce() -> u64,
-        create: impl FnOnce() -> R,
-    ) -> R {
-        self.watch.host_call(
-            HostKind::Pipeline,
-            || Subject { label: label(name), bytes: 0, key: key() },
-            create,
-        )
+    /// `key` is equal for pipelines that compile to the same thing, or 0.
+    fn pipeline<R>(&self, name: Option<Arc<str>>, key: u64, create: impl FnOnce() -> R) -> R {
+        self.watch.host_call(HostKind::Pipeline, || Subject { label: name, bytes: 0, key }, create)
     }
 
-    fn render_key(&self, pipeline: &wgpu::RenderPipelineDescriptor<'_>) -> u64 {
-        let vertex = &pipeline.vertex;
-        let of_vertex = self
-            .watch
-            .shader(vertex.module)
-            .stage_key(vertex.entry_point, &vertex.compilation_options);
-        let of_fragment = pipeline.fragment.as_ref().map(|stage| {
-            (
-                self.watch
-                    .shader(stage.module)
-                    .stage_key(stage.entry_point, &stage.compilation_options),
-                stage.targets,
-            )
-        });
-        let state =
-            (vertex.buffers, pipeline.primitive, &pipeline.depth_stencil, pipeline.multisample);
-        let unknown = of_vertex == 0 || matches!(of_fragment, Some((0, _)));
-        if unknown { 0 } else { hash((of_vertex, of_fragment, state)) }
+    fn render_pipeline(
+        &self,
+        id: Arc<PipelineId>,
+        key: u64,
+        create: impl FnOnce() -> DispatchRenderPipeline,
+    ) -> DispatchRenderPipeline {
+        let pipeline = self.pipeline(Some(id.name.clone()), key, create);
+        self.watch.render_pipelines.insert(&pipeline, id);
+        pipeline
     }
+
+    /// Makes a buffer or a texture, and records that unless wgpu refuses it. Returns whether it did.
+    ///
+    /// Only an error scope shows a refusal, and the scope takes the error from the program. So a
+    /// refused resource is asked for a second time, outside the scope.
+    fn resource<R>(&self, kind: HostKind, subject: Subject, create: impl Fn() -> R) -> (R, bool) {
+        let Some(link) = self.watch.link() else { return (create(), false) };
+        let start = clock::now();
+        let resource = if cfg!(target_family = "wasm") {
+            // The browser reports errors only later, so the limit on sizes has to do.
+            let fits = kind != HostKind::Buffer || subject.bytes <= self.limits().max_buffer_size;
+            fits.then(&create)
+        } else {
+            let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::OutOfMemory];
+            let [outer, inner] = filters.map(|filter| self.inner.push_error_scope(filter));
+            let resource = create();
+            let failed = [inner, outer].map(|scope| has_error(self.inner.pop_error_scope(scope)));
+            Some(resource).filter(|_| failed == [false; 2])
+        };
+        let Some(resource) = resource else { return (create(), false) };
+        link.record_host_call(kind, subject, start);
+        (resource, true)
+    }
+}
+
+fn fragment_stage<'a>(state: &'a wgpu::FragmentState<'a>) -> StageDescriptor<'a> {
+    let (module, entry, options) = (state.module, state.entry_point, &state.compilation_options);
+    StageDescriptor { stage: "fragment", module, entry, options }
 }
 
 impl DeviceInterface for Device {
@@ -87,7 +102,7 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::ShaderModuleDescriptorPassthrough<'_>,
     ) -> DispatchShaderModule {
-        let shader = Shader { label: label(descriptor.label), ..Shader::default() };
+        let shader = Shader::passthrough(descriptor);
         self.shader(shader, || unsafe { self.inner.create_shader_module_passthrough(descriptor) })
     }
 
@@ -95,30 +110,50 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> DispatchComputePipeline {
-        let shader = self.watch.shader(descriptor.module);
-        let name = self.watch.kernel_name(descriptor, &shader);
-        let key = || shader.stage_key(descriptor.entry_point, &descriptor.compilation_options);
-        let inner =
-            self.pipeline(Some(&name), key, || self.inner.create_compute_pipeline(descriptor));
-        DispatchComputePipeline::custom(ComputePipeline { inner, name })
+        let wgpu::ComputePipelineDescriptor { module, entry_point: entry, .. } = *descriptor;
+        let stage = StageDescriptor {
+            stage: "compute",
+            module,
+            entry,
+            options: &descriptor.compilation_options,
+        };
+        let id = self.watch.shaders.identify(descriptor.label, &[Some(stage)]);
+        let create = || self.inner.create_compute_pipeline(descriptor);
+        let inner = self.pipeline(Some(id.name.clone()), id.key, create);
+        DispatchComputePipeline::custom(ComputePipeline { inner, id })
     }
 
     fn create_render_pipeline(
         &self,
         descriptor: &wgpu::RenderPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
-        self.pipeline(
-            descriptor.label,
-            || self.render_key(descriptor),
-            || self.inner.create_render_pipeline(descriptor),
-        )
+        let wgpu::RenderPipelineDescriptor { vertex, fragment, .. } = descriptor;
+        let (module, entry, options) =
+            (vertex.module, vertex.entry_point, &vertex.compilation_options);
+        let first = StageDescriptor { stage: "vertex", module, entry, options };
+        let stages = [Some(first), fragment.as_ref().map(fragment_stage)];
+        let id = self.watch.shaders.identify(descriptor.label, &stages);
+        let targets = fragment.as_ref().map(|fragment| fragment.targets);
+        let state = (descriptor.primitive, &descriptor.depth_stencil, descriptor.multisample);
+        let key = hash((id.key, vertex.buffers, targets, state));
+        self.render_pipeline(id, key, || self.inner.create_render_pipeline(descriptor))
     }
 
     fn create_mesh_pipeline(
         &self,
         descriptor: &wgpu::MeshPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
-        self.pipeline(descriptor.label, || 0, || self.inner.create_mesh_pipeline(descriptor))
+        let wgpu::MeshPipelineDescriptor { task, mesh, fragment, .. } = descriptor;
+        let task = task.as_ref().map(|task| {
+            let (module, entry, options) =
+                (task.module, task.entry_point, &task.compilation_options);
+            StageDescriptor { stage: "task", module, entry, options }
+        });
+        let (module, entry, options) = (mesh.module, mesh.entry_point, &mesh.compilation_options);
+        let mesh = StageDescriptor { stage: "mesh", module, entry, options };
+        let stages = [task, Some(mesh), fragment.as_ref().map(fragment_stage)];
+        let id = self.watch.shaders.identify(descriptor.label, &stages);
+        self.render_pipeline(id, 0, || self.inner.create_mesh_pipeline(descriptor))
     }
 
     #[cfg(wgpu_31)]
@@ -126,7 +161,9 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::RayTracingPipelineDescriptor<'_>,
     ) -> DispatchRayTracingPipeline {
-        self.pipeline(descriptor.label, || 0, || self.inner.create_ray_tracing_pipeline(descriptor))
+        self.pipeline(label(descriptor.label), 0, || {
+            self.inner.create_ray_tracing_pipeline(descriptor)
+        })
     }
 
     fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
@@ -135,10 +172,14 @@ impl DeviceInterface for Device {
         }
         let label = label(descriptor.label);
         let subject = || Subject { label: label.clone(), bytes: descriptor.size, key: 0 };
-        let inner = self
-            .watch
-            .host_call(HostKind::Buffer, subject, || self.inner.create_buffer(descriptor));
-        self.watch.note_buffer(&inner, label.clone(), descriptor.size);
+        let (inner, is_recorded) =
+            self.resource(HostKind::Buffer, subject(), || self.inner.create_buffer(descriptor));
+        self.watch.buffers.insert(&inner, (label.clone(), descriptor.size));
+        // What is written to a buffer with `MAP_WRITE` counts as an upload when it is copied.
+        let is_source = descriptor.usage.contains(wgpu::BufferUsages::MAP_WRITE);
+        if is_recorded && descriptor.mapped_at_creation && !is_source {
+            self.watch.host_call(HostKind::WriteMapped, subject, || ());
+        }
         // The profiler's own are wrapped so that a watched encoder can get at the real ones.
         if !buffer::is_staging(descriptor.usage) && !matches!(self.role, Role::Own(_)) {
             return inner;
@@ -150,21 +191,30 @@ impl DeviceInterface for Device {
         };
         let unmapped = wgpu::BufferDescriptor { mapped_at_creation: false, ..descriptor.clone() };
         let real = wgpu::Device::from_custom(lender).create_buffer(&unmapped);
-        DispatchBuffer::custom(Buffer { inner, real, label, watch: Arc::downgrade(&self.watch) })
+        DispatchBuffer::custom(Buffer {
+            inner,
+            real,
+            label,
+            is_upload: is_source,
+            watch: Arc::downgrade(&self.watch),
+        })
     }
 
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
-        let subject = || Subject {
-            label: label(descriptor.label),
-            bytes: texture_bytes(descriptor).unwrap_or(0),
-            key: 0,
-        };
-        self.watch.host_call(HostKind::Texture, subject, || self.inner.create_texture(descriptor))
+        let (label, bytes) = (label(descriptor.label), texture_bytes(descriptor).unwrap_or(0));
+        let subject = Subject { label: label.clone(), bytes, key: 0 };
+        let (texture, _) =
+            self.resource(HostKind::Texture, subject, || self.inner.create_texture(descriptor));
+        self.watch.texture_labels.insert(&texture, label);
+        texture
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
-        misuse::with_real_bindings(descriptor, |descriptor| {
-            self.inner.create_bind_group(descriptor)
+        let subject = || Subject { label: label(descriptor.label), ..Subject::default() };
+        self.watch.host_call(HostKind::BindGroup, subject, || {
+            misuse::with_real_bindings(descriptor, |descriptor| {
+                self.inner.create_bind_group(descriptor)
+            })
         })
     }
 
@@ -173,8 +223,11 @@ impl DeviceInterface for Device {
         descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>,
     ) -> DispatchRenderBundleEncoder {
         let encoder = self.inner.create_render_bundle_encoder(descriptor);
-        #[cfg(all(wgpu_31, not(target_family = "wasm")))]
-        let encoder = DispatchRenderBundleEncoder::custom(misuse::bundle::BundleEncoder(encoder));
+        #[cfg(not(any(wgpu_29, target_family = "wasm")))]
+        let encoder = DispatchRenderBundleEncoder::custom(super::bundle::BundleEncoder::new(
+            encoder,
+            self.watch.clone(),
+        ));
         encoder
     }
 

@@ -2,16 +2,19 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::buffer::{real, real_handle, real_transition};
+use super::buffer::{Buffer, real, real_handle, real_transition};
 use super::compute_pass::ComputePass;
 use super::encoding::Encoding;
 use super::forward::debug_as_name;
 use super::misuse::real_geometry;
 use super::render_pass::RenderPass;
+use super::shaders::hash;
 use super::sizes::texel_bytes;
-use super::watch::Watch;
+use super::watch::{Subject, Watch};
 use crate::SpanKind;
 use crate::platform::sync::lock;
+use crate::platform::versions::identity;
+use crate::timeline::HostKind;
 use crate::wgpu::{self, TexelCopyBufferInfo, TexelCopyTextureInfo, custom::*};
 
 pub(crate) struct Encoder(Arc<Mutex<Encoding>>);
@@ -65,7 +68,7 @@ impl Encoder {
 
 /// `size`, or else the rest of the buffer.
 fn length(watch: &Watch, buffer: &DispatchBuffer, offset: u64, size: Option<u64>) -> Option<u64> {
-    size.or_else(|| watch.buffer(real(buffer))?.1.checked_sub(offset))
+    size.or_else(|| watch.buffers.get(real(buffer))?.1.checked_sub(offset))
 }
 
 fn real_texels(texels: TexelCopyBufferInfo<'_>) -> TexelCopyBufferInfo<'_> {
@@ -107,6 +110,15 @@ impl CommandEncoderInterface for Encoder {
         size: Option<u64>,
     ) {
         let encoding = self.copying("copy", |watch| length(watch, from, from_offset, size));
+        if let Some(source) = from.as_custom::<Buffer>().filter(|source| source.is_upload) {
+            let watch = &encoding.watch;
+            let subject = || Subject {
+                label: watch.buffers.get(real(to)).and_then(|(label, _)| label),
+                bytes: size.unwrap_or(source.real.size().saturating_sub(from_offset)),
+                key: hash((identity(real(to)), offset)),
+            };
+            watch.host_call(HostKind::WriteMapped, subject, || ());
+        }
         encoding.inner.copy_buffer_to_buffer(real(from), from_offset, real(to), offset, size);
     }
 
@@ -116,7 +128,12 @@ impl CommandEncoderInterface for Encoder {
         to: TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        self.copying_texels(&to, size).inner.copy_buffer_to_texture(real_texels(from), to, size);
+        let encoding = self.copying_texels(&to, size);
+        if from.buffer.as_custom::<Buffer>().is_some_and(|source| source.is_upload) {
+            let watch = &encoding.watch;
+            watch.host_call(HostKind::WriteMapped, || watch.texture_upload(&to, size), || ());
+        }
+        encoding.inner.copy_buffer_to_texture(real_texels(from), to, size);
     }
 
     fn copy_texture_to_buffer(

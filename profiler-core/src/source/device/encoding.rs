@@ -14,6 +14,7 @@ use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
 use crate::record::filter::Verdict;
 use crate::record::log::{Id, Parent, Record, Timed};
+use crate::record::pipeline::Copies;
 use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
 use crate::record::thread::{self, Bound};
@@ -54,14 +55,14 @@ pub(super) struct Placed {
 }
 
 /// Commands of one caller, with nothing else between them.
-struct Run {
+struct CopyRun {
     caller: Caller,
     parent: Parent,
     id: Id,
     start: u64,
     kind: SpanKind,
     name: &'static str,
-    bytes: Option<u64>,
+    copies: Copies,
     stamps: Result<PassStamps, Reason>,
 }
 
@@ -78,7 +79,7 @@ pub(super) struct Encoding {
     roots: Groups,
     /// Whether sampling took the work outside any call.
     sampled: Option<bool>,
-    run: Option<Run>,
+    run: Option<CopyRun>,
 }
 
 impl Encoding {
@@ -167,6 +168,7 @@ impl Encoding {
         let pool = thread.name.strip_suffix(')').and_then(|name| name.rsplit_once(" ("));
         let pool = pool.filter(|(_, number)| number.parse::<u32>().is_ok());
         let name = pool.map_or(&*thread.name, |(name, _)| name);
+        let name = if thread.is_named { name } else { "unnamed threads" };
         let name = Some(name).filter(|_| thread.key != recorder.first_thread);
         name.into_iter().chain(self.label.as_deref()).for_each(|name| self.roots.add(name, 0));
     }
@@ -213,7 +215,7 @@ impl Encoding {
             && (run.caller, run.kind) == (caller(recorder), kind)
         {
             run.name = if run.name == name { name } else { "copy" };
-            run.bytes = run.bytes.zip(bytes).and_then(|(so_far, more)| so_far.checked_add(more));
+            run.copies.add(bytes);
             return;
         }
         self.interrupt();
@@ -234,20 +236,31 @@ impl Encoding {
         log.finish();
         self.keep(&link, batch);
         stamps.iter().for_each(|stamps| self.stamp_begin(stamps));
-        self.run =
-            Some(Run { caller: caller(recorder), parent, id, start, kind, name, bytes, stamps });
+        let mut copies = Copies::default();
+        copies.add(bytes);
+        self.run = Some(CopyRun {
+            caller: caller(recorder),
+            parent,
+            id,
+            start,
+            kind,
+            name,
+            copies,
+            stamps,
+        });
     }
 
     #[inline(never)]
     fn end_run(&mut self) {
-        let Some(Run { parent, id, start, kind, name, bytes, stamps, .. }) = self.run.take() else {
+        let Some(CopyRun { parent, id, start, kind, name, copies, stamps, .. }) = self.run.take()
+        else {
             return;
         };
         stamps.iter().for_each(|stamps| self.stamp(&stamps.end));
         if let (Some(link), Some((batch, _))) = (&self.link, &self.batch) {
             let mut log = link.recorder().lock();
             thread::with(|thread| thread.sign(&mut log));
-            let what = Timed::Commands { id, kind, name, bytes: bytes.unwrap_or(0) };
+            let what = Timed::Commands { id, kind, name, copies };
             batch.time(&mut log, parent, PassStamps::bounds(&stamps), start, what);
             log.push(Record::Release { id: parent.id });
         }

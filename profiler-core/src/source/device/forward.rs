@@ -22,6 +22,15 @@ macro_rules! forward_to {
     )*};
 }
 
+/// The same for the methods that draw. What follows `=` says what they draw, for `self.drawing`.
+macro_rules! forward_draws {
+    ($(fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*) = $draws:expr;)*) => {$(
+        fn $name(&mut self, $($arg: $ty),*) {
+            self.drawing($draws).$name($($($map)?($arg)),*)
+        }
+    )*};
+}
+
 /// wgpu wants `Debug` of each wrapper.
 macro_rules! debug_as_name {
     ($($ty:ident),*) => {$(
@@ -33,4 +42,4 @@ macro_rules! debug_as_name {
     )*};
 }
 
-pub(super) use {debug_as_name, forward, forward_to};
+pub(super) use {debug_as_name, forward, forward_draws, forward_to};

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod buffer;
+mod bundle;
 mod compute_pass;
 #[cfg(feature = "counts")]
 pub(crate) mod counting;
@@ -26,10 +27,12 @@ mod render_pass;
 mod replay;
 mod reused;
 mod segments;
+mod shaders;
 mod sizes;
 pub(crate) mod snapshot;
 mod spy;
 mod surface;
+mod table;
 mod watch;
 
 pub(crate) use compute_pass::ComputePass;

@@ -4,8 +4,7 @@ use super::buffer::real;
 use super::encoding::CommandBuffer;
 use super::forward::forward;
 use super::objects::Queue;
-use super::pipeline::hash;
-use super::sizes::texel_bytes;
+use super::shaders::hash;
 use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::sync::lock;
@@ -25,7 +24,7 @@ impl Queue {
     ) {
         let buffer = real(buffer);
         let subject = || Subject {
-            label: self.watch.buffer(buffer).and_then(|(label, _)| label),
+            label: self.watch.buffers.get(buffer).and_then(|(label, _)| label),
             bytes: bytes as u64,
             key: hash((identity(buffer), offset)),
         };
@@ -92,11 +91,7 @@ impl QueueInterface for Queue {
         layout: wgpu::TexelCopyBufferLayout,
         size: wgpu::Extent3d,
     ) {
-        let subject = || Subject {
-            label: None,
-            bytes: texel_bytes(to.texture.format(), to.aspect, size).unwrap_or(0),
-            key: hash((identity(to.texture), to.mip_level, to.origin)),
-        };
+        let subject = || self.watch.texture_upload(&to, size);
         self.watch.host_call(HostKind::WriteTexture, subject, || {
             self.inner.write_texture(to, data, layout, size)
         });

@@ -1,18 +1,21 @@
 //! Watched render and ray tracing passes, whose work is divided among the calls inside them.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use super::buffer::real;
 #[cfg(not(wgpu_29))]
 use super::buffer::real_if_any;
 use super::encoding::Encoding;
-use super::forward::{debug_as_name, forward_to};
+use super::forward::{debug_as_name, forward_draws, forward_to};
 use super::pass::{Description, Pass};
 use super::reused::{Reused, Spare};
 use super::segments::Cut;
+use super::watch::Watch;
+use crate::SpanKind;
 use crate::platform::versions::BindingSize;
 use crate::record::batch::pass_name;
+use crate::record::pipeline::{Draws, PipelineId, Uses};
 use crate::record::slots::Stamp;
 use crate::wgpu::{self, custom::*};
 
@@ -22,9 +25,18 @@ struct Rendering {
     /// `None` only until it has begun.
     inner: Option<DispatchRenderPass>,
     pass: Pass,
+    /// The device's tables. `None` if nothing in the pass is recorded.
+    watch: Option<Arc<Watch>>,
+    pipeline: Option<Arc<PipelineId>>,
 }
 
 debug_as_name!(RenderPass);
+
+/// Stands for the pipelines of a render bundle whose encoder could not be watched.
+static UNSEEN_BUNDLE: LazyLock<Arc<PipelineId>> = LazyLock::new(|| {
+    let (name, constants) = ("render bundle".into(), Box::default());
+    Arc::new(PipelineId { hash: 0, kind: SpanKind::Draw, name, constants, key: 0 })
+});
 
 impl RenderPass {
     #[inline]
@@ -39,10 +51,15 @@ impl RenderPass {
             is_multiview: descriptor.multiview_mask.is_some(),
         };
         thread_local!(static SPARE: Spare<Rendering> = const { Spare::new(None) });
-        let mut this =
-            Self(Reused::new(&SPARE, || Rendering { inner: None, pass: Pass::new(encoding) }));
-        let Rendering { inner, pass } = &mut *this.0;
+        let mut this = Self(Reused::new(&SPARE, || Rendering {
+            inner: None,
+            pass: Pass::new(encoding),
+            watch: None,
+            pipeline: None,
+        }));
+        let Rendering { inner, pass, watch, .. } = &mut *this.0;
         pass.begin(description, |encoding, stamps| {
+            *watch = encoding.link.as_ref().map(|_| encoding.watch.clone());
             inner.get_or_insert_with(|| match stamps {
                 Some(stamps) => encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
                     timestamp_writes: Some(stamps.render()),
@@ -59,19 +76,38 @@ impl RenderPass {
         &mut **self.0.inner.as_mut().expect("it has begun")
     }
 
-    /// The real pass, ready for a draw.
-    #[inline]
-    fn drawing(&mut self) -> &mut dyn RenderPassInterface {
-        if let Some(Cut::Stamp(stamp)) =
-            self.0.pass.segments.as_mut().and_then(|segments| segments.before_work(false))
+    /// The real pass, ready for these draws.
+    #[inline(always)]
+    fn drawing(&mut self, draws: Draws) -> &mut dyn RenderPassInterface {
+        let this = &mut *self.0;
+        this.before_work();
+        if let Some((segments, pipeline)) = this.pass.segments.as_mut().zip(this.pipeline.as_ref())
         {
-            self.0.stamp(&stamp);
+            segments.count(pipeline, Uses::Draws(draws));
         }
         self.real()
     }
 }
 
 impl Rendering {
+    #[inline(always)]
+    fn before_work(&mut self) {
+        let cut = self.pass.segments.as_mut().and_then(|segments| segments.before_work(false));
+        if let Some(Cut::Stamp(stamp)) = cut {
+            self.stamp(&stamp);
+        }
+    }
+
+    fn count_bundle(&mut self, bundle: &DispatchRenderBundle) -> Option<()> {
+        let runs = self.watch.as_ref()?.bundles.get(bundle);
+        let segments = self.pass.segments.as_mut()?;
+        let unseen = [(UNSEEN_BUNDLE.clone(), Draws::UNKNOWN)];
+        for (pipeline, draws) in runs.as_deref().unwrap_or(&unseen) {
+            segments.count(pipeline, Uses::Draws(*draws));
+        }
+        Some(())
+    }
+
     #[inline(never)]
     fn stamp(&mut self, stamp: &Stamp) {
         if let Some(((set, index), real)) = self.pass.query(stamp).zip(self.inner.as_mut()) {
@@ -89,8 +125,32 @@ impl Drop for RenderPass {
 }
 
 impl RenderPassInterface for RenderPass {
+    fn set_pipeline(&mut self, pipeline: &DispatchRenderPipeline) {
+        if let Some(watch) = &self.0.watch {
+            self.0.pipeline = watch.render_pipelines.get(pipeline);
+        }
+        self.real().set_pipeline(pipeline);
+    }
+
+    fn push_debug_group(&mut self, label: &str) {
+        self.0.pass.push_group(label);
+        self.real().push_debug_group(label);
+    }
+
+    fn pop_debug_group(&mut self) {
+        self.0.pass.pop_group();
+        self.real().pop_debug_group();
+    }
+
+    fn execute_bundles(&mut self, bundles: &mut dyn Iterator<Item = &DispatchRenderBundle>) {
+        let bundles = Vec::from_iter(bundles);
+        self.0.before_work();
+        bundles.iter().for_each(|bundle| _ = self.0.count_bundle(bundle));
+        self.0.pipeline = None;
+        self.real().execute_bundles(&mut bundles.into_iter());
+    }
+
     forward_to! { real:
-        fn set_pipeline(pipeline: &DispatchRenderPipeline);
         fn set_bind_group(index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
         fn set_index_buffer(buffer: &DispatchBuffer => real, format: wgpu::IndexFormat, offset: u64, size: BindingSize);
         #[cfg(wgpu_29)]
@@ -103,8 +163,6 @@ impl RenderPassInterface for RenderPass {
         fn set_viewport(x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32);
         fn set_stencil_reference(reference: u32);
         fn insert_debug_marker(label: &str);
-        fn push_debug_group(label: &str);
-        fn pop_debug_group();
         fn write_timestamp(set: &DispatchQuerySet, index: u32);
         fn begin_occlusion_query(index: u32);
         fn end_occlusion_query();
@@ -112,26 +170,25 @@ impl RenderPassInterface for RenderPass {
         fn end_pipeline_statistics_query();
     }
 
-    forward_to! { drawing:
-        fn draw(vertices: Range<u32>, instances: Range<u32>);
-        fn draw_indexed(indices: Range<u32>, base_vertex: i32, instances: Range<u32>);
-        fn draw_mesh_tasks(x: u32, y: u32, z: u32);
-        fn draw_indirect(buffer: &DispatchBuffer => real, offset: u64);
-        fn draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64);
-        fn draw_mesh_tasks_indirect(buffer: &DispatchBuffer => real, offset: u64);
-        fn multi_draw_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32);
-        fn multi_draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32);
-        fn multi_draw_mesh_tasks_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32);
+    forward_draws! {
+        fn draw(vertices: Range<u32>, instances: Range<u32>) = Draws::direct(&vertices, &instances);
+        fn draw_indexed(indices: Range<u32>, base_vertex: i32, instances: Range<u32>) = Draws::direct(&indices, &instances);
+        fn draw_mesh_tasks(x: u32, y: u32, z: u32) = Draws::indirect(1);
+        fn draw_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);
+        fn draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);
+        fn draw_mesh_tasks_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);
+        fn multi_draw_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32) = Draws::indirect(count);
+        fn multi_draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32) = Draws::indirect(count);
+        fn multi_draw_mesh_tasks_indirect(buffer: &DispatchBuffer => real, offset: u64, count: u32) = Draws::indirect(count);
         fn multi_draw_indirect_count(
             buffer: &DispatchBuffer => real, offset: u64, counts: &DispatchBuffer => real, count_offset: u64, most: u32
-        );
+        ) = Draws::UNKNOWN;
         fn multi_draw_indexed_indirect_count(
             buffer: &DispatchBuffer => real, offset: u64, counts: &DispatchBuffer => real, count_offset: u64, most: u32
-        );
+        ) = Draws::UNKNOWN;
         fn multi_draw_mesh_tasks_indirect_count(
             buffer: &DispatchBuffer => real, offset: u64, counts: &DispatchBuffer => real, count_offset: u64, most: u32
-        );
-        fn execute_bundles(bundles: &mut dyn Iterator<Item = &DispatchRenderBundle>);
+        ) = Draws::UNKNOWN;
     }
 }
 

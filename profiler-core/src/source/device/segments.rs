@@ -11,11 +11,11 @@ use super::watch::Link;
 use crate::Reason;
 use crate::record::batch::{Batch, PassStamps};
 use crate::record::log::{Bounds, ID_STEP, Id, Parent, Record, Timed};
+use crate::record::pipeline::{PipelineId, Uses};
 use crate::record::recorder::Status;
 use crate::record::slots::{Slot, Stamp};
 use crate::record::thread;
 use crate::record::writer::Writer;
-use crate::timeline::Dispatches;
 
 type Edge = Result<Slot, Reason>;
 
@@ -26,11 +26,11 @@ pub(super) enum Cut {
     Split(PassStamps),
 }
 
-/// The dispatches of one kernel in a segment.
-struct Kernel {
-    name: Arc<str>,
+/// The dispatches or draws of one pipeline in a segment.
+struct Share {
+    pipeline: Arc<PipelineId>,
     parent: Parent,
-    dispatches: Dispatches,
+    uses: Uses,
 }
 
 struct Segment {
@@ -68,8 +68,8 @@ pub(super) struct Segments {
     parent: Parent,
     segment: Segment,
     /// The segment's kernels. Most have one, which needs no allocation.
-    first: Option<Kernel>,
-    others: Vec<Kernel>,
+    first: Option<Share>,
+    others: Vec<Share>,
 }
 
 impl Segments {
@@ -174,7 +174,6 @@ impl Segments {
         }
         self.parent = match owner.id {
             0 => owner,
-            _ if self.is_render => owner,
             _ => self.groups.nest(&mut log, call.token, owner, self.segment.start),
         };
         self.caller = Some(now).filter(|_| !single);
@@ -212,32 +211,22 @@ impl Segments {
         }
     }
 
-    /// Counts a dispatch, of this size unless it is indirect.
+    /// Counts a dispatch or some draws. Call [`before_work`](Self::before_work) first.
     #[inline(always)]
-    pub fn dispatch(&mut self, name: &Arc<str>, size: Option<[u32; 3]>) {
+    pub fn count(&mut self, pipeline: &Arc<PipelineId>, uses: Uses) {
         let parent = self.parent;
         if parent.id == 0 {
             return;
         }
-        let new = || {
-            let dispatches = Dispatches { size: size.unwrap_or_default(), ..Dispatches::default() };
-            Kernel { name: name.clone(), parent, dispatches }
-        };
-        let is_it = |kernel: &Kernel| {
-            kernel.parent == parent && (Arc::ptr_eq(&kernel.name, name) || kernel.name == *name)
-        };
-        let kernel = match &mut self.first {
-            first @ None => first.insert(new()),
-            Some(first) if is_it(first) => first,
-            Some(_) => find_or_add(&mut self.others, is_it, new),
-        };
-        let (dispatches, [x, y, z]) =
-            (&mut kernel.dispatches, size.unwrap_or_default().map(u64::from));
-        dispatches.count = dispatches.count.saturating_add(1);
-        dispatches.indirect = dispatches.indirect.saturating_add(size.is_none().into());
-        dispatches.workgroups = dispatches.workgroups.saturating_add((x * y).saturating_mul(z));
-        if Some(dispatches.size) != size {
-            dispatches.size = [0; 3];
+        let is_it =
+            |share: &&mut Share| share.parent == parent && share.pipeline.hash == pipeline.hash;
+        let new = || Share { pipeline: pipeline.clone(), parent, uses };
+        match self.others.iter_mut().rev().chain(&mut self.first).find(is_it) {
+            Some(share) => share.uses.add(uses),
+            None => match self.first {
+                None => self.first = Some(new()),
+                Some(_) => self.others.push(new()),
+            },
         }
     }
 
@@ -252,18 +241,14 @@ impl Segments {
             _ if self.passes_only => Err(Reason::PassesOnly),
             _ => Err(Reason::MixedPass),
         };
-        for (place, kernel) in (1..).zip(self.first.take().into_iter().chain(self.others.drain(..)))
-        {
+        let shares = self.first.take().into_iter().chain(self.others.drain(..));
+        for (place, Share { pipeline, parent, mut uses }) in (1..).zip(shares) {
             // A span's id must be above its parent's, and a group may be younger than the segment.
-            let id = if place < ID_STEP { id.max(kernel.parent.id) + place } else { log.new_id() };
-            let dispatches = Dispatches { stamped: single, ..kernel.dispatches };
-            self.batch.time(
-                log,
-                kernel.parent,
-                of_kernels,
-                start,
-                Timed::Kernel { id, name: kernel.name, dispatches },
-            );
+            let id = if place < ID_STEP { id.max(parent.id) + place } else { log.new_id() };
+            if let Uses::Dispatches(dispatches) = &mut uses {
+                dispatches.stamped = single;
+            }
+            self.batch.time(log, parent, of_kernels, start, Timed::Pipeline { id, pipeline, uses });
         }
         if owner != self.pass {
             self.batch.time(log, owner, bounds, start, Timed::Span);
@@ -277,7 +262,7 @@ impl Segments {
     pub fn end(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         if let Some(place) = self.opened_at.filter(|_| self.others.is_empty()) {
             let mut log = self.link.recorder().lock_to_amend();
-            let kernel = || self.first.take().map(|kernel| (kernel.name, kernel.dispatches));
+            let kernel = || self.first.take().map(|share| (share.pipeline, share.uses));
             if log.close_in_place(place, (self.batch.id, self.pass.id), self.bounds, kernel) {
                 log.finish();
                 return None;
@@ -316,13 +301,4 @@ impl Segments {
         log.finish();
         stamp?.ok()
     }
-}
-
-#[inline(never)]
-fn find_or_add<T>(list: &mut Vec<T>, is_it: impl Fn(&T) -> bool, new: impl Fn() -> T) -> &mut T {
-    let index = list.iter().rposition(is_it).unwrap_or_else(|| {
-        list.push(new());
-        list.len() - 1
-    });
-    &mut list[index]
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::forward::forward;
 use super::objects::{Device, Surface, real_adapter};
-use super::watch::{Subject, label};
+use super::table::label;
+use super::watch::Subject;
 use crate::platform::sync::lock;
 use crate::readback::collect::calling_back;
 use crate::timeline::HostKind;

@@ -2,12 +2,16 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use super::shaders::{Shaders, hash};
+use super::sizes::texel_bytes;
+use super::table::Table;
 use crate::platform::clock;
-use crate::platform::sync::{Local, Map, lock};
-use crate::platform::versions::{identity, reused_identity};
+use crate::platform::sync::{Local, lock};
+use crate::platform::versions::identity;
 use crate::readback::collector::Collector;
 use crate::record::filter::Verdict;
 use crate::record::log::{HostCall, Parent, Record};
+use crate::record::pipeline::{Draws, PipelineId};
 use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::thread;
 use crate::record::writer::Writer;
@@ -31,6 +35,19 @@ impl Link {
         &self.collector.recorder
     }
 
+    /// Records a call that began at `start` and ends now, under the running function.
+    pub fn record_host_call(&self, kind: HostKind, subject: Subject, start: u64) {
+        let (Subject { label, bytes, key }, end) = (subject, clock::now());
+        let mut log = self.recorder().lock();
+        if let Some(parent) = host_parent(self.recorder(), &mut log, kind) {
+            log.push_with(|| Record::Host {
+                parent,
+                call: HostCall { kind, label, start, end, bytes, key },
+            });
+        }
+        log.finish();
+    }
+
     pub fn real_set(&self, set: &wgpu::QuerySet) -> Option<DispatchQuerySet> {
         let wanted = identity(set);
         lock(&self.sets.0).iter().find(|known| identity(known) == wanted).cloned()
@@ -39,41 +56,23 @@ impl Link {
 
 type LabelAndSize = (Option<Arc<str>>, u64);
 
-/// What is kept of a shader module, to name its kernels.
-#[derive(Clone, Default)]
-pub(super) struct Shader {
-    pub label: Option<Arc<str>>,
-    /// Its entry point for computing, if it has just one.
-    pub only_entry: Option<Arc<str>>,
-    /// A hash of its source, or 0.
-    pub key: u64,
-}
+/// The runs of draws in a render bundle, each with its pipeline.
+pub(super) type BundledDraws = Arc<[(Arc<PipelineId>, Draws)]>;
 
 #[derive(Default)]
 pub(crate) struct Watch {
     /// It belongs to the profiler's own handles, whose use says nothing of the running call.
     is_own: bool,
     link: Mutex<Option<Arc<Link>>>,
-    /// The labels and sizes of buffers. These tables are kept with no profiler too, for a later one.
-    buffers: Mutex<Map<u64, LabelAndSize>>,
-    pub(super) shaders: Mutex<Map<u64, Shader>>,
-    /// The kernels that have no label of any kind, by entry point.
-    pub(super) nameless: Mutex<Map<String, Vec<u64>>>,
+    // These tables are kept while there is no profiler too, for a later one.
+    pub(super) buffers: Table<LabelAndSize>,
+    pub(super) texture_labels: Table<Option<Arc<str>>>,
+    pub(super) shaders: Shaders,
+    pub(super) render_pipelines: Table<Arc<PipelineId>>,
+    pub(super) bundles: Table<BundledDraws>,
     /// The first profiler's first query set, or `None` inside if the browser refused it.
     #[cfg(target_family = "wasm")]
     pub(super) reserve: Mutex<Option<(Option<crate::record::slots::Set>, Arc<OwnSets>)>>,
-}
-
-/// Adds to a table whose keys are [`reused_identity`].
-pub(super) fn remember<T>(table: &Mutex<Map<u64, T>>, key: u64, value: T) {
-    let mut table = lock(table);
-    // In the browser the keys only grow, so the oldest objects are forgotten.
-    if cfg!(target_family = "wasm") && table.len() >= 1 << 16 {
-        let mut keys: Vec<_> = table.keys().copied().collect();
-        let middle = *keys.select_nth_unstable(table.len() / 2).1;
-        table.retain(|&key, _| key >= middle);
-    }
-    table.insert(key, value);
 }
 
 /// Feeds a device's work to a profiler, from [`start`](Self::start) until it is dropped.
@@ -115,10 +114,6 @@ pub(super) struct Subject {
     pub key: u64,
 }
 
-pub(super) fn label(text: Option<&str>) -> Option<Arc<str>> {
-    text.filter(|text| !text.is_empty()).map(Arc::from)
-}
-
 impl Watch {
     pub(super) fn own() -> Self {
         Self { is_own: true, ..Self::default() }
@@ -142,13 +137,17 @@ impl Watch {
         link
     }
 
-    pub(super) fn note_buffer(&self, buffer: &DispatchBuffer, label: Option<Arc<str>>, size: u64) {
-        remember(&self.buffers, reused_identity(buffer), (label, size));
-    }
-
-    /// The label and the size of a real buffer.
-    pub(super) fn buffer(&self, buffer: &DispatchBuffer) -> Option<LabelAndSize> {
-        lock(&self.buffers).get(&reused_identity(buffer)).cloned()
+    /// Describes an upload of `size` texels.
+    pub(super) fn texture_upload(
+        &self,
+        to: &wgpu::TexelCopyTextureInfo<'_>,
+        size: wgpu::Extent3d,
+    ) -> Subject {
+        Subject {
+            label: self.texture_labels.get(to.texture).flatten(),
+            bytes: texel_bytes(to.texture.format(), to.aspect, size).unwrap_or(0),
+            key: hash((identity(to.texture), to.mip_level, to.origin)),
+        }
     }
 
     /// Runs one of the program's calls, and records it under the running function.
@@ -160,17 +159,9 @@ impl Watch {
         call: impl FnOnce() -> R,
     ) -> R {
         let Some(link) = self.link() else { return call() };
-        let (Subject { label, bytes, key }, start) = (subject(), clock::now());
+        let (subject, start) = (subject(), clock::now());
         let result = call();
-        let end = clock::now();
-        let mut log = link.recorder().lock();
-        if let Some(parent) = host_parent(link.recorder(), &mut log, kind) {
-            log.push_with(|| Record::Host {
-                parent,
-                call: HostCall { kind, label, start, end, bytes, key },
-            });
-        }
-        log.finish();
+        link.record_host_call(kind, subject, start);
         result
     }
 

@@ -30,6 +30,7 @@ fn each_stands_under_its_function_and_none_is_the_profilers() {
         let mut seen = calls(&profiler.collect().unwrap());
         seen.sort();
         let expected = [
+            "/create_bind_group 0",
             "/create_pipeline 0",
             "/create_shader 0",
             "/wait 0",

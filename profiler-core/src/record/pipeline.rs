@@ -1,0 +1,156 @@
+//! What the log says of a pipeline, and of the dispatches or draws that used it.
+
+use std::sync::Arc;
+
+use crate::SpanKind;
+use crate::timeline::{Dispatches, Metric, Metrics};
+
+/// The identity of a compute or render pipeline, which all of its spans share.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct PipelineId {
+    /// A hash of all the fields below. It comes first, so that a comparison fails early.
+    pub hash: u64,
+    /// [`SpanKind::Kernel`] or [`SpanKind::Draw`].
+    pub kind: SpanKind,
+    pub name: Arc<str>,
+    /// The values of its overrides, such as `M=2, N=8`.
+    pub constants: Box<str>,
+    /// A hash of its shaders, entry points and constants.
+    pub key: u64,
+}
+
+/// Some draws of one pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Draws {
+    count: u64,
+    instances: u64,
+    vertices: u64,
+    /// Whether only the GPU knows the instances and vertices of some of them.
+    lacks_sizes: bool,
+    /// Whether there may be more draws than `count`.
+    lacks_count: bool,
+}
+
+impl Draws {
+    /// Draws of which not even the number is known.
+    pub const UNKNOWN: Self = Self { lacks_count: true, ..Self::indirect(0) };
+
+    #[inline]
+    pub fn direct(vertices: &std::ops::Range<u32>, instances: &std::ops::Range<u32>) -> Self {
+        let instances = u64::from(instances.end.saturating_sub(instances.start));
+        let vertices = u64::from(vertices.end.saturating_sub(vertices.start)) * instances;
+        Self { count: 1, instances, vertices, lacks_sizes: false, lacks_count: false }
+    }
+
+    pub const fn indirect(count: u32) -> Self {
+        Self {
+            count: count as u64,
+            instances: 0,
+            vertices: 0,
+            lacks_sizes: true,
+            lacks_count: false,
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, more: Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.instances = self.instances.saturating_add(more.instances);
+        self.vertices = self.vertices.saturating_add(more.vertices);
+        self.lacks_sizes |= more.lacks_sizes;
+        self.lacks_count |= more.lacks_count;
+    }
+
+    fn metrics(self) -> Metrics {
+        let mut metrics = Metrics::default();
+        for (metric, amount, is_partial) in [
+            (Metric::Draws, self.count, self.lacks_count),
+            (Metric::Instances, self.instances, self.lacks_sizes),
+            (Metric::Vertices, self.vertices, self.lacks_sizes),
+        ] {
+            metrics.add(metric, amount);
+            if is_partial {
+                metrics.add_if_known(metric, None);
+            }
+        }
+        metrics
+    }
+}
+
+/// The commands that one span of a pipeline stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Uses {
+    Dispatches(Dispatches),
+    Draws(Draws),
+}
+
+impl Uses {
+    /// One dispatch, of `size` workgroups unless it is indirect.
+    #[inline(always)]
+    pub fn dispatch(size: Option<[u32; 3]>) -> Self {
+        let [x, y, z] = size.unwrap_or_default().map(u64::from);
+        Self::Dispatches(Dispatches {
+            count: 1,
+            indirect: size.is_none().into(),
+            workgroups: (x * y).saturating_mul(z),
+            size: size.unwrap_or_default(),
+            ..Dispatches::default()
+        })
+    }
+
+    /// Adds further commands of the same pipeline.
+    #[inline(always)]
+    pub fn add(&mut self, more: Self) {
+        match (self, more) {
+            (Self::Dispatches(sum), Self::Dispatches(more)) => {
+                sum.count = sum.count.saturating_add(more.count);
+                sum.indirect = sum.indirect.saturating_add(more.indirect);
+                sum.workgroups = sum.workgroups.saturating_add(more.workgroups);
+                if sum.size != more.size {
+                    sum.size = [0; 3];
+                }
+            }
+            (Self::Draws(sum), Self::Draws(more)) => sum.add(more),
+            _ => {}
+        }
+    }
+
+    /// The same in the two fields of a span.
+    #[inline]
+    pub fn into_fields(self) -> (Dispatches, Metrics) {
+        match self {
+            Self::Dispatches(dispatches) => (dispatches, Metrics::default()),
+            Self::Draws(draws) => (Dispatches::default(), draws.metrics()),
+        }
+    }
+}
+
+/// A run of copies and clears, or of other commands that go on an encoder outside any pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Copies {
+    count: u32,
+    bytes: u64,
+    /// Whether the size of some of them is unknown.
+    lacks_bytes: bool,
+}
+
+impl Copies {
+    pub fn add(&mut self, bytes: Option<u64>) {
+        self.count = self.count.saturating_add(1);
+        self.bytes = self.bytes.saturating_add(bytes.unwrap_or(0));
+        self.lacks_bytes |= bytes.is_none();
+    }
+
+    /// `ran` is false where wgpu refused the commands, whose sizes may then be anything.
+    pub fn metrics(self, ran: bool) -> Metrics {
+        let mut metrics = Metrics::default();
+        metrics.add(Metric::Copies, self.count.into());
+        if ran {
+            metrics.add(Metric::CopiedBytes, self.bytes);
+        }
+        if ran && self.lacks_bytes {
+            metrics.add_if_known(Metric::CopiedBytes, None);
+        }
+        metrics
+    }
+}

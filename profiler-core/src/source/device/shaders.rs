@@ -1,0 +1,157 @@
+//! What is kept of a shader module, and how a pipeline gets its identity from that.
+
+use std::fmt::{Debug, Write};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use super::table::{Table, label};
+use crate::platform::sync::{Map, lock};
+use crate::record::pipeline::PipelineId;
+use crate::shader::tokens::tokens;
+use crate::{SpanKind, wgpu};
+
+/// This many pipelines with no label and the same entry point get numbers of their own.
+const MAX_NAMESAKES: usize = 1000;
+
+/// A hash that is the same in every run.
+pub(super) fn hash(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+/// A hash of what `Debug` writes. That is the only way to see a shader in a language whose cargo
+/// feature the program may have turned on, but we have not.
+fn hash_of_debug(value: &dyn Debug) -> u64 {
+    struct Feed<H>(H);
+
+    impl<H: Hasher> Write for Feed<H> {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0.write(text.as_bytes());
+            Ok(())
+        }
+    }
+
+    let mut feed = Feed(foldhash::quality::FixedState::default().build_hasher());
+    let _ = write!(feed, "{value:?}");
+    feed.0.finish()
+}
+
+#[derive(Default)]
+pub(super) struct Shader {
+    pub label: Option<Arc<str>>,
+    /// The stage and the name of each entry point of a WGSL source.
+    entries: Vec<(&'static str, Box<str>)>,
+    /// A hash of its source. 0 for a module that we did not see being made.
+    pub key: u64,
+}
+
+impl Shader {
+    pub fn new(descriptor: &wgpu::ShaderModuleDescriptor<'_>) -> Self {
+        let (key, entries) = match &descriptor.source {
+            wgpu::ShaderSource::Wgsl(source) => (hash(source), entry_points(source)),
+            other => (hash_of_debug(other), Vec::new()),
+        };
+        Self { label: label(descriptor.label), entries, key }
+    }
+
+    pub fn passthrough(descriptor: &wgpu::ShaderModuleDescriptorPassthrough<'_>) -> Self {
+        Self { label: label(descriptor.label), entries: Vec::new(), key: hash_of_debug(descriptor) }
+    }
+
+    /// The entry point that wgpu chooses where a pipeline names none.
+    fn only_entry(&self, stage: &str) -> Option<&str> {
+        let mut of_stage = self.entries.iter().filter(|entry| entry.0 == stage);
+        of_stage.next().filter(|_| of_stage.next().is_none()).map(|entry| &*entry.1)
+    }
+}
+
+fn entry_points(source: &str) -> Vec<(&'static str, Box<str>)> {
+    let (mut entries, mut stage) = (Vec::new(), None);
+    for pair in tokens(source).windows(2) {
+        match (pair[0].text, pair[1].text) {
+            ("@", name) => {
+                let stages = ["compute", "vertex", "fragment", "task", "mesh"];
+                stage = stages.into_iter().find(|stage| *stage == name).or(stage);
+            }
+            ("fn", name) => entries.extend(stage.take().map(|stage| (stage, name.into()))),
+            _ => {}
+        }
+    }
+    entries
+}
+
+/// One programmable stage of a pipeline's descriptor.
+pub(super) struct StageDescriptor<'a> {
+    /// The attribute that marks its entry points in WGSL, without the `@`.
+    pub stage: &'static str,
+    pub module: &'a wgpu::ShaderModule,
+    pub entry: Option<&'a str>,
+    pub options: &'a wgpu::PipelineCompilationOptions<'a>,
+}
+
+/// The shader modules of one device.
+#[derive(Default)]
+pub(super) struct Shaders {
+    pub modules: Table<Arc<Shader>>,
+    /// For each name of an entry point, the shaders of the pipelines that have no label of any kind.
+    nameless: Mutex<Map<String, Vec<u64>>>,
+}
+
+impl Shaders {
+    /// The identity of a pipeline with these stages. The last stage names it where it has no label.
+    pub fn identify(
+        &self,
+        pipeline_label: Option<&str>,
+        stages: &[Option<StageDescriptor<'_>>],
+    ) -> Arc<PipelineId> {
+        let (mut key, mut shader_keys, mut constants) = (0, 0, Vec::new());
+        let (mut kind, mut shader_label, mut entry) = (SpanKind::Draw, None, None);
+        for stage in stages.iter().flatten() {
+            let shader = self.modules.get(stage.module).unwrap_or_default();
+            entry = stage.entry.or(shader.only_entry(stage.stage)).map(String::from);
+            let values = stage.options.constants.iter();
+            let mut own: Vec<_> = values.map(|(name, value)| format!("{name}={value}")).collect();
+            own.sort();
+            key = hash((key, shader.key, &entry, &own));
+            shader_keys = hash((shader_keys, shader.key));
+            shader_label = shader.label.clone();
+            constants.append(&mut own);
+            if stage.stage == "compute" {
+                kind = SpanKind::Kernel;
+            }
+        }
+        constants.sort();
+        constants.dedup();
+        let unnamed = if kind == SpanKind::Kernel { "kernel" } else { "pipeline" };
+        let name = match (label(pipeline_label), shader_label, entry) {
+            (Some(label), ..) | (None, Some(label), None) => label,
+            (None, Some(shader), Some(entry)) => format!("{shader}::{entry}").into(),
+            (None, None, entry) => self.number(entry.as_deref().unwrap_or(unnamed), shader_keys),
+        };
+        let constants = constants.join(", ").into();
+        Arc::new(PipelineId { hash: hash((key, &name)), kind, name, constants, key })
+    }
+
+    /// `main` for the first shaders with that entry point, `main #2` for the second, and so on.
+    fn number(&self, entry: &str, shaders: u64) -> Arc<str> {
+        let mut nameless = lock(&self.nameless);
+        let known = nameless.entry(entry.into()).or_default();
+        let place = known.iter().position(|&known| known == shaders).unwrap_or(known.len());
+        if place == known.len() && place < MAX_NAMESAKES {
+            known.push(shaders);
+        }
+        if place == 0 { entry.into() } else { format!("{entry} #{}", place + 1).into() }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn comments_neither_name_nor_add_an_entry_point() {
+    let source = "// @compute fn old() {}
+        fn helper() {}
+        @ compute /* fn no */ @workgroup_size(1) // this fn blurs
+        fn blur() {}
+        @vertex fn a() {} @vertex fn b() {} @fragment fn shade(@location(0) x: f32) {}";
+    let shader = Shader { entries: entry_points(source), ..Shader::default() };
+    let found = ["compute", "vertex", "fragment"].map(|stage| shader.only_entry(stage));
+    assert_eq!(found, [Some("blur"), None, Some("shade")]);
+}
