@@ -6,6 +6,8 @@ use crate::regression::wording::signed_percent;
 use crate::text::{fine_time, plain};
 
 const STYLE: &str = include_str!("report.css");
+/// The attributes of a plot that takes the width of its cell.
+const STRETCHED: &str = "preserveAspectRatio=\"none\" role=\"img\"";
 
 pub(super) fn render(report: &Report) -> String {
     let table = Table::new(report);
@@ -23,7 +25,8 @@ pub(super) fn render(report: &Report) -> String {
     out.extend(
         table.columns.iter().zip(0..).map(|(c, at)| format!("<th{}>{}</th>", class(at), c.0)),
     );
-    out += "<th>interval and threshold</th><th>samples in order: <span class=\"was\">baseline</span>, \
+    out += "<th class=\"plot\">interval and threshold</th>\
+            <th class=\"plot\">samples in order: <span class=\"was\">baseline</span>, \
             <span class=\"is\">now</span></th></tr>\n";
     for line in &table.lines {
         let row = line.row;
@@ -42,9 +45,19 @@ pub(super) fn render(report: &Report) -> String {
             escape(&line.cells[0]),
         );
         let cells = line.cells.iter().enumerate().skip(1);
-        out.extend(cells.map(|(at, cell)| format!("<td{}>{}</td>", class(at), escape(cell))));
+        // A narrow window has no row of headings, so each cell carries its own.
+        out.extend(cells.map(|(at, cell)| {
+            format!(
+                "<td{} data-column=\"{}\">{}</td>",
+                class(at),
+                table.columns[at].0,
+                escape(cell)
+            )
+        }));
         let plots = [interval_plot(row), sample_plot(row)];
-        out.extend(plots.map(|plot| format!("<td>{}</td>", plot.unwrap_or_default())));
+        out.extend(
+            plots.map(|plot| format!("<td class=\"plot\">{}</td>", plot.unwrap_or_default())),
+        );
         out += "</tr>\n";
     }
     out += "</table>\n<ol>\n";
@@ -60,10 +73,10 @@ fn interval_plot(row: &Row) -> Option<String> {
     let reach = low.abs().max(high.abs()).max(2.0 * threshold).max(1e-6);
     let x = |value: f64| 80.0 + 75.0 * value / reach;
     Some(format!(
-        "<svg width=\"160\" height=\"36\" role=\"img\"><title>{} to {}, threshold {threshold}%</title>\
+        "<svg viewBox=\"0 0 160 36\" {STRETCHED}><title>{} to {}, threshold {threshold}%</title>\
          <rect class=\"band\" x=\"{:.1}\" y=\"4\" width=\"{:.1}\" height=\"28\"/>\
          <path class=\"axis\" d=\"M80 2V34\"/><path class=\"range\" d=\"M{:.1} 18H{:.1}\"/>\
-         <circle cx=\"{:.1}\" cy=\"18\" r=\"3\"/></svg>",
+         <path class=\"estimate\" d=\"M{:.1} 18v0\"/></svg>",
         signed_percent(low),
         signed_percent(high),
         x(-threshold),
@@ -83,7 +96,7 @@ fn sample_plot(row: &Row) -> Option<String> {
     // A few outliers would flatten the rest, so they are drawn at the edge.
     let cut = all.len() / 50;
     let (least, most) = (*all.get(cut)?, all[all.len() - 1 - cut]);
-    let mut out = String::from("<svg width=\"320\" height=\"36\" role=\"img\">");
+    let mut out = format!("<div class=\"samples\"><svg viewBox=\"0 0 254 36\" {STRETCHED}>");
     for (class, samples) in sides {
         out += &format!("<path class=\"dots {class}\" d=\"");
         for (index, sample) in samples.iter().enumerate() {
@@ -94,9 +107,7 @@ fn sample_plot(row: &Row) -> Option<String> {
         out += "\"/>";
     }
     let (least, most) = (fine_time(least), fine_time(most));
-    Some(format!(
-        "{out}<text x=\"260\" y=\"10\">{most}</text><text x=\"260\" y=\"34\">{least}</text></svg>"
-    ))
+    Some(format!("{out}</svg><span>{most}</span><span>{least}</span></div>"))
 }
 
 fn escape(text: &str) -> String {
