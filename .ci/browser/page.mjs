@@ -17,6 +17,7 @@ export function report(name, makeRun) {
 }
 export const plain = report("plain", () => workload(20));
 export const watched = report("watched", () => workload(20, { watched: true }));
+export const slow = report("slow", () => workload(20, { watched: true, recompiles: true }));
 
 export function onPage(name, file, check, options) {
   test(name, async () => {
@@ -58,3 +59,40 @@ export const slice = (page, name, side, nth = 0) => page.evaluate(([name, side, 
   const colour = [...pen.getImageData((left + right) / 2, y - 1, 1, 1).data].join();
   return { position: { x: (left + right) / 2, y: y + 6 }, colour, visible, range: rangeAt(place), top: place.line.top };
 }, [name, side, nth]);
+
+// The contrast of each text of the page, and of its canvas if it has one, with what lies behind it, as WCAG defines it.
+export const contrasts = page => page.evaluate(() => {
+  const probe = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+  const rgb = colour => {
+    // What is transparent shows the browser's own background.
+    for (const layer of [matchMedia("(prefers-color-scheme: dark)").matches ? "#121212" : "#fff", colour]) {
+      probe.fillStyle = layer;
+      probe.fillRect(0, 0, 1, 1);
+    }
+    return probe.getImageData(0, 0, 1, 1).data;
+  };
+  const light = colour => [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) => {
+    const value = colour[at] / 255;
+    return sum + weight * (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
+  }, 0.05);
+  const found = [];
+  const note = (text, ink, ground) => found.push([text, Math.max(light(ink) / light(ground), light(ground) / light(ink))]);
+
+  if (document.querySelector("canvas")) {
+    pen.fillText = (text, x, y) => text && y > 0 && y < size.height && note(text, rgb(pen.fillStyle), pen.getImageData(x + 1, y, 1, 1).data);
+    paint();
+    delete pen.fillText;
+    for (const tint of theme.tints) note(tint, rgb(theme.text), rgb(tint));
+  }
+  for (const node of document.querySelectorAll("body *:not(script, style, noscript, title, :disabled)")) {
+    if (![...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim())) continue;
+    let ground = node;
+    while (ground.parentElement && getComputedStyle(ground).backgroundColor === "rgba(0, 0, 0, 0)") ground = ground.parentElement;
+    for (const style of [getComputedStyle(node), getComputedStyle(node, "::before")]) {
+      const behind = rgb(getComputedStyle(ground).backgroundColor);
+      const ink = rgb(style[node instanceof SVGElement ? "fill" : "color"]).map((value, at) => value * style.opacity + behind[at] * (1 - style.opacity));
+      note(node.textContent, ink, behind);
+    }
+  }
+  return found;
+});

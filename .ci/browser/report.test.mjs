@@ -3,10 +3,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { convert, painted } from "./browser.mjs";
-import { assertOnScreen, column, details, line, names, onPage, picture, plain, report, section, slice, view, watched } from "./page.mjs";
+import { assertOnScreen, column, contrasts, details, line, names, onPage, picture, plain, report, section, slice, slow, view, watched } from "./page.mjs";
 import { SPANS_PER_FRAME, workload } from "./workload.mjs";
 
-const slow = report("slow", () => workload(20, { watched: true, recompiles: true }));
 const fixture = () => convert(readFileSync(new URL("../../profiler-core/src/timeline/capture/version-1.gpuprof", import.meta.url)), "fixture.html");
 const texts = (page, title) => section(page, title).locator("tbody tr").allInnerTexts();
 
@@ -30,6 +29,42 @@ for (const width of [1360, 900]) {
     await picture(page, `finding-${width}`);
   }, { viewport: { width, height: 900 } });
 }
+
+// Whether the reader sees the middle of the slice whose place `find` gives.
+const inSight = async (page, find = () => state.selected.places[0]) => page.evaluate(({ line, at }) => {
+  const [x, y] = [xOf((line.starts[at] + line.ends[at]) / 2), line.top + LINE / 2 - scroller.scrollTop];
+  const box = canvas.getBoundingClientRect();
+  return x > size.gutter && y > AXIS && document.elementFromPoint(box.x + x, box.y + y) === canvas;
+}, await page.evaluateHandle(find));
+
+for (const [width, height] of [[1280, 600], [640, 400], [400, 800]]) {
+  onPage(`a jump shows its subject at ${width} × ${height}`, slow, async page => {
+    await line(page, "Findings", /compil/).click();
+    const compilation = () => placesOf(id => id >= spanCount && hostCall(id).label === "tone_curve")
+      .find(place => rangeAt(place)[0] === state.selected.band[0]);
+    assert.ok(await inSight(page, compilation));
+    await painted(page);
+    await picture(page, `finding-${width}x${height}`);
+
+    await page.evaluate(() => scrollTo(0, 0));
+    await page.fill("#search", "tone_curve");
+    await page.press("#search", "Enter");
+    assert.ok(await inSight(page));
+
+    await page.fill("#search", "");
+    await line(page, "Kernels", "scatter_keys").locator("td").first().click();
+    assert.ok(await inSight(page));
+    await assertOnScreen(page, page.locator("#details"));
+  }, { viewport: { width, height } });
+}
+
+onPage("a run without findings says so", report("smooth", () => workload(1, { watched: true })), async page => {
+  assert.match(await section(page, "Findings").innerText(), /There are no findings\. No rule found/);
+});
+
+onPage("a plain device says why it has no findings", plain, async page => {
+  assert.match(await section(page, "Findings").innerText(), /There are no findings\. Most rules need .* Example GPU\.$/);
+});
 
 onPage("a plain device has the heaviest passes, its losses first, and no 0 for what is missing", plain, async page => {
   assert.match((await texts(page, "Heaviest passes"))[0], /^forces/);
@@ -137,34 +172,6 @@ for (const [name, file] of [["a plain device", plain], ["long names", longNames]
 onPage("a phone's window does not scroll sideways", slow, async page => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
 }, { viewport: { width: 400, height: 800 } });
-
-// The contrast of each text of the page and of the canvas with what lies behind it, as WCAG defines it.
-const contrasts = page => page.evaluate(() => {
-  const probe = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
-  const rgb = colour => {
-    probe.fillStyle = colour;
-    probe.fillRect(0, 0, 1, 1);
-    return probe.getImageData(0, 0, 1, 1).data;
-  };
-  const light = colour => [0.2126, 0.7152, 0.0722].reduce((sum, weight, at) => {
-    const value = colour[at] / 255;
-    return sum + weight * (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
-  }, 0.05);
-  const found = [];
-  const note = (text, ink, ground) => found.push([text, Math.max(light(ink) / light(ground), light(ground) / light(ink))]);
-
-  pen.fillText = (text, x, y) => text && y > 0 && y < size.height && note(text, rgb(pen.fillStyle), pen.getImageData(x + 1, y, 1, 1).data);
-  paint();
-  delete pen.fillText;
-  for (const tint of theme.tints) note(tint, rgb(theme.text), rgb(tint));
-  for (const node of document.querySelectorAll("body *:not(script, style, noscript, :disabled)")) {
-    if (![...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim())) continue;
-    let ground = node;
-    while (getComputedStyle(ground).backgroundColor === "rgba(0, 0, 0, 0)") ground = ground.parentElement;
-    note(node.textContent, rgb(getComputedStyle(node)[node instanceof SVGElement ? "fill" : "color"]), rgb(getComputedStyle(ground).backgroundColor));
-  }
-  return found;
-});
 
 for (const colorScheme of ["light", "dark"]) {
   onPage(`labels have a contrast of 4.5 in the ${colorScheme} theme`, slow, async page => {

@@ -2,7 +2,8 @@
 
 import assert from "node:assert/strict";
 import { openReport, painted } from "./browser.mjs";
-import { assertOnScreen, browser, details, line, names, onPage, picture, plain, slice, view, watched } from "./page.mjs";
+import { assertOnScreen, browser, details, line, names, onPage, picture, plain, report, slice, view, watched } from "./page.mjs";
+import { workload } from "./workload.mjs";
 
 const length = ({ from, to }) => to - from;
 
@@ -173,6 +174,96 @@ const seen = async page => ({
   search: await page.inputValue("#search"),
   tables: await page.innerText("#tables"),
   marked: await page.evaluate(() => hits.length),
+  lit: await page.evaluate(() => lines.map(line => line.lit)),
+  matches: await page.innerText("#matches"),
+  linesInView: await page.evaluate(() => [scroller.scrollTop, scroller.clientHeight]),
+  background: await page.evaluate(() => getComputedStyle(document.body).backgroundColor),
+});
+
+const manyRows = report("many-rows", () => workload(20, { newLabels: true }));
+const inTurn = (...steps) => async page => {
+  for (const step of steps) await step(page);
+};
+const clickRow = page => line(page, "Calls", "scatter").click();
+const searchScan = page => page.fill("#search", "scan");
+
+for (const [name, act, file = watched] of [
+  ["the lines in view", page => page.evaluate(() => (scroller.scrollTop = 90))],
+  ["the lines in view when the choice is out of view", inTurn(clickRow, page => page.evaluate(() => (scroller.scrollTop = 150)))],
+  ["the timeline's height", page => page.evaluate(() => (scroller.style.height = "222px"))],
+  ["the theme", page => page.click("#theme")],
+  ["a search that follows a click", inTurn(clickRow, searchScan)],
+  ["a click that follows a search", inTurn(page => page.fill("#search", "sc"), clickRow)],
+  ["a fold that follows a search", inTurn(searchScan, page => page.click("#calls button.fold"))],
+  ["the rows that a table was asked to add", page => page.click("#calls button.more"), manyRows],
+]) {
+  onPage(`a reload keeps ${name}`, file, async page => {
+    const first = await seen(page);
+    await act(page);
+    await painted(page);
+    // The page changes its address after a delay, and timers of one length run in order.
+    await page.evaluate(() => new Promise(done => setTimeout(done, 150)));
+    const expected = await seen(page);
+    assert.notDeepEqual(expected, first);
+    await page.reload();
+    assert.deepEqual(await seen(page), expected);
+  });
+}
+
+onPage("the match counter follows the choice", plain, async page => {
+  const counter = () => page.innerText("#matches");
+  await page.fill("#search", "scatter");
+  await page.click("#next");
+  await page.click("#next");
+  assert.equal(await counter(), "2 of 20");
+  await page.click("#details >> text=frame 1");
+  assert.match(await counter(), /^\d+ marked$/);
+  await page.goBack();
+  await page.waitForFunction(() => !state.marked);
+  assert.equal(await counter(), "2 of 20");
+
+  await page.click("#fit");
+  await page.click("#canvas", { position: (await slice(page, "scatter", "gpu", 7)).position });
+  assert.equal(await counter(), "8 of 20");
+  await page.click("#canvas", { position: (await slice(page, "columns", "gpu", 7)).position });
+  assert.equal(await counter(), "20 found");
+  await page.click("#next");
+  await page.keyboard.press("Escape");
+  assert.equal(await counter(), "20 found");
+});
+
+onPage("nothing that takes the focus cancels the browser's keys", watched, async page => {
+  const cancelled = await page.evaluate(() => [...document.querySelectorAll("[tabindex], button, input")].flatMap(node =>
+    [{ key: "Tab" }, { key: "PageDown" }, { key: "c", ctrlKey: true }, { key: "f", metaKey: true }, { key: "F5" }]
+      .filter(key => !node.dispatchEvent(new KeyboardEvent("keydown", { ...key, bubbles: true, cancelable: true })))
+      .map(({ key }) => `${key} on ${node.tagName}`)));
+  assert.deepEqual([...new Set(cancelled)], []);
+});
+
+onPage("Tab, Enter and PageDown go through a table, and no row passes unseen", manyRows, async page => {
+  const focusedRow = () => page.evaluate(() => document.activeElement.sectionRowIndex);
+  const row = index => page.locator("#calls tbody tr").nth(index);
+  const isUncovered = index => row(index).evaluate(row => row.getBoundingClientRect().top >= byId("timeline").getBoundingClientRect().bottom - 1);
+  await page.press("#calls button.more", "Enter");
+  assert.equal(await focusedRow(), 100);
+  await page.keyboard.press("Tab");
+  assert.equal(await focusedRow(), 101);
+  await page.keyboard.press("Enter");
+  assert.match(await row(101).getAttribute("class"), /selected/);
+  for (let index = 100; index > 70; index--) {
+    await page.keyboard.press("Shift+Tab");
+    assert.ok(await isUncovered(await page.evaluate(() => document.activeElement.closest("tr").sectionRowIndex)));
+  }
+
+  await painted(page);
+  const firstUnseen = await page.evaluate(() => {
+    window.scrolled = new Promise(done => addEventListener("scrollend", done));
+    return [...document.querySelectorAll("#calls tbody tr")].findIndex(row => row.getBoundingClientRect().bottom > innerHeight);
+  });
+  await page.keyboard.press("PageDown");
+  await page.evaluate(() => scrolled.then(() => {}));
+  await assertOnScreen(page, row(firstUnseen));
+  assert.ok(await isUncovered(firstUnseen));
 });
 
 onPage("a reload or a colleague sees the same", watched, async page => {
@@ -219,4 +310,4 @@ onPage("Back undoes a jump, and the search survives it and a visit elsewhere", p
 onPage("an address that fits another report shows the whole run", plain, async page => {
   assert.match(await details(page), /clock alignment/);
   assert.ok(await page.evaluate(() => state.from <= 0 && state.to >= runEnd));
-}, { hash: "#view=9,x&select=gpu:99999&mark=constructor:0&sort=calls:-nothing,%&fold=-1" });
+}, { hash: "#view=9,x&select=gpu:99999&mark=constructor:0&sort=calls:-nothing,%&fold=-1&theme=x&scroll=x&height=-4&rows=calls:x" });

@@ -27,7 +27,17 @@ function showNotices() {
   byId("notices").append(...notices, ...(rest.length ? [el("li", {}, el("details", {}, summary, el("ul", {}, ...rest)))] : []));
 }
 
+// Most rules need the host's calls to wgpu, so without them the lack of findings says little.
+function noFindingsSection() {
+  const unwatched = data.devices.filter(device => !device.watched).map(device => device.name);
+  const why = unwatched.length
+    ? `Most rules need a device from \`gpu_profile::instance\`, so they were not applied to ${unwatched.join(" or ")}.`
+    : "No rule found a fault that takes a large part of this run.";
+  return section("Findings", "", el("p", { className: "more" }, "There are no findings. ", el("span", { className: "muted" }, ...prose(why))));
+}
+
 function findingsSection() {
+  if (!findings.length) return noFindingsSection();
   const lines = findings.map((finding, index) => choosableLine(finding, () => itemChoice(findings, index), [
     el("td", { className: "left" }, el("b", {}, finding.title), " ", muted(finding.culprit)),
     el("td", {}, time(finding.stake)),
@@ -60,5 +70,5 @@ function showAnswer() {
   const functions = heaviestSection("Heaviest functions", flat("function"), row => row.self, "self time, and share of the GPU's");
   const timed = heaviestSection("Heaviest kernels", device => device.kernels, row => row.total, untimed ? `${count(untimed)} not fully measured` : "");
   const passes = functions && timed ? null : heaviestSection("Heaviest passes", flat("pass"), row => row.total, "");
-  byId("answer").append(...[findings.length ? findingsSection() : null, functions, timed, passes].filter(known));
+  byId("answer").append(...[findings.length || rows.length ? findingsSection() : null, functions, timed, passes].filter(known));
 }

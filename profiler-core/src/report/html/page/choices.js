@@ -3,6 +3,8 @@
 //   panels   makes its details
 //   range    the stretch of time that a jump shows, if it has a place
 //   places   the slices to outline, or `band`, a stretch to shade
+//   line     the line that a jump scrolls to; by default that of the first of `places`
+//   many     whether it is a row's calls, of which `places` holds only a typical one
 //   marks    for a choice of many slices, whether the id of a span or a host's call is among them
 //   row      the row of a table that stands for it
 
@@ -28,7 +30,7 @@ function manyChoice(key, row, marks, panels) {
   const found = placesOf(marks).sort((a, b) => lengthAt(a) - lengthAt(b));
   const [typical, longest] = [found[found.length >> 1], found.at(-1)];
   const links = typical ? [link("a typical one", () => choiceAt(typical)), " · ", link("the longest", () => choiceAt(longest))] : "none on the timeline";
-  return { key, row, marks, places: typical && [typical], range: typical && around(rangeAt(typical)), panels: () => panels([["go to", links]]) };
+  return { key, row, marks, many: true, places: typical && [typical], range: typical && around(rangeAt(typical)), panels: () => panels([["go to", links]]) };
 }
 
 function rowChoice(row) {
@@ -46,13 +48,28 @@ function hostRowChoice(row) {
   return manyChoice(`calls:${index}`, row, marks, more => hostRowPanels(row, more));
 }
 
-const banded = (start, end) => (known(start) ? { band: [start, end], range: around([start, end]) } : {});
+const banded = (start, end, line) => (known(start) ? { band: [start, end], range: around([start, end]), line } : {});
+
+// A finding is about a stretch of time. Its line is that of the slice which fits the stretch best.
+function findingLine({ start, end }) {
+  let best = { fit: 0, line: lines[0] };
+  for (const line of lines.filter(line => line.track)) {
+    const { starts, ends } = line;
+    for (let at = lowerBound(ends, start); starts[at] <= end; at++) {
+      const shared = Math.min(end, ends[at]) - Math.max(start, starts[at]);
+      const fit = (shared + 1) / (Math.max(end, ends[at]) - Math.min(start, starts[at]) + 1);
+      if (fit > best.fit) best = { fit, line };
+    }
+  }
+  return best.line;
+}
+const gapLine = gap => lines.find(line => data.devices[line.track?.device] === gap.device);
 
 // For each list of items: its name in the address, its details, and what else its choices have.
 const ITEMS = new Map([
   [frames, ["frame", framePanels, frame => ({ marks: id => id < spanCount && spanFrame(id) === frame })]],
-  [gaps, ["gap", gapPanels, gap => banded(gap.start, gap.start + gap.length)]],
-  [findings, ["finding", findingPanels, finding => banded(finding.start, finding.end)]],
+  [gaps, ["gap", gapPanels, gap => banded(gap.start, gap.start + gap.length, gapLine(gap))]],
+  [findings, ["finding", findingPanels, finding => banded(finding.start, finding.end, findingLine(finding))]],
   [sessions, ["session", sessionPanels]],
   [events, ["event", eventPanels]],
   [allocations, ["allocation", allocationPanels]],

@@ -76,5 +76,6 @@ const hostRowsByKey = new Map(data.hostByFunction.map(row => [hostKey(row), row]
 for (const call of data.hostNames) call.row = hostRowsByKey.get(hostKey(call));
 
 // `selected` has its details shown. `marked` is a choice whose slices stand out from the rest.
-const state = { from: 0, to: 1, query: "", selected: null, marked: null, flat: false, dark: false };
+// `theme` is "light" or "dark" once the reader has chosen one.
+const state = { from: 0, to: 1, query: "", selected: null, marked: null, flat: false, theme: null };
 const matches = name => name.toLowerCase().includes(state.query);

@@ -1,7 +1,10 @@
 // The theme; then the page starts.
 
-function setTheme(dark) {
-  state.dark = dark;
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const isDark = () => (state.theme ? state.theme === "dark" : prefersDark.matches);
+
+function showTheme() {
+  const dark = isDark();
   document.documentElement.dataset.theme = dark ? "dark" : "light";
   byId("theme").textContent = dark ? "Light theme" : "Dark theme";
   const style = getComputedStyle(document.documentElement);
@@ -12,10 +15,13 @@ function setTheme(dark) {
   repaint();
 }
 
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-byId("theme").onclick = () => setTheme(!state.dark);
-setTheme(prefersDark.matches);
+prefersDark.onchange = showTheme;
+byId("theme").onclick = () => {
+  state.theme = isDark() ? "light" : "dark";
+  showTheme();
+  remember();
+};
+showTheme();
 showHeading();
 showNotices();
 showAnswer();
@@ -23,7 +29,9 @@ addLargeTables();
 addPanels();
 scroller.style.setProperty("--lines", `${linesHeight}px`);
 resize();
-new ResizeObserver(resize).observe(scroller);
 restore({ onlyPlace: false });
-if (state.selected) byId("timeline").scrollIntoView({ block: "nearest" });
+new ResizeObserver(() => {
+  resize();
+  if (scroller.style.height) rememberSoon();
+}).observe(byId("timeline"));
 document.documentElement.dataset.ready = "true";

@@ -185,8 +185,11 @@ function paint() {
     const y = line.top - top;
     if (line.note) label(line.note, size.gutter + 5, y + LINE / 2, size.width - size.gutter, theme.muted);
     else (line.series ? paintSeries : paintSlices)(line, y);
+    // A track whose first line has scrolled away keeps its title on the first line in view.
+    const isFirstInView = y >= AXIS - 3 && !(lines[at - 1]?.top - top >= AXIS - 3);
+    const title = isFirstInView ? lines.findLast((each, index) => index <= at && each.title !== null).title : line.title;
+    if (title !== null) label(title, 12, y + LINE / 2, size.gutter - 16, theme.text);
     if (line.title === null) continue;
-    label(line.title, 12, y + LINE / 2, size.gutter - 16, theme.text);
     pen.fillStyle = theme.line;
     if (at) pen.fillRect(0, y - 4, size.width, 1);
   }
@@ -219,7 +222,6 @@ function resize() {
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  // So that a row which takes the focus does not hide beneath the timeline.
-  byId("tables").style.setProperty("--covered", `${byId("timeline").offsetHeight}px`);
+  document.documentElement.style.setProperty("--covered", `${byId("timeline").offsetHeight}px`);
   paint();
 }

@@ -3,10 +3,12 @@
 // The slices that stand out, in order of time, for the buttons that step through them.
 let hits = [];
 
+const namesFound = () => (state.query ? [...rows, ...data.hostNames].filter(each => matches(each.name)) : []);
+
 // Notes on each line which of its slices stand out, if not all do.
 function highlight() {
   const { marked, query } = state;
-  const found = new Set(query ? [...rows, ...data.hostNames].filter(each => matches(each.name)) : []);
+  const found = new Set(namesFound());
   const marks = marked?.marks ?? (id => found.has(id < spanCount ? spanRow(id) : hostCall(id)));
   // Marking a row leaves frames and events as they are, to find one's way by.
   const itemStandsOut = (item, items) => (marked ? items !== frames || !marked.key.startsWith("frame") || item === marked.row : matches(item.name));
@@ -20,28 +22,45 @@ function highlight() {
     }
   }
   hits.sort((a, b) => a.line.starts[a.at] - b.line.starts[b.at]);
-  const none = marked || found.size ? "None on the timeline" : "Nothing matches";
-  byId("matches").textContent = hits.length ? `${count(hits.length)} ${marked ? "marked" : "found"}` : marked || query ? none : "";
-  byId("previous").disabled = byId("next").disabled = hits.length === 0;
   repaint();
+}
+
+// The index in `hits` of the slice that is outlined, or -1.
+function outlinedHit() {
+  const outlined = state.selected?.places ?? [];
+  return hits.findIndex(hit => outlined.some(({ line, at }) => hit.line === line && hit.at === at));
+}
+
+function matchesText() {
+  const { selected, marked, query } = state;
+  if (!marked && !query) return "";
+  if (!hits.length) return marked || namesFound().length ? "None on the timeline" : "Nothing matches";
+  const index = selected?.many ? -1 : outlinedHit();
+  return index < 0 ? `${count(hits.length)} ${marked ? "marked" : "found"}` : `${count(index + 1)} of ${count(hits.length)}`;
+}
+
+function showMatches() {
+  byId("matches").textContent = matchesText();
+  byId("previous").disabled = byId("next").disabled = hits.length === 0;
 }
 
 function choose(choice, marked = choice?.marks ? choice : null) {
   const changed = marked !== state.marked;
   Object.assign(state, { selected: choice, marked });
   if (changed) highlight();
+  showMatches();
   showDetails();
   markRows();
   repaint();
   remember();
 }
 
-function bringIntoView({ range, places }) {
+function bringIntoView({ range, places, line = places?.[0].line }) {
   const [start, end] = range ?? [];
   // An instant has no length to zoom to.
   if (range) start < end ? showRange(start, end) : show(start - (state.to - state.from) / 2, state.to - state.from);
-  if (places?.length) showLine(places[0].line);
-  else scroller.scrollTop = 0;
+  if (line) showLine(line);
+  showTimeline();
 }
 
 // Chooses and shows, as a step that Back undoes.
@@ -49,27 +68,31 @@ function jumpTo(choice) {
   beginStep();
   bringIntoView(choice);
   choose(choice);
-  // From the tables below, the timeline is in view already, so they stay where they are.
-  if (byId("timeline").getBoundingClientRect().bottom > innerHeight) byId("timeline").scrollIntoView({ block: "nearest" });
 }
 
 function stepThroughHits(step) {
   if (!hits.length) return;
-  const chosen = state.selected?.places ?? [];
-  const now = hits.findIndex(hit => chosen.some(({ line, at }) => hit.line === line && hit.at === at));
-  const index = (Math.max(now, step > 0 ? -1 : 0) + step + hits.length) % hits.length;
+  const index = (Math.max(outlinedHit(), step > 0 ? -1 : 0) + step + hits.length) % hits.length;
   const choice = choiceAt(hits[index]);
   bringIntoView({ ...choice, range: around(choice.range) });
   choose(choice, state.marked);
-  byId("matches").textContent = `${count(index + 1)} of ${count(hits.length)}`;
 }
 
-function search(text) {
-  state.query = text.trim().toLowerCase();
-  if (state.query) for (const row of withCallers(rows.filter(row => matches(row.name)).map(row => row.parent))) row.folded = false;
-  state.marked = null;
+const queryOf = text => text.trim().toLowerCase();
+
+function setQuery(text) {
+  Object.assign(state, { query: queryOf(text), marked: null });
   highlight();
+  showMatches();
   showTables();
+}
+
+// A search that the reader types also unfolds the callers of what it finds.
+function search(text) {
+  const query = queryOf(text);
+  const found = query ? rows.filter(row => row.name.toLowerCase().includes(query)) : [];
+  for (const row of withCallers(found.map(row => row.parent))) row.folded = false;
+  setQuery(text);
 }
 
 byId("next").onclick = () => stepThroughHits(1);

@@ -61,9 +61,13 @@ function showTable(table) {
     const heads = cellsOf("th", columns, each => headButton(table, each));
     if (table.sort) heads[columns.indexOf(table.sort)].ariaSort = table.descending ? "descending" : "ascending";
     const body = list.slice(0, limit).map(row => choosableLine(row, () => table.choice(row), cellsOf("td", columns, each => each.cell(row))));
-    const onclick = () => {
+    const onclick = ({ target }) => {
+      const place = [...table.element.querySelectorAll("table")].indexOf(target.previousElementSibling);
       table.limit += PAGE_ROWS;
       showTables();
+      remember();
+      // The button is gone, so the focus moves on to the first of the new rows.
+      table.element.querySelectorAll("tbody")[place].rows[limit].focus({ preventScroll: true });
     };
     return [
       el("table", {}, shown(caption, text => el("caption", {}, text)), el("thead", {}, el("tr", {}, ...heads)), el("tbody", {}, ...body)),

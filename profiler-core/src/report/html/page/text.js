@@ -4,8 +4,13 @@ const byId = id => document.getElementById(id);
 
 // Strings become text nodes, never markup, and cannot reorder the line that they stand in.
 const plain = text => text.replace(/[\x00-\x1f\u202a-\u202e\u2066-\u2069]/g, c => `\\u{${c.charCodeAt(0).toString(16)}}`);
-function el(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
+function el(tag, properties = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(properties)) {
+    // A handler that is set as a property cancels its event whenever it returns `false`. A listener does not.
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else node[name] = value;
+  }
   node.append(...children.filter(known).map(child => (typeof child === "string" ? plain(child) : child)));
   return node;
 }

@@ -25,7 +25,16 @@ function showLine(line) {
   scroller.scrollTop = Math.min(most, Math.max(least, scroller.scrollTop));
 }
 
-scroller.onscroll = repaint;
+// Scrolls the page until the whole timeline shows. Where it sticks above the tables, nothing moves.
+function showTimeline() {
+  const { top, bottom } = byId("timeline").getBoundingClientRect();
+  scrollBy(0, Math.min(top, Math.max(0, Math.ceil(bottom - innerHeight))));
+}
+
+scroller.onscroll = () => {
+  repaint();
+  rememberSoon();
+};
 byId("zoom-in").onclick = () => zoom(1 / 2);
 byId("zoom-out").onclick = () => zoom(2);
 byId("fit").onclick = () => showRange(0, runEnd);
