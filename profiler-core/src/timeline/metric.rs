@@ -83,6 +83,9 @@ metrics! {
     Flops "flops" "flops";
     /// Operations on integers and truth values.
     IntegerOps "integer_ops" "integer operations";
+    /// The operations that take a GPU several turns: divisions, roots, powers and trigonometry.
+    /// They are also among the flops or the integer operations.
+    SlowOps "slow_ops" "slow operations";
     /// The bytes that shaders asked to read from storage buffers.
     StorageRead "storage_read" "bytes read from storage";
     /// The bytes that shaders wrote to storage buffers.
@@ -95,6 +98,8 @@ metrics! {
     WorkgroupWritten "workgroup_written" "bytes written to workgroup memory";
     /// Atomic operations.
     Atomics "atomics" "atomics";
+    /// The atomic operations that went to storage buffers or textures, not to workgroup memory.
+    StorageAtomics "storage_atomics" "atomics on storage";
     /// Barriers, once for each invocation that reached one.
     Barriers "barriers" "barriers";
     /// Texels that shaders sampled, loaded or stored.
@@ -112,6 +117,8 @@ metrics! {
     BankPasses "bank_passes" "bank passes";
     /// The passes that the same accesses would need without bank conflicts.
     IdealBankPasses "ideal_bank_passes" "ideal bank passes";
+    /// The atomic operations that had to wait for another lane of their group at the same address.
+    AtomicCollisions "atomic_collisions" "atomic collisions";
 }
 
 impl Metric {
