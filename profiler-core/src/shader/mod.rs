@@ -3,3 +3,12 @@
 #[cfg(gpu)]
 #[allow(dead_code, reason = "only some features use all of it")]
 pub(crate) mod tokens;
+
+#[cfg(all(gpu, feature = "counts"))]
+#[allow(dead_code)]
+pub(crate) mod count;
+#[cfg(all(gpu, feature = "counts"))]
+#[allow(dead_code)]
+pub(crate) mod source;
+#[allow(dead_code)]
+pub(crate) mod work;

@@ -1,0 +1,74 @@
+//! Work: one figure made from the counts. Its unit is one arithmetic operation of one invocation.
+//!
+//! Work is a weighted sum, so the work of a whole is the sum of the work of its parts. The exact
+//! counts carry most of it. The sampled counts add only what was wasted: idle lanes, and sectors
+//! and bank passes beyond the ideal. So a shader without a sample is taken to waste nothing.
+
+use crate::timeline::{Metric, Metrics};
+
+/// The lanes that run an instruction together in the model, whatever the driver does.
+pub(crate) const LANES: u32 = 32;
+
+/// The work for each unit of a metric. For a metric of [`waste`], it is for each wasted unit.
+const WEIGHTS: &[(Metric, f64)] = &[
+    (Metric::Passes, 200_000.0),
+    (Metric::Dispatches, 100_000.0),
+    (Metric::Draws, 10_000.0),
+    (Metric::Copies, 100_000.0),
+    (Metric::CopiedBytes, 8.0),
+    (Metric::Invocations, 8.0),
+    (Metric::Flops, 1.0),
+    (Metric::IntegerOps, 1.0),
+    (Metric::SlowOps, 8.0),
+    (Metric::StorageRead, 2.0),
+    (Metric::StorageWritten, 4.0),
+    (Metric::UniformRead, 0.25),
+    (Metric::WorkgroupRead, 0.5),
+    (Metric::WorkgroupWritten, 0.5),
+    (Metric::Atomics, 8.0),
+    (Metric::StorageAtomics, 64.0),
+    (Metric::Barriers, 4.0),
+    (Metric::Texels, 16.0),
+    (Metric::Issued, 1.0),
+    (Metric::Sectors, 64.0),
+    (Metric::BankPasses, 64.0),
+    (Metric::AtomicCollisions, 16.0),
+];
+
+/// The work of `metrics`, which may hold command counts, shader counts or both.
+pub(crate) fn of(metrics: &Metrics) -> f64 {
+    terms(metrics).fold(0.0, |sum, (_, work)| sum + work)
+}
+
+/// The work that each metric of `metrics` adds. No term is negative.
+///
+/// The term of `Issued` is for idle lanes. Those of `Sectors` and `BankPasses` are for the excess
+/// over the ideal.
+pub(crate) fn terms(metrics: &Metrics) -> impl Iterator<Item = (Metric, f64)> {
+    WEIGHTS.iter().filter_map(|&(metric, weight)| {
+        let amount = waste(metrics, metric).or(metrics.get(metric))?;
+        Some((metric, amount as f64 * weight))
+    })
+}
+
+/// What a line of blame calls the term of `metric`.
+pub(crate) fn cause(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Issued => "idle lanes (divergence)",
+        Metric::Sectors => "memory sectors (scattered accesses)",
+        Metric::BankPasses => "bank conflicts",
+        _ => metric.label(),
+    }
+}
+
+/// The idle lanes for `Issued`, and the excess over the ideal for `Sectors` and `BankPasses`.
+pub(crate) fn waste(metrics: &Metrics, metric: Metric) -> Option<u64> {
+    let (factor, needed) = match metric {
+        Metric::Issued => (LANES, Metric::ActiveLanes),
+        Metric::Sectors => (1, Metric::IdealSectors),
+        Metric::BankPasses => (1, Metric::IdealBankPasses),
+        _ => return None,
+    };
+    let spent = metrics.get(metric)?.saturating_mul(factor.into());
+    Some(spent.saturating_sub(metrics.get(needed).unwrap_or(spent)))
+}
