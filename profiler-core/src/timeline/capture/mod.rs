@@ -8,7 +8,7 @@ mod error;
 mod file;
 #[cfg(test)]
 mod tests;
-mod wire;
+pub(crate) mod wire;
 
 pub use error::LoadError;
 #[allow(unused_imports, reason = "a build without wgpu streams no capture")]

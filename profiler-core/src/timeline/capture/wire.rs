@@ -16,7 +16,7 @@ pub(super) const SPAN_KINDS: [SpanKind; 5] =
     [SpanKind::Function, SpanKind::Pass, SpanKind::Kernel, SpanKind::Copy, SpanKind::Group];
 
 /// What is wrong with a block.
-pub(super) type Result<T> = std::result::Result<T, &'static str>;
+pub(crate) type Result<T> = std::result::Result<T, &'static str>;
 
 const ENDS_EARLY: &str = "a block ends inside an item";
 pub(super) const OUT_OF_RANGE: &str = "a number is out of range";
@@ -41,7 +41,7 @@ pub(super) fn crc32(bytes: &[u8]) -> u32 {
 }
 
 #[derive(Default)]
-pub(super) struct Writer {
+pub(crate) struct Writer {
     pub bytes: Vec<u8>,
     reasons: Vec<Reason>,
 }
@@ -111,7 +111,7 @@ impl Writer {
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     bytes: &'a [u8],
     pub version: u32,
     reasons: Vec<Reason>,
