@@ -126,7 +126,11 @@ impl Sampler {
     /// Runs the batches of one sample, of at most `limit` iterations each.
     pub fn sample(&mut self, job: &mut Job<'_, '_>, limit: u64) -> Sample {
         let count = self.batch_size.clamp(1, limit);
-        let with_kernels = self.has_mixed_passes && !ARGS.testing;
+        // Without timestamps inside a pass, each dispatch needs a pass of its own. Some thousands of
+        // those lose the device on Metal, so the user has to ask for that.
+        let device = job.profiler.device_info();
+        let may_stamp = device.in_pass_timestamps || device.kernels;
+        let with_kernels = self.has_mixed_passes && may_stamp && !ARGS.testing;
         // In a fixed order, a cost that every second batch has would fall on one kind only.
         self.samples += 1;
         let kernels_first = self.samples.count_ones().is_multiple_of(2);

@@ -10,7 +10,7 @@ use super::rare::Interruptions;
 use super::series::{RowKind, Series, is_time};
 
 /// The newest format of baseline files.
-pub(super) const VERSION: u64 = 2;
+pub(super) const VERSION: u64 = 3;
 
 /// The raw samples of some benchmarks, with what they were measured on.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -113,12 +113,9 @@ impl Benchmark {
         if self.interruptions.is_some_and(|seen| seen.share.min(seen.bound) < 0.0) {
             return Err("the share of interruptions is negative".into());
         }
-        let mut seen = HashSet::new();
         for (index, series) in self.series.iter().enumerate() {
             let problem = if series.parent.map_or(index > 0, |parent| parent >= index) {
                 Some("does not come after its parent")
-            } else if !seen.insert((series.parent, series.kind, &series.name)) {
-                Some("is there twice")
             } else {
                 series.problem(count)
             };

@@ -1,6 +1,6 @@
-//! Finds the functions and kernels that account for a change.
+//! Finds the functions, passes and pipelines that account for a change.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::report::{Cause, Row, Verdict};
 use super::series::RowKind;
@@ -24,7 +24,7 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
         |&index: &usize| matches!(rows[index].kind, RowKind::Benchmark | RowKind::Function);
 
     // Children first, so that a changed row can see whether something beneath it is already named.
-    let mut named = BTreeMap::new();
+    let mut named = BTreeSet::new();
     for verdict in [Verdict::Regressed, Verdict::Improved] {
         let mut explained = vec![0.0; rows.len()];
         let sign = if verdict == Verdict::Regressed { 1.0 } else { -1.0 };
@@ -50,30 +50,50 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
             }
             explained[index] = size(index);
             let function = upward(holder).find(is_call).unwrap_or(holder);
-            let kernel = (rows[holder].kind == RowKind::Kernel).then_some(holder);
-            let whole_function = kernel.is_none() && rows[function].verdict == verdict;
-            named.insert(
-                (verdict, function, kernel),
-                if whole_function { function } else { holder },
-            );
+            // A function says more than its only unlabelled pass, or than a pass that it repeats.
+            let is_in_function = rows[function].location.is_some();
+            let is_repeated =
+                rows[holder].kind == RowKind::Pass && rows[function].changed_calls().is_some();
+            let row = match parents[holder] {
+                Some(parent) if is_in_function && (rows[holder].folded || is_repeated) => parent,
+                _ => holder,
+            };
+            named.insert((verdict, function, row));
         }
     }
 
-    let cause = |((verdict, function, kernel), row): ((Verdict, usize, Option<usize>), usize)| {
-        let whole = upward(row).last()?;
-        let function = &rows[function];
+    let cause = |(verdict, function, index): (Verdict, usize, usize)| {
+        let (row, function) = (&rows[index], &rows[function]);
         Some(Cause {
-            benchmark: function.benchmark.clone(),
+            benchmark: row.benchmark.clone(),
             function: function.location.as_ref().map(|_| function.name().to_owned()),
             location: function.location.clone(),
-            kernel: kernel.map(|kernel| rows[kernel].name().to_owned()),
+            kernel: row.kind.is_pipeline().then(|| row.name().to_owned()),
             verdict,
-            added_nanoseconds: growth(&rows[row])?,
-            benchmark_added_nanoseconds: growth(&rows[whole]),
-            row,
+            added_nanoseconds: growth(row)?,
+            benchmark_added_nanoseconds: growth(&rows[upward(index).last()?]),
+            row: index,
+            subject: subject(upward(index).map(|at| &rows[at])),
         })
     };
     named.into_iter().filter_map(cause).collect()
+}
+
+/// Names the first of `way`, and then the labelled pass and the function that it lies in.
+fn subject<'a>(way: impl Iterator<Item = &'a Row>) -> Option<String> {
+    let (mut parts, mut last_name) = (Vec::new(), "");
+    for row in way {
+        if matches!(row.kind, RowKind::Benchmark | RowKind::Function) {
+            parts.extend(row.location.as_ref().map(|at| format!("{} ({at})", row.name())));
+            break;
+        }
+        let is_labelled_pass = row.kind == RowKind::Pass && !row.is_unlabelled_pass();
+        if parts.is_empty() || (is_labelled_pass && row.name() != last_name) {
+            parts.push(row.title());
+            last_name = row.name();
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join(" in "))
 }
 
 /// How many nanoseconds the row adds to the average iteration.

@@ -1,19 +1,32 @@
 //! A capture as a run that the gate can judge.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::baseline::{Baseline, Benchmark};
 use super::conditions::Conditions;
-use super::tally::{MAX_SAMPLES, Rows, Tally, location};
+use super::places::location;
+use super::tally::{MAX_SAMPLES, Rows, Tally};
 use crate::timeline::{Span, Timeline};
 
 impl From<&Timeline> for Baseline {
     /// Makes each top-level function a benchmark, and each of its calls an iteration.
     fn from(timeline: &Timeline) -> Self {
+        // A function that has only one instance keeps its plain name.
+        let mut instances: HashMap<_, HashSet<_>> = HashMap::new();
+        for root in timeline.roots() {
+            let of_function = instances.entry((root.name(), root.site().module())).or_default();
+            of_function.insert(&root.data().path.generics);
+        }
+        let names = |root: Span<'_>| {
+            let (name, generics) = (root.path().join("/"), &root.data().path.generics);
+            let is_alone = instances[&(root.name(), root.site().module())].len() == 1;
+            if is_alone || generics.is_empty() { name } else { format!("{name}::{generics}") }
+        };
+
         let mut groups: Vec<Vec<Span<'_>>> = Vec::new();
         let mut known = HashMap::new();
         for root in timeline.roots() {
-            let key = (root.path(), root.site().module(), &root.device().adapter);
+            let key = (names(root), root.site().module(), &root.device().adapter);
             let index = *known.entry(key).or_insert(groups.len());
             groups.resize_with(groups.len().max(index + 1), Vec::new);
             groups[index].push(root);
@@ -24,14 +37,14 @@ impl From<&Timeline> for Baseline {
         let several_adapters = known.keys().any(|key| key.2 != &groups[0][0].device().adapter);
         let benchmarks = groups.iter().map(|calls| {
             let first = calls[0];
-            let mut tally = Tally::at(location(first));
+            let mut tally = Tally::at(location(&first.data().path));
             for batch in calls.chunks(calls.len().div_ceil(MAX_SAMPLES)) {
                 batch.iter().for_each(|&call| tally.add(call, Rows::All));
                 tally.close_batch();
             }
             let series = tally.finish(&[]);
-            let (path, module) = (first.path(), first.site().module());
-            let mut name = path.join("/");
+            let (path, module) = (names(first), first.site().module());
+            let mut name = path.clone();
             if modules[&path].iter().any(|&other| other != module) {
                 name = format!("{module}::{name}");
             }

@@ -3,7 +3,8 @@
 use super::blame;
 use super::gate::applies;
 use super::judge::{Judge, has_half_a_comparison};
-use super::report::{Outcome, Report, Verdict};
+use super::report::{Outcome, Report, Row, Verdict};
+use super::wording::signed_percent;
 
 /// `missing` are the messages about benchmarks that did not run. `why_nothing` is what to say if no row was compared.
 pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str) -> Report {
@@ -18,8 +19,11 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
         .filter(|row| !row.folded)
         .count();
     let unused: Vec<_> = (gate.overrides.iter().map(|entry| &entry.0))
-        .filter(|pattern| !rows.iter().any(|row| applies(pattern, &row.benchmark, &row.path)))
+        .filter(|pattern| {
+            !rows.iter().any(|row| applies(pattern, &row.benchmark, &[&row.path, &row.bare_path]))
+        })
         .collect();
+    let suspects = if regressed { Vec::new() } else { suspects(&rows) };
 
     let mut report = Report {
         outcome: if regressed { Outcome::Regressed } else { Outcome::Clean },
@@ -37,6 +41,8 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
     for pattern in unused {
         report.warn(format!("the gate's pattern `{pattern}` matches no row"));
     }
+    let open = open.saturating_sub(suspects.len());
+    suspects.into_iter().for_each(|line| report.obstruct(line));
     if compared && open > 0 {
         let remedy = if too_wide {
             "inconclusive; measure for longer, or raise the threshold"
@@ -53,4 +59,21 @@ pub(super) fn conclude(judge: Judge<'_>, missing: Vec<String>, why_nothing: &str
         }
     }
     report
+}
+
+/// A message for each row that has probably regressed. To pass such a row would hide a regression,
+/// and to fail it would claim more than its interval shows.
+fn suspects(rows: &[Row]) -> Vec<String> {
+    let message = |row: &Row| {
+        let (change, threshold) = row.change.zip(row.threshold_percent)?;
+        let place = if row.path.is_empty() { "it".into() } else { row.title() };
+        let [estimate, low, high] =
+            [change.percent, change.interval.0, change.interval.1].map(signed_percent);
+        Some(format!(
+            "{}: {place} is slower by {estimate} ({low} to {high}), which is probably past the \
+             threshold of {threshold}%; measure for longer",
+            row.benchmark
+        ))
+    };
+    rows.iter().filter(|row| row.is_suspect() && !row.folded).filter_map(message).collect()
 }

@@ -122,8 +122,8 @@ impl Gate {
     }
 
     /// The threshold in percent, or `None` for a row that is not gated.
-    pub(super) fn threshold_for(&self, benchmark: &str, path: &[String]) -> Option<f64> {
-        let found = self.overrides.iter().rfind(|(pattern, _)| applies(pattern, benchmark, path));
+    pub(super) fn threshold_for(&self, benchmark: &str, paths: &[&[String]]) -> Option<f64> {
+        let found = self.overrides.iter().rfind(|(pattern, _)| applies(pattern, benchmark, paths));
         found.map_or(Some(self.threshold), |(_, limit)| *limit)
     }
 }
@@ -155,12 +155,16 @@ fn percentage(text: &str) -> Result<f64, String> {
         .ok_or_else(|| format!("{text:?} is not a percentage of 0 or more"))
 }
 
-pub(super) fn applies(pattern: &str, benchmark: &str, path: &[String]) -> bool {
-    let mut way = benchmark.to_owned();
-    crate::text::glob::matches(pattern, benchmark)
-        || path.iter().any(|name| {
+/// Whether `pattern` applies to a row. Each of `paths` is one spelling of the way down to that row.
+pub(super) fn applies(pattern: &str, benchmark: &str, paths: &[&[String]]) -> bool {
+    let matches = |text: &str| crate::text::glob::matches(pattern, text);
+    let is_on = |path: &&[String]| {
+        let mut way = benchmark.to_owned();
+        path.iter().any(|name| {
             way.push('/');
             way.push_str(name);
-            crate::text::glob::matches(pattern, name) || crate::text::glob::matches(pattern, &way)
+            matches(name) || matches(&way)
         })
+    };
+    matches(benchmark) || paths.iter().any(is_on)
 }

@@ -7,7 +7,7 @@ use super::estimate::{Design, Pair, Run};
 use super::gate::Gate;
 use super::lineup::Line;
 use super::report::{Change, Row, Verdict};
-use super::series::{RowKind, Series};
+use super::series::Series;
 use super::stats::MIN_SAMPLES;
 use super::wording::signed_percent;
 use super::{launch, rare, timing};
@@ -73,9 +73,9 @@ impl<'a> Judge<'a> {
         let pair = pair.filter(|pair| self.comparable(name, pair));
         let (left_out, all) = (after.as_ref().map_or(0, Run::unsteady), reference_ns.len());
         if left_out * 10 > all {
-            let message = format!(
-                "the GPU's clock changed during the run; {left_out} of {all} samples were left out"
-            );
+            let what = speed_of(is);
+            let message =
+                format!("{what} changed during the run; {left_out} of {all} samples were left out");
             self.warnings.add(name, message);
         }
         let timings = [was, is].map(|side| Some(side?.conditions.as_ref()?.timing));
@@ -90,7 +90,8 @@ impl<'a> Judge<'a> {
             let mut row = Row {
                 target: target.clone(),
                 benchmark: name.clone(),
-                threshold_percent: self.gate.threshold_for(name, &line.path),
+                threshold_percent: self.gate.threshold_for(name, &[&line.path, &line.bare_path]),
+                bare_path: line.bare_path.clone(),
                 path: line.path.clone(),
                 kind: line.series.kind,
                 location: line.series.location.clone(),
@@ -101,6 +102,7 @@ impl<'a> Judge<'a> {
                 verdict: Verdict::Inconclusive,
                 notes: is.map(|(run, series)| caveats(run, series)).unwrap_or_default(),
                 folded: false,
+                within_launch_noise: false,
             };
             match retimed {
                 Some(reason) if row.now.is_some() || is.is_none() => row.notes.push(reason.clone()),
@@ -226,11 +228,13 @@ impl<'a> Judge<'a> {
             let moved = format!("{what} {}", signed_percent(100.0 * shift.exp_m1()));
             if shift.abs() > limit {
                 let remedy = "run both again when it is quiet, or use `cargo gpu-profile against`";
-                let what = "the GPU's clock state or load is too far from the baseline's to judge";
+                let what = speed_of(Some(pair.after.benchmark));
+                let what = format!("{what} is too far from the baseline's to judge");
                 self.refuse(name, format!("{what} ({moved}); {remedy}"));
                 return false;
             } else if 100.0 * shift.abs() > self.gate.threshold.min(1.0) / 2.0 {
-                let what = "the GPU's clock state differs from the baseline's";
+                let what =
+                    format!("{} differs from the baseline's", speed_of(Some(pair.after.benchmark)));
                 self.warnings.add(name, format!("{what} ({moved}); the intervals allow for that"));
             }
         }
@@ -241,6 +245,16 @@ impl<'a> Judge<'a> {
     fn refuse(&mut self, name: &str, message: String) {
         let gated = self.gate.threshold_for(name, &[]).is_some();
         if gated { &mut self.obstacles } else { &mut self.warnings }.add(name, message);
+    }
+}
+
+/// What the reference kernel's time follows.
+fn speed_of(benchmark: Option<&Benchmark>) -> &'static str {
+    let conditions = benchmark.and_then(|benchmark| benchmark.conditions.as_ref());
+    if conditions.is_some_and(|c| c.software) {
+        "the machine's load"
+    } else {
+        "the GPU's clock or load"
     }
 }
 
@@ -265,8 +279,7 @@ fn fold_lone_passes(rows: &mut [Row], lines: &[Line<'_>]) {
     for (index, line) in lines.iter().enumerate() {
         let Some(parent) = line.parent else { continue };
         let samples = |side: Option<&Series>| side.map(|series| series.samples_ns.clone());
-        rows[index].folded = rows[index].kind == RowKind::Pass
-            && matches!(rows[index].name(), "compute pass" | "render pass")
+        rows[index].folded = rows[index].is_unlabelled_pass()
             && rows[index].verdict == rows[parent].verdict
             && rows[index].threshold_percent == rows[parent].threshold_percent
             && samples(line.was) == samples(lines[parent].was)

@@ -15,9 +15,9 @@ const SHORT_PASS_NANOSECONDS: f64 = 50e3;
 pub(super) fn doubt_short_passes(rows: &mut [Row]) {
     for index in 0..rows.len() {
         let row = &rows[index];
-        let (Verdict::Regressed | Verdict::Improved, Some(was), Some(change)) =
-            (row.verdict, &row.baseline, row.change)
-        else {
+        let has_moved =
+            matches!(row.verdict, Verdict::Regressed | Verdict::Improved) || row.is_suspect();
+        let (true, Some(was), Some(change)) = (has_moved, &row.baseline, row.change) else {
             continue;
         };
         let beneath =
@@ -39,6 +39,7 @@ pub(super) fn doubt_short_passes(rows: &mut [Row]) {
             let note = "under 0.5 µs for each short pass, by which two processes can differ with \
                         no change of code; put more work in one pass";
             rows[index].verdict = Verdict::Inconclusive;
+            rows[index].within_launch_noise = true;
             rows[index].notes.push(note.into());
         }
     }

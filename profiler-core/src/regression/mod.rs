@@ -33,6 +33,7 @@ mod judge;
 mod labels;
 mod launch;
 mod lineup;
+mod places;
 pub(crate) mod protocol;
 pub(crate) mod rare;
 mod render;

@@ -173,6 +173,12 @@ pub struct Row {
     /// Whether it only repeats the row above it, so that tables leave it out.
     #[serde(skip)]
     pub(super) folded: bool,
+    /// Whether the cost of launching its short passes could explain its change.
+    #[serde(skip)]
+    pub(super) within_launch_noise: bool,
+    /// `path` without what tells namesakes apart, such as generic arguments.
+    #[serde(skip)]
+    pub(super) bare_path: Vec<String>,
 }
 
 fn roof_as_object<S: Serializer>(roof: &Option<Roof>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -185,6 +191,30 @@ impl Row {
     #[must_use]
     pub fn name(&self) -> &str {
         self.path.last().unwrap_or(&self.benchmark)
+    }
+
+    /// Its name after its kind, as in `kernel blur`.
+    pub(super) fn title(&self) -> String {
+        match self.kind {
+            RowKind::Pass if !self.name().ends_with(" pass") => format!("pass {}", self.name()),
+            RowKind::Kernel => format!("kernel {}", self.name()),
+            RowKind::Draw => format!("pipeline {}", self.name()),
+            _ => self.name().to_owned(),
+        }
+    }
+
+    pub(super) fn is_unlabelled_pass(&self) -> bool {
+        self.kind == RowKind::Pass && matches!(self.name(), "compute pass" | "render pass")
+    }
+
+    /// Whether it is surely slower, by more than the threshold as estimated, and yet inconclusive.
+    pub(super) fn is_suspect(&self) -> bool {
+        let is_past = |(change, threshold): (Change, f64)| {
+            change.interval.0 > 0.0 && change.percent > threshold
+        };
+        self.verdict == Verdict::Inconclusive
+            && !self.within_launch_noise
+            && self.change.zip(self.threshold_percent).is_some_and(is_past)
     }
 
     /// The calls for each iteration in the baseline and now, if they differ.
@@ -236,7 +266,7 @@ pub struct Cause {
     pub function: Option<String>,
     /// Where the function stands.
     pub location: Option<Location>,
-    /// The kernel's name, where one kernel holds the change.
+    /// The name of the kernel or render pipeline, where one holds the change.
     pub kernel: Option<String>,
     /// [`Verdict::Regressed`] or [`Verdict::Improved`].
     pub verdict: Verdict,
@@ -246,20 +276,16 @@ pub struct Cause {
     pub benchmark_added_nanoseconds: Option<f64>,
     /// The index of its row in [`Report::rows`]: that of a pass or kernel, where only that changed.
     pub row: usize,
+    /// What holds the change and where, as in `pass shadows in frame (src/main.rs:40)`. `None` for
+    /// the benchmark as a whole.
+    #[serde(skip)]
+    pub(super) subject: Option<String>,
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in {}: ", self.verdict, self.benchmark)?;
-        let kernel = self.kernel.as_ref().map(|kernel| format!("kernel {kernel}"));
-        let function = self.function.as_ref().map(|function| match &self.location {
-            Some(location) => format!("{function} ({location})"),
-            None => function.clone(),
-        });
-        let name = match (kernel, function) {
-            (Some(kernel), Some(function)) => Some(format!("{kernel} in {function}")),
-            (kernel, function) => kernel.or(function),
-        };
+        let name = &self.subject;
         f.write_str(name.as_deref().unwrap_or("the benchmark as a whole"))?;
         let own = signed_time(self.added_nanoseconds);
         match self.benchmark_added_nanoseconds.filter(|_| name.is_some()) {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::timeline::SpanKind;
+
 /// What a row of a report stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -21,6 +23,28 @@ pub enum RowKind {
     Copy,
     /// A debug group or a labelled encoder, on a watched device.
     Group,
+    /// The draws of one pipeline in a pass, on a watched device.
+    Draw,
+}
+
+impl RowKind {
+    /// Whether it stands for a compute or render pipeline.
+    pub(crate) fn is_pipeline(self) -> bool {
+        matches!(self, Self::Kernel | Self::Draw)
+    }
+}
+
+impl From<SpanKind> for RowKind {
+    fn from(kind: SpanKind) -> Self {
+        match kind {
+            SpanKind::Function => Self::Function,
+            SpanKind::Pass => Self::Pass,
+            SpanKind::Kernel => Self::Kernel,
+            SpanKind::Copy => Self::Copy,
+            SpanKind::Group => Self::Group,
+            SpanKind::Draw => Self::Draw,
+        }
+    }
 }
 
 /// Where a function stands in the source.
@@ -44,6 +68,12 @@ pub(crate) struct Series {
     pub kind: RowKind,
     /// Empty for the whole benchmark.
     pub name: String,
+    /// A function's generic arguments, or a pipeline's constants.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub variant: String,
+    /// For a pipeline, a hash of its shaders, entry points and constants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shader: Option<String>,
     pub parent: Option<usize>,
     pub location: Option<Location>,
     /// Calls for each iteration.
@@ -80,6 +110,8 @@ impl Series {
         Self {
             kind,
             name: name.to_owned(),
+            variant: String::new(),
+            shader: None,
             parent,
             location: None,
             calls: 0.0,

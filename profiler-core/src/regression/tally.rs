@@ -1,16 +1,14 @@
 //! Turns the spans of a benchmark's iterations into one series of samples for each place in its
 //! call tree.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
-use super::labels::without_hash;
+use super::places::{Places, WHOLE};
 use super::series::{Location, RowKind, Series};
 use super::stats::{blocks, interquartile_mean};
 use crate::timeline::quantile::median;
 use crate::timeline::{Reason, Span, SpanKind};
 
-/// Names that are computed for each call would otherwise make a series for each call.
-const MAX_SERIES: usize = 1000;
 pub(crate) const MAX_SAMPLES: usize = 500;
 
 /// A time in nanoseconds that is fit to be a sample, or why there is none.
@@ -27,14 +25,14 @@ pub(crate) enum Rows {
 
 impl Rows {
     fn include(self, kind: RowKind) -> bool {
-        self == Self::All || (self == Self::Kernels) == (kind == RowKind::Kernel)
+        self == Self::All || (self == Self::Kernels) == kind.is_pipeline()
     }
 }
 
-struct Place {
-    series: Series,
-    module: String,
-    children: HashMap<String, Vec<usize>>,
+/// What has been read so far at one place in the call tree.
+#[derive(Default)]
+struct Readings {
+    lost: u64,
     calls: u64,
     bytes: f64,
     flops: f64,
@@ -49,27 +47,10 @@ struct Place {
     batch: Vec<f64>,
     /// For each closed batch, the sum of those times and their number.
     totals: Vec<(f64, usize)>,
+    samples: Vec<Option<f64>>,
 }
 
-impl Place {
-    fn new(series: Series, module: &str, batches: usize) -> Self {
-        Self {
-            series: Series { samples_ns: vec![None; batches], ..series },
-            module: module.to_owned(),
-            children: HashMap::new(),
-            calls: 0,
-            bytes: 0.0,
-            flops: 0.0,
-            ran: 0,
-            timed: 0,
-            too_short: 0,
-            missing: None,
-            watched: false,
-            batch: Vec::new(),
-            totals: vec![(0.0, 0); batches],
-        }
-    }
-
+impl Readings {
     /// Adds the time of all its calls in one iteration.
     fn add(&mut self, time: Time) {
         self.ran += 1;
@@ -80,14 +61,14 @@ impl Place {
             }
             Err(reason) => {
                 self.missing = Some(reason);
-                self.series.lost += u64::from(reason.is_fault());
+                self.lost += u64::from(reason.is_fault());
                 self.too_short += u64::from(reason == Reason::BelowResolution);
             }
         }
     }
 
-    fn finish(self, iterations: u64, steady: &[bool]) -> Series {
-        let mut series = self.series;
+    fn finish(self, series: Series, iterations: u64, steady: &[bool]) -> Series {
+        let mut series = Series { samples_ns: self.samples, lost: self.lost, ..series };
         series.calls = self.calls as f64 / iterations.max(1) as f64;
         let presence = self.ran as f64 / iterations.max(1) as f64;
         series.presence = (presence < 1.0).then_some(presence);
@@ -115,13 +96,14 @@ impl Place {
 }
 
 pub(crate) struct Tally {
-    places: Vec<Place>,
+    places: Places,
+    /// One for each of `places`.
+    readings: Vec<Readings>,
     /// Whether work outside annotated functions is left out.
     pub functions_only: bool,
     iterations: u64,
     kernel_iterations: u64,
     batches: usize,
-    overflowed: bool,
 }
 
 impl Default for Tally {
@@ -155,22 +137,16 @@ fn rounded(nanoseconds: f64) -> f64 {
     (nanoseconds * 10.0).round() / 10.0
 }
 
-pub(super) fn location(span: Span<'_>) -> Option<Location> {
-    let site = (span.kind() == SpanKind::Function).then(|| span.site())?;
-    Some(Location { file: site.file().to_owned(), line: site.line() })
-}
-
 impl Tally {
     /// For a benchmark that is itself a function.
     pub fn at(location: Option<Location>) -> Self {
-        let whole = Series { location, ..Series::new(RowKind::Benchmark, "", None) };
         Self {
-            places: vec![Place::new(whole, "", 0)],
+            places: Places::new(location),
+            readings: vec![Readings::default()],
             functions_only: false,
             iterations: 0,
             kernel_iterations: 0,
             batches: 0,
-            overflowed: false,
         }
     }
 
@@ -199,18 +175,18 @@ impl Tally {
         self.kernel_iterations += u64::from(rows.include(RowKind::Kernel));
         let mut times: BTreeMap<usize, Time> = BTreeMap::new();
         let others_worked = whole.children().any(|part| part.data().thread != whole.data().thread);
-        let mut queue = VecDeque::from([(0, whole)]);
+        let mut queue = VecDeque::from([(WHOLE, whole)]);
         while let Some((index, span)) = queue.pop_front() {
             let (time, children): (_, Vec<_>) = match index {
-                0 => (self.time_of_iteration(span), self.parts(span)),
+                WHOLE => (self.time_of_iteration(span), self.parts(span)),
                 _ if others_worked && span.not_measured() == Some(Reason::NoGpuWork) => {
                     (Err(Reason::OtherThreads), span.children().collect())
                 }
                 _ => (time_of(span), span.children().collect()),
             };
             queue.extend(children.into_iter().filter_map(|c| Some((self.place_of(c, index)?, c))));
-            let place = &mut self.places[index];
-            if !rows.include(place.series.kind) {
+            let (place, series) = (&mut self.readings[index], &mut self.places.series[index]);
+            if !rows.include(series.kind) {
                 continue;
             }
             place.watched = span.device().watched;
@@ -219,14 +195,14 @@ impl Tally {
                 place.bytes += span.work().bytes().unwrap_or(0) as f64;
                 place.flops += span.work().flops().unwrap_or(0) as f64;
             }
-            place.series.each_dispatch |= span.dispatches().is_some_and(|these| these.stamped);
+            series.each_dispatch |= span.dispatches().is_some_and(|these| these.stamped);
             if let Some(reason) = span.partial().filter(|reason| !reason.is_fault()) {
-                place.series.partial.get_or_insert_with(|| explain(reason, place.watched));
+                series.partial.get_or_insert_with(|| explain(reason, place.watched));
             }
             times.entry(index).and_modify(|all| *all = sum(*all, time)).or_insert(time);
         }
         for (index, time) in times {
-            self.places[index].add(time);
+            self.readings[index].add(time);
         }
     }
 
@@ -234,70 +210,39 @@ impl Tally {
     #[cfg(test)]
     pub fn add_time(&mut self, nanoseconds: f64) {
         self.iterations += 1;
-        self.places[0].calls += 1;
-        self.places[0].add(Ok(nanoseconds));
+        self.readings[WHOLE].calls += 1;
+        self.readings[WHOLE].add(Ok(nanoseconds));
     }
 
     fn place_of(&mut self, span: Span<'_>, parent: usize) -> Option<usize> {
-        let (kind, name, module) = match span.kind() {
-            SpanKind::Function => (RowKind::Function, span.name(), span.site().module()),
-            SpanKind::Pass => (RowKind::Pass, without_hash(span.name()), ""),
-            SpanKind::Kernel | SpanKind::Draw => (RowKind::Kernel, without_hash(span.name()), ""),
-            SpanKind::Copy => (RowKind::Copy, without_hash(span.name()), ""),
-            SpanKind::Group => (RowKind::Group, without_hash(span.name()), ""),
-        };
-        let mut namesakes = self.places[parent].children.get(name).into_iter().flatten().copied();
-        let known = namesakes
-            .find(|&i| self.places[i].series.kind == kind && self.places[i].module == module);
-        if known.is_some() {
-            return known;
-        }
-        let index = self.places.len();
-        if index >= MAX_SERIES {
-            self.overflowed = true;
-            return None;
-        }
-        let location = location(span).or_else(|| self.places[parent].series.location.clone());
-        let series = Series { location, ..Series::new(kind, name, Some(parent)) };
-        self.places.push(Place::new(series, module, self.batches));
-        self.places[parent].children.entry(name.to_owned()).or_default().push(index);
-        Some(index)
+        let place = self.places.child(parent, &span.data().path)?;
+        self.readings.resize_with(self.places.series.len(), || Readings {
+            totals: vec![(0.0, 0); self.batches],
+            samples: vec![None; self.batches],
+            ..Readings::default()
+        });
+        Some(place)
     }
 
     /// Makes one sample of the iterations since the last call.
     pub fn close_batch(&mut self) {
         self.batches += 1;
-        for place in &mut self.places {
+        for place in &mut self.readings {
             // A pass that another process interrupted reads many times too long, which rules out
             // the mean; the median moves in whole steps of the GPU's clock.
-            place.series.samples_ns.push(interquartile_mean(&mut place.batch).map(rounded));
+            place.samples.push(interquartile_mean(&mut place.batch).map(rounded));
             place.totals.push((place.batch.iter().sum(), place.batch.len()));
             place.batch.clear();
         }
     }
 
     /// The means leave out the batches for which `steady` is false.
-    pub fn finish(mut self, steady: &[bool]) -> Vec<Series> {
-        let namesakes = self.places.iter().flat_map(|place| place.children.values());
-        let is_function = |index: &usize| self.places[*index].series.kind == RowKind::Function;
-        let ambiguous: Vec<usize> = namesakes
-            .map(|group| group.iter().copied().filter(is_function).collect::<Vec<_>>())
-            .filter(|functions| functions.len() > 1)
-            .flatten()
-            .collect();
-        for index in ambiguous {
-            let place = &mut self.places[index];
-            place.series.name = format!("{}::{}", place.module, place.series.name);
-        }
-        if self.overflowed {
-            self.places[0].series.partial.get_or_insert(format!(
-                "only the first {MAX_SERIES} functions, passes and kernels have a row; use fewer names"
-            ));
-        }
-        let finish = |place: Place| {
-            let is_kernel = place.series.kind == RowKind::Kernel;
-            place.finish(if is_kernel { self.kernel_iterations } else { self.iterations }, steady)
+    pub fn finish(self, steady: &[bool]) -> Vec<Series> {
+        let finish = |(series, readings): (Series, Readings)| {
+            let is_pipeline = series.kind.is_pipeline();
+            let iterations = if is_pipeline { self.kernel_iterations } else { self.iterations };
+            readings.finish(series, iterations, steady)
         };
-        self.places.into_iter().map(finish).collect()
+        self.places.finish().into_iter().zip(self.readings).map(finish).collect()
     }
 }

@@ -35,7 +35,7 @@ fn same_work(lines: &[Line<'_>], was: Timing, is: Timing) -> Vec<bool> {
             sides.all(|(series, parts)| series.is_none_or(|series| is_sum(series, parts)))
         };
         same[index] = match line.series.kind {
-            RowKind::Kernel => {
+            RowKind::Kernel | RowKind::Draw => {
                 same[index] = same_calls;
                 continue;
             }

@@ -1,9 +1,10 @@
 //! Benchmarks on a watched device, with all timestamps and with those of passes alone.
 
-use crate::sandbox::{MAIN, Sandbox, row, time};
+use crate::sandbox::{GATE, MAIN, Run, Sandbox, row, time};
 
 crate::tests! {
     a_slower_kernel_of_a_library_is_named,
+    passes_are_not_split_unasked,
     all_of_the_routine_is_timed_and_nothing_else,
     work_that_outlasts_the_routine_gives_no_time,
     a_plain_baseline_judges_only_rows_that_are_timed_alike,
@@ -15,9 +16,15 @@ fn a_slower_kernel_of_a_library_is_named() {
     for tier in TIERS {
         let sandbox = Sandbox::new();
         let plan = |rounds| format!("{tier}library {rounds} library\nthread {rounds} thread");
-        sandbox.run(&plan(100), "--save-baseline main").exits(0);
+        let bench = |rounds, args| {
+            let mut bench = sandbox.bench(&plan(rounds), args);
+            bench.env("GPU_PROFILE_JUDGE", "time");
+            bench.envs((tier == TIERS[1]).then_some(("GPU_PROFILE_KERNELS", "on")));
+            bench
+        };
+        Run::of(&mut bench(100, "--save-baseline main")).exits(0);
         sandbox.calm(MAIN);
-        let run = sandbox.gated(&plan(60000), "--baseline main").exits(1);
+        let run = Run::of(bench(60000, "--baseline main").env("GPU_PROFILE_GATE", GATE)).exits(1);
         run.says("regressed in library: kernel heavy accounts")
             .says("regressed in thread: kernel heavy accounts")
             .says("Gate failed: 2 regressions.");
@@ -30,6 +37,15 @@ fn a_slower_kernel_of_a_library_is_named() {
     }
 }
 
+fn passes_are_not_split_unasked() {
+    let sandbox = Sandbox::new();
+    let plan = format!("{}library 100 library", TIERS[1]);
+    sandbox.run(&plan, "--sample-size 10").exits(0).says("GPU_PROFILE_KERNELS=on");
+    let report = sandbox.report();
+    assert!(time(&report, "library > compute pass") > 0.0);
+    assert!(row(&report, "library > compute pass > heavy")["now"].is_null());
+}
+
 fn all_of_the_routine_is_timed_and_nothing_else() {
     for tier in TIERS {
         let sandbox = Sandbox::new();
@@ -40,7 +56,7 @@ fn all_of_the_routine_is_timed_and_nothing_else() {
             .exits(0);
         let report = sandbox.report();
         let heavy = time(&report, "unannotated > compute pass > heavy");
-        for all in ["unannotated", "thread", "owner", "owner > owner > compute pass > heavy"] {
+        for all in ["unannotated", "thread", "owner", "owner > owner > compute pass"] {
             assert!(time(&report, all) > heavy / 3.0, "{all} in {report:#}");
         }
         for light in

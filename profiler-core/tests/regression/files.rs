@@ -9,6 +9,8 @@ use crate::{benchmark, document, job, load, row};
 
 /// A run of the bench `stages`. Each format version keeps a file here, which must stay readable.
 const VERSION_1: &str = include_str!("fixtures/baseline-v1.json");
+/// Two benchmarks of the tests in `tests/bench`, on a watched device.
+const VERSION_2: &str = include_str!("fixtures/baseline-v2.json");
 
 #[test]
 fn version_1_is_read_and_saved_without_loss() {
@@ -24,6 +26,22 @@ fn version_1_is_read_and_saved_without_loss() {
     baseline.save(&path).unwrap();
     assert_eq!(Baseline::load(&path).unwrap(), baseline);
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+}
+
+#[test]
+fn version_2_is_read_and_saved_without_loss() {
+    let baseline = load(VERSION_2).unwrap();
+    assert!(baseline.benchmarks().eq(["job", "library"]));
+    let report = Gate::default().judge(&baseline, &baseline);
+    assert_eq!(report.rows().len(), 11);
+    assert!(report.rows().iter().all(|row| row.now.is_some()), "{report}");
+
+    let file = tempfile::NamedTempFile::new().unwrap();
+    baseline.save(&file).unwrap();
+    let [mut old, new] = [VERSION_2, &fs::read_to_string(&file).unwrap()]
+        .map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap());
+    old["version"] = 3.into();
+    assert_eq!(old, new);
 }
 
 #[test]
@@ -69,8 +87,8 @@ fn a_damaged_file_gets_an_error_that_says_how() {
 #[test]
 fn a_newer_format_is_named_whatever_its_shape() {
     let error =
-        load(r#"{"format": "gpu-profile-baseline", "version": 3, "benchmarks": 7}"#).unwrap_err();
-    assert!(matches!(error, Error::UnknownVersion { version: 3, .. }));
+        load(r#"{"format": "gpu-profile-baseline", "version": 4, "benchmarks": 7}"#).unwrap_err();
+    assert!(matches!(error, Error::UnknownVersion { version: 4, .. }));
     assert!(error.to_string().contains("upgrade"));
 }
 

@@ -6,13 +6,14 @@ mod command;
 mod files;
 mod formats;
 mod kernels;
+mod namesakes;
 mod verdicts;
 
 use gpu_profile::regression::{Baseline, Gate, Report, Row};
 use serde_json::{Value, json};
 
 /// A benchmark as a baseline file holds it. Each row is a path with `>` between its names, and a
-/// time in microseconds; a name that starts with `pass ` or `kernel ` is of that kind.
+/// time in microseconds; a name that starts with `pass `, `kernel `, `draw ` or `copy ` is of that kind.
 fn benchmark(name: &str, whole: f64, rows: &[(&str, f64)]) -> Value {
     let samples = |time: f64| -> Vec<_> {
         (0..40).map(|index| time * 1e3 * (1.0 + 1e-4 * f64::from(index * 7 % 5 - 2))).collect()
@@ -22,7 +23,9 @@ fn benchmark(name: &str, whole: f64, rows: &[(&str, f64)]) -> Value {
     })];
     for (index, &(path, time)) in rows.iter().enumerate() {
         let (parent, name) = path.rsplit_once(" > ").unwrap_or(("", path));
-        let marked = name.split_once(' ').filter(|(kind, _)| ["pass", "kernel"].contains(kind));
+        let marked = name
+            .split_once(' ')
+            .filter(|(kind, _)| ["pass", "kernel", "draw", "copy"].contains(kind));
         let (kind, name) = marked.unwrap_or(("function", name));
         series.push(json!({
             "kind": kind, "name": name,

@@ -23,7 +23,7 @@ fn a_slower_stage_fails_the_gate_though_the_whole_is_within_it() {
     assert_eq!(named(&report), ["mix"]);
     assert_eq!(
         report.causes()[0].to_string(),
-        "regressed in job: mix (src/job.rs:30) accounts for +1.400 µs; the benchmark moved by +1.400 µs"
+        "regressed in job: pass p in mix (src/job.rs:30) accounts for +1.400 µs; the benchmark moved by +1.400 µs"
     );
 }
 
@@ -80,13 +80,13 @@ fn changed_call_counts_are_shown() {
 
 #[test]
 fn an_interval_across_the_threshold_warns_and_fails_only_a_strict_gate() {
-    let report = judge("2%", &[job(70.0)], &[job(71.4)]);
+    let report = judge("2.01%", &[job(70.0)], &[job(71.4)]);
     assert_eq!(
         (row(&report, "mix").verdict, report.outcome()),
         (Verdict::Inconclusive, Outcome::Clean)
     );
     assert!(report.warnings()[0].contains("2 rows are inconclusive"));
-    assert_eq!(judge("2%, strict", &[job(70.0)], &[job(71.4)]).outcome().exit_code(), 2);
+    assert_eq!(judge("2.01%, strict", &[job(70.0)], &[job(71.4)]).outcome().exit_code(), 2);
 }
 
 #[test]
@@ -243,7 +243,7 @@ fn a_benchmark_that_is_gone_stops_the_gate_until_that_is_accepted() {
 #[test]
 fn with_every_row_inconclusive_the_gate_cannot_judge() {
     let run = |time| [benchmark("b", time, &[("only", time)])];
-    let report = judge("2%", &run(100.0), &run(102.0));
+    let report = judge("2.01%", &run(100.0), &run(102.0));
     assert_eq!(report.outcome(), Outcome::CouldNotJudge);
     assert!(report.obstacles()[0].starts_with("every row is inconclusive"), "{report}");
 }
@@ -303,4 +303,73 @@ fn interruptions_that_all_fall_on_one_function_are_not_its_cost() {
     let both = judge("1%", &run(0.0, 0.0), &run(330.0, 0.3));
     assert_eq!(named(&both), ["mix"]);
     assert!(row(&both, "mix").change.unwrap().interval.0 < 100.0 * 200.0 / 70.0, "{both}");
+}
+
+/// Multiplies the samples of one series by `factor` and its inverse, in turns of four.
+fn noisy(mut benchmark: Value, series: usize, factor: f64) -> [Value; 1] {
+    let samples = benchmark["series"][series]["samples_ns"].as_array_mut().unwrap();
+    for (index, sample) in samples.iter_mut().enumerate() {
+        let factor = if index / 4 % 2 == 0 { factor } else { 1.0 / factor };
+        *sample = (sample.as_f64().unwrap() * factor).into();
+    }
+    [benchmark]
+}
+
+#[test]
+fn a_row_that_is_surely_slower_and_probably_past_the_threshold_does_not_pass() {
+    let run = |time: f64| benchmark("b", 10_000.0, &[("steady", 5000.0), ("shade", time)]);
+    let report = judge("60%", &[run(100.0)], &noisy(run(311.0), 2, 2.0));
+    let (low, _) = row(&report, "shade").change.unwrap().interval;
+    assert!((0.0..60.0).contains(&low), "{report}");
+    assert_eq!(report.outcome(), Outcome::CouldNotJudge);
+    assert!(report.obstacles()[0].starts_with("b: shade is slower by +211%"), "{report}");
+
+    // It may be no slower at all, its estimate is within the threshold, or it is not gated.
+    for (gate, time) in [("60%", 170.0), ("250%", 311.0), ("60%, shade=off", 311.0)] {
+        let report = judge(gate, &[run(100.0)], &noisy(run(time), 2, 2.0));
+        assert_eq!(row(&report, "shade").verdict, Verdict::Inconclusive);
+        assert_eq!(report.outcome(), Outcome::Clean, "{report}");
+    }
+}
+
+#[test]
+fn a_short_pass_that_differs_between_processes_still_passes() {
+    let run = |time: f64| benchmark("b", 1000.0, &[("pass long", 990.0), ("pass short", time)]);
+    for factor in [1.0, 1.03] {
+        let report = judge("3%", &[run(7.3)], &noisy(run(7.6), 2, factor));
+        assert!(row(&report, "short").change.unwrap().interval.0 > 0.0, "{report}");
+        assert_eq!(report.outcome(), Outcome::Clean, "{report}");
+    }
+}
+
+#[test]
+fn whatever_holds_the_change_is_named() {
+    let cases = [
+        (&["pass shadows"][..], "pass shadows accounts"),
+        (&["pass render pass"], "render pass accounts"),
+        (&["copy clear"], "clear accounts"),
+        (&["frame", "frame > pass main"], "pass main in frame (src/job.rs:20) accounts"),
+        (&["frame", "frame > pass render pass"], "frame (src/job.rs:20) accounts"),
+        (&["pass main", "pass main > draw sky"], "pipeline sky in pass main accounts"),
+        (&["pass blur", "pass blur > kernel blur"], "kernel blur accounts"),
+    ];
+    for (paths, expected) in cases {
+        let run = |time: f64| {
+            let rows = paths.iter().map(|&path| (path, time));
+            let rows: Vec<_> = [("pass other", 1.0)].into_iter().chain(rows).collect();
+            [benchmark("b", time + 1.0, &rows)]
+        };
+        let report = judge("1", &run(100.0), &run(201.0));
+        let [cause] = report.causes() else { panic!("{report}") };
+        assert!(cause.to_string().starts_with(&format!("regressed in b: {expected}")), "{cause}");
+    }
+
+    let run = |time: f64| {
+        [benchmark(
+            "b",
+            2.0 * time,
+            &[("f", 2.0 * time), ("f > pass a", time), ("f > pass c", time)],
+        )]
+    };
+    assert_eq!(judge("1", &run(100.0), &run(200.0)).causes().len(), 2);
 }

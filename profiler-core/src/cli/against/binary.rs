@@ -16,7 +16,7 @@ pub(super) struct Binary {
 impl Binary {
     pub fn given(path: &Path) -> Result<Self, Failure> {
         let shown = path.display();
-        let path = path.canonicalize().map_err(|error| format!("{shown}: {error}"))?;
+        let path = dunce::canonicalize(path).map_err(|error| format!("{shown}: {error}"))?;
         if !takes_orders(&path).map_err(|error| format!("{shown}: {error}"))? {
             return Err(format!(
                 "{shown} is not a bench binary made with `gpu_profile::bench_main!` of a matching \

@@ -26,7 +26,7 @@ impl Checkout {
     /// Checks out `revision` of the repository that holds `within`.
     pub fn new(within: &Path, revision: &str) -> Result<Self, Failure> {
         let top = output(git(within).args(["rev-parse", "--show-toplevel"]))?;
-        let original = Path::new(&top).canonicalize()?;
+        let original = dunce::canonicalize(top)?;
         let verify =
             ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
         let commit = output(git(within).args(verify)).map_err(|_| {
@@ -36,7 +36,7 @@ impl Checkout {
         })?;
 
         let folder = tempfile::Builder::new().prefix("gpu-profile-").tempdir()?;
-        let mut copy = folder.path().canonicalize()?.join("root");
+        let mut copy = dunce::canonicalize(folder.path())?.join("root");
         copy.extend(original.components().filter(|part| matches!(part, Component::Normal(_))));
         write_tree(&original, &commit, &copy, &folder.path().join("index"))?;
         copy_untracked_configuration(&original, &copy)?;
@@ -53,7 +53,7 @@ impl Checkout {
 
     /// The place in this checkout that stands for `path` in the user's.
     pub fn counterpart(&self, path: &Path) -> Result<PathBuf, Failure> {
-        Ok(self.copy.join(path.canonicalize()?.strip_prefix(&self.original)?))
+        Ok(self.copy.join(dunce::canonicalize(path)?.strip_prefix(&self.original)?))
     }
 }
 
@@ -87,7 +87,7 @@ fn write_tree(repository: &Path, commit: &str, into: &Path, index: &Path) -> Res
 
 /// Settings of the user's own apply to both sides.
 fn copy_untracked_configuration(original: &Path, copy: &Path) -> Result<(), Failure> {
-    let current = env::current_dir()?.canonicalize()?;
+    let current = dunce::canonicalize(env::current_dir()?)?;
     let folders = current.ancestors().filter_map(|folder| folder.strip_prefix(original).ok());
     for file in folders.flat_map(|folder| CONFIGURATION.map(|name| folder.join(name))) {
         let tracked = || {
@@ -107,8 +107,9 @@ fn redirect_absolute_paths(original: &Path, copy: &Path) -> Result<(), Failure> 
     let absolute = Regex::new(r#"(["'=])(/[^"'\n]*)"#)?;
     let redirect = |path: &Path| {
         // The user's checkout may be named through a link.
-        let top =
-            path.ancestors().find(|top| top.canonicalize().is_ok_and(|top| top == original))?;
+        let top = path
+            .ancestors()
+            .find(|top| dunce::canonicalize(top).is_ok_and(|top| top == original))?;
         path.is_absolute().then(|| {
             copy.components()
                 .chain(path.components().skip(top.components().count()))

@@ -2,6 +2,9 @@
 //!
 //! Every child process and temporary folder belongs to a value that removes it when dropped, and a
 //! signal becomes the error `Interrupted`, so all ways out clean up alike.
+//!
+//! Paths are made canonical with `dunce`. On Windows the standard library gives `\\?\` paths, which
+//! git refuses.
 
 mod binary;
 mod build;

@@ -26,7 +26,7 @@ impl Shared {
         root: &Path,
         build: &Path,
     ) {
-        let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let (package, build) = (real(package), real(build));
         let lists = outputs.iter().flat_map(|output| dependency_lists(output));
         let text: String = lists.filter_map(|list| fs::read_to_string(list).ok()).collect();

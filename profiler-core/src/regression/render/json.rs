@@ -34,6 +34,7 @@ fn named_figures(report: &Report) -> impl Iterator<Item = (String, &Figure)> {
         name += match row.kind {
             RowKind::Pass => " (pass)",
             RowKind::Kernel => " (kernel)",
+            RowKind::Draw => " (pipeline)",
             RowKind::Copy => " (copy)",
             RowKind::Group => " (group)",
             RowKind::Benchmark | RowKind::Function => "",

@@ -79,10 +79,8 @@ impl<'a> Table<'a> {
 
 fn name(row: &Row, with_target: bool) -> String {
     match row.kind {
-        RowKind::Pass if !row.name().ends_with(" pass") => format!("pass {}", row.name()),
-        RowKind::Kernel => format!("kernel {}", row.name()),
         RowKind::Benchmark if with_target => format!("{} ({})", row.name(), row.target),
-        _ => row.name().to_owned(),
+        _ => row.title(),
     }
 }
 

@@ -113,7 +113,7 @@ fn a_clock_that_differs_between_runs_is_never_a_change() {
             for report in [gate("1").judge(&fast, &slow), gate("1").judge(&slow, &fast)] {
                 assert!(!sees_a_change(&report), "{report}");
                 let said = if slowness < 1.5 { report.warnings() } else { report.obstacles() };
-                assert!(said.iter().any(|line| line.contains("clock state")), "{report}");
+                assert!(said.iter().any(|line| line.contains("clock or load")), "{report}");
             }
         }
     }
