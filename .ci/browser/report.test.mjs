@@ -58,6 +58,17 @@ for (const [width, height] of [[1280, 600], [640, 400], [400, 800]]) {
   }, { viewport: { width, height } });
 }
 
+onPage("the details do not cover a span that was clicked at the foot of the window", plain, async page => {
+  await page.evaluate(() => show(0, 4e6));
+  const { position, range } = await slice(page, "blur", "gpu");
+  const box = await page.locator("#canvas").boundingBox();
+  assert.ok(box.y + position.y > 600 - 146 && box.y + position.y < 600);
+  await page.mouse.dblclick(box.x + position.x, box.y + position.y);
+  assert.ok(await inSight(page));
+  const { from, to } = await view(page);
+  assert.ok(Math.abs((to - from) / (range[1] - range[0]) - 1.25) < 0.01);
+}, { viewport: { width: 1280, height: 600 } });
+
 onPage("a run without findings says so", report("smooth", () => workload(1, { watched: true })), async page => {
   assert.match(await section(page, "Findings").innerText(), /There are no findings\. No rule found/);
 });
@@ -171,6 +182,10 @@ for (const [name, file] of [["a plain device", plain], ["long names", longNames]
 
 onPage("a phone's window does not scroll sideways", slow, async page => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
+  assert.ok((await page.locator("#subtitle").boundingBox()).width > 350);
+  // The tables do, also by the keyboard.
+  await line(page, "Calls", "blur").press("ArrowRight");
+  await page.waitForFunction(() => byId("calls").scrollLeft > 0);
 }, { viewport: { width: 400, height: 800 } });
 
 for (const colorScheme of ["light", "dark"]) {

@@ -230,6 +230,15 @@ onPage("the match counter follows the choice", plain, async page => {
   await page.click("#next");
   await page.keyboard.press("Escape");
   assert.equal(await counter(), "20 found");
+  await page.press("#search", "Escape");
+  assert.deepEqual([await page.inputValue("#search"), await counter(), await page.evaluate(() => hits.length)], ["", "", 0]);
+});
+
+onPage("a link in the details leaves the focus there", plain, async page => {
+  await clickRow(page);
+  await page.press("#details >> text=the longest", "Enter");
+  assert.match(await details(page), /^Pass scatter/);
+  assert.equal(await page.evaluate(() => document.activeElement.id), "details");
 });
 
 onPage("nothing that takes the focus cancels the browser's keys", watched, async page => {

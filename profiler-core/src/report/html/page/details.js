@@ -144,6 +144,10 @@ const runPanels = () => [
 ];
 
 function showDetails() {
-  byId("details").replaceChildren(...(state.selected?.panels ?? runPanels)().filter(known));
-  byId("details").classList.toggle("chosen", state.selected !== null);
+  const strip = byId("details");
+  // The link that has the focus is about to be removed.
+  if (strip.contains(document.activeElement)) strip.focus({ preventScroll: true });
+  strip.replaceChildren(...(state.selected?.panels ?? runPanels)().filter(known));
+  strip.classList.toggle("chosen", state.selected !== null);
+  strip.scrollTo(0, 0);
 }

@@ -57,14 +57,23 @@ canvas.onpointercancel = canvas.onpointerleave = () => {
 };
 canvas.onclick = event => {
   if (dragged) return;
-  // The first click may have moved the view, so the second does not choose again.
-  if (event.detail === 2 && state.selected?.range) return showRange(...state.selected.range);
   const place = placeAt(event);
   const choice = place && choiceAt(place);
   // What a frame marks may lie beyond the view.
   if (choice?.marks && (choice.range[0] < state.from || choice.range[1] > state.to)) jumpTo(choice);
   else choose(choice);
+  // At the foot of the window, the details rise over the canvas.
+  if (choice && byId("details").getBoundingClientRect().top < event.clientY + LINE / 2) showTimeline();
 };
+// The first click of a double click may have moved the view or the page. So the second click fits
+// what the first one chose, wherever in the timeline it lands.
+let beganOnCanvas = false;
+byId("timeline").addEventListener("click", event => {
+  if (event.detail < 2) beganOnCanvas = event.target === canvas;
+  if (event.detail !== 2 || !beganOnCanvas || dragged || !state.selected?.range) return;
+  event.stopPropagation();
+  showRange(...state.selected.range);
+}, { capture: true });
 // A plain wheel is left to scroll the page. A pinch on a touchpad arrives with `ctrlKey` set.
 canvas.addEventListener("wheel", event => {
   const unit = event.deltaMode ? 30 : 1;
@@ -82,8 +91,16 @@ const KEYS = [
   [["/"], () => byId("search").select()],
   [["escape"], () => choose(null)],
 ];
+// The browser shortens a step of one page by the root's scroll padding. The padding is set only while
+// such a key is down, because it would also scroll the page when a control in the timeline takes the focus.
+const setPaging = paging => document.documentElement.classList.toggle("paging", paging);
+document.addEventListener("keyup", () => setPaging(false));
 document.onkeydown = event => {
+  setPaging(["PageDown", "PageUp"].includes(event.key) || (event.key === " " && !event.target.matches("button, input")));
   if (event.ctrlKey || event.metaKey || event.altKey || event.target === byId("search")) return;
+  // In a table that is wider than the window, the arrows scroll the table.
+  const table = event.target.closest(".wide");
+  if (event.key.startsWith("Arrow") && table?.scrollWidth > table?.clientWidth) return;
   const action = KEYS.find(([keys]) => keys.includes(event.key.toLowerCase()))?.[1];
   if (!action) return;
   action();

@@ -102,7 +102,11 @@ byId("search").oninput = event => {
   remember();
 };
 byId("search").onkeydown = event => {
-  if (event.key === "Escape") event.target.blur();
+  if (event.key === "Escape") {
+    search((event.target.value = ""));
+    remember();
+    event.target.blur();
+  }
   if (event.key !== "Enter") return;
   if (state.marked && state.query) search(event.target.value);
   stepThroughHits(event.shiftKey ? -1 : 1);
