@@ -142,7 +142,8 @@ impl Report {
         if !self.uncompared.is_empty() {
             Some(format!("the values of {} were compared with nothing", list(&self.uncompared)))
         } else {
-            (!self.compared_any).then(|| "no output holds a result that could be compared".into())
+            let gap = "a candidate that does nothing would pass, since no output has to change";
+            (!self.compared_any).then(|| gap.into())
         }
     }
 
@@ -151,9 +152,8 @@ impl Report {
         let Some(winner) = self.winner() else {
             let any_passed = self.outcomes.iter().any(|outcome| outcome.rejection.is_none());
             let why = self.gap().filter(|_| any_passed).map(|gap| {
-                format!(
-                    "{gap}; call `output` with `expect` or `reference`, or else `trust_outputs`"
-                )
+                let remedy = "give an `output` an `expect`, or a `reference` that changes it";
+                format!("{gap}; {remedy}, or else call `trust_outputs`")
             });
             return wrap(
                 f,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::arena::Slots;
+use super::arena::{Slot, Slots};
 use super::mismatch::Mismatch;
 use super::outputs::Outputs;
 use super::panic::contain;
@@ -130,6 +130,19 @@ impl<'r> Judge<'r> {
             }
             Some(mismatch)
         })
+    }
+
+    /// Whether a candidate that does nothing would get this output wrong. If it would not, the
+    /// output says nothing about a result.
+    pub fn demands_work(&self, slot: &Slot) -> bool {
+        let name = &*slot.schema.name;
+        let Some(expected) = self.expected.0.get(name) else { return false };
+        match (self.standards.get(name), &slot.contents) {
+            (Some(standard), Some(first)) => standard.compare(first, |_, _| false).is_some(),
+            (Some(standard), None) => standard.compare(expected, |_, _| true).is_some(),
+            // A closure judges the output, and we cannot know how closely.
+            (None, first) => first.as_ref() != Some(expected),
+        }
     }
 
     /// How one output differs between two runs of the same candidate.

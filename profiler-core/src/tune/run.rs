@@ -136,19 +136,24 @@ impl Run<'_> {
         }
         // Also tells a device that is gone from candidates that are bad.
         isolation.collect_by(*wait).await?;
+        // Without a reference, the user's own values or closure say what is right.
+        let is_result = |name: &String| match &problem.reference {
+            Some(_) if !problem.expected.contains_key(name) => {
+                checker.judge.demands_work(&slots[name])
+            }
+            _ => problem.is_specified(name),
+        };
+        let compared_any = problem.outputs.iter().any(is_result);
         drop(checker);
         slots.values_mut().for_each(|slot| slot.guarded = None);
 
-        // An output that the reference leaves as it was filled says nothing about a result.
-        let is_result =
-            |name: &String| problem.is_specified(name) || trusted.written.contains(name);
         let report = Report {
             device: profiler.device_info(),
             outcomes,
             timed_for: Duration::ZERO,
             clock_step: Duration::ZERO,
             uncompared: problem.uncompared().cloned().collect(),
-            compared_any: problem.outputs.iter().any(is_result),
+            compared_any,
             trusting: problem.trusting,
             cache: CacheUse::Off,
         };

@@ -1,7 +1,7 @@
 //! The tuner rejects what is bad, for the right reason, and nothing else.
 
 use gpu_profile::kernel::{Arg, Array, ErrorKind, Kernel, f16};
-use gpu_profile::tune::{Candidate, Rejection};
+use gpu_profile::tune::{Candidate, Compare, Rejection};
 use gpu_profile::wgpu;
 
 use super::common::*;
@@ -253,6 +253,29 @@ fn a_reference_candidate_sets_the_standard_and_is_checked_itself() {
     assert_eq!(problem().run(&candidates).unwrap_err().kind(), ErrorKind::Usage);
     let trusted = problem().trust_outputs(true).run(&candidates).unwrap();
     assert!(trusted.to_string().contains("compared with nothing"), "{trusted}");
+}
+
+#[test]
+fn a_reference_that_leaves_its_output_as_it_was_gives_no_winner() {
+    let profiler = profiler();
+    let ones = || Array::data([N], &[1f32; N as usize]);
+    let problem = |reference| {
+        let tuner = hasty(&profiler).input("x", ones()).output("y", ones());
+        tuner.reference(candidate("reference", reference))
+    };
+    let idle = [candidate("idle", "if i > 1000u { y[0] = x[0]; }")];
+    for tuner in [
+        problem("if i < n { y[i] *= x[i]; }"),
+        problem("if i < n { y[i] += 1e-6 * x[i]; }"),
+        problem("if i == 50u { y[i] += x[i]; }").compare("y", Compare::new().part(0..50)),
+        problem("if i < n { y[i] *= x[i]; }").compare_with("y", |_, _| Ok(())),
+    ] {
+        let report = tuner.run(&idle).unwrap();
+        assert!(report.winner().is_none(), "{report}");
+        assert!(report.to_string().contains("does nothing would pass"), "{report}");
+    }
+    let changing = problem(DOUBLE).run(&[candidate("double", DOUBLE)]).unwrap();
+    assert_eq!(changing.winner().unwrap().name(), "double");
 }
 
 #[test]
