@@ -7,9 +7,9 @@ use super::data::ElementType;
 use super::description::Kernel;
 use super::error::{Error, fail, within};
 use super::grid::Grid;
-use super::layout::Layout;
+use crate::shader::reflect::layout::Layout;
 use super::named::{Named, Resources, lookup};
-use super::shader::{Class, Field, Reflection, Variable};
+use crate::shader::reflect::interface::{Class, Field, Reflection, Variable};
 use super::text::list;
 use crate::wgpu;
 
@@ -166,7 +166,7 @@ impl<'a> Matcher<'a, '_> {
 
     fn typed(&self, field: &Field, arg: &'a Arg) -> Result<Bound<'a>, Error> {
         let bound = resolve(arg, self.buffers, self.grid)?;
-        match (&arg.0, &bound, field.element) {
+        match (&arg.0, &bound, field.scalar.and_then(ElementType::of)) {
             (Source::Named { any_type: false, .. }, Bound::Named(name, named), _) => {
                 check_buffer_type(field, name, named)?;
             }
@@ -213,7 +213,7 @@ impl<'a> Matcher<'a, '_> {
 
 fn check_buffer_type(field: &Field, buffer: &str, named: &Named) -> Result<(), Error> {
     let holds = named.array.element;
-    match field.element {
+    match field.scalar.and_then(ElementType::of) {
         // Bytes have no type to disagree with, and a texture is refused for being one.
         _ if holds == ElementType::U8 || named.array.is_texture() => Ok(()),
         Some(wanted) if wanted != holds => fail!(

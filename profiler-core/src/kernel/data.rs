@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use half::f16;
 
-use super::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 
 /// The type of a buffer's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::arg::{Arg, Source};
+use super::error::{Error, fail};
 use super::grid::WorkSize;
+use crate::shader::reflect::interface::Reflection;
+use crate::shader::reflect::layout::Layout;
+use crate::shader::reflect::read::{buffer_layout, reflect};
 use crate::wgpu;
 
 #[derive(Clone, Debug)]
@@ -98,6 +102,25 @@ impl Kernel {
     pub fn offset<const N: usize>(mut self, invocations: [u32; N]) -> Self {
         self.offset = three(invocations, 0);
         self
+    }
+
+    /// The type of one of the shader's buffers, by the name of its variable.
+    ///
+    /// # Errors
+    /// When the shader does not parse or has no such buffer, and for a ready-made pipeline.
+    pub fn layout(&self, variable: &str) -> Result<Layout, Error> {
+        Ok(buffer_layout(self.text()?, &self.constants, variable)?)
+    }
+
+    pub(crate) fn reflect(&self) -> Result<Reflection, Error> {
+        Ok(reflect(self.text()?, self.entry.as_deref(), &self.constants)?)
+    }
+
+    fn text(&self) -> Result<&str, Error> {
+        let Shader::Wgsl(source) = &self.shader else {
+            fail!(Binding, "a ready-made pipeline has no layouts; use `Kernel::wgsl`");
+        };
+        Ok(source)
     }
 
     fn all_args(&self) -> impl Iterator<Item = &Arg> {

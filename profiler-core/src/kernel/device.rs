@@ -8,9 +8,9 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::error::{Error, ErrorKind, fail};
+use crate::measure::{Refusal, catch};
 #[cfg(target_family = "wasm")]
 use crate::platform::alarm::Alarm;
-use crate::platform::errors::ErrorScopes;
 use crate::platform::sync::lock;
 use crate::platform::versions;
 use crate::platform::wait::{Instant, Wait};
@@ -29,24 +29,20 @@ pub(crate) struct Checks(Vec<Pin<Box<dyn Check>>>);
 
 impl Checks {
     /// Runs `work` so that its errors come to us and never to the user's handler. Nothing of it
-    /// reaches the user's timeline, and what is to be timed needs an isolation.
+    /// reaches the user's timeline, and what is to be timed needs a `Meter`.
     pub fn catch<R>(
         &mut self,
         device: &wgpu::Device,
         kind: ErrorKind,
         work: impl FnOnce() -> R,
     ) -> R {
-        let _hidden = unprofiled();
-        let scopes = ErrorScopes::open(device);
-        let result = work();
-        let error = scopes.close();
+        let (result, verdict) = catch(device, work);
         self.0.push(Box::pin(async move {
-            Some(match error.await? {
-                wgpu::Error::OutOfMemory { .. } => Error::new(
-                    ErrorKind::Limit,
-                    "the device is out of memory; use smaller or fewer buffers",
-                ),
-                error => Error::new(kind, flatten(&error)),
+            Some(match verdict.await? {
+                refusal @ Refusal::OutOfMemory => {
+                    Error::new(ErrorKind::Limit, format!("{refusal}; use smaller or fewer buffers"))
+                }
+                Refusal::Invalid(causes) => Error::new(kind, causes),
             })
         }));
         result
@@ -87,13 +83,6 @@ impl From<CollectError> for Error {
     fn from(error: CollectError) -> Self {
         Self::new(ErrorKind::Device, error.to_string())
     }
-}
-
-/// wgpu's chain of causes as one line.
-fn flatten(error: &wgpu::Error) -> String {
-    let text = error.to_string();
-    let noise = |line: &&str| matches!(*line, "" | "Validation Error" | "Caused by:");
-    text.lines().map(str::trim).filter(|line| !noise(line)).collect::<Vec<_>>().join(": ")
 }
 
 /// Runs `work` in error scopes, and returns its result only if wgpu accepted all of it.

@@ -1,6 +1,7 @@
 //! What can go wrong with a kernel, a tuning run or a pipeline.
 
 use super::text::plain_lines;
+use crate::shader::reflect::error::ShaderError;
 use crate::text::plain;
 
 /// The class of an [`Error`].
@@ -60,6 +61,16 @@ impl Error {
 
     pub(crate) fn in_stage(self, stage: &str) -> Self {
         Self { stage: Some(stage.to_owned()), ..self }
+    }
+}
+
+impl From<ShaderError> for Error {
+    fn from(error: ShaderError) -> Self {
+        match error {
+            ShaderError::Compile(message) => Self::new(ErrorKind::Compile, message),
+            ShaderError::Limit(message) => Self::new(ErrorKind::Limit, message),
+            ShaderError::Binding(message) => Self::new(ErrorKind::Binding, message),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::error::{Error, fail};
+use crate::shader::reflect::rewrite::Extent;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum WorkSize {
@@ -87,6 +88,12 @@ impl Grid {
         let end = [0, 1, 2].map(|i| at(i, first_group[i] + groups[i]));
         let ragged = (0..3).any(|i| end[i] - start[i] != groups[i] * workgroup[i]);
         Ok(Self { all_groups, first_group, groups, start, end, ragged, axis })
+    }
+
+    /// What a shader needs to know of it.
+    pub fn extent(&self) -> Extent {
+        let Self { all_groups, first_group, groups, start, end, .. } = *self;
+        Extent { all_groups, first_group, groups, start, end }
     }
 
     pub fn is_empty(&self) -> bool {

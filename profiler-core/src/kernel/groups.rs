@@ -6,6 +6,7 @@ use std::num::NonZeroU64;
 use super::bind::Bound;
 use super::device::buffer_with;
 use super::named::Resource;
+use crate::naga::ImageDimension;
 use crate::wgpu;
 
 pub(super) struct Entry<'a> {
@@ -16,6 +17,19 @@ pub(super) struct Entry<'a> {
     pub size: Option<NonZeroU64>,
     /// How the shader sees a named texture, if that is known.
     pub view: Option<wgpu::TextureViewDimension>,
+}
+
+/// The view that a shader's type of texture needs.
+pub(super) fn view_of(dimension: ImageDimension, arrayed: bool) -> wgpu::TextureViewDimension {
+    use wgpu::TextureViewDimension as View;
+    match (dimension, arrayed) {
+        (ImageDimension::D1, _) => View::D1,
+        (ImageDimension::D2, false) => View::D2,
+        (ImageDimension::D2, true) => View::D2Array,
+        (ImageDimension::D3, _) => View::D3,
+        (ImageDimension::Cube, false) => View::Cube,
+        (ImageDimension::Cube, true) => View::CubeArray,
+    }
 }
 
 enum Handle {

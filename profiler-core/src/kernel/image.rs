@@ -1,7 +1,7 @@
 //! The format and size of a texture, and how its texels lie in a buffer.
 
 use super::error::{Error, fail, within};
-use super::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use crate::wgpu::{self, TextureFormat, TextureUsages};
 
 #[derive(Clone, Debug)]

@@ -3,12 +3,11 @@
 use std::marker::PhantomData;
 
 use super::bind::layouts;
-use super::description::{Kernel, Shader};
+use super::description::Kernel;
 use super::device::Checks;
 use super::dispatch::{Dispatch, bracketed, passes};
 use super::error::{Error, ErrorKind};
-use super::layout::Layout;
-use super::reflect::reflect;
+use crate::shader::reflect::layout::Layout;
 use super::setup::Setup;
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
 
@@ -68,10 +67,7 @@ impl<'a> Recipe<'a> {
     /// preparing it.
     pub fn layouts(&self) -> Vec<(String, Layout)> {
         let Self::Kernels(kernels) = self else { return Vec::new() };
-        let declared = |kernel: &Kernel| match &kernel.shader {
-            Shader::Wgsl(source) => Some(layouts(kernel, &reflect(source, kernel).ok()?)),
-            Shader::Pipeline { .. } => None,
-        };
+        let declared = |kernel: &Kernel| Some(layouts(kernel, &kernel.reflect().ok()?));
         kernels.iter().filter_map(declared).flatten().collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use super::schema::Schema;
 
 /// The SplitMix64 step.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::layout::{Layout, Value};
-use super::scalar::Scalar;
+use crate::shader::reflect::layout::{Layout, Value};
+use crate::shader::reflect::scalar::Scalar;
 
 /// A layout, applied to a buffer or texture of a certain size.
 #[derive(Clone, Debug)]

@@ -10,12 +10,11 @@ use super::device::Checks;
 use super::dispatch::Dispatch;
 use super::error::{Error, ErrorKind, fail, within};
 use super::grid::{Grid, Share};
-use super::groups::{Entry, bind_groups};
-use super::layout::Layout;
+use super::groups::{Entry, bind_groups, view_of};
+use crate::shader::reflect::layout::Layout;
 use super::named::{Named, Resources, lookup};
-use super::reflect::reflect;
-use super::rewrite::{Edit, apply, place, shorten_length};
-use super::shader::{Class, Reflection, Variable};
+use crate::shader::reflect::rewrite::{Edit, apply, place, shorten_length};
+use crate::shader::reflect::interface::{Class, Reflection, Variable};
 use crate::wgpu;
 
 /// Pipelines by their source, entry point and overrides.
@@ -136,7 +135,7 @@ impl<'a> Setup<'a> {
     /// When the shader is not valid, exceeds a limit of the device, or does not fit its arguments.
     pub fn prepare(&mut self, kernel: &Kernel) -> Result<Dispatch, Error> {
         let dispatch = match &kernel.shader {
-            Shader::Wgsl(source) => self.prepare_source(kernel, &reflect(source, kernel)?)?,
+            Shader::Wgsl(_) => self.prepare_source(kernel, &kernel.reflect()?)?,
             Shader::Pipeline { pipeline, workgroup } => {
                 self.prepare_pipeline(kernel, pipeline, *workgroup)?
             }
@@ -167,7 +166,7 @@ impl<'a> Setup<'a> {
         let grid = self.grid(kernel, shader.workgroup)?;
         let mut edits = match kernel.takes_work_range() {
             true => Vec::new(),
-            false => place(shader, &grid, self.clip && grid.ragged && !shader.cooperates)?,
+            false => place(shader, &grid.extent(), self.clip && grid.ragged && !shader.cooperates)?,
         };
         let (mut entries, mut immediates) = (Vec::new(), Vec::new());
         let all = match_all(kernel, shader, self.buffers, &grid, &limits)?;
@@ -184,7 +183,7 @@ impl<'a> Setup<'a> {
                 _ => None,
             };
             let view = match variable.class {
-                Class::Texture { view, .. } => Some(view),
+                Class::Texture { dimension, arrayed, .. } => Some(view_of(dimension, arrayed)),
                 _ => None,
             };
             match (variable.slot, bound) {

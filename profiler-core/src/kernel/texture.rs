@@ -4,9 +4,9 @@ use super::array::{Array, Fill};
 use super::data::{Data, ElementType};
 use super::error::{Error, ErrorKind};
 use super::image::{Image, channels};
-use super::layout::Layout;
+use crate::shader::reflect::layout::Layout;
 use super::random::default_range;
-use super::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use crate::wgpu::{TextureFormat, TextureUsages};
 
 /// A texture for the tuner or a pipeline to make. It goes wherever an [`Array`] does.

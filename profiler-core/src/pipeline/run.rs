@@ -141,7 +141,8 @@ impl<'a> Pipeline<'a> {
 
     async fn run_stages(&mut self, wait: Wait) -> Result<Report, Error> {
         let began = Instant::now();
-        let workers = self.devices.iter().zip(&self.buffers).map(Worker::new).collect();
+        let devices = self.devices.iter().zip(&self.buffers);
+        let workers = devices.map(|(&gpu, buffers)| Worker::new(gpu, buffers, wait)).collect();
         let names: Vec<_> = self.steps.iter().map(|step| step.stage.name.clone()).collect();
         let mut run =
             Run { workers, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
@@ -179,8 +180,8 @@ impl<'a> Pipeline<'a> {
             .collect();
         let mut recorded = Vec::new();
         for worker in &run.workers {
-            let timeline = match &worker.isolation {
-                Some(isolation) => Some(isolation.collect_by(wait).await?),
+            let timeline = match &worker.meter {
+                Some(meter) => Some(meter.collect().await?),
                 None => None,
             };
             let adapter = worker.target.device.adapter_info();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::kernel::text::time;
+use crate::measure::Reading;
 use crate::{Reason, Span};
 
 /// A GPU time, or the reason that there is none.
@@ -33,12 +34,12 @@ impl Time {
     }
 
     pub(super) fn of(span: Span<'_>) -> Self {
-        match (span.busy(), span.partial().or(span.not_measured())) {
+        match Reading::of(span) {
+            Ok(Reading { busy, partial: Some(reason) }) => Self::Partial(busy, reason),
             // One run has no others to average with, so zero steps of the clock is not its time.
-            (Some(Duration::ZERO), None) => Self::NotMeasured(Reason::BelowResolution),
-            (Some(busy), None) => Self::Measured(busy),
-            (Some(busy), Some(reason)) if !reason.is_fault() => Self::Partial(busy, reason),
-            (_, reason) => Self::NotMeasured(reason.unwrap_or(Reason::NeverWritten)),
+            Ok(Reading { busy: Duration::ZERO, .. }) => Self::NotMeasured(Reason::BelowResolution),
+            Ok(Reading { busy, .. }) => Self::Measured(busy),
+            Err(reason) => Self::NotMeasured(reason),
         }
     }
 

@@ -7,8 +7,8 @@ use super::memory::Memory;
 use crate::kernel::Error;
 use crate::kernel::device::{checked, readback};
 use crate::kernel::named::Resources;
+use crate::measure::{Meter, encode};
 use crate::platform::wait::Wait;
-use crate::profiler::isolation::Isolation;
 use crate::{always_profiled, wgpu};
 
 /// The category of the spans of [`transfer`].
@@ -30,7 +30,7 @@ pub(super) struct Worker<'r> {
     pub target: DeviceRef<'r>,
     buffers: &'r Resources,
     /// `None` with profiling off.
-    pub isolation: Option<Isolation<'r>>,
+    pub meter: Option<Meter<'r>>,
     /// Held back until the host needs a result, so that one device gets one submission.
     pub waiting: Vec<wgpu::CommandBuffer>,
     /// Whether work was submitted that nothing has waited for.
@@ -40,24 +40,21 @@ pub(super) struct Worker<'r> {
 }
 
 impl<'r> Worker<'r> {
-    pub fn new((&target, buffers): (&DeviceRef<'r>, &'r Resources)) -> Self {
-        let isolation = target.profiler.filter(|p| p.is_recording()).map(|p| p.isolate());
-        Self { target, buffers, isolation, waiting: Vec::new(), busy: false, bytes: 0 }
+    pub fn new(target: DeviceRef<'r>, buffers: &'r Resources, wait: Wait) -> Self {
+        let meter = target.profiler.filter(|p| p.is_recording()).map(|p| Meter::new(p, wait));
+        Self { target, buffers, meter, waiting: Vec::new(), busy: false, bytes: 0 }
     }
 
     pub async fn encode(
         &self,
         work: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<wgpu::CommandBuffer, Error> {
-        checked(self.target.device, || {
-            let mut encoder = self.target.device.create_command_encoder(&Default::default());
-            match &self.isolation {
-                Some(isolation) => isolation.record(|| work(&mut encoder)),
-                None => work(&mut encoder),
-            }
-            encoder.finish()
-        })
-        .await
+        let device = self.target.device;
+        let recorded = |encoder: &mut _| match &self.meter {
+            Some(meter) => meter.record(|| work(encoder)),
+            None => work(encoder),
+        };
+        checked(device, || encode(device, recorded).1).await
     }
 
     async fn submit(&mut self) -> Result<(), Error> {
@@ -158,9 +155,8 @@ impl Run<'_> {
             let device = worker.target.device;
             let untimed = checked(device, || {
                 let fence = readback(device, 4);
-                let mut encoder = device.create_command_encoder(&Default::default());
-                encoder.clear_buffer(&fence, 0, None);
-                (fence, encoder.finish())
+                let ((), clear) = encode(device, |encoder| encoder.clear_buffer(&fence, 0, None));
+                (fence, clear)
             });
             let (fence, clear) = untimed.await?;
             worker.waiting.push(clear);

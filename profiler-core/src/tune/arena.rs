@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::rejection::Overrun;
 use crate::kernel::device::checked;
 use crate::kernel::named::{Named, Resources};
-use crate::kernel::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::Schema;
 use crate::kernel::{Array, Data, Error};
 use crate::{Profiler, wgpu};

@@ -19,8 +19,7 @@ use crate::kernel::job::Job;
 use crate::kernel::named::Resources;
 use crate::kernel::setup::Uses;
 use crate::kernel::{Array, Error, Setup};
-use crate::platform::wait::Wait;
-use crate::profiler::isolation::Isolation;
+use crate::measure::Meter;
 
 /// How often a run that failed is repeated, to see whether its result is the same each time.
 const RETRIALS: usize = 3;
@@ -48,8 +47,7 @@ pub(super) struct Checker<'r> {
     pub shared: &'r Slots,
     pub judge: Judge<'r>,
     /// Keeps the spans of these runs out of the user's timeline.
-    pub isolation: &'r Isolation<'r>,
-    pub wait: Wait,
+    pub meter: &'r Meter<'r>,
 }
 
 impl Checker<'_> {
@@ -197,7 +195,7 @@ impl Checker<'_> {
         })?;
         for piece in pieces(job) {
             submit(profiler, &mut checks, |encoder| {
-                self.isolation
+                self.meter
                     .record(|| encode_piece(job, piece, Method::Passes, "check", encoder));
             })?;
         }
@@ -219,7 +217,7 @@ impl Checker<'_> {
         let (outputs, changes) = Default::default();
         let mut run = Run { poison, outputs, changes, overrun: None };
         for (name, named, whole, staged) in reads {
-            let mut words = named.unstage(self.wait.read(device, &staged).await?);
+            let mut words = named.unstage(self.meter.wait().read(device, &staged).await?);
             let red_zone = words.split_off(words.len() - (named.red_zone() / 4) as usize);
             run.overrun = run.overrun.or_else(|| slots[name].overrun(&red_zone, poison));
             if whole {

@@ -10,7 +10,7 @@ use super::problem::{Problem, Rule};
 use super::rejection::Rejection;
 use super::rule::Compare;
 use super::standard::Standard;
-use crate::kernel::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::Schema;
 use crate::kernel::text::list;
 use crate::kernel::{Error, fail};

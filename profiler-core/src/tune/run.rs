@@ -16,6 +16,7 @@ use super::schedule::Schedule;
 use super::timing::Timer;
 use crate::kernel::named::Resources;
 use crate::kernel::{Array, Error, Layout, fail};
+use crate::measure::Meter;
 use crate::platform::sync::lock;
 use crate::platform::wait::{Instant, Wait};
 
@@ -107,9 +108,9 @@ impl Run<'_> {
         };
         let mut slots = fill(profiler, shared, 0, problem.red_zone, describe).await?;
 
-        let (isolation, judge) = (profiler.isolate(), Judge::new(problem, &slots)?);
+        let (meter, judge) = (Meter::new(profiler, *wait), Judge::new(problem, &slots)?);
         let mut checker =
-            Checker { problem, shared: &slots, judge, isolation: &isolation, wait: *wait };
+            Checker { problem, shared: &slots, judge, meter: &meter };
         if let Some((candidate, prepared)) = reference {
             progress.show("checking", 0.0, &candidate.name);
             let (outcome, _) = checker.check(candidate, prepared, true).await;
@@ -135,7 +136,7 @@ impl Run<'_> {
             entrants.extend(entrant);
         }
         // Also tells a device that is gone from candidates that are bad.
-        isolation.collect_by(*wait).await?;
+        meter.collect().await?;
         // Without a reference, the user's own values or closure say what is right.
         let is_result = |name: &String| match &problem.reference {
             Some(_) if !problem.expected.contains_key(name) => {

@@ -7,9 +7,9 @@ use super::pairing::{Key, pair};
 use super::rule::Compare;
 use super::tolerance::{Magnitudes, Tolerance};
 use crate::kernel::Data;
-use crate::kernel::layout::Value;
+use crate::shader::reflect::layout::Value;
 use crate::kernel::random::mix;
-use crate::kernel::scalar::Scalar;
+use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::{List, Schema};
 
 /// How many wrong values a [`Mismatch`] lists.

@@ -7,6 +7,7 @@ use crate::kernel::device::Checks;
 use crate::kernel::dispatch::{bracketed, passes, repeated};
 use crate::kernel::job::Job;
 use crate::kernel::{Error, ErrorKind};
+use crate::measure::encode;
 use crate::{Profiler, wgpu};
 
 /// On Metal wgpu takes about two command buffers for a pass, and loses the device once 4,096 of them
@@ -55,10 +56,8 @@ pub(super) fn submit<R>(
     work: impl FnOnce(&mut wgpu::CommandEncoder) -> R,
 ) -> Result<R, Error> {
     let device = profiler.device();
-    let (result, commands) = checks.catch(device, ErrorKind::Validation, || {
-        let mut encoder = device.create_command_encoder(&Default::default());
-        contain(|| (work(&mut encoder), encoder.finish()))
-    })?;
+    let encoded = || contain(|| encode(device, work));
+    let (result, commands) = checks.catch(device, ErrorKind::Validation, encoded)?;
     checks.catch(device, ErrorKind::Validation, || profiler.queue().submit([commands]));
     Ok(result)
 }

@@ -11,8 +11,8 @@ use super::submit::{MAX_PASSES, Method, encode_piece, pieces, submit};
 use crate::kernel::Error;
 use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
+use crate::measure::{Meter, Reading};
 use crate::platform::wait::Wait;
-use crate::profiler::isolation::Isolation;
 use crate::{Profiler, Reason, Span, Timeline, wgpu};
 
 /// Timestamps are read after about this many passes, so that the profiler never runs out of queries.
@@ -41,8 +41,7 @@ pub(super) struct Timer<'r, 'c> {
     profiler: &'r Profiler,
     shared: &'r Slots,
     entrants: Vec<Entrant<'c>>,
-    isolation: Isolation<'r>,
-    wait: Wait,
+    meter: Meter<'r>,
     /// The shared buffers that do not hold their first contents.
     changed: BTreeSet<String>,
     pub remarks: Vec<Remarks>,
@@ -60,8 +59,7 @@ impl<'r, 'c> Timer<'r, 'c> {
             shared,
             remarks: vec![Remarks::default(); entrants.len()],
             entrants,
-            isolation: profiler.isolate(),
-            wait,
+            meter: Meter::new(profiler, wait),
             changed: shared.keys().cloned().collect(),
         }
     }
@@ -124,7 +122,7 @@ impl<'r, 'c> Timer<'r, 'c> {
                     verdict => verdict?,
                 }
             }
-            let timeline = self.isolation.collect_by(self.wait).await?;
+            let timeline = self.meter.collect().await?;
             self.read(all, &timeline, &mut readings);
         }
         let failed = |&entrant: &usize| self.remarks[entrant].failure.is_some();
@@ -151,7 +149,7 @@ impl<'r, 'c> Timer<'r, 'c> {
             self.changed.clone_from(changes);
         }
         let dispatches = piece.dispatches.clone();
-        self.isolation.record(|| encode_piece(job, dispatches, piece.method, name, encoder));
+        self.meter.record(|| encode_piece(job, dispatches, piece.method, name, encoder));
     }
 
     fn read(&mut self, pieces: &[Piece], timeline: &Timeline, readings: &mut Readings) {
@@ -165,16 +163,14 @@ impl<'r, 'c> Timer<'r, 'c> {
             // No span at all means that recording is compiled out or switched off.
             let time = span.ok_or(Reason::TimestampsOff).and_then(|span| {
                 remarks.spans = remarks.spans.max(Some(count(span)));
-                match span.partial().or(span.not_measured()) {
+                let Reading { busy, partial } = match Reading::of(span) {
                     // Work that the clock did not see took zero steps of it, which is a reading.
-                    None | Some(Reason::BelowResolution) => {}
-                    Some(reason) if reason.is_fault() || span.busy().is_none() => {
-                        return Err(reason);
-                    }
-                    partial => remarks.partial = remarks.partial.or(partial),
-                }
-                let (Some(start), Some(end), Some(busy)) = (span.start(), span.end(), span.busy())
-                else {
+                    Err(Reason::BelowResolution) => return Ok(Duration::ZERO),
+                    reading => reading?,
+                };
+                let partial = partial.filter(|&reason| reason != Reason::BelowResolution);
+                remarks.partial = remarks.partial.or(partial);
+                let (Some(start), Some(end)) = (span.start(), span.end()) else {
                     return Ok(Duration::ZERO);
                 };
                 readings.stamps.extend([start, end]);

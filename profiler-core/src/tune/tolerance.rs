@@ -1,7 +1,7 @@
 //! How far a number may lie from the expected one.
 
-use crate::kernel::layout::Value;
-use crate::kernel::scalar::Scalar;
+use crate::shader::reflect::layout::Value;
+use crate::shader::reflect::scalar::Scalar;
 use crate::timeline::quantile::percentile;
 
 /// The smallest `f16` above zero. Rounding alone moves small values by this much.

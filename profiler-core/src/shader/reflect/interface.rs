@@ -2,33 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use super::data::ElementType;
 use super::layout::Layout;
-use crate::wgpu;
+use super::scalar::Scalar;
+use crate::naga::ImageDimension;
 
 /// A variable, or a member of one, that values can be given to.
 #[derive(Clone, Debug)]
-pub(super) struct Field {
+pub(crate) struct Field {
     pub name: String,
     pub offset: usize,
     /// With one element of a runtime-sized array.
     pub size: usize,
-    /// The type of all its scalars, where they have one that a buffer can hold.
-    pub element: Option<ElementType>,
+    /// The type of all its scalars, where they are of one type.
+    pub scalar: Option<Scalar>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
+pub(crate) enum Class {
     Uniform,
     Storage { writable: bool },
     Immediate,
-    Texture { view: wgpu::TextureViewDimension, writable: bool },
+    Texture { dimension: ImageDimension, arrayed: bool, writable: bool },
     Sampler,
 }
 
 /// A variable that the entry point uses.
 #[derive(Clone, Debug)]
-pub(super) struct Variable {
+pub(crate) struct Variable {
     pub whole: Field,
     pub members: Vec<Field>,
     /// Group and binding. Immediates have none.
@@ -59,7 +59,7 @@ impl Variable {
 
 /// A parameter of the entry point.
 #[derive(Clone, Debug)]
-pub(super) enum Input {
+pub(crate) enum Input {
     GlobalId,
     WorkgroupId,
     WorkgroupCount,
@@ -68,7 +68,7 @@ pub(super) enum Input {
 }
 
 #[derive(Debug)]
-pub(super) struct Reflection {
+pub(crate) struct Reflection {
     /// With the kernel's values for `const` declarations in place.
     pub source: String,
     pub entry: String,

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::error::PeaksError;
 use super::probe::{Probes, Rate};
-use crate::platform::errors::ErrorScopes;
+use crate::measure::meter::Meter;
+use crate::measure::reading::Reading;
+use crate::measure::refusal::catch;
 use crate::platform::wait::{Instant, Wait};
 use crate::platform::warm_up::{USUAL, WarmUp};
-use crate::profiler::isolation::Isolation;
 use crate::timeline::Peaks;
 use crate::{Profiler, Reason};
 
@@ -52,46 +53,29 @@ impl Gauge {
 }
 
 /// Runs `work` in the private stream, with wgpu's errors kept from the user's handler.
-async fn checked<R>(
-    profiler: &Profiler,
-    isolation: &Isolation<'_>,
-    work: impl FnOnce() -> R,
-) -> Result<R, PeaksError> {
-    let (result, error) = {
-        let scopes = ErrorScopes::open(profiler.device());
-        (isolation.record(work), scopes.close())
-    };
-    let words =
-        |error: crate::wgpu::Error| Vec::from_iter(error.to_string().split_whitespace()).join(" ");
-    error.await.map_or(Ok(result), |error| Err(PeaksError::Refused(words(error))))
+async fn checked<R>(meter: &Meter<'_>, work: impl FnOnce() -> R) -> Result<R, PeaksError> {
+    let (result, verdict) = catch(meter.profiler().device(), || meter.record(work));
+    verdict.await.map_or(Ok(result), |refusal| Err(PeaksError::Refused(refusal.to_string())))
 }
 
 pub(super) async fn measure(profiler: &Profiler, wait: Wait) -> Result<Peaks, PeaksError> {
     let (device, software) = (profiler.device(), profiler.device_info().software);
-    let isolation = profiler.isolate();
-    let probes = checked(profiler, &isolation, || Probes::new(device, software)).await?;
+    let meter = Meter::new(profiler, wait);
+    let probes = checked(&meter, || Probes::new(device, software)).await?;
     let mut gauges: Vec<_> = probes.timed.iter().map(|probe| Gauge::new(probe.unit_work)).collect();
 
     let (began, mut warm_up, mut warm_at) = (Instant::now(), WarmUp::new(USUAL, None), None);
     for round in 1.. {
         let fill = (round == 1).then_some((&probes.fill, 1));
-        let commands = checked(profiler, &isolation, || {
-            let mut encoder = device.create_command_encoder(&Default::default());
-            let timed = probes.timed.iter().zip(gauges.iter().map(|gauge| gauge.units));
-            for (probe, units) in fill.into_iter().chain(timed) {
-                probe.encode(&mut encoder, units);
-            }
-            encoder.finish()
-        });
-        let commands = commands.await?;
-        checked(profiler, &isolation, || profiler.queue().submit([commands])).await?;
-        let timeline = isolation.collect_by(wait).await?;
+        let timed = probes.timed.iter().zip(gauges.iter().map(|gauge| gauge.units));
+        let passes = Vec::from_iter(fill.into_iter().chain(timed));
+        let encode = |encoder: &mut _| passes.iter().for_each(|(p, units)| p.encode(encoder, *units));
+        checked(&meter, || meter.submit(encode)).await?;
+        let timeline = meter.collect().await?;
 
         // No span at all means that recording is switched off.
-        let mut times = timeline
-            .roots()
-            .skip(fill.iter().len())
-            .map(|span| span.busy().ok_or(span.not_measured().unwrap_or(Reason::NeverWritten)));
+        let spans = timeline.roots().skip(fill.iter().len());
+        let mut times = spans.map(|span| Reading::of(span).map(|reading| reading.busy));
         let rates =
             gauges.iter_mut().map(|g| g.read(times.next().unwrap_or(Err(Reason::TimestampsOff))));
         // The last is arithmetic, whose time follows the clock and nothing else.

@@ -3,15 +3,14 @@
 
 use std::ops::Range;
 
-use super::error::{Error, fail};
-use super::grid::Grid;
-use super::shader::{Input, Reflection};
+use super::error::{ShaderError, refuse};
+use super::interface::{Input, Reflection};
 use crate::shader::tokens::{closing, declaration, tokens};
 
 /// Replaces a range of the source. The ranges of one set of edits do not overlap.
-pub(super) type Edit = (Range<usize>, String);
+pub(crate) type Edit = (Range<usize>, String);
 
-pub(super) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
+pub(crate) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut result = String::with_capacity(source.len());
     let mut done = 0;
@@ -24,7 +23,7 @@ pub(super) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
 }
 
 /// Gives a module-scope `const` a new value of the same type. `None` where there is no such `const`.
-pub(super) fn set_const(source: &str, name: &str, value: f64) -> Result<Option<String>, Error> {
+pub(crate) fn set_const(source: &str, name: &str, value: f64) -> Result<Option<String>, ShaderError> {
     let tokens = tokens(source);
     let Some(at) = declaration(&tokens, "const", name) else { return Ok(None) };
     let find = |text| (at..tokens.len()).find(|&index| tokens[index].text == text);
@@ -47,13 +46,13 @@ pub(super) fn set_const(source: &str, name: &str, value: f64) -> Result<Option<S
         value.to_string()
     } else if whole && !matches!(suffix, "f" | "h") {
         if value.fract() != 0.0 {
-            fail!(Compile, "constant `{name}` is an integer and cannot be {value}");
+            refuse!(Compile, "constant `{name}` is an integer and cannot be {value}");
         }
         format!("{value}{suffix}")
     } else if body.parse::<f64>().is_ok() {
         format!("{value:?}{suffix}")
     } else {
-        fail!(
+        refuse!(
             Compile,
             "the type of `const {name}` is not plain; write it, as in `const {name}: u32`"
         );
@@ -64,16 +63,28 @@ pub(super) fn set_const(source: &str, name: &str, value: f64) -> Result<Option<S
 }
 
 /// Takes `hidden` elements off the result of the `arrayLength` call that starts at byte `start`.
-pub(super) fn shorten_length(source: &str, start: usize, hidden: u64) -> Vec<Edit> {
+pub(crate) fn shorten_length(source: &str, start: usize, hidden: u64) -> Vec<Edit> {
     let tokens = tokens(&source[start..]);
     let Some(close) = closing(&tokens, 0) else { return Vec::new() };
     let end = start + tokens[close].range().end;
     vec![(start..start, "(".to_owned()), (end..end, format!(" - {hidden}u)"))]
 }
 
+/// The part of a kernel's work that one dispatch covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Extent {
+    /// The workgroups of the whole kernel, on all devices.
+    pub all_groups: [u32; 3],
+    pub first_group: [u32; 3],
+    pub groups: [u32; 3],
+    /// In invocations, with the kernel's offset.
+    pub start: [u32; 3],
+    pub end: [u32; 3],
+}
+
 /// Makes the entry point see the ids of `grid`'s part of the work, since wgpu has no base for a
 /// dispatch. With `clip`, invocations past the end of that part return at once.
-pub(super) fn place(shader: &Reflection, grid: &Grid, clip: bool) -> Result<Vec<Edit>, Error> {
+pub(crate) fn place(shader: &Reflection, grid: &Extent, clip: bool) -> Result<Vec<Edit>, ShaderError> {
     if !clip && grid.start == [0; 3] && grid.groups == grid.all_groups {
         return Ok(Vec::new());
     }
@@ -83,7 +94,7 @@ pub(super) fn place(shader: &Reflection, grid: &Grid, clip: bool) -> Result<Vec<
         Some((name + 1, close, tokens[close..].iter().find(|token| token.text == "{")?))
     });
     let Some((open, close, body)) = header else {
-        fail!(Compile, "`fn {}` was not found in the source; use `Arg::work_range`", shader.entry);
+        refuse!(Compile, "`fn {}` was not found in the source; use `Arg::work_range`", shader.entry);
     };
     let vector = |[x, y, z]: [u32; 3]| format!("vec3({x}u, {y}u, {z}u)");
     let after = |range: Range<usize>| range.end..range.end;

@@ -8,31 +8,31 @@ use crate::naga::valid::{
 };
 use crate::naga::{self, AddressSpace, Expression, Handle, Module, Statement, TypeInner};
 
-use super::data::ElementType;
-use super::description::{Kernel, Shader};
-use super::error::{Error, ErrorKind, fail};
+use super::error::{ShaderError, list, refuse};
 use super::layout::Layout;
 use super::rewrite::set_const;
-use super::shader::{Class, Field, Input, Reflection, Variable};
-use super::text::list;
+use super::interface::{Class, Field, Input, Reflection, Variable};
+use super::scalar::Scalar;
 use super::types::{has_atomics, layout_of, type_of};
-use crate::wgpu;
 
-fn compile_error(message: String) -> Error {
-    Error::new(ErrorKind::Compile, message.trim_start_matches("error: ").trim_end())
+fn compile_error(message: String) -> ShaderError {
+    ShaderError::Compile(message.trim_start_matches("error: ").trim_end().to_owned())
 }
 
-fn invalid(error: &naga::WithSpan<ValidationError>, source: &str) -> Error {
+fn invalid(error: &naga::WithSpan<ValidationError>, source: &str) -> ShaderError {
     match error.as_inner() {
         ValidationError::EntryPoint {
             source: EntryPointError::OutOfRangeWorkgroupSize, ..
         } => {
             let message = "a side of the workgroup is 0, or far over what any device allows";
-            Error::new(ErrorKind::Limit, message)
+            ShaderError::Limit(message.to_owned())
         }
         _ => compile_error(error.emit_to_string(source)),
     }
 }
+
+/// Values for a shader's `const` and `override` declarations, by name.
+pub(crate) type Constants = BTreeMap<String, f64>;
 
 struct Parsed {
     source: String,
@@ -41,12 +41,12 @@ struct Parsed {
     overrides: Vec<(String, f64)>,
 }
 
-fn parse(source: &str, kernel: &Kernel) -> Result<Parsed, Error> {
+fn parse(source: &str, constants: &Constants) -> Result<Parsed, ShaderError> {
     let mut source = source.to_owned();
     let mut overrides = Vec::new();
-    for (name, &value) in &kernel.constants {
+    for (name, &value) in constants {
         if !value.is_finite() {
-            fail!(Compile, "constant `{name}` is {value}, but WGSL takes finite values only");
+            refuse!(Compile, "constant `{name}` is {value}, but WGSL takes finite values only");
         }
         match set_const(&source, name, value)? {
             Some(changed) => source = changed,
@@ -58,37 +58,38 @@ fn parse(source: &str, kernel: &Kernel) -> Result<Parsed, Error> {
     Ok(Parsed { source, module, overrides })
 }
 
-impl Kernel {
-    /// The type of one of the shader's buffers, by the name of its variable.
-    ///
-    /// # Errors
-    /// When the shader does not parse or has no such buffer, and for a ready-made pipeline.
-    pub fn layout(&self, variable: &str) -> Result<Layout, Error> {
-        let Shader::Wgsl(source) = &self.shader else {
-            fail!(Binding, "a ready-made pipeline has no layouts; use `Kernel::wgsl`");
-        };
-        let Parsed { module, .. } = parse(source, self)?;
-        let bound = module.global_variables.iter().filter(|(_, global)| global.binding.is_some());
-        let mut buffers: BTreeMap<_, _> = bound
-            .filter_map(|(_, global)| Some((global.name.clone()?, layout_of(&module, global.ty)?)))
-            .collect();
-        match buffers.remove(variable) {
-            Some(layout) => Ok(layout),
-            None => {
-                let known = list(buffers.keys());
-                fail!(Binding, "the shader has no buffer `{variable}`; it has {known}")
-            }
+/// The type of the buffer that the shader calls `variable`.
+pub(crate) fn buffer_layout(
+    source: &str,
+    constants: &Constants,
+    variable: &str,
+) -> Result<Layout, ShaderError> {
+    let Parsed { module, .. } = parse(source, constants)?;
+    let bound = module.global_variables.iter().filter(|(_, global)| global.binding.is_some());
+    let mut buffers: BTreeMap<_, _> = bound
+        .filter_map(|(_, global)| Some((global.name.clone()?, layout_of(&module, global.ty)?)))
+        .collect();
+    match buffers.remove(variable) {
+        Some(layout) => Ok(layout),
+        None => {
+            let known = list(buffers.keys());
+            refuse!(Binding, "the shader has no buffer `{variable}`; it has {known}")
         }
     }
 }
 
-pub(super) fn reflect(source: &str, kernel: &Kernel) -> Result<Reflection, Error> {
-    let Parsed { source, module, mut overrides } = parse(source, kernel)?;
+/// Describes the compute entry point of this name, or the only one.
+pub(crate) fn reflect(
+    source: &str,
+    entry: Option<&str>,
+    constants: &Constants,
+) -> Result<Reflection, ShaderError> {
+    let Parsed { source, module, mut overrides } = parse(source, constants)?;
     // What the device supports is for wgpu to say, when it compiles the shader.
     let info = Validator::new(ValidationFlags::all(), Capabilities::all())
         .validate(&module)
         .map_err(|error| invalid(&error, &source))?;
-    let index = find_entry(&module, kernel.entry.as_deref())?;
+    let index = find_entry(&module, entry)?;
     let entry = &module.entry_points[index];
     for (key, value) in &mut overrides {
         *key = override_key(&module, key, *value)?;
@@ -148,7 +149,7 @@ pub(super) fn reflect(source: &str, kernel: &Kernel) -> Result<Reflection, Error
     })
 }
 
-fn find_entry(module: &Module, wanted: Option<&str>) -> Result<usize, Error> {
+fn find_entry(module: &Module, wanted: Option<&str>) -> Result<usize, ShaderError> {
     let entries = module.entry_points.iter().enumerate();
     let compute = entries.filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute);
     let mut found = compute.clone().filter(|(_, entry)| wanted.is_none_or(|w| w == entry.name));
@@ -156,30 +157,30 @@ fn find_entry(module: &Module, wanted: Option<&str>) -> Result<usize, Error> {
     match (found.next(), found.next(), wanted) {
         (Some((index, _)), None, _) => Ok(index),
         (Some(_), ..) => {
-            fail!(Compile, "the shader has the entry points {names}; name one with `entry`")
+            refuse!(Compile, "the shader has the entry points {names}; name one with `entry`")
         }
         (.., Some(name)) => {
-            fail!(Compile, "`{name}` is no compute entry point; the shader has {names}")
+            refuse!(Compile, "`{name}` is no compute entry point; the shader has {names}")
         }
-        _ => fail!(Compile, "the shader has no `@compute` entry point"),
+        _ => refuse!(Compile, "the shader has no `@compute` entry point"),
     }
 }
 
-fn override_key(module: &Module, name: &str, value: f64) -> Result<String, Error> {
+fn override_key(module: &Module, name: &str, value: f64) -> Result<String, ShaderError> {
     let all = || module.overrides.iter().map(|(_, constant)| constant);
     let id = name.parse().ok();
     let named = |o: &&naga::Override| o.name.as_deref() == Some(name) || id.is_some() && o.id == id;
     let Some(found) = all().find(named) else {
         let names = list(all().filter_map(|constant| constant.name.as_ref()));
-        fail!(
+        refuse!(
             Compile,
             "the shader has no `override` or `const` named `{name}`; it overrides {names}"
         );
     };
     // wgpu would cut the fraction off without a word.
-    if value.fract() != 0.0 && element(module, found.ty).is_some_and(|ty| ty.scalar().is_integer())
+    if value.fract() != 0.0 && scalar(module, found.ty).is_some_and(Scalar::is_integer)
     {
-        fail!(Compile, "constant `{name}` is an integer and cannot be {value}");
+        refuse!(Compile, "constant `{name}` is an integer and cannot be {value}");
     }
     Ok(found.id.map_or_else(|| name.to_owned(), |id| id.to_string()))
 }
@@ -189,12 +190,12 @@ fn variable(
     global: &naga::GlobalVariable,
     usage: GlobalUse,
     length_calls: Option<Vec<usize>>,
-) -> Result<Variable, Error> {
+) -> Result<Variable, ShaderError> {
     let field = |name: &Option<String>, offset: u32, ty: Handle<naga::Type>| Field {
         name: name.clone().unwrap_or_default(),
         offset: offset as usize,
         size: module.types[ty].inner.try_size(module.to_ctx()).unwrap_or(u32::MAX) as usize,
-        element: element(module, ty),
+        scalar: scalar(module, ty),
     };
     let whole = field(&global.name, 0, global.ty);
     let inner = &module.types[global.ty].inner;
@@ -202,7 +203,7 @@ fn variable(
         (_, TypeInner::BindingArray { .. } | TypeInner::AccelerationStructure { .. })
             if !usage.is_empty() =>
         {
-            fail!(
+            refuse!(
                 Binding,
                 "`{}` is of a kind that a `Kernel` cannot bind; use a closure",
                 whole.name
@@ -213,11 +214,12 @@ fn variable(
         (AddressSpace::Storage { access }, _) => {
             Class::Storage { writable: access.contains(naga::StorageAccess::STORE) }
         }
-        (_, TypeInner::Sampler { .. }) => Class::Sampler,
-        _ => Class::Texture {
-            view: view_dimension(inner),
-            writable: matches!(inner, TypeInner::Image { class: naga::ImageClass::Storage { access, .. }, .. } if access.contains(naga::StorageAccess::STORE)),
-        },
+        (_, &TypeInner::Image { dim: dimension, arrayed, class }) => {
+            let writable = matches!(class, naga::ImageClass::Storage { access, .. }
+                if access.contains(naga::StorageAccess::STORE));
+            Class::Texture { dimension, arrayed, writable }
+        }
+        _ => Class::Sampler,
     };
     let members = match inner {
         TypeInner::Struct { members, .. } => &members[..],
@@ -239,20 +241,8 @@ fn variable(
     })
 }
 
-fn view_dimension(image: &TypeInner) -> wgpu::TextureViewDimension {
-    use {crate::naga::ImageDimension as Image, wgpu::TextureViewDimension as View};
-    match image {
-        TypeInner::Image { dim: Image::D1, .. } => View::D1,
-        TypeInner::Image { dim: Image::D2, arrayed: true, .. } => View::D2Array,
-        TypeInner::Image { dim: Image::D3, .. } => View::D3,
-        TypeInner::Image { dim: Image::Cube, arrayed: false, .. } => View::Cube,
-        TypeInner::Image { dim: Image::Cube, arrayed: true, .. } => View::CubeArray,
-        _ => View::D2,
-    }
-}
-
-fn element(module: &Module, ty: Handle<naga::Type>) -> Option<ElementType> {
-    ElementType::of(type_of(module, ty)?.scalar()?)
+fn scalar(module: &Module, ty: Handle<naga::Type>) -> Option<Scalar> {
+    type_of(module, ty)?.scalar()
 }
 
 /// The variable of each `arrayLength` call, by where the call starts. `None` where a call takes a

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::cache;
 use super::error::PeaksError;
-use super::measure::measure;
+use super::rounds::measure;
 use crate::platform::wait::Wait;
 use crate::timeline::Peaks;
 use crate::{Profiler, wgpu};

@@ -3,8 +3,8 @@
 mod api;
 mod cache;
 mod error;
-mod measure;
 mod probe;
+mod rounds;
 
 #[cfg(not(target_family = "wasm"))]
 pub use api::peaks;
