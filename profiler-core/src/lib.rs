@@ -121,9 +121,9 @@ pub use gpu_profile_macros::gpu_profile;
 #[cfg(any(not(gpu), feature = "off"))]
 pub use gpu_profile_macros::gpu_profile_off as gpu_profile;
 #[cfg(all(gpu, not(target_family = "wasm")))]
-pub use profiler::peaks::peaks;
+pub use measure::peaks::peaks;
 #[cfg(gpu)]
-pub use profiler::peaks::{PeaksError, peaks_async};
+pub use measure::peaks::{PeaksError, peaks_async};
 pub use sites::sites;
 #[cfg(not(gpu))]
 pub use source::inert::{Scope, add_to_counter, event, set_counter};

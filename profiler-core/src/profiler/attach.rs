@@ -110,7 +110,7 @@ impl Profiler {
         }
         #[cfg(not(target_family = "wasm"))]
         if settings.peaks
-            && let Err(error) = super::peaks::peaks(self)
+            && let Err(error) = crate::peaks(self)
         {
             crate::live::complain(&format!("the device's peaks were not measured: {error}"));
         }

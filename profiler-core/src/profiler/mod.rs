@@ -8,7 +8,6 @@ pub(crate) mod handle;
 pub(crate) mod instance;
 pub(crate) mod isolation;
 pub(crate) mod marks;
-pub(crate) mod peaks;
 mod resources;
 pub(crate) mod settings;
 pub(crate) mod shared;

@@ -12,3 +12,5 @@ pub(crate) mod count;
 pub(crate) mod source;
 #[allow(dead_code)]
 pub(crate) mod work;
+#[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
+pub(crate) mod reflect;
