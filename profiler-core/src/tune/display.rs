@@ -142,7 +142,7 @@ impl Report {
         if !self.uncompared.is_empty() {
             Some(format!("the values of {} were compared with nothing", list(&self.uncompared)))
         } else {
-            let gap = "a candidate that does nothing would pass, since no output has to change";
+            let gap = "no output holds a result that could be compared, so doing nothing would pass";
             (!self.compared_any).then(|| gap.into())
         }
     }

@@ -272,7 +272,7 @@ fn a_reference_that_leaves_its_output_as_it_was_gives_no_winner() {
     ] {
         let report = tuner.run(&idle).unwrap();
         assert!(report.winner().is_none(), "{report}");
-        assert!(report.to_string().contains("does nothing would pass"), "{report}");
+        assert!(report.to_string().contains("No winner: no output holds a result"), "{report}");
     }
     let changing = problem(DOUBLE).run(&[candidate("double", DOUBLE)]).unwrap();
     assert_eq!(changing.winner().unwrap().name(), "double");
