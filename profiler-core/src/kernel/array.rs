@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::data::{Data, Element, ElementType};
 use super::error::{Error, ErrorKind, fail, within};
 use super::image::{Image, channels};
-use crate::shader::reflect::layout::Layout;
 use super::random::{default_range, draw};
-use crate::shader::reflect::scalar::Scalar;
 use super::schema::Schema;
 use super::text::list;
+use crate::shader::reflect::layout::Layout;
+use crate::shader::reflect::scalar::Scalar;
 use crate::wgpu;
 
 #[derive(Clone, Debug)]

@@ -7,10 +7,10 @@ use super::data::ElementType;
 use super::description::Kernel;
 use super::error::{Error, fail, within};
 use super::grid::Grid;
-use crate::shader::reflect::layout::Layout;
 use super::named::{Named, Resources, lookup};
-use crate::shader::reflect::interface::{Class, Field, Reflection, Variable};
 use super::text::list;
+use crate::shader::reflect::interface::{Class, Field, Reflection, Variable};
+use crate::shader::reflect::layout::Layout;
 use crate::wgpu;
 
 /// What one variable is given.

@@ -7,8 +7,8 @@ use super::description::Kernel;
 use super::device::Checks;
 use super::dispatch::{Dispatch, bracketed, passes};
 use super::error::{Error, ErrorKind};
-use crate::shader::reflect::layout::Layout;
 use super::setup::Setup;
+use crate::shader::reflect::layout::Layout;
 use crate::wgpu::{self, WasmNotSend, WasmNotSendSync};
 
 pub(crate) trait Encode: FnMut(&mut wgpu::CommandEncoder) + WasmNotSend {}

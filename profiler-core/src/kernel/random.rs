@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::shader::reflect::scalar::Scalar;
 use super::schema::Schema;
+use crate::shader::reflect::scalar::Scalar;
 
 /// The SplitMix64 step.
 pub(crate) fn mix(state: u64) -> u64 {

@@ -11,10 +11,10 @@ use super::dispatch::Dispatch;
 use super::error::{Error, ErrorKind, fail, within};
 use super::grid::{Grid, Share};
 use super::groups::{Entry, bind_groups, view_of};
-use crate::shader::reflect::layout::Layout;
 use super::named::{Named, Resources, lookup};
-use crate::shader::reflect::rewrite::{Edit, apply, place, shorten_length};
 use crate::shader::reflect::interface::{Class, Reflection, Variable};
+use crate::shader::reflect::layout::Layout;
+use crate::shader::reflect::rewrite::{Edit, apply, place, shorten_length};
 use crate::wgpu;
 
 /// Pipelines by their source, entry point and overrides.

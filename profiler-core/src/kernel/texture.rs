@@ -4,8 +4,8 @@ use super::array::{Array, Fill};
 use super::data::{Data, ElementType};
 use super::error::{Error, ErrorKind};
 use super::image::{Image, channels};
-use crate::shader::reflect::layout::Layout;
 use super::random::default_range;
+use crate::shader::reflect::layout::Layout;
 use crate::shader::reflect::scalar::Scalar;
 use crate::wgpu::{TextureFormat, TextureUsages};
 

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::rejection::Overrun;
 use crate::kernel::device::checked;
 use crate::kernel::named::{Named, Resources};
-use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::Schema;
 use crate::kernel::{Array, Data, Error};
+use crate::shader::reflect::scalar::Scalar;
 use crate::{Profiler, wgpu};
 
 /// What red zones and unfilled buffers hold in one run. It takes two runs to see every write, since

@@ -195,8 +195,7 @@ impl Checker<'_> {
         })?;
         for piece in pieces(job) {
             submit(profiler, &mut checks, |encoder| {
-                self.meter
-                    .record(|| encode_piece(job, piece, Method::Passes, "check", encoder));
+                self.meter.record(|| encode_piece(job, piece, Method::Passes, "check", encoder));
             })?;
         }
         let reads = submit(profiler, &mut checks, |encoder| {

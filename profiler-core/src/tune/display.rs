@@ -142,7 +142,8 @@ impl Report {
         if !self.uncompared.is_empty() {
             Some(format!("the values of {} were compared with nothing", list(&self.uncompared)))
         } else {
-            let gap = "no output holds a result that could be compared, so doing nothing would pass";
+            let gap =
+                "no output holds a result that could be compared, so doing nothing would pass";
             (!self.compared_any).then(|| gap.into())
         }
     }

@@ -10,10 +10,10 @@ use super::problem::{Problem, Rule};
 use super::rejection::Rejection;
 use super::rule::Compare;
 use super::standard::Standard;
-use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::Schema;
 use crate::kernel::text::list;
 use crate::kernel::{Error, fail};
+use crate::shader::reflect::scalar::Scalar;
 
 /// Where the length of a list is kept.
 struct Counter<'r> {

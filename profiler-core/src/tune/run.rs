@@ -109,8 +109,7 @@ impl Run<'_> {
         let mut slots = fill(profiler, shared, 0, problem.red_zone, describe).await?;
 
         let (meter, judge) = (Meter::new(profiler, *wait), Judge::new(problem, &slots)?);
-        let mut checker =
-            Checker { problem, shared: &slots, judge, meter: &meter };
+        let mut checker = Checker { problem, shared: &slots, judge, meter: &meter };
         if let Some((candidate, prepared)) = reference {
             progress.show("checking", 0.0, &candidate.name);
             let (outcome, _) = checker.check(candidate, prepared, true).await;

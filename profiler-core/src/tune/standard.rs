@@ -7,10 +7,10 @@ use super::pairing::{Key, pair};
 use super::rule::Compare;
 use super::tolerance::{Magnitudes, Tolerance};
 use crate::kernel::Data;
-use crate::shader::reflect::layout::Value;
 use crate::kernel::random::mix;
-use crate::shader::reflect::scalar::Scalar;
 use crate::kernel::schema::{List, Schema};
+use crate::shader::reflect::layout::Value;
+use crate::shader::reflect::scalar::Scalar;
 
 /// How many wrong values a [`Mismatch`] lists.
 const LISTED: usize = 8;

@@ -69,7 +69,8 @@ pub(super) async fn measure(profiler: &Profiler, wait: Wait) -> Result<Peaks, Pe
         let fill = (round == 1).then_some((&probes.fill, 1));
         let timed = probes.timed.iter().zip(gauges.iter().map(|gauge| gauge.units));
         let passes = Vec::from_iter(fill.into_iter().chain(timed));
-        let encode = |encoder: &mut _| passes.iter().for_each(|(p, units)| p.encode(encoder, *units));
+        let encode =
+            |encoder: &mut _| passes.iter().for_each(|(p, units)| p.encode(encoder, *units));
         checked(&meter, || meter.submit(encode)).await?;
         let timeline = meter.collect().await?;
 

@@ -9,9 +9,9 @@ use crate::naga::valid::{
 use crate::naga::{self, AddressSpace, Expression, Handle, Module, Statement, TypeInner};
 
 use super::error::{ShaderError, list, refuse};
+use super::interface::{Class, Field, Input, Reflection, Variable};
 use super::layout::Layout;
 use super::rewrite::set_const;
-use super::interface::{Class, Field, Input, Reflection, Variable};
 use super::scalar::Scalar;
 use super::types::{has_atomics, layout_of, type_of};
 
@@ -178,8 +178,7 @@ fn override_key(module: &Module, name: &str, value: f64) -> Result<String, Shade
         );
     };
     // wgpu would cut the fraction off without a word.
-    if value.fract() != 0.0 && scalar(module, found.ty).is_some_and(Scalar::is_integer)
-    {
+    if value.fract() != 0.0 && scalar(module, found.ty).is_some_and(Scalar::is_integer) {
         refuse!(Compile, "constant `{name}` is an integer and cannot be {value}");
     }
     Ok(found.id.map_or_else(|| name.to_owned(), |id| id.to_string()))

@@ -23,7 +23,11 @@ pub(crate) fn apply(source: &str, mut edits: Vec<Edit>) -> String {
 }
 
 /// Gives a module-scope `const` a new value of the same type. `None` where there is no such `const`.
-pub(crate) fn set_const(source: &str, name: &str, value: f64) -> Result<Option<String>, ShaderError> {
+pub(crate) fn set_const(
+    source: &str,
+    name: &str,
+    value: f64,
+) -> Result<Option<String>, ShaderError> {
     let tokens = tokens(source);
     let Some(at) = declaration(&tokens, "const", name) else { return Ok(None) };
     let find = |text| (at..tokens.len()).find(|&index| tokens[index].text == text);
@@ -84,7 +88,11 @@ pub(crate) struct Extent {
 
 /// Makes the entry point see the ids of `grid`'s part of the work, since wgpu has no base for a
 /// dispatch. With `clip`, invocations past the end of that part return at once.
-pub(crate) fn place(shader: &Reflection, grid: &Extent, clip: bool) -> Result<Vec<Edit>, ShaderError> {
+pub(crate) fn place(
+    shader: &Reflection,
+    grid: &Extent,
+    clip: bool,
+) -> Result<Vec<Edit>, ShaderError> {
     if !clip && grid.start == [0; 3] && grid.groups == grid.all_groups {
         return Ok(Vec::new());
     }
@@ -94,7 +102,11 @@ pub(crate) fn place(shader: &Reflection, grid: &Extent, clip: bool) -> Result<Ve
         Some((name + 1, close, tokens[close..].iter().find(|token| token.text == "{")?))
     });
     let Some((open, close, body)) = header else {
-        refuse!(Compile, "`fn {}` was not found in the source; use `Arg::work_range`", shader.entry);
+        refuse!(
+            Compile,
+            "`fn {}` was not found in the source; use `Arg::work_range`",
+            shader.entry
+        );
     };
     let vector = |[x, y, z]: [u32; 3]| format!("vec3({x}u, {y}u, {z}u)");
     let after = |range: Range<usize>| range.end..range.end;
