@@ -1,7 +1,35 @@
 //! Rewrites an entry point so that it counts what it does, and reads those counts.
+//!
+//! Each invocation counts in private variables which branches it took and how many rounds its loops
+//! ran. When it ends, it adds them to a buffer. The host knows what each line costs, and multiplies.
+//!
+//! A few groups of 32 lanes of a compute shader also record their branches and addresses. The host
+//! replays that sample in lockstep to find idle lanes, sectors and bank passes.
 
-use super::source::Shader;
-use crate::timeline::counts::{ShaderCounts, Stage};
+mod code;
+mod cost;
+mod decoder;
+mod entry;
+mod flow;
+mod footprint;
+mod layout;
+mod lockstep;
+mod plan;
+mod pointers;
+mod probes;
+mod state;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use naga::valid::GlobalUse;
+use naga::{AddressSpace, Binding, BuiltIn, ShaderStage, TypeInner};
+
+pub(crate) use self::decoder::Decoder;
+use self::layout::Layout;
+use self::state::State;
+use super::source::{Shader, validate};
+use crate::timeline::counts::Stage;
 
 /// Which entry point is to count, and where its counts go.
 #[derive(Clone, Copy, Debug)]
@@ -33,26 +61,89 @@ pub(crate) struct Rewritten {
     pub decoder: Decoder,
 }
 
-/// Knows the layout of the buffer that one rewritten shader counts into.
-#[derive(Debug)]
-pub(crate) struct Decoder {}
+/// Rewrites one entry point of `shader`. The error is a reason for `Doubt::NotCounted`.
+pub(crate) fn rewrite(shader: &Shader, request: &Request<'_>) -> Result<Rewritten, String> {
+    let index = find_entry_point(&shader.module, request)?;
+    let is_compute = request.stage == Stage::Compute;
+    let size = is_compute.then(|| workgroup_size(shader, index, request.constants)).transpose()?;
+    let mut plan = survey::survey(shader, index)?;
+    let layout = Layout::new(&mut plan, request.shards, size);
 
-impl Decoder {
-    /// The bytes to bind, a multiple of 4. They must be zeros at first.
-    pub fn size(&self) -> u64 {
-        4
+    let mut module = shader.module.clone();
+    let mut entry = std::mem::take(&mut module.entry_points).swap_remove(index);
+    let binding = naga::ResourceBinding { group: request.group, binding: request.binding };
+    let state = State::declare(&mut module, layout, binding);
+    let functions = module.functions.iter_mut().map(|(_, function)| function);
+    for (function, steps) in functions.chain([&mut entry.function]).zip(&plan.functions) {
+        if !steps.is_empty() {
+            probes::insert(function, steps, &plan.sites, &state);
+        }
     }
+    entry::wrap(&mut module, &mut entry, &state, size, plan.has_loops);
+    // A fragment shader that writes to a buffer runs for hidden fragments too, unless it opts out.
+    if request.stage == Stage::Fragment
+        && request.may_test_depth_early
+        && !needs_late_depth_test(shader, index)
+    {
+        entry.early_depth_test = Some(naga::EarlyDepthTest::Force);
+    }
+    let entry_point = entry.name.clone();
+    module.entry_points.push(entry);
+    validate(&module).map_err(|why| format!("naga rejects it with counters in it: {why}"))?;
 
-    /// The counts in `bytes`, which are the first [`size`](Self::size) bytes of the binding.
-    ///
-    /// Any number of dispatches or draws may have counted into them. The exact counts are their
-    /// sum. The sample is of the first dispatch, and is scaled to that sum.
-    pub fn decode(&self, _bytes: &[u8]) -> ShaderCounts {
-        ShaderCounts::default()
+    let decoder = Decoder { plan, layout, entry_line: shader.entry_line(index), is_compute };
+    Ok(Rewritten { module, entry_point, decoder })
+}
+
+fn find_entry_point(module: &naga::Module, request: &Request<'_>) -> Result<usize, String> {
+    let (stage, stage_name) = match request.stage {
+        Stage::Compute => (ShaderStage::Compute, "compute"),
+        Stage::Vertex => (ShaderStage::Vertex, "vertex"),
+        Stage::Fragment => (ShaderStage::Fragment, "fragment"),
+    };
+    let mut found = module.entry_points.iter().enumerate().filter(|(_, entry)| {
+        entry.stage == stage && request.entry_point.is_none_or(|name| name == entry.name)
+    });
+    match (found.next(), found.next(), request.entry_point) {
+        (Some((index, _)), None, _) => Ok(index),
+        (None, _, Some(name)) => Err(format!("it has no {stage_name} entry point named `{name}`")),
+        (None, _, None) => Err(format!("it has no {stage_name} entry point")),
+        _ => Err(format!("it has several {stage_name} entry points, and the pipeline names none")),
     }
 }
 
-/// Rewrites one entry point of `shader`. The error is a reason for `Doubt::NotCounted`.
-pub(crate) fn rewrite(_shader: &Shader, _request: &Request<'_>) -> Result<Rewritten, String> {
-    Err("shaders cannot be rewritten yet".into())
+/// The invocations in a workgroup of the entry point at `index`.
+fn workgroup_size(shader: &Shader, index: usize, constants: &[(&str, f64)]) -> Result<u32, String> {
+    let entry = &shader.module.entry_points[index];
+    let mut size = entry.workgroup_size;
+    if entry.workgroup_size_overrides.is_some() {
+        let constants = constants.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
+        let (module, _) = naga::back::pipeline_constants::process_overrides(
+            &shader.module,
+            &shader.info,
+            Some((entry.stage, &entry.name)),
+            &constants,
+        )
+        .map_err(|error| format!("its overrides cannot be set: {error}"))?;
+        size = module.entry_points.first().map_or(size, |entry| entry.workgroup_size);
+    }
+    Ok(size.into_iter().fold(1, u32::saturating_mul))
+}
+
+/// Whether the image or the program's buffers could change if depth were tested before the shader.
+fn needs_late_depth_test(shader: &Shader, index: usize) -> bool {
+    let (module, info) = (&shader.module, shader.info.get_entry_point(index));
+    let has_effects = module.global_variables.iter().any(|(handle, variable)| {
+        variable.space != AddressSpace::Private
+            && info[handle].intersects(GlobalUse::WRITE | GlobalUse::ATOMIC)
+    });
+    let affects_test = |binding: &Option<Binding>| {
+        matches!(binding, Some(Binding::BuiltIn(BuiltIn::FragDepth | BuiltIn::SampleMask)))
+    };
+    let result = module.entry_points[index].function.result.as_ref();
+    let sets_depth = result.is_some_and(|result| match &module.types[result.ty].inner {
+        TypeInner::Struct { members, .. } => members.iter().any(|m| affects_test(&m.binding)),
+        _ => affects_test(&result.binding),
+    });
+    info.may_kill || has_effects || sets_depth
 }

@@ -1,5 +1,7 @@
 //! Turns a shader in any of wgpu's languages into naga's IR, with the text that its lines refer to.
 
+mod listing;
+
 use std::error::Error;
 use std::sync::Arc;
 
@@ -11,12 +13,14 @@ use crate::timeline::counts::SourceText;
 /// A valid shader module.
 #[derive(Debug)]
 pub(crate) struct Shader {
-    /// Its spans point into `text`, or are undefined.
+    /// The spans of its statements and expressions point into `text`, unless that is empty.
     pub module: naga::Module,
     pub info: ModuleInfo,
     pub text: Arc<SourceText>,
     /// The offset in `text` at which each line starts.
     line_starts: Vec<usize>,
+    /// In GLSL, a span that contains a macro starts at the macro's definition, so its end counts.
+    has_macros: bool,
 }
 
 impl Shader {
@@ -24,21 +28,40 @@ impl Shader {
     ///
     /// The error says in plain words why the shader cannot be read.
     pub fn read(source: &ShaderSource<'_>, name: &str) -> Result<Self, String> {
-        let (module, text) = parse(source)?;
+        let (mut module, text) = parse(source)?;
         let info = validate(&module).map_err(|why| format!("the shader is invalid: {why}"))?;
         let is_generated = text.is_none();
-        let text = text.map(str::to_owned).unwrap_or_default();
+        let text = text.map(str::to_owned).or_else(|| listing::write(&mut module));
+        let text = text.unwrap_or_default();
         let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         let text = Arc::new(SourceText { name: name.to_owned(), text, is_generated });
-        Ok(Self { module, info, text, line_starts })
+        let has_macros = matches!(source, ShaderSource::Glsl { .. });
+        Ok(Self { module, info, text, line_starts, has_macros })
     }
 
-    /// The line on which `span` starts, counted from 1.
+    /// The line of `span`, counted from 1.
     pub fn line(&self, span: naga::Span) -> Option<u32> {
-        let start = span.to_range()?.start;
-        let line = self.line_starts.partition_point(|&offset| offset <= start);
-        (start < self.text.text.len()).then_some(line as u32)
+        let range = span.to_range()?;
+        self.line_at(if self.has_macros { range.end.saturating_sub(1) } else { range.start })
+    }
+
+    /// The line that declares the entry point at `index`, or 0. naga keeps no span for it.
+    pub fn entry_line(&self, index: usize) -> u32 {
+        let (text, name) = (&self.text.text, &self.module.entry_points[index].name);
+        let declares = |&(start, _): &(usize, &str)| {
+            let (before, after) = (text[..start].trim_end(), &text[start + name.len()..]);
+            // In a listing, a name that ends in a digit gains an underscore.
+            let has_parameters = after.trim_start_matches('_').trim_start().starts_with('(');
+            has_parameters && (before.ends_with("fn") || before.ends_with("void"))
+        };
+        let found = text.rmatch_indices(name.as_str()).find(declares);
+        found.and_then(|(start, _)| self.line_at(start)).unwrap_or(0)
+    }
+
+    fn line_at(&self, offset: usize) -> Option<u32> {
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        (offset < self.text.text.len()).then_some(line as u32)
     }
 }
 
