@@ -64,7 +64,7 @@ impl Kernels {
         write!(out, "{KERNEL_HEADER}\r\n")?;
         for device in &summary.devices {
             for row in summary.kernels_of(device) {
-                let (name, device) = (Text(row.name()), Text(&device.name));
+                let (name, device) = (Text(row.display_name()), Text(&device.name));
                 write!(out, "kernel,{name},{device},{},{}", row.calls(), row.stats.timed)?;
                 for time in [row.total(), row.mean(), row.median(), row.p99()] {
                     write!(out, ",{}", Maybe(time.map(|time| time.as_nanos())))?;

@@ -9,11 +9,11 @@ use foldhash::fast::RandomState;
 
 use super::outline::mark_redundant;
 use super::row::Row;
-use crate::timeline::DeviceInfo;
 use crate::timeline::kernels::KernelSum;
 use crate::timeline::stats::{Stats, add};
-use crate::timeline::totals::{Node, Pool, Purpose};
-use crate::{Site, SpanKind, Timeline};
+use crate::timeline::totals::{Node, Pool, Purpose, Totals};
+use crate::timeline::{DeviceInfo, Metrics};
+use crate::{SpanKind, Timeline};
 
 /// The part of a [`Summary`](super::Summary) that is about one device.
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct DeviceSummary {
     pub(crate) flat: Vec<Row>,
     pub(crate) kernels: Vec<Row>,
     pub(crate) kernels_by_size: Vec<Row>,
+    pub(crate) pipelines: Vec<Row>,
+    pub(crate) commands: Metrics,
 }
 
 impl DeviceSummary {
@@ -61,20 +63,37 @@ impl DeviceSummary {
     pub fn kernels(&self) -> &[Row] {
         &self.kernels
     }
+
+    /// A row for each render pipeline, wherever it drew, the most time first. Only a watched device
+    /// has any.
+    #[must_use]
+    pub fn pipelines(&self) -> &[Row] {
+        &self.pipelines
+    }
+
+    /// All commands of the run on this device, inside annotated functions or not.
+    #[must_use]
+    pub fn commands(&self) -> &Metrics {
+        &self.commands
+    }
 }
 
 pub(crate) struct Grouped {
     pub devices: Vec<DeviceSummary>,
     /// For each span, the index of its row in its device's call tree.
     pub rows: Vec<u32>,
-    /// The sites that ran, but got no row.
-    pub pooled_sites: Vec<Site>,
+    /// For each host call, the index of its caller's row likewise.
+    pub host_rows: Vec<Option<u32>>,
+    /// The totals of the whole run. The rows have taken their statistics.
+    pub totals: Totals,
 }
 
 impl Timeline {
     pub(crate) fn group(&self) -> Grouped {
         let mut totals = (*self.totals).clone();
         let mut rows = totals.add(&self.spans, &self.brackets, Purpose::Summary);
+        let mut host_rows = totals.add_host(&self.host, &self.devices, Purpose::Summary);
+        totals.add_memory(&self.memory, &self.devices, Purpose::Summary);
         let devices = self.devices.iter().enumerate().map(|(index, device)| {
             let busy = totals.busy.get(&(index as u16));
             DeviceSummary {
@@ -86,6 +105,8 @@ impl Timeline {
                 flat: Vec::new(),
                 kernels: Vec::new(),
                 kernels_by_size: Vec::new(),
+                pipelines: Vec::new(),
+                commands: Metrics::default(),
             }
         });
         let mut devices: Vec<_> = devices.collect();
@@ -105,26 +126,53 @@ impl Timeline {
                 ..Row::new(place.path.clone(), take(stats), device.info.watched, device.busy)
             });
         }
-        rows.iter_mut().for_each(|row| *row = positions[*row as usize]);
-        for sum in totals.kernels.sums {
-            let device = &mut devices[usize::from(sum.device)];
-            let (path, KernelSum { stats, .. }) = (sum.path(), sum);
-            device.kernels_by_size.push(Row::new(path, stats, device.info.watched, device.busy));
+        for row in rows.iter_mut().chain(host_rows.iter_mut().flatten()) {
+            *row = positions[*row as usize];
+        }
+        for (key, sum) in &totals.host.sums {
+            let DeviceSummary { tree, commands, .. } = &mut devices[usize::from(key.device)];
+            let row = key.row.and_then(|row| tree.get_mut(positions[row as usize] as usize));
+            sum.count_into(key.kind, row.map_or(commands, |row| &mut row.commands));
+        }
+        for KernelSum { device, path, stats, .. } in take(&mut totals.kernels.sums) {
+            let device = &mut devices[usize::from(device)];
+            let name = self.names().of(&path);
+            let longer_name = (*name != *path.name).then(|| name.into());
+            let row =
+                Row { longer_name, ..Row::new(path, stats, device.info.watched, device.busy) };
+            device.kernels_by_size.push(row);
         }
         devices.iter_mut().for_each(DeviceSummary::finish);
-        Grouped { devices, rows, pooled_sites: totals.pooled_sites.into_iter().collect() }
+        Grouped { devices, rows, host_rows, totals }
     }
 }
 
 impl DeviceSummary {
-    /// Works out the other tables from `tree` and `kernels_by_size`.
+    /// Works out the other tables from `tree` and `kernels_by_size`, which also holds the draws.
     fn finish(&mut self) {
+        self.add_up_commands();
         mark_redundant(&mut self.tree);
         self.flat = flatten(&mut self.tree);
         self.kernels = join_sizes(&mut self.kernels_by_size, &self.flat);
+        self.kernels_by_size.retain(|row| row.kind() == SpanKind::Kernel);
+        self.pipelines = self.kernels.extract_if(.., |row| row.kind() == SpanKind::Draw).collect();
         let step = self.info.resolution.map_or(0, |step| step.as_nanos() as u64);
-        let tables = [&mut self.tree, &mut self.flat, &mut self.kernels, &mut self.kernels_by_size];
-        tables.into_iter().flatten().for_each(|row| row.stats.finish(step));
+        let Self { tree, flat, kernels, kernels_by_size, pipelines, .. } = self;
+        for row in [tree, flat, kernels, kernels_by_size, pipelines].into_iter().flatten() {
+            row.stats.finish(step);
+        }
+    }
+
+    /// Adds each row's commands to its callers', and to the device's.
+    fn add_up_commands(&mut self) {
+        // Going backwards, `below[d]` holds the rows of depth d that wait for their parent.
+        let mut below = vec![take(&mut self.commands)];
+        for row in self.tree.iter_mut().rev() {
+            below.resize(row.depth + 2, Metrics::default());
+            row.commands.merge(&below.pop().unwrap_or_default());
+            below[row.depth].merge(&row.commands);
+        }
+        self.commands = below.swap_remove(0);
     }
 }
 
@@ -149,31 +197,52 @@ fn depth_first(nodes: &mut [Node]) -> Vec<(usize, usize)> {
     push(&mut stack, &mut roots, 0);
     let mut order = Vec::with_capacity(nodes.len());
     while let Some((index, depth)) = stack.pop() {
+        // Only a free names this place: the call that made the resource lies before this timeline.
+        if nodes[index].first == u64::MAX {
+            continue;
+        }
         order.push((index, depth));
         push(&mut stack, &mut children[index], depth + 1);
     }
     order
 }
 
+/// A row of the call tree that lies above the current one.
+struct Caller<'a> {
+    row: &'a Row,
+    /// The index of its flat row.
+    flat: usize,
+    /// The nearest function at or above it.
+    function: Option<&'a Row>,
+}
+
+/// How often a flat row is among the current row's callers, with a completed call and with a time.
+/// A recursive call is already in such a caller's sums.
+#[derive(Clone, Copy, Default)]
+struct Active {
+    complete: usize,
+    timed: usize,
+}
+
 /// Adds up the rows of a call tree over their callers, and links each to its sum.
 fn flatten(tree: &mut [Row]) -> Vec<Row> {
     let mut flat: Vec<Row> = Vec::new();
     let mut index = HashMap::with_hasher(RandomState::default());
-    // For each row above the current one: its flat row if it has a time, and its nearest function.
-    let mut callers: Vec<(Option<usize>, Option<&Row>)> = Vec::new();
-    // How often each flat row is among them.
-    let mut active: Vec<usize> = Vec::new();
+    let mut callers: Vec<Caller<'_>> = Vec::new();
+    let mut active: Vec<Active> = Vec::new();
     let mut links = Vec::with_capacity(tree.len());
     for row in &*tree {
-        for caller in callers.drain(row.depth..).filter_map(|caller| caller.0) {
-            active[caller] -= 1;
+        for caller in callers.drain(row.depth..) {
+            active[caller.flat].complete -= usize::from(caller.row.calls() > 0);
+            active[caller.flat].timed -= usize::from(caller.row.stats.timed > 0);
         }
         let is_function = row.kind() == SpanKind::Function;
-        let function = if is_function { Some(row) } else { callers.last().and_then(|last| last.1) };
+        let function =
+            if is_function { Some(row) } else { callers.last().and_then(|last| last.function) };
         let generics =
             function.filter(|_| !row.overflow).map_or("", |function| &function.path.generics);
         let at =
-            *index.entry((row.kind(), row.name(), &row.path.site, generics)).or_insert_with(|| {
+            *index.entry((row.path.identity(), &row.path.site, generics)).or_insert_with(|| {
                 // The calls of one site may have computed names, and their passes still share a row.
                 let within = row.site().filter(|_| !is_function).map(|site| {
                     function
@@ -187,18 +256,22 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
                     overflow: row.overflow,
                     ..Row::new(row.path.clone(), Stats::default(), row.watched, row.device_busy)
                 });
-                active.push(0);
+                active.push(Active::default());
                 flat.len() - 1
             });
         flat[at].stats.merge(&row.stats);
         flat[at].redundant &= row.redundant;
-        if active[at] == 0 {
+        if active[at].timed == 0 {
             add(&mut flat[at].total, row.total);
         }
-        links.push((at, active[at] > 0));
-        let timed = row.stats.timed > 0;
-        active[at] += usize::from(timed);
-        callers.push((timed.then_some(at), function));
+        if active[at].complete == 0 && row.calls() > 0 {
+            add(&mut flat[at].host_total, row.host_total);
+            flat[at].commands.merge(&row.commands);
+        }
+        links.push((at, active[at].timed > 0));
+        active[at].complete += usize::from(row.calls() > 0);
+        active[at].timed += usize::from(row.stats.timed > 0);
+        callers.push(Caller { row, flat: at, function });
     }
     let mut places = vec![None; flat.len()];
     let mut flat: Vec<_> =
@@ -211,24 +284,33 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
     flat.into_iter().map(|(_, row)| row).collect()
 }
 
-/// Adds up each kernel over its sizes, and sorts both tables.
+/// Adds up each pipeline over its sizes, and sorts both tables.
 fn join_sizes(by_size: &mut [Row], flat: &[Row]) -> Vec<Row> {
-    // The heaviest comes last, and so stays.
-    let callers =
-        flat.iter().rev().filter(|row| row.kind() == SpanKind::Kernel && row.site().is_some());
-    let callers: HashMap<_, _, RandomState> = callers.map(|row| (row.name(), &row.path)).collect();
-    by_size.sort_by(|a, b| (a.name(), a.stats.size).cmp(&(b.name(), b.stats.size)));
-    let mut kernels = Vec::new();
-    for sizes in by_size.chunk_by_mut(|a, b| a.name() == b.name()) {
-        if let Some(&path) = callers.get(sizes[0].name()) {
-            sizes.iter_mut().for_each(|row| row.path = path.clone());
-        }
-        let mut kernel = sizes[0].clone();
-        sizes[1..].iter().for_each(|row| kernel.stats.merge(&row.stats));
-        kernels.push(Row { total: kernel.stats.total, ..kernel });
+    // The heaviest caller comes last, and so stays.
+    let callers = flat.iter().rev().filter(|row| row.kind().is_pipeline() && row.site().is_some());
+    let callers: HashMap<_, _, RandomState> =
+        callers.map(|row| (row.path.identity(), &row.path)).collect();
+    for row in &mut *by_size {
+        row.path = callers.get(&row.path.identity()).map_or(&row.path, |path| path).clone();
+    }
+    let mut kernels: Vec<Row> = Vec::new();
+    let mut index = HashMap::with_hasher(RandomState::default());
+    for row in &*by_size {
+        let at = *index.entry(row.path.identity()).or_insert(kernels.len());
+        let Some(kernel) = kernels.get_mut(at) else {
+            kernels.push(row.clone());
+            continue;
+        };
+        kernel.stats.merge(&row.stats);
+        kernel.commands.merge(&row.commands);
+        kernel.total = kernel.stats.total;
     }
     for table in [by_size, &mut kernels] {
-        table.sort_by_key(|row| Reverse((row.total(), row.calls())));
+        let weight = |row: &Row| Reverse((row.total(), row.calls()));
+        table.sort_by(|a, b| {
+            let order = |row| (weight(row), Row::display_name(row), row.stats.size);
+            order(a).cmp(&order(b))
+        });
     }
     kernels
 }

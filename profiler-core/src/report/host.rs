@@ -8,8 +8,9 @@ use std::time::Duration;
 use super::json::{Array, Nullable, Str};
 use crate::text::{self, Cell, Count, Nanos, Table, bytes, counted};
 use crate::timeline::data::PathRef;
-use crate::timeline::stats::add;
-use crate::timeline::{HostKind, HostSpan, Site, SpanKind, Timeline};
+use crate::timeline::host_totals::HostSum;
+use crate::timeline::totals::Totals;
+use crate::timeline::{HostKind, Site, Timeline};
 
 /// So many functions are displayed under a kind of call, and so many buffers and textures.
 const FUNCTIONS: usize = 3;
@@ -31,10 +32,7 @@ pub struct HostRow {
     function: Option<Function>,
     label: Option<Box<str>>,
     size: Option<u64>,
-    calls: u64,
-    total: u64,
-    max: u64,
-    bytes: u64,
+    sum: HostSum,
 }
 
 impl HostRow {
@@ -71,25 +69,31 @@ impl HostRow {
     /// How many calls there were.
     #[must_use]
     pub fn calls(&self) -> u64 {
-        self.calls
+        self.sum.calls
     }
 
-    /// The sum of their times. Mappings overlap each other and other calls.
+    /// The sum of their times, without the callbacks that they ran. Mappings overlap each other and other calls.
     #[must_use]
     pub fn total(&self) -> Duration {
-        Duration::from_nanos(self.total)
+        Duration::from_nanos(self.sum.total)
     }
 
     /// The time of the longest.
     #[must_use]
     pub fn max(&self) -> Duration {
-        Duration::from_nanos(self.max)
+        Duration::from_nanos(self.sum.max)
     }
 
     /// The bytes that they wrote, mapped or created, for the kinds that have any.
     #[must_use]
     pub fn bytes(&self) -> Option<u64> {
-        (self.bytes > 0).then_some(self.bytes)
+        (self.sum.bytes > 0).then_some(self.sum.bytes)
+    }
+
+    /// How many of the calls had a size that is unknown, and so is missing from the bytes.
+    #[must_use]
+    pub fn unknown_sizes(&self) -> u64 {
+        self.sum.sizeless
     }
 
     fn caller(&self) -> &str {
@@ -97,31 +101,26 @@ impl HostRow {
     }
 
     fn figures(&self) -> [String; 5] {
-        let [total, mean, max] =
-            [self.total, self.total / self.calls, self.max].map(|time| Nanos(time).to_string());
-        [
-            Count(self.calls).to_string(),
-            total,
-            mean,
-            max,
-            self.bytes().map(bytes).unwrap_or_default(),
-        ]
+        let HostSum { calls, total, max, .. } = self.sum;
+        let [total, mean, max] = [total, total / calls, max].map(|time| Nanos(time).to_string());
+        [Count(calls).to_string(), total, mean, max, bytes_of(&self.sum)]
     }
 
     fn json(&self) -> String {
         format!(
             "{{\"kind\":{},\"function\":{},\"file\":{},\"line\":{},\"label\":{},\"size\":{},\
-             \"calls\":{},\"total_ns\":{},\"max_ns\":{},\"bytes\":{}}}",
+             \"calls\":{},\"total_ns\":{},\"max_ns\":{},\"bytes\":{},\"unknown_sizes\":{}}}",
             Str(self.kind.key()),
             Nullable(self.function().map(Str)),
             Nullable(self.site().map(|site| Str(site.file()))),
             Nullable(self.site().map(Site::line)),
             Nullable(self.label().map(Str)),
             Nullable(self.size),
-            self.calls,
-            self.total,
-            self.max,
+            self.sum.calls,
+            self.sum.total,
+            self.sum.max,
             Nullable(self.bytes()),
+            self.sum.sizeless,
         )
     }
 }
@@ -141,6 +140,12 @@ impl HostKind {
             Self::Texture => "create texture",
             Self::WriteMapped => "write mapped buffer",
             Self::BindGroup => "create bind group",
+            Self::Layout => "create layout",
+            Self::Sampler => "create sampler",
+            Self::View => "create view",
+            Self::Finish => "finish encoder",
+            Self::Spin => "spin on poll",
+            Self::Callback => "run callback",
         }
     }
 }
@@ -158,12 +163,6 @@ impl Function {
     }
 }
 
-/// The annotated function at or above `path`.
-pub(super) fn function_of(path: &PathRef) -> Option<&PathRef> {
-    let mut paths = std::iter::successors(Some(path), |path| path.parent.as_ref());
-    paths.find(|path| path.kind == SpanKind::Function)
-}
-
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Detail {
     Kind,
@@ -172,47 +171,48 @@ enum Detail {
 }
 
 /// The rows of one table, the most time first.
-fn rows(timeline: &Timeline, detail: Detail) -> Vec<HostRow> {
+fn rows(timeline: &Timeline, totals: &Totals, detail: Detail) -> Vec<HostRow> {
     let mut rows = BTreeMap::new();
-    let is_listed = |call: &&HostSpan| {
-        detail < Detail::Label || matches!(call.kind, HostKind::Buffer | HostKind::Texture)
-    };
-    for call in timeline.host.iter().filter(is_listed) {
-        let function =
-            call.path.as_ref().filter(|_| detail >= Detail::Function).and_then(function_of);
-        let (label, size) =
-            if detail == Detail::Label { (call.label(), call.bytes()) } else { (None, None) };
-        let key = (
-            call.kind,
-            function.map(|path| (path.site.line(), &path.name, &path.generics, &path.site)),
-            label,
-            size,
-        );
-        let row = rows.entry(key).or_insert_with(|| HostRow {
-            kind: call.kind,
+    for (key, sum) in &totals.host.sums {
+        if detail == Detail::Label && !key.kind.is_allocation() {
+            continue;
+        }
+        let path = key.row.filter(|_| detail >= Detail::Function);
+        let function = path.and_then(|row| totals.nodes[row as usize].place.path.function());
+        let is_labelled = detail == Detail::Label;
+        let label = key.label.as_deref().filter(|_| is_labelled);
+        let size = Some(key.size).filter(|&size| is_labelled && size > 0);
+        let row = rows.entry((key.kind, function.map(|path| path.identity()), label, size));
+        let row = row.or_insert_with(|| HostRow {
+            kind: key.kind,
             function: function.map(|path| Function::new(timeline, path)),
             label: label.map(Into::into),
             size,
-            calls: 0,
-            total: 0,
-            max: 0,
-            bytes: 0,
+            sum: HostSum::default(),
         });
-        let time = call.end.saturating_sub(call.start);
-        row.calls += 1;
-        row.max = row.max.max(time);
-        add(&mut row.total, time);
-        add(&mut row.bytes, call.bytes);
+        row.sum.merge(sum);
     }
     let mut rows: Vec<_> = rows.into_values().collect();
-    rows.sort_by_key(|row| Reverse(row.total));
+    let weight =
+        |row: &HostRow| if detail == Detail::Label { row.sum.bytes } else { row.sum.total };
+    rows.sort_by_key(|row| Reverse(weight(row)));
     rows
 }
 
+/// The bytes of `sum`, with `≥` where some sizes are unknown.
+fn bytes_of(sum: &HostSum) -> String {
+    match (sum.bytes, sum.sizeless) {
+        (0, 0) => String::new(),
+        (0, _) => "unknown".into(),
+        (known, 0) => bytes(known),
+        (known, _) => format!("≥ {}", bytes(known)),
+    }
+}
+
 impl HostSummary {
-    pub(super) fn of(timeline: &Timeline) -> Self {
-        let mut created = rows(timeline, Detail::Label);
-        created.sort_by_key(|row| Reverse(row.bytes));
+    pub(super) fn of(timeline: &Timeline, totals: &Totals) -> Self {
+        let [by_kind, by_function, created] = [Detail::Kind, Detail::Function, Detail::Label]
+            .map(|detail| rows(timeline, totals, detail));
         let mut notes = Vec::new();
         if !created.is_empty() {
             notes.push(format!(
@@ -220,11 +220,9 @@ impl HostSummary {
                 in_use(timeline)
             ));
         }
-        if timeline.totals.host_spans > 0 {
-            notes.push("The host's tables and the findings cover only the newest calls.".into());
+        if timeline.totals.host_spans > timeline.totals.host.calls() {
+            notes.push("The host's tables and the counts cover only the newest calls.".into());
         }
-        let (by_kind, by_function) =
-            (rows(timeline, Detail::Kind), rows(timeline, Detail::Function));
         Self { by_kind, by_function, created, notes }
     }
 
@@ -293,16 +291,14 @@ impl HostSummary {
         let mut table = Table::new(["created", "in", "count", "size", "bytes"]).names(2);
         for row in self.created.iter().take(CREATED) {
             let before = if row.kind == HostKind::Buffer { "buffer " } else { "texture " }.into();
-            let [size, all] = [row.size, row.bytes()].map(|size| size.map_or("-".into(), bytes));
+            let (size, all) = (row.size.map_or("-".into(), bytes), bytes_of(&row.sum));
             let name = Cell { before, ..row.label().unwrap_or("(no label)").into() };
-            table.named_row(name, [row.caller().into(), Count(row.calls).to_string(), size, all]);
+            table.named_row(name, [row.caller().into(), Count(row.calls()).to_string(), size, all]);
         }
         if let Some(rest @ [_, ..]) = self.created.get(CREATED..) {
-            let sum =
-                |field: fn(&HostRow) -> u64| rest.iter().map(field).fold(0, u64::saturating_add);
-            let (count, all) =
-                (Count(sum(|row| row.calls)).to_string(), bytes(sum(|row| row.bytes)));
-            table.named_row("all others", ["", &count, "", &all]);
+            let mut sum = HostSum::default();
+            rest.iter().for_each(|row| sum.merge(&row.sum));
+            table.named_row("all others", ["", &Count(sum.calls).to_string(), "", &bytes_of(&sum)]);
         }
         table
     }
@@ -346,7 +342,7 @@ impl Display for HostSummary {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::timeline::fixture;
+    use crate::timeline::{HostSpan, fixture};
 
     #[test]
     fn calls_add_up_by_kind_and_function_and_creations_say_what_their_bytes_are() {
@@ -374,7 +370,7 @@ mod tests {
                 path,
             }
         }));
-        let text = HostSummary::of(&run).to_string();
+        let text = run.summary().host.to_string();
         let lines: Vec<_> = text
             .lines()
             .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
@@ -396,7 +392,7 @@ mod tests {
 
         let samples = [(0, 1024.0), (1, 4096.0), (2, 2048.0)];
         run.resources.push(fixture::resource("GPU memory allocated", "B", &samples));
-        let host = HostSummary::of(&run);
+        let host = run.summary().host;
         let in_use = format!("{} at the peak and {} at the end.", bytes(4096), bytes(2048));
         assert!(host.notes()[0].ends_with(&in_use), "{:?}", host.notes());
         let json: serde_json::Value = serde_json::from_str(&host.json()).unwrap();

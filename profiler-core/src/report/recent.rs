@@ -46,6 +46,7 @@ pub struct Recent {
     marked: bool,
     frames: VecDeque<(Frame, Vec<(Identity, Sums)>)>,
     sums: HashMap<Identity, Sums, RandomState>,
+    names: Names,
     /// What is read: the rows, sorted by kind, and the sums of the frames' GPU times and durations.
     rows: Vec<RecentRow>,
     busy: Option<u64>,
@@ -82,6 +83,7 @@ impl Recent {
             marked: false,
             frames: VecDeque::new(),
             sums: HashMap::default(),
+            names: Names::default(),
             rows: Vec::new(),
             busy: None,
             duration: 0,
@@ -173,6 +175,7 @@ impl Recent {
     fn enter(&mut self, whole: &Timeline) {
         self.sampled = whole.devices().any(|device| device.sample_one_in > 1);
         self.coverage = whole.devices().find_map(coverage);
+        self.names.learn(whole.paths());
         let frames = whole.each_frame();
         let Grouped { devices, rows, .. } = whole.group();
         let mut by_row = vec![HashMap::<_, Sums, RandomState>::default(); frames.len()];
@@ -225,9 +228,8 @@ impl Recent {
         let frames = || self.frames.iter().map(|(frame, _)| frame);
         self.busy = frames().filter_map(|frame| frame.gpu).reduce(u64::saturating_add);
         self.duration = frames().map(|frame| frame.end - frame.start).fold(0, u64::saturating_add);
-        let names = Names::new(self.sums.keys().map(|identity| &identity.0));
         let rows = self.sums.iter().map(|(Identity(path), &sums)| RecentRow {
-            name: names.of(path).into(),
+            name: self.names.of(path).into(),
             path: path.clone(),
             sums,
             frames: self.frame_count() as u64,

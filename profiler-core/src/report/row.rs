@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::timeline::data::PathRef;
 use crate::timeline::stats::{Size, Stats};
+use crate::timeline::{Metric, Metrics};
 use crate::{Reason, Site, SpanKind};
 
 /// The calls at one place in the call tree, all calls of one function or pass in the flat table, or
@@ -30,6 +31,10 @@ pub struct Row {
     pub(crate) overflow: bool,
     /// Unlike `stats.total`, it counts a recursive call once.
     pub(crate) total: u64,
+    /// Unlike `stats.host_total`, it counts a recursive call once.
+    pub(crate) host_total: u64,
+    /// The commands of its calls and of all beneath them.
+    pub(crate) commands: Metrics,
     pub(crate) device_busy: u64,
     pub(crate) stats: Stats,
 }
@@ -37,6 +42,8 @@ pub struct Row {
 impl Row {
     /// A row with no caller.
     pub(crate) fn new(path: PathRef, stats: Stats, watched: bool, device_busy: u64) -> Self {
+        let mut commands = Metrics::default();
+        commands.merge_some(&stats.metrics, Metric::is_command);
         Self {
             path,
             longer_name: None,
@@ -48,6 +55,8 @@ impl Row {
             depth: 0,
             overflow: false,
             total: stats.total,
+            host_total: stats.host_total,
+            commands,
             device_busy,
             stats,
         }
@@ -60,7 +69,8 @@ impl Row {
     }
 
     /// The name that reports show. Where functions share a [`name`](Self::name), it has their module
-    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`.
+    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`. Pipelines that share one get
+    /// the constants that differ or a number, as in `blur (N=8)` or `blur #2`.
     #[must_use]
     pub fn display_name(&self) -> &str {
         self.longer_name.as_ref().unwrap_or(&self.path.name)
@@ -194,7 +204,11 @@ impl Row {
     /// The bytes that all calls declared, or that all copies wrote.
     #[must_use]
     pub fn bytes(&self) -> Option<u64> {
-        Some(self.stats.all_bytes).filter(|&bytes| bytes > 0)
+        let metrics = &self.stats.metrics;
+        metrics
+            .get(Metric::DeclaredBytes)
+            .or(metrics.get(Metric::CopiedBytes))
+            .filter(|&sum| sum > 0)
     }
 
     /// Declared bytes over the time of the calls that declared them.
@@ -224,14 +238,15 @@ impl Row {
     /// The compute shader invocations of all its passes, where they were counted.
     #[must_use]
     pub fn invocations(&self) -> Option<u64> {
-        self.stats.invocations
+        self.stats.metrics.get(Metric::Invocations)
     }
 
     /// The workgroups of all of a kernel's dispatches. `None` if any was indirect, since only the
     /// GPU knows its size.
     #[must_use]
     pub fn workgroups(&self) -> Option<u64> {
-        self.stats.size.filter(|_| self.stats.indirect == 0).map(|_| self.stats.workgroups)
+        let metrics = &self.stats.metrics;
+        metrics.get(Metric::Workgroups).filter(|_| !metrics.is_partial(Metric::Workgroups))
     }
 
     /// A kernel's workgroups in x, y and z, if they were the same in each dispatch.
@@ -247,6 +262,26 @@ impl Row {
     #[must_use]
     pub fn indirect(&self) -> u64 {
         self.stats.indirect
+    }
+
+    /// The commands of its calls, with those of their callees: passes, dispatches, draws, copies,
+    /// uploads, submissions, waits and things made. A plain device shows only the passes.
+    #[must_use]
+    pub fn commands(&self) -> &Metrics {
+        &self.commands
+    }
+
+    /// What was counted of its own spans, without those beneath them.
+    #[must_use]
+    pub fn metrics(&self) -> &Metrics {
+        &self.stats.metrics
+    }
+
+    /// How long a function's calls took on the host, waits included. A recursive call counts once.
+    #[must_use]
+    pub fn host_time(&self) -> Option<Duration> {
+        let is_known = self.stats.host_calls == self.stats.calls && self.stats.calls > 0;
+        is_known.then(|| Duration::from_nanos(self.host_total))
     }
 
     pub(crate) fn is_named(&self, kind: SpanKind, name: &str) -> bool {

@@ -73,10 +73,10 @@ impl Summary {
         if self.split_by_size { &device.kernels_by_size } else { &device.kernels }
     }
 
-    /// The first row of the [kernels](Self::kernels) with this name.
+    /// The first row of the [kernels](Self::kernels) with this name or [display name](Row::display_name).
     #[must_use]
     pub fn kernel(&self, name: &str) -> Option<&Row> {
-        self.kernels().find(|row| row.name() == name)
+        self.kernels().find(|row| row.is_named(SpanKind::Kernel, name))
     }
 
     /// The first flat row of a function with this name or [display name](Row::display_name).
@@ -155,7 +155,7 @@ impl Timeline {
 
     /// The summary, and for each span the index of its row in its device's call tree.
     pub(crate) fn summarise(&self) -> (Summary, Vec<u32>) {
-        let Grouped { devices, rows, pooled_sites } = self.group();
+        let Grouped { devices, rows, totals, .. } = self.group();
         let mut warnings = self.warnings_with(|index| {
             let device = &devices[index];
             let stamped = device.kernels.iter().map(|row| row.stats.stamped);
@@ -166,9 +166,9 @@ impl Timeline {
             devices,
             losses: self.losses(),
             warnings,
-            host: HostSummary::of(self),
+            host: HostSummary::of(self, &totals),
             findings: self.findings(),
-            pooled_sites,
+            pooled_sites: totals.pooled_sites.into_iter().collect(),
             layout: Layout::Auto,
             max_rows: 200,
             brief: true,

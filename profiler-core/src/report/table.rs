@@ -9,8 +9,8 @@ use super::row::Row;
 use super::summary::{Layout, Summary};
 use super::warnings::{coverage, details};
 use crate::text::{self, Cell, Count, Nanos, Table, counted, si, wrap};
-use crate::timeline::Loss;
 use crate::timeline::stats::Size;
+use crate::timeline::{Loss, Metric};
 use crate::{Reason, SpanKind};
 
 /// A brief kernel table has so many rows with a time, and so many with none.
@@ -82,8 +82,7 @@ impl Summary {
             self.calls(f, "call tree", rows, all)?;
         }
         if self.shows_flat(device) {
-            let rows =
-                device.flat.iter().filter(|row| row.kind() != SpanKind::Kernel && !row.redundant);
+            let rows = device.flat.iter().filter(|row| !row.kind().is_pipeline() && !row.redundant);
             let shown = rows.clone().take(self.max_rows).map(|row| (String::new(), Line::Row(row)));
             self.calls(f, "flat, by self time", shown.collect(), rows.count())?;
         }
@@ -159,7 +158,7 @@ impl Summary {
         let shown = shown.chain(untimed.iter().take(most(UNTIMED_KERNELS))).take(self.max_rows);
         let count = shown.clone().count();
         for row in shown {
-            let name = Cell { after: self.marks(row), ..row.name().into() };
+            let name = Cell { after: self.marks(row), ..row.display_name().into() };
             table.named_row(name, figures(row).into_iter().chain([workgroups(row)]));
         }
         table.write_after_gap(f, 0)?;
@@ -300,12 +299,14 @@ fn figures(row: &Row) -> [String; 6] {
 /// The workgroups of one dispatch: its size where all have the same, and otherwise their mean.
 fn workgroups(row: &Row) -> String {
     let direct = row.calls().saturating_sub(row.indirect());
-    match (row.stats.size, row.stats.workgroups.saturating_add(direct / 2).checked_div(direct)) {
+    let known = if row.workgroups().is_some() { row.calls() } else { direct };
+    let all = row.metrics().amount(Metric::Workgroups);
+    match (row.stats.size, all.saturating_add(known / 2).checked_div(known)) {
         (Some(Size::Direct([x, 1, 1])), _) => Count(x.into()).to_string(),
         (Some(Size::Direct([x, y, 1])), _) => format!("{x}×{y}"),
         (Some(Size::Direct([x, y, z])), _) => format!("{x}×{y}×{z}"),
         (_, None) => "indirect".into(),
-        (_, Some(mean)) if row.indirect() > 0 => format!("mean {} or indirect", Count(mean)),
+        (_, Some(mean)) if known < row.calls() => format!("mean {} or indirect", Count(mean)),
         (_, Some(mean)) => format!("mean {}", Count(mean)),
     }
 }

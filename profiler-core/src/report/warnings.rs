@@ -63,7 +63,8 @@ impl Timeline {
         }
         if self.totals.host_spans > 0 {
             warnings.push(format!(
-                "Evicted to bound memory: {} of the oldest submissions, waits, uploads and creations.",
+                "Evicted to bound memory: {} of the oldest submissions, waits, uploads and creations, \
+                 which timelines, traces and findings lack.",
                 Count(self.totals.host_spans),
             ));
         }

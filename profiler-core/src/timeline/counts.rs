@@ -1,9 +1,14 @@
 //! What shaders did in a counting run.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::fast::RandomState;
 
 use super::data::PathRef;
 use super::metric::Metrics;
+use super::stats::add;
+use super::totals::{KnownRows, Purpose, Totals};
 
 /// The stage of a pipeline that a shader runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,4 +74,52 @@ pub(crate) struct Counted {
     /// How many dispatches or draws `counts` covers.
     pub runs: u64,
     pub counts: ShaderCounts,
+}
+
+impl ShaderCounts {
+    /// Adds what the same entry point did in other runs. Of two doubts, the graver one stays.
+    pub fn merge(&mut self, other: &Self) {
+        self.totals.merge(&other.totals);
+        for (line, metrics) in &other.lines {
+            match self.lines.binary_search_by_key(line, |known| known.0) {
+                Ok(at) => self.lines[at].1.merge(metrics),
+                Err(at) => self.lines.insert(at, (*line, metrics.clone())),
+            }
+        }
+        for new in &other.bindings {
+            let is_same = |known: &&mut BindingBytes| {
+                (known.group, known.binding) == (new.group, new.binding)
+            };
+            let Some(known) = self.bindings.iter_mut().find(is_same) else {
+                self.bindings.push(new.clone());
+                continue;
+            };
+            add(&mut known.read, new.read);
+            add(&mut known.written, new.written);
+            let is_known = known.bound > 0 && new.bound > 0;
+            known.bound = if is_known { known.bound.saturating_add(new.bound) } else { 0 };
+        }
+        self.doubt = self.doubt.take().into_iter().chain(other.doubt.clone()).min();
+    }
+}
+
+impl Counted {
+    /// One entry for each device, place and stage of `all`, in the order in which they first came.
+    pub fn joined(all: &[Self]) -> Vec<Self> {
+        let (mut places, mut known) = (Totals::default(), KnownRows::default());
+        let mut index = HashMap::with_hasher(RandomState::default());
+        let mut joined: Vec<Self> = Vec::new();
+        for next in all {
+            let place = places.row_of(0, &next.path, Purpose::Summary, &mut known);
+            let at = *index.entry((next.device, place, next.stage)).or_insert(joined.len());
+            match joined.get_mut(at) {
+                Some(sum) => {
+                    add(&mut sum.runs, next.runs);
+                    sum.counts.merge(&next.counts);
+                }
+                None => joined.push(next.clone()),
+            }
+        }
+        joined
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -30,6 +31,11 @@ pub enum SpanKind {
 }
 
 impl SpanKind {
+    /// Whether it stands for the work of one pipeline in a pass.
+    pub(crate) fn is_pipeline(self) -> bool {
+        matches!(self, Self::Kernel | Self::Draw)
+    }
+
     /// Its name in files.
     pub(crate) fn key(self) -> &'static str {
         match self {
@@ -141,7 +147,37 @@ pub(crate) struct Path {
     pub site: Site,
 }
 
+/// What ran at the last step of a path, whoever called it. Every table of rows is keyed by this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PathKey<'a> {
+    kind: SpanKind,
+    name: &'a str,
+    generics: &'a str,
+    key: u64,
+    /// Only for a function. Another kind's site is its caller's.
+    site: Option<&'a Site>,
+}
+
+impl Hash for PathKey<'_> {
+    // The line stands in for the site, whose texts are long.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.name, self.generics, self.key, self.site.map(Site::line)).hash(state);
+    }
+}
+
 impl Path {
+    /// What tells its last step from every other function, pass or pipeline.
+    pub fn identity(&self) -> PathKey<'_> {
+        let site = (self.kind == SpanKind::Function).then_some(&self.site);
+        PathKey { kind: self.kind, name: &self.name, generics: &self.generics, key: self.key, site }
+    }
+
+    /// The same last step under another parent.
+    pub fn under(&self, parent: Option<PathRef>) -> Self {
+        let (name, generics, site) = (self.name.clone(), self.generics.clone(), self.site.clone());
+        Self { parent, kind: self.kind, name, generics, key: self.key, site }
+    }
+
     /// The names from the top-level call down to this one.
     pub fn names(&self) -> Vec<&str> {
         let paths = std::iter::successors(Some(self), |path| path.parent.as_deref());
@@ -177,6 +213,16 @@ impl PathRef {
         Self(Arc::new(path))
     }
 
+    /// This path, then its parent, and so on up to the top-level call.
+    pub fn upwards(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |path| path.parent.as_ref())
+    }
+
+    /// The annotated function at or above it.
+    pub fn function(&self) -> Option<&Self> {
+        self.upwards().find(|path| path.kind == SpanKind::Function)
+    }
+
     /// Tells one allocation from every other that is alive.
     #[inline]
     pub fn address(&self) -> usize {
@@ -191,8 +237,7 @@ pub(crate) fn with_ancestors<'a>(paths: impl IntoIterator<Item = &'a PathRef>) -
     let mut all = Vec::new();
     for path in paths {
         let from = all.len();
-        let chain = std::iter::successors(Some(path), |path| path.parent.as_ref());
-        all.extend(chain.take_while(|path| seen.insert(path.address())));
+        all.extend(path.upwards().take_while(|path| seen.insert(path.address())));
         all[from..].reverse();
     }
     all
@@ -246,7 +291,7 @@ pub(crate) struct SpanData {
 impl SpanData {
     /// The work that a call declared, or the bytes that a run of copies wrote.
     pub fn work(&self) -> Work {
-        let amount = |metric| self.metrics.get(metric).unwrap_or(0);
+        let amount = |metric| self.metrics.amount(metric);
         Work {
             bytes: amount(Metric::DeclaredBytes).max(amount(Metric::CopiedBytes)),
             flops: amount(Metric::DeclaredFlops),
@@ -264,9 +309,20 @@ impl SpanData {
         self.dispatches.count.max(1).into()
     }
 
-    /// How many of its dispatches got a timestamp of their own.
+    /// How many of its dispatches, or runs of draws, got a timestamp of their own.
     pub fn stamped(&self) -> u64 {
-        if self.dispatches.stamped { self.dispatches.count.into() } else { 0 }
+        if self.dispatches.stamped { self.calls() } else { 0 }
+    }
+
+    /// A render pass's width, height and samples, or a kernel's workgroup size, where it is known.
+    pub fn shape(&self) -> Option<[u32; 3]> {
+        let sides = match self.path.kind {
+            SpanKind::Pass => [Metric::TargetWidth, Metric::TargetHeight, Metric::TargetSamples],
+            _ => [Metric::WorkgroupWidth, Metric::WorkgroupHeight, Metric::WorkgroupDepth],
+        };
+        self.metrics.get(sides[0])?;
+        let side = |metric| self.metrics.get(metric).unwrap_or(1).try_into().unwrap_or(u32::MAX);
+        Some(sides.map(side))
     }
 
     /// The stretch in which it kept its device busy, if it is a measured pass or copy.

@@ -35,6 +35,19 @@ pub struct DeviceInfo {
     pub kernels: bool,
     /// Whether this was a counting run. Its shaders were rewritten, so it has no GPU times.
     pub counting: bool,
+    /// Whether the adapter is a discrete GPU.
+    pub discrete: bool,
+    /// The name of a discrete GPU that the program could have chosen in place of this integrated
+    /// or software adapter.
+    pub passed_over: Option<String>,
+    /// Whether the instance asked for the driver's validation layers.
+    pub validation: bool,
+    /// Whether wgpu checks the arguments of indirect dispatches and draws on the GPU.
+    pub indirect_validation: bool,
+    /// Whether the program made a storage buffer that the host can map.
+    pub mappable_storage: bool,
+    /// Whether every allocation and free left a memory event. Otherwise they come from samples.
+    pub exact_memory: bool,
     /// The median time between two timestamps with no work between them, which is the least that
     /// timing a dispatch adds. `None` until dispatches have been timed.
     pub stamp_cost: Option<Duration>,

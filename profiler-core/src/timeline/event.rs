@@ -5,6 +5,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::names::Identity;
+
 /// The value of one key of an event's data or a session's metadata.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -142,7 +144,6 @@ pub(crate) struct SessionData {
 /// paused, or a thread encoded under `unprofiled`. The GPU runs that work later, so the first gap in
 /// its recorded work after the stretch is not idle time either. Stretches may overlap or touch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) struct Pause {
     /// The `id` of the device, not its index.
     pub device: u64,
@@ -215,6 +216,8 @@ pub struct MemoryEvent {
     pub(crate) size: u64,
     /// The `id` of the device.
     pub(crate) device: Option<u64>,
+    /// The path of the call that made the buffer or texture, where that is known.
+    pub(crate) maker: Option<Identity>,
 }
 
 impl MemoryEvent {

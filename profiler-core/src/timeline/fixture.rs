@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use super::counts::{BindingBytes, Counted, Doubt, ShaderCounts, SourceText, Stage};
 use super::data::{Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
 use super::device::{ClockSync, Device, DeviceInfo, Peaks};
 use super::event::{
-    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
 };
 use super::host::{HostKind, HostSpan};
+use super::metric::{Metric, Metrics};
+use super::names::Identity;
 use super::reason::Reason;
 use super::site::Site;
 use super::store::Timeline;
@@ -38,7 +41,8 @@ pub fn watched(device: u64) -> Timeline {
 }
 
 /// A new path from text such as `frame/bloom::blur<4>/#rows/@sum`. A pass has `#` before it, a kernel
-/// `@`, a copy `>` and a group `%`. A function may have a module and generic arguments.
+/// `@`, a copy `>`, a group `%` and a render pipeline `~`. A function may have a module and generic
+/// arguments, and a pipeline its constants and key, as in `@sum|N=8|77`.
 pub fn path(text: &str) -> PathRef {
     text.split('/').fold(None, |parent, step| Some(child(parent, step))).unwrap()
 }
@@ -49,18 +53,15 @@ pub fn child(parent: Option<PathRef>, step: &str) -> PathRef {
         ('@', SpanKind::Kernel),
         ('>', SpanKind::Copy),
         ('%', SpanKind::Group),
+        ('~', SpanKind::Draw),
     ];
     let marked = marks.into_iter().find_map(|(mark, kind)| Some((kind, step.strip_prefix(mark)?)));
     if let Some((kind, name)) = marked {
         let site = parent.as_ref().map_or(Site::NONE, |parent| parent.site.clone());
-        return PathRef::new(Path {
-            key: 0,
-            parent,
-            kind,
-            name: name.into(),
-            generics: "".into(),
-            site,
-        });
+        let mut parts = name.split('|');
+        let [name, generics, key] = [(); 3].map(|()| parts.next().unwrap_or(""));
+        let (name, generics, key) = (name.into(), generics.into(), key.parse().unwrap_or(0));
+        return PathRef::new(Path { key, parent, kind, name, generics, site });
     }
     let (name, generics) = step.split_at(step.find('<').unwrap_or(step.len()));
     let (module, name) = name.rsplit_once("::").unwrap_or(("app", name));
@@ -120,7 +121,13 @@ impl SpanData {
     }
 
     pub fn with_bytes(self, bytes: u64) -> Self {
-        Self { metrics: Work { bytes, ..self.work() }.into(), ..self }
+        let is_copy = self.path.kind == SpanKind::Copy;
+        self.with(&[(if is_copy { Metric::CopiedBytes } else { Metric::DeclaredBytes }, bytes)])
+    }
+
+    pub fn with(mut self, amounts: &[(Metric, u64)]) -> Self {
+        amounts.iter().for_each(|&(metric, amount)| self.metrics.add(metric, amount));
+        self
     }
 
     pub fn with_partial(self, reason: Reason) -> Self {
@@ -181,7 +188,7 @@ pub fn everything() -> Timeline {
         let mut whole = span(id, 0, &frame, 5000 + at, 9000 + at).with_host(at, at + 700);
         whole.metrics = Work { bytes: 1 << 40, flops: 1 << 41, elements: 9 }.into();
         let mut pass = span(id + 1, id, &rows, 5000 + at, 6500 + at).with_host(at, at);
-        pass.metrics.add(crate::timeline::Metric::Invocations, 64);
+        pass.metrics.add(Metric::Invocations, 64);
         let mut site = site("odd");
         site.category = Some("filters".into());
         let (parent, kind) = (Some(frame.clone()), SpanKind::Function);
@@ -232,6 +239,7 @@ pub fn everything() -> Timeline {
             label: "image".into(),
             size: 4096,
             device: Some(1),
+            maker: None,
         });
     }
     run.notes.insert("A note.".into());
@@ -295,13 +303,96 @@ pub fn everything_watched() -> Timeline {
     all
 }
 
+/// What a shader did at the end of `path` on device 1, with the flops of each of its lines.
+pub fn counted(path_text: &str, flops: &[u64]) -> Counted {
+    let text = (1..=flops.len()).map(|line| format!("  statement {line};\n")).collect();
+    let of = |flops: u64| Metrics::from_iter([(Metric::Flops, flops), (Metric::Issued, flops)]);
+    let mut totals = of(flops.iter().sum());
+    totals.add(Metric::Invocations, 64);
+    Counted {
+        device: 1,
+        path: path(path_text),
+        stage: Stage::Compute,
+        source: SourceText { name: "stir.wgsl".into(), text, is_generated: false }.into(),
+        runs: 1,
+        counts: ShaderCounts {
+            totals,
+            lines: (1..).zip(flops.iter().copied().map(of)).collect(),
+            ..ShaderCounts::default()
+        },
+    }
+}
+
+/// [`everything_watched`], and a device with all that version 3 added. That capture among the
+/// fixtures holds exactly this.
+pub fn everything_counted() -> Timeline {
+    let mut run = watched(4);
+    let info = &mut run.devices[0].info;
+    (info.discrete, info.validation, info.indirect_validation) = (true, true, true);
+    (info.mappable_storage, info.exact_memory) = (true, true);
+    info.passed_over = Some(HOSTILE.into());
+    for call in 0..3 {
+        let (id, at) = (call * 8 + 1, call * 10_000);
+        let target = [(Metric::TargetWidth, 64), (Metric::TargetHeight, 32)];
+        let mut draws = span(id + 2, id + 1, &path("draw/#scene/~lit|N=2|9"), at, at + 700);
+        draws.metrics.add_at_least(Metric::Vertices, 36, false);
+        let spans = [
+            draws.with(&[(Metric::Draws, 12), (Metric::Fragments, 4096)]).with_stamps(),
+            span(id + 1, id, &path("draw/#scene"), at, at + 900).with(&target),
+            span(id, 0, &path("draw"), at, at + 900),
+        ];
+        run.spans.extend(spans.map(|span| span.with_host(at, at)));
+        run.host.extend((0..).zip(&HostKind::ALL[8..]).map(|(index, &kind)| HostSpan {
+            label: Some(HOSTILE.into()),
+            bytes: index * 100,
+            device: 4,
+            span: id,
+            path: Some(path("draw")),
+            ..host(kind, at + 100 * index, at + 100 * index + 50)
+        }));
+        let (label, change) = (HOSTILE.to_owned(), MemoryChange::Allocation);
+        let maker = Some(Identity(path("draw")));
+        let event = MemoryEvent { time: at, change, label, size: 4096, device: Some(4), maker };
+        run.memory.extend([event.clone(), event.clone()]);
+        run.memory.push(MemoryEvent { change: MemoryChange::Free, ..event });
+        run.pauses.push(Pause { device: 4, start: at + 5000, end: at + 6000, is_total: call > 0 });
+    }
+    run.retain_newest(6);
+    let doubts = [None, Some(Doubt::NotCounted(HOSTILE.into())), Some(Doubt::LoopCap)];
+    for (stage, doubt) in [Stage::Compute, Stage::Vertex, Stage::Fragment].into_iter().zip(doubts) {
+        let mut counted =
+            Counted { device: 4, stage, ..counted("draw/#scene/~lit|N=2|9", &[5, 70]) };
+        let (name, read, written, bound) = (HOSTILE.into(), 256, 128, 1024);
+        counted.counts.bindings.push(BindingBytes {
+            group: 1,
+            binding: 2,
+            name,
+            read,
+            written,
+            bound,
+        });
+        counted.counts.doubt = doubt;
+        run.counted.push(counted);
+    }
+    let mut all = everything_watched();
+    all.merge(run);
+    all
+}
+
 /// Every field as text, for comparing timelines.
 pub fn contents(run: &Timeline) -> String {
     let mut run = run.clone();
     run.tree.take();
     let totals = std::mem::take(&mut *run.totals);
-    let Totals { spans, records, frames, host_spans, host_until, .. } = totals;
-    let counts = [spans, records, frames, host_spans, host_until];
-    let rest = (totals.busy, totals.pooled_sites, totals.kernels.sums);
-    format!("{run:#?} {counts:?} {:#?} {rest:?}", totals.nodes)
+    let Totals { spans, records, frames, host_spans, host_until, pauses, .. } = totals;
+    let counts = [spans, records, frames, host_spans, host_until, pauses];
+    let rest = (
+        totals.busy,
+        totals.pooled_sites,
+        totals.kernels.sums,
+        totals.host.sums,
+        totals.memory.sums,
+    );
+    let keys: Vec<_> = run.paths().map(|path| path.key).collect();
+    format!("{run:#?} {counts:?} {:#?} {rest:?} {keys:?}", totals.nodes)
 }

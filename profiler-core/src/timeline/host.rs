@@ -34,11 +34,23 @@ pub enum HostKind {
     WriteMapped,
     /// The creation of a bind group.
     BindGroup,
+    /// The creation of a bind group layout or a pipeline layout.
+    Layout,
+    /// The creation of a sampler.
+    Sampler,
+    /// The creation of a texture view.
+    View,
+    /// `CommandEncoder::finish`, where wgpu validates and translates the commands.
+    Finish,
+    /// A wait by spinning: polls that do not block, one right after another.
+    Spin,
+    /// One of the program's own callbacks. It lies inside the poll or submission that ran it.
+    Callback,
 }
 
 impl HostKind {
-    /// Every kind. Captures store a kind's place in this list, so new ones go at its end.
-    pub(crate) const ALL: [Self; 12] = [
+    /// Every kind. Captures of version 2 store a kind's place in this list.
+    pub(crate) const ALL: [Self; 18] = [
         Self::Submit,
         Self::Wait,
         Self::Map,
@@ -51,6 +63,12 @@ impl HostKind {
         Self::Texture,
         Self::WriteMapped,
         Self::BindGroup,
+        Self::Layout,
+        Self::Sampler,
+        Self::View,
+        Self::Finish,
+        Self::Spin,
+        Self::Callback,
     ];
 
     /// A short name that stays the same across releases, such as `submit` or `write_buffer`.
@@ -69,7 +87,26 @@ impl HostKind {
             Self::Texture => "create_texture",
             Self::WriteMapped => "write_mapped",
             Self::BindGroup => "create_bind_group",
+            Self::Layout => "create_layout",
+            Self::Sampler => "create_sampler",
+            Self::View => "create_view",
+            Self::Finish => "finish",
+            Self::Spin => "spin",
+            Self::Callback => "callback",
         }
+    }
+
+    /// Whether such a call has a size, so that 0 bytes mean that the size is unknown.
+    pub(crate) fn has_bytes(self) -> bool {
+        self.is_upload() || self.is_allocation() || self == Self::Map
+    }
+
+    pub(crate) fn is_upload(self) -> bool {
+        matches!(self, Self::WriteBuffer | Self::WriteTexture | Self::WriteMapped)
+    }
+
+    pub(crate) fn is_allocation(self) -> bool {
+        matches!(self, Self::Buffer | Self::Texture)
     }
 }
 
@@ -120,7 +157,8 @@ impl HostSpan {
         Duration::from_nanos(self.end.saturating_sub(self.start))
     }
 
-    /// The bytes that were written, mapped or allocated, for the kinds that have any.
+    /// The bytes that were written, mapped or allocated. `None` for other kinds, and where the size
+    /// is unknown.
     #[must_use]
     pub fn bytes(&self) -> Option<u64> {
         (self.bytes > 0).then_some(self.bytes)

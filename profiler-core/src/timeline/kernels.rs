@@ -1,79 +1,77 @@
-//! Running totals by kernel and dispatch size, wherever in the call tree the kernel ran.
+//! Running totals by pipeline and dispatch size, wherever in the call tree the pipeline ran.
 
 use std::collections::HashMap;
 
 use foldhash::fast::RandomState;
 
 use super::data::{Path, PathRef, SpanData, SpanKind};
+use super::names::Identity;
 use super::site::Site;
 use super::stats::{Size, Stats};
 
 /// The name of the rows that pool what a long run had no room for.
 pub(crate) const OVERFLOW_NAME: &str = "(other names)";
 
-/// The dispatches of one kernel that had one size.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct KernelSum {
-    pub device: u16,
-    pub name: Box<str>,
-    pub size: Size,
-    pub stats: Stats,
+/// The path of a row that pools spans of one kind.
+pub(super) fn overflow(parent: Option<PathRef>, kind: SpanKind) -> PathRef {
+    let (name, generics) = (OVERFLOW_NAME.into(), Box::default());
+    PathRef::new(Path { parent, kind, name, generics, key: 0, site: Site::NONE })
 }
 
-impl KernelSum {
-    /// A path that has its name, and no caller.
-    pub fn path(&self) -> PathRef {
-        let (name, generics) = (self.name.clone(), Box::default());
-        PathRef::new(Path {
-            key: 0,
-            parent: None,
-            kind: SpanKind::Kernel,
-            name,
-            generics,
-            site: Site::NONE,
-        })
-    }
+/// The dispatches of one kernel that had one size, or the draws of one render pipeline.
+#[derive(Clone, Debug)]
+pub(crate) struct KernelSum {
+    pub device: u16,
+    /// It has no parent and no site.
+    pub path: PathRef,
+    pub size: Size,
+    pub stats: Stats,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KernelTotals {
     pub sums: Vec<KernelSum>,
-    index: HashMap<(u16, Box<str>, Size), usize, RandomState>,
+    index: HashMap<(u16, Identity, Size), usize, RandomState>,
 }
 
 impl KernelTotals {
-    /// Adds the kernels among `spans`. `exact` is that of [`Stats::add`].
+    /// Adds the kernels and draws among `spans`. `exact` is that of [`Stats::add`].
     pub fn add(&mut self, spans: &[SpanData], exact: bool, limit: usize) {
         // Addresses identify paths only while `spans` keeps them alive.
         let mut known = HashMap::with_hasher(RandomState::default());
-        for span in spans.iter().filter(|span| span.path.kind == SpanKind::Kernel) {
-            let size = Size::of(&span.dispatches);
+        for span in spans.iter().filter(|span| span.path.kind.is_pipeline()) {
+            let is_kernel = span.path.kind == SpanKind::Kernel;
+            let size = if is_kernel { Size::of(&span.dispatches) } else { Size::Various };
             let row = *known
                 .entry((span.device, span.path.address(), size))
-                .or_insert_with(|| self.row(span.device, &span.path.name, size, limit));
+                .or_insert_with(|| self.row(span.device, &span.path, size, limit));
             self.sums[row].stats.add(span, exact);
         }
     }
 
     pub fn merge(&mut self, sum: &KernelSum, limit: usize) {
-        let row = self.row(sum.device, &sum.name, sum.size, limit);
+        let row = self.row(sum.device, &sum.path, sum.size, limit);
         self.sums[row].stats.merge(&sum.stats);
     }
 
-    /// Beyond `limit` rows new sizes are pooled, and beyond twice that, new names.
-    fn row(&mut self, device: u16, name: &str, size: Size, limit: usize) -> usize {
-        let choices = [
-            (name, size, limit),
-            (name, Size::Various, limit.saturating_mul(2)),
-            (OVERFLOW_NAME, Size::Various, usize::MAX),
-        ];
-        let fits = |&(name, size, limit): &(&str, _, _)| {
-            self.sums.len() < limit || self.index.contains_key(&(device, name.into(), size))
-        };
-        let (name, size, _) = choices.into_iter().find(fits).unwrap_or(choices[2]);
-        *self.index.entry((device, name.into(), size)).or_insert_with(|| {
-            self.sums.push(KernelSum { device, name: name.into(), size, stats: Stats::default() });
-            self.sums.len() - 1
-        })
+    /// Beyond `limit` rows new sizes are pooled, and beyond twice that, new pipelines.
+    fn row(&mut self, device: u16, path: &PathRef, size: Size, limit: usize) -> usize {
+        let mut key = (device, Identity(path.clone()), size);
+        if self.sums.len() >= limit && !self.index.contains_key(&key) {
+            key.2 = Size::Various;
+        }
+        if self.sums.len() >= limit.saturating_mul(2) && !self.index.contains_key(&key) {
+            key.1 = Identity(overflow(None, path.kind));
+        }
+        if let Some(&row) = self.index.get(&key) {
+            return row;
+        }
+        // A path of its own, so that the row does not keep the span's callers alive.
+        let mut path = key.1.0.under(None);
+        path.site = Site::NONE;
+        let (path, size) = (PathRef::new(path), key.2);
+        self.index.insert((device, Identity(path.clone()), size), self.sums.len());
+        self.sums.push(KernelSum { device, path, size, stats: Stats::default() });
+        self.sums.len() - 1
     }
 }

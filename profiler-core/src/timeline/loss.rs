@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::data::{SpanData, SpanKind};
+use super::data::SpanData;
 use super::reason::Reason;
 use super::stats::add;
 use super::store::Timeline;
@@ -57,7 +57,7 @@ impl Reason {
     /// Whether the device may have been busy with work that no measured span covers.
     pub(crate) fn leaves_a_gap(self, watched: bool) -> bool {
         match self {
-            Self::NoGpuWork | Self::OtherThreads | Self::MixedPass => false,
+            Self::NoGpuWork | Self::OtherThreads | Self::MixedPass | Self::TooManySplits => false,
             // A watched device has the time of the whole pass.
             Self::NeedsInPassTimestamps | Self::Multiview => !watched,
             _ => true,
@@ -74,8 +74,8 @@ impl Timeline {
     /// Whether the device's busy time may lack some of this span's work.
     pub(crate) fn leaves_a_gap(&self, span: &SpanData) -> bool {
         let watched = self.devices[usize::from(span.device)].info.watched;
-        // A kernel's time is in its pass's.
-        let loss = span.gpu.err().or(span.partial).filter(|_| span.path.kind != SpanKind::Kernel);
+        // A pipeline's time is in its pass's.
+        let loss = span.gpu.err().or(span.partial).filter(|_| !span.path.kind.is_pipeline());
         loss.is_some_and(|reason| reason.leaves_a_gap(watched))
     }
 

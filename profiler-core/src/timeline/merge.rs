@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::counts::Counted;
 use super::device::Device;
 use super::event::Resource;
 use super::reason::Reason;
@@ -40,9 +41,13 @@ impl Timeline {
         append(&mut self.brackets, other.brackets);
         append(&mut self.events, other.events);
         append(&mut self.counters, other.counters);
+        // A peak depends on the order, so nothing older than the evicted events may stay behind.
+        if !other.totals.memory.sums.is_empty() {
+            self.evict_memory(self.memory.len());
+        }
         append(&mut self.memory, other.memory);
         append(&mut self.host, other.host);
-        append(&mut self.counted, other.counted);
+        self.merge_counted(other.counted);
         append(&mut self.pauses, other.pauses);
         append_sorted(&mut self.frames, other.frames, |&time| time);
         add_counts(&mut self.skipped, &other.skipped);
@@ -91,6 +96,12 @@ impl Timeline {
             time(&mut span.start);
             time(&mut span.end);
         }
+        self.counted.iter_mut().for_each(|counted| id(&mut counted.device));
+        for pause in &mut self.pauses {
+            id(&mut pause.device);
+            time(&mut pause.start);
+            time(&mut pause.end);
+        }
         for event in &mut self.events {
             event.thread = thread(event.thread);
             time(&mut event.time);
@@ -136,6 +147,17 @@ impl Timeline {
         let index = u16::try_from(self.devices.len()).ok()?;
         self.devices.push(new);
         Some(index)
+    }
+
+    /// Each readback of a counting run repeats its places, so they are joined as the list doubles.
+    fn merge_counted(&mut self, new: Vec<Counted>) {
+        const FEW: usize = 256;
+        let doublings = |list: &[Counted]| list.len().max(FEW).ilog2();
+        let before = doublings(&self.counted);
+        append(&mut self.counted, new);
+        if doublings(&self.counted) > before {
+            self.counted = Counted::joined(&self.counted);
+        }
     }
 
     fn merge_resource(&mut self, new: Resource) {

@@ -50,6 +50,8 @@ metrics! {
     Instances "instances" "instances";
     /// The vertices or indices of draws, over all their instances.
     Vertices "vertices" "vertices";
+    /// The draws whose arguments the GPU read from a buffer.
+    IndirectDraws "indirect_draws" "indirect draws";
     /// Copies and clears on an encoder.
     Copies "copies" "copies";
     /// The bytes that copies and clears wrote.
@@ -76,6 +78,28 @@ metrics! {
     Textures "textures" "textures made";
     /// The bytes of the textures that were made, without the driver's padding.
     TextureBytes "texture_bytes" "bytes of textures made";
+
+    /// The width of a render pass's target. Like the five after it, this size is never added up.
+    TargetWidth "target_width" "target width";
+    /// The height of a render pass's target.
+    TargetHeight "target_height" "target height";
+    /// The samples in each pixel of a render pass's target.
+    TargetSamples "target_samples" "target samples";
+    /// A kernel's workgroup size in x.
+    WorkgroupWidth "workgroup_width" "workgroup width";
+    /// A kernel's workgroup size in y.
+    WorkgroupHeight "workgroup_height" "workgroup height";
+    /// A kernel's workgroup size in z.
+    WorkgroupDepth "workgroup_depth" "workgroup depth";
+
+    /// The pixels of the targets of render passes, once for each pass.
+    Pixels "pixels" "pixels";
+    /// Vertex shader invocations, by the device's statistics.
+    VertexInvocations "vertex_invocations" "vertices shaded";
+    /// The primitives that remained after clipping, by the device's statistics.
+    Primitives "primitives" "primitives";
+    /// Fragment shader invocations, by the device's statistics.
+    Fragments "fragments" "fragments";
 
     /// Shader invocations.
     Invocations "invocations" "invocations";
@@ -127,9 +151,22 @@ impl Metric {
     pub fn from_key(key: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|metric| metric.key() == key)
     }
+
+    /// Whether it counts commands or calls to the device, which a watched device always does.
+    #[must_use]
+    pub fn is_command(self) -> bool {
+        (Self::Passes..=Self::TextureBytes).contains(&self)
+    }
+
+    /// Whether it is one side of a target or a workgroup, whose sum would mean nothing.
+    pub(crate) fn is_side(self) -> bool {
+        (Self::TargetWidth..=Self::WorkgroupDepth).contains(&self)
+    }
 }
 
+// Packed, because every span holds three of these, and padding would add a tenth to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed)]
 struct Entry {
     metric: Metric,
     /// Whether an amount of unknown size is missing from `amount`.
@@ -169,6 +206,11 @@ impl Metrics {
         self.entries.is_empty()
     }
 
+    /// The amount of `metric`, or 0 if it was not counted.
+    pub(crate) fn amount(&self, metric: Metric) -> u64 {
+        self.get(metric).unwrap_or(0)
+    }
+
     /// Adds `amount`. Sums saturate, since a capture may hold any number.
     pub(crate) fn add(&mut self, metric: Metric, amount: u64) {
         let entry = self.entry(metric);
@@ -183,9 +225,20 @@ impl Metrics {
         }
     }
 
+    /// Adds `amount`, and marks the metric as partial unless that amount `is_whole`.
+    pub(crate) fn add_at_least(&mut self, metric: Metric, amount: u64, is_whole: bool) {
+        self.add(metric, amount);
+        self.entry(metric).is_partial |= !is_whole;
+    }
+
     /// Adds every amount of `other`.
     pub(crate) fn merge(&mut self, other: &Self) {
-        for theirs in &other.entries {
+        self.merge_some(other, |_| true);
+    }
+
+    /// Adds the amounts of `other` for the metrics that are `wanted`.
+    pub(crate) fn merge_some(&mut self, other: &Self, wanted: fn(Metric) -> bool) {
+        for theirs in other.entries.iter().filter(|entry| wanted(entry.metric)) {
             let ours = self.entry(theirs.metric);
             ours.amount = ours.amount.saturating_add(theirs.amount);
             ours.is_partial |= theirs.is_partial;

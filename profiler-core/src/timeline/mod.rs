@@ -3,7 +3,7 @@
 pub(crate) mod axis;
 pub(crate) mod busy;
 pub(crate) mod capture;
-#[allow(dead_code)]
+mod commands;
 pub(crate) mod counts;
 pub(crate) mod data;
 pub(crate) mod device;
@@ -14,11 +14,12 @@ pub(crate) mod fixture;
 pub(crate) mod framing;
 pub(crate) mod histogram;
 pub(crate) mod host;
+pub(crate) mod host_totals;
 pub(crate) mod kernels;
 mod links;
 mod loss;
+pub(crate) mod memory;
 mod merge;
-#[allow(dead_code)]
 mod metric;
 pub(crate) mod names;
 pub(crate) mod quantile;

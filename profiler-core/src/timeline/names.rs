@@ -1,35 +1,22 @@
-//! Telling apart functions of one name, such as `bloom::encode` and `ssao::encode`.
+//! Telling apart functions or pipelines of one name, such as `bloom::encode` and `ssao::encode`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use foldhash::fast::RandomState;
 
 use super::data::{PathRef, SpanKind, with_ancestors};
-use super::site::Site;
 
-/// How many functions a stream remembers, to tell them from namesakes that come later.
-const FUNCTIONS_KEPT: usize = 1024;
+/// How many functions and pipelines a stream remembers, to tell them from namesakes that come later.
+const KEPT: usize = 1024;
 
-/// What ran at the last step of a path, whoever called it. Only a function's site is part of that.
+/// A path that compares and hashes by the [identity](super::data::Path::identity) of its last step.
 #[derive(Clone, Debug)]
 pub(crate) struct Identity(pub PathRef);
 
-impl Identity {
-    fn key(&self) -> (SpanKind, &str, &str, Option<&Site>) {
-        let path = &*self.0;
-        (
-            path.kind,
-            &path.name,
-            &path.generics,
-            (path.kind == SpanKind::Function).then_some(&path.site),
-        )
-    }
-}
-
 impl PartialEq for Identity {
     fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
+        self.0.identity() == other.0.identity()
     }
 }
 
@@ -37,61 +24,116 @@ impl Eq for Identity {}
 
 impl Hash for Identity {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let (_, name, generics, site) = self.key();
-        (name, generics, site.map(Site::line)).hash(state);
+        self.0.identity().hash(state);
     }
 }
 
-/// The names that reports show. A function gets as much of its module, its generic arguments and
-/// its line as it takes to differ from its namesakes, and nothing if it has none.
+/// The names that reports show. A name grows only as far as it must to differ from its namesakes:
+/// a function's by its module, generic arguments and line, and a pipeline's by constants or a number.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Names {
-    functions: Vec<PathRef>,
-    longer: HashMap<Identity, String, RandomState>,
+    /// Each function and pipeline in the order in which it first came, with its longer name if any.
+    known: Vec<(PathRef, Option<String>)>,
+    index: HashMap<Identity, usize, RandomState>,
+    has_namesakes: bool,
 }
 
 impl Names {
     /// For a report on these paths and their ancestors.
-    pub fn new<'a>(paths: impl IntoIterator<Item = &'a PathRef>) -> Self {
-        let all = with_ancestors(paths).into_iter().filter(|path| path.kind == SpanKind::Function);
-        let distinct: HashSet<_, RandomState> = all.cloned().map(Identity).collect();
-        let mut functions: Vec<_> = distinct.into_iter().map(|identity| identity.0).collect();
-        // From their ends, so that the modules that are hardest to tell apart are neighbours.
-        functions.sort_unstable_by(|a, b| {
-            let modules = || segments(a).cmp(segments(b));
-            a.name.cmp(&b.name).then_with(modules).then_with(|| a.site.cmp(&b.site))
-        });
-        let mut longer = HashMap::default();
-        for namesakes in functions.chunk_by(|a, b| a.name == b.name).filter(|all| all.len() > 1) {
-            longer.extend(namesakes.iter().cloned().map(Identity).zip(tell_apart(namesakes)));
-        }
-        Self { functions, longer }
+    pub fn new<'a>(paths: impl Iterator<Item = &'a PathRef>) -> Self {
+        let mut names = Self::default();
+        names.learn(paths);
+        names
     }
 
-    /// Takes in the next paths of a stream, so that a function is told from its namesakes so far.
+    /// Takes in the next paths of a stream, so that each is told from its namesakes so far.
     pub fn learn<'a>(&mut self, paths: impl Iterator<Item = &'a PathRef>) {
-        let mut paths = paths.peekable();
-        if paths.peek().is_some() {
-            let known = self.functions.iter().take(FUNCTIONS_KEPT);
-            *self = Self::new(known.chain(paths.map(|path| -> &PathRef { path })));
+        self.learn_distinct(&with_ancestors(paths));
+    }
+
+    fn learn_distinct(&mut self, paths: &[&PathRef]) {
+        let is_named =
+            |path: &&&PathRef| path.kind == SpanKind::Function || path.kind.is_pipeline();
+        let paths = paths.iter().filter(is_named).map(|&path| Identity(path.clone()));
+        if paths.clone().all(|path| self.index.contains_key(&path)) {
+            return;
+        }
+        self.known.truncate(KEPT);
+        self.index.retain(|_, &mut at| at < KEPT);
+        for identity in paths {
+            let path = identity.0.clone();
+            if *self.index.entry(identity).or_insert(self.known.len()) == self.known.len() {
+                self.known.push((path, None));
+            }
+        }
+        self.lengthen();
+    }
+
+    fn lengthen(&mut self) {
+        let mut all: Vec<_> = self.known.iter().map(|known| known.0.clone()).collect();
+        // Modules compare from their ends, so that those hardest to tell apart are neighbours.
+        // The sort is stable, so pipelines stay in the order in which they came.
+        all.sort_by(|a, b| {
+            let order = (a.kind, &a.name).cmp(&(b.kind, &b.name));
+            if order.is_ne() || a.kind.is_pipeline() {
+                return order;
+            }
+            segments(a).cmp(segments(b)).then_with(|| a.site.cmp(&b.site))
+        });
+        self.known.iter_mut().for_each(|known| known.1 = None);
+        self.has_namesakes = false;
+        for namesakes in all.chunk_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name)) {
+            let names = match namesakes {
+                [_] => continue,
+                [first, ..] if first.kind.is_pipeline() => pipelines_apart(namesakes),
+                _ => functions_apart(namesakes),
+            };
+            self.has_namesakes = true;
+            for (path, name) in namesakes.iter().zip(names) {
+                self.known[self.index[&Identity(path.clone())]].1 = Some(name);
+            }
         }
     }
 
     /// The name to show for the last step of `path`.
     pub fn of<'a>(&'a self, path: &'a PathRef) -> &'a str {
-        if self.longer.is_empty() {
-            return &path.name;
-        }
-        self.longer.get(&Identity(path.clone())).map_or(&path.name, |name| name)
+        let known = self.has_namesakes.then(|| self.index.get(&Identity(path.clone()))).flatten();
+        known.and_then(|&at| self.known[at].1.as_deref()).unwrap_or(&path.name)
     }
 
     /// The names to show from the top-level call down to `path`.
     pub fn along<'a>(&'a self, path: &'a PathRef) -> Vec<&'a str> {
-        let paths = std::iter::successors(Some(path), |path| path.parent.as_ref());
-        let mut names: Vec<_> = paths.map(|path| self.of(path)).collect();
+        let mut names: Vec<_> = path.upwards().map(|path| self.of(path)).collect();
         names.reverse();
         names
     }
+}
+
+/// Adds the constants that not all `namesakes` share, and a number where that is not enough.
+fn pipelines_apart(namesakes: &[PathRef]) -> Vec<String> {
+    fn constants(path: &PathRef) -> impl Iterator<Item = &str> {
+        path.generics.split(", ").filter(|constant| !constant.is_empty())
+    }
+    let mut users = HashMap::<&str, usize, RandomState>::default();
+    namesakes.iter().flat_map(constants).for_each(|text| *users.entry(text).or_default() += 1);
+    let names = namesakes.iter().map(|path| {
+        let own: Vec<_> = constants(path).filter(|text| users[text] < namesakes.len()).collect();
+        if own.is_empty() {
+            path.name.to_string()
+        } else {
+            format!("{} ({})", path.name, own.join(", "))
+        }
+    });
+    let names: Vec<_> = names.collect();
+    let mut all = HashMap::<&str, usize, RandomState>::default();
+    names.iter().for_each(|name| *all.entry(name).or_default() += 1);
+    let mut seen = HashMap::<&str, usize, RandomState>::default();
+    let numbered = names.iter().map(|name| {
+        let number = seen.entry(name).or_default();
+        *number += 1;
+        if all[&**name] > 1 { format!("{name} #{number}") } else { name.clone() }
+    });
+    numbered.collect()
 }
 
 /// The parts of a function's module path, the innermost first.
@@ -99,7 +141,7 @@ fn segments(path: &PathRef) -> impl Iterator<Item = &str> {
     path.site.module().rsplit("::")
 }
 
-fn tell_apart(namesakes: &[PathRef]) -> Vec<String> {
+fn functions_apart(namesakes: &[PathRef]) -> Vec<String> {
     let modules: Vec<_> = namesakes.chunk_by(|a, b| a.site.module() == b.site.module()).collect();
     let mut names = Vec::new();
     for (index, in_module) in modules.iter().enumerate() {

@@ -61,6 +61,9 @@ reasons! {
     MixedPass "mixed-pass" loss: false,
         "the kernel shares its pass with others",
         "set GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` to time each dispatch";
+    TooManySplits "too-many-splits" loss: false,
+        "Metal allows only so many passes before a submission, so the pass was not split",
+        "submit more often";
     PassesOnly "passes-only" loss: false,
         "the option `passes_only` allows no timestamps but those of passes",
         "remove the option to time this too";
@@ -89,7 +92,7 @@ reasons! {
         "too many timestamps were waiting for their work to complete",
         "submit and poll more often, or raise `Settings::max_query_sets`";
     ZeroTimestamp "zero-timestamp" loss: true,
-        "the driver returned a timestamp of zero",
+        "the driver returned no valid timestamp, but zero or all ones",
         "on Metal, do not open passes that have no dispatch";
     ReversedTimestamps "reversed-timestamps" loss: true,
         "the end timestamp lay before the start, as happens when the GPU's clock is reset",

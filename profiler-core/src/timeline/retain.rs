@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::host::HostKind;
 use super::stats::add;
 use super::store::Timeline;
 use super::totals::Purpose;
@@ -13,27 +14,27 @@ const FLOOR: usize = 256;
 impl Timeline {
     /// Evicts the oldest spans so that at most `limit` remain, and bounds everything else likewise.
     ///
-    /// Evicted spans still count in [`summary`](Self::summary) and [`losses`](Self::losses). Once
+    /// Evicted spans and host calls still count in [`summary`](Self::summary) and [`losses`](Self::losses). Once
     /// over the limit it evicts an eighth more than it must, which keeps the cost of a span constant.
     #[allow(dead_code, reason = "a build without wgpu has no recorder")]
     pub(crate) fn retain_newest(&mut self, limit: usize) {
         self.evict_spans(limit);
         let floor = limit.max(FLOOR);
+        self.evict_host_calls(limit);
         let frames = trim(&mut self.frames, limit);
-        let mut records = trim(&mut self.events, limit)
-            + trim(&mut self.counters, limit)
-            + trim(&mut self.memory, limit)
-            + frames;
-        let host_spans = trim(&mut self.host, limit);
+        let mut records = trim(&mut self.events, limit) + trim(&mut self.counters, limit) + frames;
+        self.evict_memory(excess(self.memory.len(), limit));
+        release(&mut self.memory, limit);
+        let pauses = trim(&mut self.pauses, floor);
         let series = excess(self.resources.len(), FLOOR);
         records += self.resources.drain(..series).map(|old| old.samples.len()).sum::<usize>();
         for resource in &mut self.resources {
             records += trim(&mut resource.samples, limit);
         }
         records += self.evict_sessions(floor);
-        if records + host_spans > 0 {
+        if records + pauses > 0 {
             add(&mut self.totals.frames, frames as u64);
-            add(&mut self.totals.host_spans, host_spans as u64);
+            add(&mut self.totals.pauses, pauses as u64);
             add(&mut self.totals.records, records as u64);
         }
         for device in &mut self.devices {
@@ -74,6 +75,29 @@ impl Timeline {
         trim(&mut self.spans, limit);
         release(&mut self.brackets, limit);
         self.tree.take();
+    }
+
+    fn evict_host_calls(&mut self, limit: usize) {
+        let mut count = excess(self.host.len(), limit);
+        if count == 0 {
+            return;
+        }
+        // A callback goes with the call that ran it, whose own time it is no part of.
+        while count < self.host.len() && self.host[count - 1].kind == HostKind::Callback {
+            count += 1;
+        }
+        self.totals.add_host(&self.host[..count], &self.devices, Purpose::Eviction);
+        self.host.drain(..count);
+        release(&mut self.host, limit);
+    }
+
+    /// Moves the oldest `count` memory events into the totals.
+    pub(super) fn evict_memory(&mut self, count: usize) {
+        if count > 0 {
+            self.totals.add_memory(&self.memory[..count], &self.devices, Purpose::Eviction);
+            self.memory.drain(..count);
+            add(&mut self.totals.records, count as u64);
+        }
     }
 
     fn evict_sessions(&mut self, limit: usize) -> usize {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::energy;
-use super::event::{Resource, SessionData, Value};
+use super::event::{Pause, Resource, SessionData, Value};
 use super::store::Timeline;
 use crate::text::Count;
 
@@ -62,6 +62,11 @@ impl<'a> Session<'a> {
             samples: those(&resource.samples, |sample| within(sample.0)),
             ..resource.without_samples()
         });
+        let pauses = run.pauses.iter().map(|pause| Pause {
+            start: pause.start.max(start),
+            end: pause.end.min(end),
+            ..*pause
+        });
         let mut part = Timeline {
             devices: run.devices.clone(),
             spans: those(&run.spans, |span| within(span.host_start)),
@@ -75,6 +80,7 @@ impl<'a> Session<'a> {
             resources: resources.collect(),
             memory: those(&run.memory, |event| within(event.time)),
             host: those(&run.host, |span| within(span.start)),
+            pauses: pauses.filter(|pause| pause.start < pause.end).collect(),
             notes: run.notes.clone(),
             cut_short: run.cut_short && self.data.end.is_none(),
             ..Timeline::default()
@@ -84,6 +90,9 @@ impl<'a> Session<'a> {
         if run.totals.reaches(start) || (run.totals.host_spans > 0 && start <= kept_from) {
             let note = "Spans were evicted during this session or after it, and are missing here.";
             part.notes.insert(note.into());
+        }
+        if !run.counted.is_empty() {
+            part.notes.insert("Shader counts are kept for the whole run, not by session.".into());
         }
         for (reason, &count) in &run.skipped {
             part.notes.insert(format!(

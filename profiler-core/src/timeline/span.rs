@@ -6,11 +6,13 @@ use std::time::Duration;
 use super::data::{Dispatches, GpuTimes, SpanData, SpanKind, Work};
 use super::device::DeviceInfo;
 use super::event::Owner;
+use super::metric::Metrics;
 use super::reason::Reason;
 use super::site::Site;
 use super::store::Timeline;
 
-/// One call of an annotated function, a pass, a kernel's dispatches, a run of copies, or a group.
+/// One call of an annotated function, a pass, a pipeline's dispatches or draws, a run of copies,
+/// or a group.
 ///
 /// Its times are `None` where nothing was measured, and [`not_measured`](Self::not_measured) then
 /// says why.
@@ -37,7 +39,8 @@ impl<'a> Span<'a> {
     }
 
     /// The name that reports show. Where functions share a [`name`](Self::name), it has their module
-    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`.
+    /// or generic arguments too, as in `bloom::encode` or `tile::<64>`. Pipelines that share one get
+    /// the constants that differ or a number, as in `blur (N=8)` or `blur #2`.
     #[must_use]
     pub fn display_name(self) -> &'a str {
         self.timeline.names().of(&self.data().path)
@@ -163,6 +166,15 @@ impl<'a> Span<'a> {
     #[must_use]
     pub fn dispatches(self) -> Option<Dispatches> {
         Some(self.data().dispatches).filter(|dispatches| dispatches.count > 0)
+    }
+
+    /// What was counted of the span itself, without its children: declared work, commands, sizes
+    /// and the device's statistics.
+    #[must_use]
+    pub fn metrics(self) -> Metrics {
+        let mut metrics = Metrics::default();
+        self.data().count_into(&mut metrics, |_| true);
+        metrics
     }
 
     /// The call that it ran in, if that is in this timeline.

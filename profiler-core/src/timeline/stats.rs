@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::data::{Dispatches, SpanData};
+use super::data::{Dispatches, SpanData, SpanKind};
 use super::histogram::Histogram;
+use super::metric::Metrics;
 use super::quantile::{median_by_rank, percentile_rank};
 use super::reason::Reason;
 
@@ -32,10 +33,10 @@ impl Ratio {
     }
 }
 
-/// The size that some dispatches have in common.
+/// The size that some dispatches, workgroups or render targets have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Size {
-    /// Workgroups in x, y and z.
+    /// The three sides, such as the workgroups in x, y and z.
     Direct([u32; 3]),
     Indirect,
     Various,
@@ -47,6 +48,13 @@ impl Size {
             _ if dispatches.indirect >= dispatches.count => Self::Indirect,
             Some(size) if dispatches.indirect == 0 => Self::Direct(size),
             _ => Self::Various,
+        }
+    }
+
+    /// Makes `known` what it has in common with `next`.
+    fn join(known: &mut Option<Self>, next: Option<Self>) {
+        if next.is_some() && *known != next {
+            *known = if known.is_none() { next } else { Some(Self::Various) };
         }
     }
 }
@@ -87,16 +95,18 @@ pub(crate) struct Stats {
     pub elements: Ratio,
     /// Flops over bytes, of the calls that declared both.
     pub intensity: Ratio,
-    pub invocations: Option<u64>,
-    /// The bytes of all calls, timed or not.
-    pub all_bytes: u64,
-    /// `None` for all but kernels, as the three sums after it are 0.
+    /// What was counted of all calls, timed or not, without their children.
+    pub metrics: Metrics,
+    /// The workgroups of one dispatch. `None` for all but kernels.
     pub size: Option<Size>,
+    /// The [shape](SpanData::shape) of the spans that have one.
+    pub shape: Option<Size>,
     pub indirect: u64,
-    /// Of the direct dispatches.
-    pub workgroups: u64,
-    /// The dispatches that got a timestamp of their own.
+    /// The dispatches, or runs of draws, that got a timestamp of their own.
     pub stamped: u64,
+    /// The calls of a function whose time on the host is known, and the sum of those times.
+    pub host_calls: u64,
+    pub host_total: u64,
 }
 
 pub(crate) fn add(sum: &mut u64, amount: u64) {
@@ -113,18 +123,20 @@ impl Stats {
     pub fn add(&mut self, span: &SpanData, exact: bool) {
         let calls = span.calls();
         add(&mut self.calls, calls);
-        add(&mut self.all_bytes, span.work().bytes);
-        if let Some(invocations) = span.invocations() {
-            add(self.invocations.get_or_insert(0), invocations);
-        }
+        span.count_into(&mut self.metrics, |metric| !metric.is_side());
+        add(&mut self.stamped, span.stamped());
+        Size::join(&mut self.shape, span.shape().map(Size::Direct));
         if span.dispatches.count > 0 {
-            self.add_size(Size::of(&span.dispatches));
+            Size::join(&mut self.size, Some(Size::of(&span.dispatches)));
             add(&mut self.indirect, span.dispatches.indirect.into());
-            add(&mut self.workgroups, span.dispatches.workgroups);
-            add(&mut self.stamped, span.stamped());
         }
-        if span.work().bytes > 0 {
-            self.intensity.add(span.work().flops, span.work().bytes);
+        if span.path.kind == SpanKind::Function {
+            add(&mut self.host_calls, 1);
+            add(&mut self.host_total, span.host_end.saturating_sub(span.host_start));
+        }
+        let work = span.work();
+        if work.bytes > 0 {
+            self.intensity.add(work.flops, work.bytes);
         }
         let times = match span.gpu {
             Ok(times) => times,
@@ -148,9 +160,9 @@ impl Stats {
             self.histogram.add(times.busy);
         }
         self.add_first((times.start, times.busy));
-        self.bytes.add(span.work().bytes, times.busy);
-        self.flops.add(span.work().flops, times.busy);
-        self.elements.add(span.work().elements, times.busy);
+        self.bytes.add(work.bytes, times.busy);
+        self.flops.add(work.flops, times.busy);
+        self.elements.add(work.elements, times.busy);
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -162,12 +174,14 @@ impl Stats {
             self.add_samples(other.samples, other.sample_sum, other.min, other.max);
         }
         add(&mut self.shared, other.shared);
-        add(&mut self.all_bytes, other.all_bytes);
+        self.metrics.merge(&other.metrics);
         add(&mut self.indirect, other.indirect);
-        add(&mut self.workgroups, other.workgroups);
+        add(&mut self.host_calls, other.host_calls);
+        add(&mut self.host_total, other.host_total);
         add(&mut self.stamped, other.stamped);
         other.first.into_iter().for_each(|first| self.add_first(first));
-        other.size.into_iter().for_each(|size| self.add_size(size));
+        Size::join(&mut self.size, other.size);
+        Size::join(&mut self.shape, other.shape);
         self.histogram.merge(&other.histogram);
         self.exact.extend_from_slice(&other.exact);
         add_counts(&mut self.not_measured, &other.not_measured);
@@ -176,9 +190,6 @@ impl Stats {
         self.flops.merge(other.flops);
         self.elements.merge(other.elements);
         self.intensity.merge(other.intensity);
-        if let Some(invocations) = other.invocations {
-            add(self.invocations.get_or_insert(0), invocations);
-        }
     }
 
     /// Readies the samples for [`percentile`](Self::percentile).
@@ -230,11 +241,6 @@ impl Stats {
 
     fn add_first(&mut self, first: (u64, u64)) {
         self.first = Some(self.first.map_or(first, |known| known.min(first)));
-    }
-
-    fn add_size(&mut self, size: Size) {
-        let same = self.size.is_none_or(|known| known == size);
-        self.size = Some(if same { size } else { Size::Various });
     }
 
     fn at_rank(&self, rank: u64) -> Option<u64> {

@@ -129,6 +129,7 @@ impl Timeline {
         let samples = self.resources.iter().flat_map(|resource| &resource.samples);
         let times = spans
             .chain(self.host.iter().flat_map(|span| [span.start, span.end]))
+            .chain(self.pauses.iter().flat_map(|pause| [pause.start, pause.end]))
             .chain(sessions.flatten())
             .chain(samples.map(|sample| sample.0))
             .chain(self.events.iter().map(|event| event.time))
@@ -148,13 +149,17 @@ impl Timeline {
         self.tree().axes.get_or_init(|| Axis::all(&self.spans, &self.brackets, &self.devices))
     }
 
-    /// The path of each span, bracket, host span and row of evicted spans, with repeats.
+    /// The path of each row of evicted spans, span, bracket, host span and count, with repeats.
+    /// The oldest come first, so that eviction does not change the numbers in pipelines' names.
     pub(crate) fn paths(&self) -> impl Iterator<Item = &PathRef> {
-        let spans = self.spans.iter().map(|span| &span.path);
-        spans
+        let evicted = self.totals.kernels.sums.iter().map(|sum| &sum.path);
+        evicted
+            .chain(self.totals.nodes.iter().map(|node| &node.place.path))
+            .chain(self.spans.iter().map(|span| &span.path))
             .chain(self.brackets.iter().map(|bracket| &bracket.path))
             .chain(self.host.iter().filter_map(|span| span.path.as_ref()))
-            .chain(self.totals.nodes.iter().map(|node| &node.place.path))
+            .chain(self.memory.iter().filter_map(|event| Some(&event.maker.as_ref()?.0)))
+            .chain(self.counted.iter().map(|counted| &counted.path))
     }
 
     /// The names that reports show.

@@ -1,5 +1,7 @@
-//! Running totals by place in the call tree. They stand in for evicted spans, and a summary is made
-//! by adding the remaining spans to a copy of them.
+//! The one way to add a run up: running totals by place in the call tree.
+//!
+//! The totals stand in for evicted spans, host calls and memory events. A summary is made by adding
+//! the remaining ones to a copy of the totals.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{Hash, Hasher};
@@ -9,8 +11,13 @@ use std::sync::LazyLock;
 use foldhash::fast::RandomState;
 
 use super::busy::Busy;
-use super::data::{Bracket, Path, PathRef, SpanData};
-use super::kernels::{KernelSum, KernelTotals, OVERFLOW_NAME};
+use super::data::{Bracket, PathKey, PathRef, SpanData};
+use super::device::Device;
+use super::event::MemoryEvent;
+use super::host::HostSpan;
+use super::host_totals::{HostKey, HostSum, HostTotals, own_times};
+use super::kernels::{KernelSum, KernelTotals, overflow};
+use super::memory::{MemoryKey, MemoryTotals};
 use super::site::Site;
 use super::stats::{Stats, add};
 
@@ -37,11 +44,15 @@ pub(crate) struct Place {
     pub path: PathRef,
 }
 
+impl Place {
+    fn key(&self) -> (u16, Option<u32>, Pool, PathKey<'_>) {
+        (self.device, self.parent, self.pool, self.path.identity())
+    }
+}
+
 impl PartialEq for Place {
     fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (&*self.path, &*other.path);
-        (self.device, self.parent, self.pool) == (other.device, other.parent, other.pool)
-            && (a.kind, &a.name, &a.generics, &a.site) == (b.kind, &b.name, &b.generics, &b.site)
+        self.key() == other.key()
     }
 }
 
@@ -49,15 +60,15 @@ impl Eq for Place {}
 
 impl Hash for Place {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.device, self.parent, &self.path.name, &self.path.generics, self.path.site.line)
-            .hash(state);
+        self.key().hash(state);
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub place: Place,
-    /// The lowest id of its spans, by which rows sort into the order of encoding.
+    /// The lowest id of its spans, by which rows sort into the order of encoding. `u64::MAX` if
+    /// neither a span nor a host call was added here.
     pub first: u64,
     pub stats: Stats,
 }
@@ -67,18 +78,22 @@ pub(crate) struct Totals {
     pub nodes: Vec<Node>,
     index: HashMap<Place, u32, RandomState>,
     pub kernels: KernelTotals,
+    pub host: HostTotals,
+    pub memory: MemoryTotals,
     /// By the device's index.
     pub busy: BTreeMap<u16, Busy>,
     /// The sites of the places that got no row, so that they are known to have run.
     pub pooled_sites: BTreeSet<Site>,
     /// How many spans were added.
     pub spans: u64,
-    /// How many events, samples, frame marks and sessions were evicted. Nothing else remains of them.
+    /// How many events, samples, frame marks and sessions were evicted.
     pub records: u64,
     /// How many of those were frame marks, so that frames keep their numbers.
     pub frames: u64,
-    /// How many host spans were evicted. Nothing else remains of them.
+    /// How many host spans were added. Captures before version 3 kept nothing else of them.
     pub host_spans: u64,
+    /// How many pauses were evicted.
+    pub pauses: u64,
     /// The latest host time at which one of the spans began.
     pub host_until: u64,
 }
@@ -112,38 +127,31 @@ pub(crate) enum Purpose {
     Summary,
 }
 
+impl Purpose {
+    fn limit(self) -> usize {
+        if self == Self::Summary { usize::MAX } else { MAX_ROWS }
+    }
+}
+
+/// The rows of the paths that were looked up already, by device and address. An address identifies
+/// a path only while it is alive, so this must not outlive the paths.
+pub(crate) type KnownRows = HashMap<(u16, usize), u32, RandomState>;
+
+/// The index among `devices` of the one with this `id`.
+fn index_of(devices: &[Device], id: u64) -> Option<u16> {
+    devices.iter().position(|device| device.id == id)?.try_into().ok()
+}
+
 impl Totals {
     /// Adds spans and brackets, and returns the row of each span.
     pub fn add(&mut self, spans: &[SpanData], brackets: &[Bracket], purpose: Purpose) -> Vec<u32> {
         let exact = purpose == Purpose::Summary;
-        let limit = if exact { usize::MAX } else { MAX_ROWS };
-        // Addresses identify paths only while `spans` keeps them alive.
-        let mut known = HashMap::<(u16, usize), u32, RandomState>::default();
-        let mut missing = Vec::new();
+        let mut known = KnownRows::default();
         let mut rows = Vec::with_capacity(spans.len());
         for span in spans {
-            let mut row = None;
-            for path in std::iter::successors(Some(&span.path), |path| path.parent.as_ref()) {
-                row = known.get(&(span.device, path.address())).copied();
-                if row.is_some() {
-                    break;
-                }
-                missing.push(path);
-            }
-            while let Some(path) = missing.pop() {
-                let place = Place {
-                    device: span.device,
-                    parent: row,
-                    pool: Pool::None,
-                    path: path.clone(),
-                };
-                let found = self.row(place, limit);
-                known.insert((span.device, path.address()), found);
-                row = Some(found);
-            }
-            let row = row.expect("a path has at least one step");
+            let row = self.row_of(span.device, &span.path, purpose, &mut known);
             let node = &mut self.nodes[row as usize];
-            node.first = node.first.min(span.id);
+            node.first = node.first.min(span.id).min(u64::MAX - 1);
             node.stats.add(span, exact);
             rows.push(row);
             self.host_until = self.host_until.max(span.host_start);
@@ -151,13 +159,76 @@ impl Totals {
                 self.busy.entry(span.device).or_default().add(start, end);
             }
         }
-        self.kernels.add(spans, exact, limit);
+        self.kernels.add(spans, exact, purpose.limit());
         for bracket in brackets {
             self.busy.entry(bracket.device).or_default().add(bracket.start, bracket.end);
         }
         add(&mut self.spans, spans.len() as u64);
         self.busy.values_mut().for_each(if exact { Busy::normalise } else { Busy::compact });
         rows
+    }
+
+    /// Adds the host's calls to `devices`, and returns the row of each call's caller.
+    pub fn add_host(
+        &mut self,
+        calls: &[HostSpan],
+        devices: &[Device],
+        purpose: Purpose,
+    ) -> Vec<Option<u32>> {
+        let mut known = KnownRows::default();
+        let rows = calls.iter().zip(own_times(calls)).map(|(call, time)| {
+            let device = index_of(devices, call.device)?;
+            let row = call.path.as_ref().map(|path| self.row_of(device, path, purpose, &mut known));
+            if let Some(node) = row.map(|row| &mut self.nodes[row as usize]) {
+                node.first = node.first.min(call.span).min(u64::MAX - 1);
+            }
+            let is_listed = call.kind.is_allocation();
+            let (label, size) =
+                if is_listed { (call.label.clone(), call.bytes) } else { (None, 0) };
+            let key = HostKey { device, row, kind: call.kind, label, size };
+            self.host.add(key, &HostSum::of(call, time), purpose.limit());
+            row
+        });
+        let rows = rows.collect();
+        add(&mut self.host_spans, calls.len() as u64);
+        rows
+    }
+
+    /// Adds allocations and frees on `devices`, which came after all that were added before.
+    pub fn add_memory(&mut self, events: &[MemoryEvent], devices: &[Device], purpose: Purpose) {
+        let mut known = KnownRows::default();
+        for event in events {
+            let device = event.device.and_then(|id| index_of(devices, id));
+            let maker = device.zip(event.maker.as_ref());
+            let row =
+                maker.map(|(device, maker)| self.row_of(device, &maker.0, purpose, &mut known));
+            self.memory.add(device, row, event, purpose.limit());
+        }
+    }
+
+    /// The row of the place at the end of `path`. It is made if need be, as are those of its callers.
+    pub fn row_of(
+        &mut self,
+        device: u16,
+        path: &PathRef,
+        purpose: Purpose,
+        known: &mut KnownRows,
+    ) -> u32 {
+        let (mut row, mut missing) = (None, Vec::new());
+        for path in path.upwards() {
+            row = known.get(&(device, path.address())).copied();
+            if row.is_some() {
+                break;
+            }
+            missing.push(path);
+        }
+        while let Some(path) = missing.pop() {
+            let place = Place { device, parent: row, pool: Pool::None, path: path.clone() };
+            let found = self.row(place, purpose.limit());
+            known.insert((device, path.address()), found);
+            row = Some(found);
+        }
+        row.expect("a path has at least one step")
     }
 
     /// Adds `other`, whose device `i` is `devices[i]` here.
@@ -180,6 +251,17 @@ impl Totals {
                 self.kernels.merge(&KernelSum { device, ..sum }, MAX_ROWS);
             }
         }
+        for (key, sum) in other.host.sums {
+            if let Some(device) = devices[usize::from(key.device)] {
+                let row = key.row.and_then(|row| rows[row as usize]);
+                self.host.add(HostKey { device, row, ..key }, &sum, MAX_ROWS);
+            }
+        }
+        for (key, sum) in other.memory.sums {
+            let device = key.device.and_then(|device| devices[usize::from(device)]);
+            let row = key.row.and_then(|row| rows[row as usize]);
+            self.memory.merge(MemoryKey { device, row, ..key }, &sum, MAX_ROWS);
+        }
         for (device, busy) in &other.busy {
             if let Some(device) = devices[usize::from(*device)] {
                 let sum = self.busy.entry(device).or_default();
@@ -192,6 +274,7 @@ impl Totals {
         add(&mut self.records, other.records);
         add(&mut self.frames, other.frames);
         add(&mut self.host_spans, other.host_spans);
+        add(&mut self.pauses, other.pauses);
         self.host_until = self.host_until.max(other.host_until);
     }
 
@@ -223,18 +306,15 @@ impl Totals {
                 Pool::Nested
             }
         };
-        let (name, generics, site) = if pool == Pool::None {
-            (place.path.name.clone(), place.path.generics.clone(), place.path.site.clone())
-        } else {
-            if place.pool == Pool::None && !self.pooled_sites.contains(&place.path.site) {
-                self.pooled_sites.insert(place.path.site.clone());
-            }
-            (OVERFLOW_NAME.into(), Box::default(), Site::NONE)
-        };
+        if pool != Pool::None && place.pool == Pool::None {
+            self.pooled_sites.insert(place.path.site.clone());
+        }
         // A path of its own, so that the row does not keep the span's whole chain alive.
         let parent = place.parent.map(|parent| self.nodes[parent as usize].place.path.clone());
-        let path =
-            PathRef::new(Path { key: 0, parent, kind: place.path.kind, name, generics, site });
+        let path = match pool {
+            Pool::None => PathRef::new(place.path.under(parent)),
+            Pool::Direct | Pool::Nested => overflow(parent, place.path.kind),
+        };
         let place = Place { pool, path, ..place };
         match self.index.get(&place) {
             Some(&row) => row,

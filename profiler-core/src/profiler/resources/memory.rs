@@ -37,6 +37,7 @@ impl Memory {
                     label: label.clone(),
                     size: *size,
                     device: Some(device),
+                    maker: None,
                 };
                 events.extend(
                     std::iter::repeat_with(event)

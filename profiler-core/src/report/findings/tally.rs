@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::finding::{Finding, FindingKind};
 use super::run::{Run, time_of};
 use super::stretches::length;
-use crate::report::host::{Function, function_of};
+use crate::report::host::Function;
 use crate::timeline::data::PathRef;
 use crate::timeline::stats::add;
 use crate::timeline::{HostSpan, Site};
@@ -30,7 +30,7 @@ impl<'a> Tally<'a> {
     pub fn add(&mut self, path: Option<&'a PathRef>, time: u64, place: Range<u64>) {
         self.count += 1;
         add(&mut self.total, time);
-        let function = path.and_then(function_of);
+        let function = path.and_then(PathRef::function);
         let part = self.parts.entry(function.map(|path| (&path.site, &*path.generics)));
         let part = part.or_insert(Part { function, total: 0, worst: (0, 0..0) });
         add(&mut part.total, time);

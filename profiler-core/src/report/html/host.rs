@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::list::{Distinct, list};
 use crate::Timeline;
-use crate::report::host::{HostRow, function_of};
+use crate::report::host::HostRow;
 use crate::report::json::{Array, Nullable, Str};
 use crate::report::summary::Summary;
 use crate::text::plain;
@@ -32,9 +32,14 @@ pub(super) fn write<W: Write>(out: &mut W, run: &Timeline, summary: &Summary) ->
     out.write_all(b",\n")?;
     list(out, "hostNames", names.values, |out, (kind, label, path)| {
         let path = path.map(|address| paths[&address]);
-        identity(out, kind, label, path.and_then(function_of).map(|path| run.names().of(path)))?;
+        identity(
+            out,
+            kind,
+            label,
+            path.and_then(|path| path.function()).map(|path| run.names().of(path)),
+        )?;
         let path = path.map(|path| plain(&run.names().along(path).join(" › ")).into_owned());
-        let blocks = matches!(kind, HostKind::Wait | HostKind::Surface);
+        let blocks = matches!(kind, HostKind::Wait | HostKind::Spin | HostKind::Surface);
         write!(out, ",\"path\":{},\"blocks\":{blocks}}}", Nullable(path.as_deref().map(Str)))
     })?;
     let host = summary.host();

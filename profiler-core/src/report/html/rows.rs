@@ -45,12 +45,13 @@ pub(super) fn write<W: Write>(out: &mut W, device: &DeviceSummary) -> io::Result
         site: row.site().and_then(|site| sites.get(site).copied()),
         ..Links::default()
     };
-    let kernels: HashMap<_, _> = device.kernels.iter().map(Row::name).zip(0..).collect();
+    let kernels: HashMap<_, _> =
+        device.kernels.iter().map(|row| row.path.identity()).zip(0..).collect();
 
     out.write_all(b",\n")?;
     list(out, "tree", &device.tree, |out, this| {
         let flat = this.flat_row.filter(|&at| only[at as usize].is_none()).map(u64::from);
-        let kernel = kernels.get(this.name()).filter(|_| this.kind() == SpanKind::Kernel).copied();
+        let kernel = kernels.get(&this.path.identity()).copied();
         row(out, device, this, Links { flat, kernel, ..sited(this) })
     })?;
     out.write_all(b",\n")?;

@@ -1,5 +1,6 @@
 //! Reports on timelines whose times are known.
 
+mod commands;
 mod derived;
 mod exports;
 mod kernels;

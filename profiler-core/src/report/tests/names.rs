@@ -73,3 +73,30 @@ fn a_stream_remembers_namesakes_from_earlier_chunks() {
     assert_eq!(slices[0]["args"]["generics"], "<4>");
     assert_eq!(slices[1]["name"], "tile::<64>");
 }
+
+#[test]
+fn pipelines_of_one_name_differ_by_their_constants_or_else_by_a_number() {
+    let pipelines =
+        ["@blur|N=8, M=1|1", "@blur|N=16, M=1|2", "@blur|M=1|3", "@blur|M=1|4", "@scan|N=1|5"];
+    let expected = ["blur (N=8)", "blur (N=16)", "blur #1", "blur #2", "scan"];
+    for limit in [100, 3, 0] {
+        let mut run = watched(1);
+        for (id, pipeline) in (1..).zip(pipelines.iter().chain(&pipelines)) {
+            let time = 1000 - id;
+            run.spans.push(span(id, 0, &path(pipeline), 0, time).with_dispatches(1, [1; 3]));
+        }
+        run.retain_newest(limit);
+        let summary = run.summary();
+        for rows in
+            [summary.devices[0].kernels(), summary.devices[0].tree(), summary.devices[0].flat()]
+        {
+            let rows: Vec<_> = rows.iter().map(|row| (row.display_name(), row.calls())).collect();
+            assert_eq!(rows, expected.map(|name| (name, 2)));
+        }
+        assert_eq!(summary.kernel("blur #2").unwrap().name(), "blur");
+        let csv = text(|out| run.kernels().write_csv_to(out));
+        assert!(
+            expected.iter().all(|name| csv.contains(name) && summary.to_string().contains(name))
+        );
+    }
+}

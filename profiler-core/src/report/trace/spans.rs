@@ -83,7 +83,7 @@ impl<W: Write> TraceWriter<W> {
                     let id = flows + u64::from(slice.span) + 1;
                     write!(self.out, ",\"bind_id\":\"0x{id:x}\",\"{end}\":true")?;
                 }
-                self.arguments(span, on_gpu)?;
+                self.arguments(span, on_gpu, names)?;
             }
         }
         // These have no slice on the host, so one without a time would leave no sign of itself.
@@ -92,13 +92,13 @@ impl<W: Write> TraceWriter<W> {
             let row = self.row(chunk, Track::Thread(span.data().thread), 0)?;
             self.begin("i", "not_measured", span.name(), row, span.data().host_start)?;
             write!(self.out, ",\"s\":\"t\"")?;
-            self.arguments(span, false)?;
+            self.arguments(span, false, names)?;
         }
         self.host_spans(chunk, &calls, names)
     }
 
     /// Writes a span's `args`, and closes its event.
-    fn arguments(&mut self, span: Span<'_>, on_gpu: bool) -> io::Result<()> {
+    fn arguments(&mut self, span: Span<'_>, on_gpu: bool, names: &Names) -> io::Result<()> {
         let (out, data) = (&mut self.out, span.data());
         write!(out, ",\"args\":{{\"id\":{}", data.id)?;
         match data.gpu {
@@ -132,7 +132,7 @@ impl<W: Write> TraceWriter<W> {
             write!(out, ",\"size\":{}", Array(size.iter()))?;
         }
         let untimed = span.children().filter(|child| child.busy().is_none()).filter_map(|child| {
-            let (name, count) = (Str(child.name()), child.dispatches()?.count());
+            let (name, count) = (Str(names.of(&child.data().path)), child.dispatches()?.count());
             Some(format!("{{\"name\":{name},\"dispatches\":{count}}}"))
         });
         let untimed: Vec<_> = untimed.collect();

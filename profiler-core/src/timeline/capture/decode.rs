@@ -3,103 +3,102 @@
 //!
 //! The fields of a struct literal are read in the order in which they are written.
 
-use std::collections::{BTreeMap, HashSet};
-
+use super::tables::{Tables, flags_of, read_site};
 use super::wire::{MAX_SERIES, OUT_OF_RANGE, Reader, Result, SPAN_KINDS};
-use crate::timeline::busy::{Busy, Cell};
-use crate::timeline::data::{Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, Work};
+use super::{counts, sums};
+use crate::timeline::data::{
+    Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, SpanKind, Work,
+};
 use crate::timeline::device::{ClockSync, Device, DeviceInfo, Peaks};
 use crate::timeline::event::{
-    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Resource, SessionData, Value,
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
 };
-use crate::timeline::histogram::Histogram;
 use crate::timeline::host::{HostKind, HostSpan};
-use crate::timeline::kernels::KernelSum;
-use crate::timeline::reason::Reason;
-use crate::timeline::site::Site;
-use crate::timeline::stats::{Ratio, Size, Stats};
+use crate::timeline::metric::{Metric, Metrics};
+use crate::timeline::names::Identity;
 use crate::timeline::store::Timeline;
-use crate::timeline::totals::{Evicted, Node, Place, Pool, Totals};
+use crate::timeline::totals::Evicted;
 
 pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
 
-/// What the items of a block refer to by number.
-struct Tables {
-    devices: usize,
-    paths: Vec<PathRef>,
-}
-
-impl Tables {
-    fn device(&self, r: &mut Reader) -> Result<u16> {
-        Ok(r.index(self.devices)? as u16)
-    }
-
-    fn path(&self, r: &mut Reader) -> Result<PathRef> {
-        Ok(self.paths[r.index(self.paths.len())?].clone())
-    }
-}
-
 pub(super) fn block(r: &mut Reader) -> Result<Timeline> {
-    let (host_epoch, cut_short) = (r.uint()?, r.flag()?);
-    let devices: Vec<_> = r.list(device)?;
+    let mut run = Timeline { host_epoch: r.uint()?, cut_short: r.flag()?, ..Timeline::default() };
+    r.find_sections()?;
+    run.devices = devices(r)?;
+    for (key, name) in r.section("threads", 1, |r| r.list(|r| Ok((r.uint()?, r.text()?))))? {
+        run.threads.insert(key, name);
+    }
+    let mut tables = Tables { devices: run.devices.len(), paths: Vec::new() };
+    r.section("paths", 1, |r| paths(r, &mut tables))?;
+    let tables = &tables;
+
+    let [mut last_span, mut last_bracket, mut last_call] = [[0; 3]; 3];
+    run.spans = r.section("spans", 1, |r| r.list(|r| span(r, tables, &mut last_span)))?;
+    run.brackets =
+        r.section("brackets", 1, |r| r.list(|r| bracket(r, tables, &mut last_bracket)))?;
+    run.skipped = r.section("skipped", 1, sums::read_reasons)?;
+    run.events = r.section("events", 1, |r| r.list(event))?;
+    run.counters = r.section("counters", 1, |r| r.list(counter))?;
+    for session in r.section("sessions", 1, |r| r.list(session))? {
+        run.sessions.insert(session.id, session);
+    }
+    run.frames = r.section("frames", 1, |r| r.list(Reader::uint))?;
+    run.frames.sort_unstable();
+    run.resources = r.section("resources", 1, |r| r.list(resource))?;
+    run.memory = r.section("memory", 1, |r| r.list(|r| memory(r, tables)))?;
+    run.notes.extend(r.section("notes", 1, |r| r.list(Reader::text))?);
+    run.totals = r.section("totals", 1, |r| {
+        sums::read_totals(r, tables).map(|totals| Evicted(Some(Box::new(totals))))
+    })?;
+    let calls = r.section("host", 2, |r| r.list(|r| host_span(r, tables, &mut last_call)))?;
+    run.host = calls.into_iter().flatten().collect();
+    run.pauses = r.section("pauses", 3, |r| r.list(pause))?;
+    run.counted = r.section("shader counts", 3, |r| counts::read(r, tables))?;
+    if run.resources.len() > MAX_SERIES {
+        return Err(TOO_MANY);
+    }
+    if r.is_empty() { Ok(run) } else { Err("a block has bytes left over") }
+}
+
+fn devices(r: &mut Reader) -> Result<Vec<Device>> {
+    let mut devices = r.section("devices", 1, |r| r.list(device))?;
     if devices.len() > MAX_SERIES {
         return Err(TOO_MANY);
     }
-    if devices.iter().map(|device| device.id).collect::<HashSet<_>>().len() < devices.len() {
+    let mut ids: Vec<_> = devices.iter().map(|device| device.id).collect();
+    ids.sort_unstable();
+    if ids.windows(2).any(|pair| pair[0] == pair[1]) {
         return Err("a device is listed twice");
     }
-    let threads = r.list(|r| Ok((r.uint()?, r.text()?)))?;
-    let mut tables = Tables { devices: devices.len(), paths: Vec::new() };
-    r.list::<(), ()>(|r| {
+    let facts = r.section("device facts", 3, |r| r.list(pairs))?;
+    for (Device { info, .. }, facts) in devices.iter_mut().zip(facts) {
+        let fact = |name| facts.iter().find(|fact| fact.0 == name).map(|fact| &fact.1);
+        for (name, flag) in flags_of(info) {
+            *flag = fact(name) == Some(&Value::Bool(true));
+        }
+        info.passed_over = fact("passed_over").map(Value::to_string);
+    }
+    Ok(devices)
+}
+
+fn paths(r: &mut Reader, tables: &mut Tables) -> Result<()> {
+    for _ in 0..r.uint::<u64>()? {
         let path = Path {
-            key: 0,
             parent: r.option(|r| tables.path(r))?,
             kind: r.choice(&SPAN_KINDS)?,
             name: r.text()?.into(),
             generics: r.since(2, Reader::text)?.into(),
-            site: site(r)?,
+            key: r.since(3, Reader::uint)?,
+            site: read_site(r)?,
         };
         tables.paths.push(PathRef::new(path));
-        Ok(())
-    })?;
-
-    let [mut last, mut last_call] = [[0; 3]; 2];
-    let [mut id, mut host, mut time] = [0; 3];
-    let mut timeline = Timeline {
-        host_epoch,
-        cut_short,
-        devices,
-        threads,
-        spans: r.list(|r| span(r, &tables, &mut last))?,
-        brackets: r.list(|r| {
-            let (span, path, device) = (r.step(&mut id)?, tables.path(r)?, tables.device(r)?);
-            let host = r.step(&mut host)?;
-            let (start, end) = interval(r, &mut time)?;
-            Ok(Bracket { span, path, device, host, start, end })
-        })?,
-        skipped: counts(r)?,
-        events: r.list(event)?,
-        counters: r.list(counter)?,
-        sessions: r.list(|r| session(r).map(|session| (session.id, session)))?,
-        frames: r.list(Reader::uint)?,
-        resources: r.list(resource)?,
-        memory: r.list(memory)?,
-        notes: r.list(Reader::text)?,
-        totals: Evicted(Some(Box::new(totals(r, &tables)?))),
-        host: r.since(2, |r| r.list(|r| host_span(r, &tables, &mut last_call)))?,
-        ..Timeline::default()
-    };
-    if timeline.resources.len() > MAX_SERIES {
-        return Err(TOO_MANY);
     }
-    timeline.frames.sort_unstable();
-    if r.is_empty() { Ok(timeline) } else { Err("a block has bytes left over") }
+    Ok(())
 }
 
 fn device(r: &mut Reader) -> Result<Device> {
     let id = r.uint()?;
     let info = DeviceInfo {
-        counting: false,
         adapter: r.text()?,
         driver: r.text()?,
         backend: r.text()?,
@@ -115,6 +114,7 @@ fn device(r: &mut Reader) -> Result<Device> {
         kernels: r.since(2, Reader::flag)?,
         stamp_cost: r.since(2, |r| r.option(Reader::duration))?,
         peaks: r.since(2, |r| r.option(peaks))?,
+        ..DeviceInfo::default()
     };
     let mut clock: Vec<_> =
         r.list(|r| Ok(ClockSync { gpu: r.uint()?, offset: r.int()?, error: r.uint()? }))?;
@@ -126,92 +126,86 @@ fn peaks(r: &mut Reader) -> Result<Peaks> {
     Ok(Peaks { bandwidth: r.float()?, f32_flops: r.float()?, f16_flops: r.option(Reader::float)? })
 }
 
-fn site(r: &mut Reader) -> Result<Site> {
-    Ok(Site {
-        name: r.text()?.into(),
-        module: r.text()?.into(),
-        file: r.text()?.into(),
-        line: r.uint()?,
-        category: r.option(Reader::text)?.map(Into::into),
-    })
-}
-
-fn interval(r: &mut Reader, last: &mut u64) -> Result<(u64, u64)> {
-    let start = r.step(last)?;
-    Ok((start, start.checked_add(r.uint()?).ok_or(OUT_OF_RANGE)?))
-}
-
 fn span(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Result<SpanData> {
+    let (id, parent) = (r.step(id)?, r.option(|r| r.step(&mut { *id }))?.unwrap_or(0));
+    let path = tables.path(r)?;
     Ok(SpanData {
-        id: r.step(id)?,
-        parent: r.option(|r| r.step(&mut { *id }))?.unwrap_or(0),
-        path: tables.path(r)?,
+        id,
+        parent,
         device: tables.device(r)?,
         thread: r.uint()?,
         host_start: r.step(host)?,
         host_end: r.step(&mut { *host })?,
         gpu: if r.flag()? {
-            let (start, end) = interval(r, gpu)?;
+            let (start, end) = r.interval(gpu)?;
             Ok(GpuTimes { start, end, busy: r.uint()?, own: r.uint()? })
         } else {
             Err(r.reason()?)
         },
         partial: r.option(Reader::reason)?,
-        metrics: {
-            let work = Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? };
-            let mut metrics = crate::timeline::Metrics::from(work);
-            if let Some(invocations) = r.option(Reader::uint)? {
-                metrics.add(crate::timeline::Metric::Invocations, invocations);
-            }
-            metrics
-        },
+        metrics: if r.version >= 3 { r.metrics()? } else { old_metrics(r, path.kind)? },
         dispatches: r.since(2, |r| r.option(dispatches))?.unwrap_or_default(),
+        path,
     })
+}
+
+/// Versions 1 and 2 had four fields in place of a span's metrics.
+fn old_metrics(r: &mut Reader, kind: SpanKind) -> Result<Metrics> {
+    let mut work = Work { bytes: r.uint()?, flops: r.uint()?, elements: r.uint()? };
+    let copied = if kind == SpanKind::Copy { std::mem::take(&mut work.bytes) } else { 0 };
+    let mut metrics = Metrics::from(work);
+    if copied > 0 {
+        metrics.add(Metric::CopiedBytes, copied);
+    }
+    if let Some(invocations) = r.option(Reader::uint)? {
+        metrics.add(Metric::Invocations, invocations);
+    }
+    Ok(metrics)
 }
 
 fn dispatches(r: &mut Reader) -> Result<Dispatches> {
     let (count, indirect) = (r.uint()?, r.uint()?);
-    if count == 0 || indirect > count {
+    if indirect > count {
         return Err(OUT_OF_RANGE);
     }
-    Ok(Dispatches { count, indirect, workgroups: r.uint()?, size: sides(r)?, stamped: r.flag()? })
+    Ok(Dispatches { count, indirect, workgroups: r.uint()?, size: r.sides()?, stamped: r.flag()? })
 }
 
-fn sides(r: &mut Reader) -> Result<[u32; 3]> {
-    Ok([r.uint()?, r.uint()?, r.uint()?])
+fn bracket(r: &mut Reader, tables: &Tables, [id, host, gpu]: &mut [u64; 3]) -> Result<Bracket> {
+    let (span, path, device) = (r.step(id)?, tables.path(r)?, tables.device(r)?);
+    let (host, (start, end)) = (r.step(host)?, r.interval(gpu)?);
+    Ok(Bracket { span, path, device, host, start, end })
 }
 
-fn size(r: &mut Reader) -> Result<Size> {
-    Ok(match r.index(3)? {
-        0 => Size::Direct(sides(r)?),
-        1 => Size::Indirect,
-        _ => Size::Various,
-    })
-}
-
+/// `None` for a kind of call that this release does not know.
 fn host_span(
     r: &mut Reader,
     tables: &Tables,
     [time, device, span]: &mut [u64; 3],
-) -> Result<HostSpan> {
-    let (kind, label) = (r.choice(&HostKind::ALL)?, r.option(Reader::text)?.map(Into::into));
-    let start = r.step(time)?;
-    Ok(HostSpan {
+) -> Result<Option<HostSpan>> {
+    let kind = if r.version >= 3 { r.key()?.host_kind } else { Some(r.choice(&HostKind::ALL)?) };
+    let (label, start) = (r.option(Reader::text)?.map(Into::into), r.step(time)?);
+    let end = r.step(&mut { start })?.max(start);
+    let (bytes, key, thread) = (r.uint()?, r.uint()?, r.uint()?);
+    let (device, span, path) = (r.step(device)?, r.step(span)?, r.option(|r| tables.path(r))?);
+    Ok(kind.map(|kind| HostSpan {
         kind,
         label,
         start,
-        end: r.step(&mut { start })?.max(start),
-        bytes: r.uint()?,
-        key: r.uint()?,
-        thread: r.uint()?,
-        device: r.step(device)?,
-        span: r.step(span)?,
-        path: r.option(|r| tables.path(r))?,
-    })
+        end,
+        bytes,
+        key,
+        thread,
+        device,
+        span,
+        path,
+    }))
 }
 
-fn counts(r: &mut Reader) -> Result<BTreeMap<Reason, u64>> {
-    r.list(|r| Ok((r.reason()?, r.uint()?)))
+fn pause(r: &mut Reader) -> Result<Pause> {
+    let (device, start): (_, u64) = (r.uint()?, r.uint()?);
+    let end = start.checked_add(r.uint()?).ok_or(OUT_OF_RANGE)?;
+    Ok(Pause { device, start, end, is_total: r.flag()? })
 }
 
 fn owner(r: &mut Reader) -> Result<Owner> {
@@ -273,96 +267,13 @@ fn resource(r: &mut Reader) -> Result<Resource> {
     Ok(resource)
 }
 
-fn memory(r: &mut Reader) -> Result<MemoryEvent> {
+fn memory(r: &mut Reader, tables: &Tables) -> Result<MemoryEvent> {
     Ok(MemoryEvent {
         time: r.uint()?,
         change: if r.flag()? { MemoryChange::Free } else { MemoryChange::Allocation },
         label: r.text()?,
         size: r.uint()?,
         device: r.option(Reader::uint)?,
-    })
-}
-
-fn totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
-    let mut totals = Totals::default();
-    (totals.spans, totals.records) = (r.uint()?, r.uint()?);
-    (totals.frames, totals.host_until) = (r.uint()?, r.uint()?);
-    // Each row copies its path's names, so rows that shared a path could fill any memory.
-    let mut used = HashSet::new();
-    r.list::<(), ()>(|r| {
-        let place = Place {
-            device: tables.device(r)?,
-            parent: r.option(|r| Ok(r.index(totals.nodes.len())? as u32))?,
-            pool: r.choice(&[Pool::None, Pool::Direct, Pool::Nested])?,
-            path: tables.path(r)?,
-        };
-        let above = place.parent.map(|parent| &totals.nodes[parent as usize].place);
-        if above.is_some_and(|above| above.device != place.device) {
-            return Err("a row and its parent are on different devices");
-        }
-        if !used.insert(place.path.address()) {
-            return Err("two rows share a path");
-        }
-        totals.push(Node { place, first: r.uint()?, stats: stats(r)? });
-        Ok(())
-    })?;
-    totals.busy = r.list(|r| {
-        let (device, doubt, mut time) = (tables.device(r)?, r.uint()?, 0);
-        let cells = r.list(|r| {
-            let ((start, end), busy) = (interval(r, &mut time)?, r.uint()?);
-            if busy <= end - start { Ok(Cell { start, end, busy }) } else { Err(OUT_OF_RANGE) }
-        })?;
-        Ok((device, Busy { cells, doubt }))
-    })?;
-    totals.pooled_sites = r.list(site)?;
-    let kernel = |r: &mut Reader| {
-        let (device, name) = (tables.device(r)?, r.text()?.into());
-        Ok(KernelSum { device, name, size: size(r)?, stats: stats(r)? })
-    };
-    for sum in r.since(2, |r| r.list::<_, Vec<_>>(kernel))? {
-        totals.kernels.merge(&sum, usize::MAX);
-    }
-    totals.host_spans = r.since(2, Reader::uint)?;
-    Ok(totals)
-}
-
-fn stats(r: &mut Reader) -> Result<Stats> {
-    let ratio = |r: &mut Reader| Result::Ok(Ratio { above: r.uint()?, below: r.uint()? });
-    let buckets = usize::from(Histogram::LAST_BUCKET) + 1;
-    let mut stats = Stats {
-        calls: r.uint()?,
-        timed: r.uint()?,
-        total: r.uint()?,
-        own: r.uint()?,
-        samples: r.uint()?,
-        sample_sum: r.uint()?,
-        min: r.uint()?,
-        max: r.uint()?,
-        // Merging the block into a timeline puts the buckets in order.
-        histogram: Histogram { buckets: r.list(|r| Ok((r.index(buckets)? as u16, r.uint()?)))? },
-        not_measured: counts(r)?,
-        partial: counts(r)?,
-        bytes: ratio(r)?,
-        flops: ratio(r)?,
-        elements: ratio(r)?,
-        intensity: ratio(r)?,
-        invocations: r.option(Reader::uint)?,
-        ..Stats::default()
-    };
-    if r.version == 1 {
-        // Its first call is unknown, and no later one may pass for it.
-        stats.first = (stats.samples > 0).then_some((0, 0));
-        stats.all_bytes = u64::try_from(stats.bytes.above).unwrap_or(u64::MAX);
-        return Ok(stats);
-    }
-    Ok(Stats {
-        first: r.option(|r| Ok((r.uint()?, r.uint()?)))?,
-        all_bytes: r.uint()?,
-        shared: r.uint()?,
-        indirect: r.uint()?,
-        workgroups: r.uint()?,
-        stamped: r.uint()?,
-        size: r.option(size)?,
-        ..stats
+        maker: r.since(3, |r| r.option(|r| tables.path(r)))?.map(Identity),
     })
 }

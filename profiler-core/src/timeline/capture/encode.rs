@@ -1,17 +1,15 @@
 //! Writing one block. `decode` mirrors it.
 
-use std::collections::{BTreeMap, HashMap};
-
+use super::tables::{PathNumbers, flags_of, write_site};
 use super::wire::{SPAN_KINDS, Writer};
+use super::{counts, sums};
 use crate::timeline::data::{PathRef, SpanData, with_ancestors};
-use crate::timeline::device::Device;
-use crate::timeline::event::{MemoryChange, Owner, Value};
-use crate::timeline::host::{HostKind, HostSpan};
-use crate::timeline::reason::Reason;
-use crate::timeline::site::Site;
-use crate::timeline::stats::{Size, Stats};
+use crate::timeline::device::{Device, DeviceInfo};
+use crate::timeline::event::{
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
+};
+use crate::timeline::host::HostSpan;
 use crate::timeline::store::Timeline;
-use crate::timeline::totals::{Pool, Totals};
 
 /// The block for one of `parts` even shares of each list. The first also holds all that is no list
 /// over time, so that a file cut after it still has that.
@@ -23,7 +21,7 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     let first = part == 0;
     let part = (part, parts);
     let (spans, brackets) = (share(&run.spans, part), share(&run.brackets, part));
-    let calls = share(&run.host, part);
+    let (calls, changes) = (share(&run.host, part), share(&run.memory, part));
     let nothing = Timeline::default();
     let once = if first { run } else { &nothing };
 
@@ -31,76 +29,115 @@ pub(super) fn block(run: &Timeline, part: usize, parts: usize) -> Vec<u8> {
     let w = &mut writer;
     w.uint(run.host_epoch);
     w.uint(run.cut_short);
-    w.list(&run.devices, |w, known| device(w, known, first));
-    w.list(&once.threads, |w, (&key, name)| {
-        w.uint(key);
-        w.text(name);
+    w.section("devices", &mut |w| w.list(&run.devices, |w, known| device(w, known, first)));
+    w.section("device facts", &mut |w| w.list(&run.devices, |w, known| facts(w, &known.info)));
+    w.section("threads", &mut |w| {
+        w.list(&once.threads, |w, (&key, name)| {
+            w.uint(key);
+            w.text(name);
+        });
     });
     let used = spans.iter().map(|span| &span.path);
     let used = used.chain(brackets.iter().map(|bracket| &bracket.path));
     let used = used.chain(calls.iter().filter_map(|call| call.path.as_ref()));
-    let paths = paths(w, used.chain(once.totals.nodes.iter().map(|node| &node.place.path)));
+    let used = used.chain(changes.iter().filter_map(|event| Some(&event.maker.as_ref()?.0)));
+    let used = used.chain(once.totals.nodes.iter().map(|node| &node.place.path));
+    let used = used.chain(once.totals.kernels.sums.iter().map(|sum| &sum.path));
+    let paths = paths(w, &with_ancestors(used.chain(once.counted.iter().map(|sum| &sum.path))));
 
-    let mut last = [0; 3];
-    w.list(spans, |w, data| span(w, data, paths[&data.path.address()], &mut last));
-    let [mut id, mut host, mut time] = [0; 3];
-    w.list(brackets, |w, bracket| {
-        w.step(&mut id, bracket.span);
-        w.uint(paths[&bracket.path.address()]);
-        w.uint(bracket.device);
-        w.step(&mut host, bracket.host);
-        w.step(&mut time, bracket.start);
-        w.uint(bracket.end - bracket.start);
+    w.section("spans", &mut |w| {
+        let mut last = [0; 3];
+        w.list(spans, |w, data| span(w, data, paths[&data.path.address()], &mut last));
     });
-    counts(w, &once.skipped);
-
-    w.list(share(&run.events, part), |w, event| {
-        w.uint(event.time);
-        w.text(&event.name);
-        pairs(w, &event.data);
-        w.uint(event.thread);
-        w.option(event.owner, owner);
-    });
-    w.list(share(&run.counters, part), |w, sample| {
-        w.uint(sample.time);
-        w.text(&sample.name);
-        w.float(sample.value);
-        w.float(sample.delta);
-        w.option(sample.owner, owner);
-    });
-    w.list(once.sessions.values(), |w, session| {
-        w.uint(session.id);
-        w.text(&session.name);
-        pairs(w, &session.metadata);
-        w.uint(session.start);
-        w.option(session.end, Writer::uint);
-    });
-    w.list(share(&run.frames, part), |w, &time| w.uint(time));
-    w.list(&run.resources, |w, resource| {
-        w.text(&resource.name);
-        w.text(&resource.unit);
-        w.option(resource.device, Writer::uint);
-        w.list(share(&resource.samples, part), |w, &(time, value)| {
-            w.uint(time);
-            w.float(value);
+    w.section("brackets", &mut |w| {
+        let [mut id, mut host, mut time] = [0; 3];
+        w.list(brackets, |w, bracket| {
+            w.step(&mut id, bracket.span);
+            w.uint(paths[&bracket.path.address()]);
+            w.uint(bracket.device);
+            w.step(&mut host, bracket.host);
+            w.step(&mut time, bracket.start);
+            w.uint(bracket.end - bracket.start);
         });
-        w.option(resource.unavailable.as_deref(), Writer::text);
     });
-    w.list(share(&run.memory, part), |w, event| {
-        w.uint(event.time);
-        w.uint(match event.change {
-            MemoryChange::Allocation => 0_u8,
-            MemoryChange::Free => 1,
-        });
-        w.text(&event.label);
-        w.uint(event.size);
-        w.option(event.device, Writer::uint);
+    w.section("skipped", &mut |w| sums::write_reasons(w, &once.skipped));
+    w.section("events", &mut |w| w.list(share(&run.events, part), event));
+    w.section("counters", &mut |w| w.list(share(&run.counters, part), counter));
+    w.section("sessions", &mut |w| w.list(once.sessions.values(), session));
+    w.section("frames", &mut |w| w.list(share(&run.frames, part), |w, &time| w.uint(time)));
+    w.section("resources", &mut |w| {
+        w.list(&run.resources, |w, series| resource(w, series, share(&series.samples, part)));
     });
-    w.list(&once.notes, |w, note| w.text(note));
-    totals(w, &once.totals, &paths);
-    let mut last = [0; 3];
-    w.list(calls, |w, call| host_span(w, call, &paths, &mut last));
+    w.section("memory", &mut |w| w.list(changes, |w, event| memory(w, event, &paths)));
+    w.section("notes", &mut |w| w.list(&once.notes, |w, note| w.text(note)));
+    w.section("totals", &mut |w| sums::write_totals(w, &once.totals, &paths));
+    w.section("host", &mut |w| {
+        let mut last = [0; 3];
+        w.list(calls, |w, call| host_span(w, call, &paths, &mut last));
+    });
+    w.section("pauses", &mut |w| w.list(share(&run.pauses, part), pause));
+    w.section("shader counts", &mut |w| counts::write(w, &once.counted, &paths));
     writer.bytes
+}
+
+fn event(w: &mut Writer, event: &Event) {
+    w.uint(event.time);
+    w.text(&event.name);
+    pairs(w, &event.data);
+    w.uint(event.thread);
+    w.option(event.owner, owner);
+}
+
+fn counter(w: &mut Writer, sample: &CounterSample) {
+    w.uint(sample.time);
+    w.text(&sample.name);
+    w.float(sample.value);
+    w.float(sample.delta);
+    w.option(sample.owner, owner);
+}
+
+fn session(w: &mut Writer, session: &SessionData) {
+    w.uint(session.id);
+    w.text(&session.name);
+    pairs(w, &session.metadata);
+    w.uint(session.start);
+    w.option(session.end, Writer::uint);
+}
+
+fn resource(w: &mut Writer, resource: &Resource, samples: &[(u64, f64)]) {
+    w.text(&resource.name);
+    w.text(&resource.unit);
+    w.option(resource.device, Writer::uint);
+    w.list(samples, |w, &(time, value)| {
+        w.uint(time);
+        w.float(value);
+    });
+    w.option(resource.unavailable.as_deref(), Writer::text);
+}
+
+fn memory(w: &mut Writer, event: &MemoryEvent, paths: &PathNumbers) {
+    w.uint(event.time);
+    w.uint(event.change == MemoryChange::Free);
+    w.text(&event.label);
+    w.uint(event.size);
+    w.option(event.device, Writer::uint);
+    w.option(event.maker.as_ref(), |w, maker| w.uint(paths[&maker.0.address()]));
+}
+
+fn pause(w: &mut Writer, pause: &Pause) {
+    w.uint(pause.device);
+    w.uint(pause.start);
+    w.uint(pause.end.saturating_sub(pause.start));
+    w.uint(pause.is_total);
+}
+
+/// What is known of a device since version 3, by name, so that a new fact needs no new version.
+fn facts(w: &mut Writer, info: &DeviceInfo) {
+    let mut info = info.clone();
+    let passed_over = info.passed_over.take().map(|name| ("passed_over".into(), Value::Text(name)));
+    let flags = flags_of(&mut info).into_iter().filter(|(_, flag)| **flag);
+    let flags = flags.map(|(name, _)| (name.into(), Value::Bool(true)));
+    pairs(w, &flags.chain(passed_over).collect::<Vec<_>>());
 }
 
 fn device(w: &mut Writer, Device { id, info, clock }: &Device, with_clock: bool) {
@@ -131,28 +168,20 @@ fn device(w: &mut Writer, Device { id, info, clock }: &Device, with_clock: bool)
     });
 }
 
-type PathNumbers = HashMap<usize, u32, foldhash::fast::RandomState>;
-
-/// Writes the paths and their ancestors, parents first.
-fn paths<'a>(w: &mut Writer, used: impl Iterator<Item = &'a PathRef>) -> PathNumbers {
-    let table = with_ancestors(used);
+/// Writes the table of paths, in which parents come first.
+fn paths(w: &mut Writer, table: &[&PathRef]) -> PathNumbers {
     let numbers: PathNumbers = table.iter().map(|path| path.address()).zip(0..).collect();
-    w.list(table, |w, path| {
-        w.option(path.parent.as_ref(), |w, parent| w.uint(numbers[&parent.address()]));
-        w.choice(&SPAN_KINDS, path.kind);
-        w.text(&path.name);
-        w.text(&path.generics);
-        site(w, &path.site);
+    w.section("paths", &mut |w| {
+        w.list(table, |w, path| {
+            w.option(path.parent.as_ref(), |w, parent| w.uint(numbers[&parent.address()]));
+            w.choice(&SPAN_KINDS, path.kind);
+            w.text(&path.name);
+            w.text(&path.generics);
+            w.uint(path.key);
+            write_site(w, &path.site);
+        });
     });
     numbers
-}
-
-fn site(w: &mut Writer, site: &Site) {
-    w.text(site.name());
-    w.text(site.module());
-    w.text(site.file());
-    w.uint(site.line());
-    w.option(site.category(), Writer::text);
 }
 
 fn span(w: &mut Writer, span: &SpanData, path: u32, [id, host, gpu]: &mut [u64; 3]) {
@@ -174,11 +203,8 @@ fn span(w: &mut Writer, span: &SpanData, path: u32, [id, host, gpu]: &mut [u64; 
         Err(reason) => w.reason(reason),
     }
     w.option(span.partial, Writer::reason);
-    w.uint(span.work().bytes);
-    w.uint(span.work().flops);
-    w.uint(span.work().elements);
-    w.option(span.invocations(), Writer::uint);
-    w.option(Some(span.dispatches).filter(|dispatches| dispatches.count > 0), |w, dispatches| {
+    w.metrics(&span.metrics);
+    w.option(Some(span.dispatches).filter(|all| all.count > 0 || all.stamped), |w, dispatches| {
         w.uint(dispatches.count);
         w.uint(dispatches.indirect);
         w.uint(dispatches.workgroups);
@@ -193,7 +219,7 @@ fn host_span(
     paths: &PathNumbers,
     [time, device, span]: &mut [u64; 3],
 ) {
-    w.choice(&HostKind::ALL, call.kind);
+    w.key(call.kind.key());
     w.option(call.label(), Writer::text);
     w.step(time, call.start);
     w.step(&mut { *time }, call.end);
@@ -203,13 +229,6 @@ fn host_span(
     w.step(device, call.device);
     w.step(span, call.span);
     w.option(call.path.as_ref(), |w, path| w.uint(paths[&path.address()]));
-}
-
-fn counts(w: &mut Writer, counts: &BTreeMap<Reason, u64>) {
-    w.list(counts, |w, (&reason, &count)| {
-        w.reason(reason);
-        w.uint(count);
-    });
 }
 
 fn owner(w: &mut Writer, owner: Owner) {
@@ -236,74 +255,4 @@ fn pairs(w: &mut Writer, pairs: &[(String, Value)]) {
             }
         }
     });
-}
-
-fn totals(w: &mut Writer, totals: &Totals, paths: &PathNumbers) {
-    for count in [totals.spans, totals.records, totals.frames, totals.host_until] {
-        w.uint(count);
-    }
-    w.list(&totals.nodes, |w, node| {
-        w.uint(node.place.device);
-        w.option(node.place.parent, Writer::uint);
-        w.uint(match node.place.pool {
-            Pool::None => 0_u8,
-            Pool::Direct => 1,
-            Pool::Nested => 2,
-        });
-        w.uint(paths[&node.place.path.address()]);
-        w.uint(node.first);
-        stats(w, &node.stats);
-    });
-    w.list(&totals.busy, |w, (&device, busy)| {
-        w.uint(device);
-        w.uint(busy.doubt);
-        let mut time = 0;
-        w.list(&busy.cells, |w, cell| {
-            w.step(&mut time, cell.start);
-            w.uint(cell.end - cell.start);
-            w.uint(cell.busy);
-        });
-    });
-    w.list(&totals.pooled_sites, site);
-    w.list(&totals.kernels.sums, |w, sum| {
-        w.uint(sum.device);
-        w.text(&sum.name);
-        size(w, sum.size);
-        stats(w, &sum.stats);
-    });
-    w.uint(totals.host_spans);
-}
-
-fn size(w: &mut Writer, size: Size) {
-    match size {
-        Size::Direct(sides) => [0].into_iter().chain(sides).for_each(|number| w.uint(number)),
-        Size::Indirect => w.uint(1_u8),
-        Size::Various => w.uint(2_u8),
-    }
-}
-
-fn stats(w: &mut Writer, stats: &Stats) {
-    let Stats { calls, timed, total, own, samples, sample_sum, min, max, .. } = *stats;
-    for sum in [calls, timed, total, own, samples, sample_sum, min, max] {
-        w.uint(sum);
-    }
-    w.list(&stats.histogram.buckets, |w, &(bucket, count)| {
-        w.uint(bucket);
-        w.uint(count);
-    });
-    counts(w, &stats.not_measured);
-    counts(w, &stats.partial);
-    for ratio in [stats.bytes, stats.flops, stats.elements, stats.intensity] {
-        w.uint(ratio.above);
-        w.uint(ratio.below);
-    }
-    w.option(stats.invocations, Writer::uint);
-    w.option(stats.first, |w, (start, time)| {
-        w.uint(start);
-        w.uint(time);
-    });
-    for sum in [stats.all_bytes, stats.shared, stats.indirect, stats.workgroups, stats.stamped] {
-        w.uint(sum);
-    }
-    w.option(stats.size, size);
 }

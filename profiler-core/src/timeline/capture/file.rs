@@ -105,6 +105,7 @@ impl<W: Write> CaptureWriter<W> {
             chunk.frames.len(),
             chunk.memory.len(),
             chunk.host.len(),
+            chunk.pauses.len(),
         ];
         let samples = chunk.resources.iter().map(|resource| resource.samples.len());
         let parts = samples.chain(lists).max().unwrap_or(0).div_ceil(BLOCK_ITEMS).max(1);

@@ -2,10 +2,13 @@
 //!
 //! `docs/capture-format.md` gives the layout.
 
+mod counts;
 mod decode;
 mod encode;
 mod error;
 mod file;
+mod sums;
+mod tables;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wire;

@@ -1,14 +1,15 @@
 use std::io::{self, Read};
 
 use super::file::{MAX_BLOCK, MAX_FILE};
-use super::wire::crc32;
+use super::wire::{Writer, crc32};
 use super::{CaptureWriter, LoadError, encode};
 use crate::Timeline;
 use crate::report::Recent;
-use crate::timeline::HostKind;
 use crate::timeline::fixture::{
-    child, contents, event, everything, everything_watched, host, path, resource, span, timeline,
+    child, contents, event, everything, everything_counted, everything_watched, host, path,
+    resource, span, timeline,
 };
+use crate::timeline::{HostKind, Metric};
 
 const VERSION_2: &[u8] = include_bytes!("version-2.gpuprof");
 const VERSION_1: &[u8] = include_bytes!("version-1.gpuprof");
@@ -46,15 +47,26 @@ fn a_saved_timeline_loads_without_loss() {
     pooled.spans =
         (1..5000).map(|id| span(id, 0, &path(&format!("{id}/g/#p")), id, id + 1)).collect();
     pooled.retain_newest(8);
-    for run in [everything_watched(), large, pooled, Timeline::default()] {
+    for run in [everything_counted(), large, pooled, Timeline::default()] {
         run.save(&file).unwrap();
         assert!(contents(&Timeline::load(&file).unwrap()) == contents(&run));
     }
 }
 
+/// Takes from the totals what versions 1 and 2 did not keep of evicted spans and host calls.
+fn without_new_totals(mut run: Timeline) -> Timeline {
+    let totals = &mut *run.totals;
+    totals.host = Default::default();
+    while totals.nodes.pop_if(|node| node.stats.calls == 0).is_some() {}
+    for node in &mut totals.nodes {
+        (node.stats.host_calls, node.stats.host_total) = (0, 0);
+    }
+    run
+}
+
 #[test]
 fn version_1_still_loads() {
-    let mut expected = everything();
+    let mut expected = without_new_totals(everything());
     // It did not store which of the evicted calls ran first.
     for node in &mut expected.totals.nodes {
         node.stats.first = node.stats.first.map(|_| (0, 0));
@@ -63,11 +75,37 @@ fn version_1_still_loads() {
 }
 
 #[test]
-fn version_2_is_what_is_written() {
-    assert_eq!(contents(&load(VERSION_2).unwrap()), contents(&everything_watched()));
-    assert!(saved(&everything_watched()) == VERSION_2, "a change of layout needs a new version");
-    let joined = load(&[VERSION_1, VERSION_2].concat()).unwrap();
-    assert_eq!(joined.len(), everything().len() + everything_watched().len());
+fn version_2_still_loads_and_says_what_it_lacks() {
+    let run = load(VERSION_2).unwrap();
+    assert_eq!(contents(&run), contents(&without_new_totals(everything_watched())));
+    let summary = run.summary();
+    assert!(summary.host().notes().concat().contains("only the newest calls"));
+    assert_eq!(summary.function("tile::<4>").unwrap().host_time(), None);
+    let joined = load(&[VERSION_1, VERSION_2, &saved(&run)].concat()).unwrap();
+    assert_eq!(joined.len(), everything().len() + 2 * run.len());
+}
+
+#[test]
+fn what_a_later_release_adds_is_skipped() {
+    let run = everything_counted();
+    let mut block = Writer::default();
+    block.bytes = encode::block(&run, 0, 1);
+    block.section("from the future", &mut |w| w.text("anything"));
+    for (known, unknown) in [("fragments", "fragmentz"), ("create_view", "create_viez")] {
+        let starts = 0..block.bytes.len() - known.len();
+        for at in
+            starts.filter(|&at| block.bytes[at..].starts_with(known.as_bytes())).collect::<Vec<_>>()
+        {
+            block.bytes[at..at + known.len()].copy_from_slice(unknown.as_bytes());
+        }
+    }
+    let mut writer = CaptureWriter::new(Vec::new()).unwrap();
+    writer.block(&block.bytes).unwrap();
+    let loaded = load(&writer.out).unwrap();
+    assert_eq!((loaded.len(), loaded.host.len()), (run.len(), run.host.len() - 1));
+    let summary = loaded.summary();
+    let metrics = summary.devices()[3].pipelines()[0].metrics();
+    assert_eq!((metrics.get(Metric::Draws), metrics.get(Metric::Fragments)), (Some(36), None));
 }
 
 #[test]
@@ -125,7 +163,7 @@ fn other_input_gets_a_clear_refusal() {
     let message = |bytes: &[u8]| load(bytes).unwrap_err().to_string();
     assert!(message(b"").contains("not a gpu-profile capture"));
     assert!(message(br#"{"traceEvents": []}"#).contains("not a gpu-profile capture"));
-    assert!(message(b"\x89GPUPROF\x03\0\0\0").contains("version 3"));
+    assert!(message(b"\x89GPUPROF\x04\0\0\0").contains("version 4"));
     assert!(message(&[VERSION_1, b"more"].concat()).contains("after the end"));
     let missing = Timeline::load("no/such.gpuprof").unwrap_err().to_string();
     assert!(missing.contains("no/such.gpuprof"), "{missing}");
@@ -196,7 +234,7 @@ fn a_very_deep_path_overflows_no_stack() {
 #[test]
 fn fuzzed_blocks_are_refused_or_make_every_report() {
     let rounds = std::env::var("FUZZ_ROUNDS").map_or(2000, |rounds| rounds.parse().unwrap());
-    let original = encode::block(&everything_watched(), 0, 1);
+    let original = encode::block(&everything_counted(), 0, 1);
     let mut accepted = 0;
     for seed in 0..rounds {
         let mut random = fastrand::Rng::with_seed(seed);
