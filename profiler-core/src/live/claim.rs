@@ -1,7 +1,7 @@
 //! Gives each profiler a file of its own, although processes inherit one path.
 //!
 //! The first to come gets the path, and replaces what an earlier run left there. Another process
-//! puts its id into the name, and a later profiler of one process its number.
+//! puts its id into the name, and a later profiler of one process a number. Those never replace a file.
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
@@ -9,48 +9,80 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::platform::files::regular_file;
+use crate::platform::files::{regular_file, temporary_beside};
 use crate::platform::sync::lock;
 
 pub(super) struct Claim {
     pub file: File,
     /// Whether it is a pipe or a device, to which one can only append.
     pub is_stream: bool,
-    /// The file's path, where another process has the one that was asked for.
+    /// The file's path, where that is not the one that was asked for.
     pub instead: Option<PathBuf>,
 }
 
 /// What this process has made of a path.
 struct Used {
     path: PathBuf,
-    profilers: u32,
     /// Keeps the lock for as long as the process may start children that inherit the path.
     _held: Option<File>,
 }
 
+/// Each path that was announced, and `None` until it is claimed.
+static PATHS: Mutex<BTreeMap<PathBuf, Option<Used>>> = Mutex::new(BTreeMap::new());
+
+/// Checks that `path` can be claimed later, and changes no file. Returns a form of it that stays
+/// right if the program changes its directory.
+pub(super) fn announce(path: &Path) -> io::Result<PathBuf> {
+    let Some(target) = regular_file(path) else {
+        return if path.is_dir() {
+            Err(io::ErrorKind::IsADirectory.into())
+        } else {
+            Ok(path.into())
+        };
+    };
+    match File::options().write(true).open(&target) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let trial = temporary_beside(&target);
+            File::create_new(&trial).map(drop).and_then(|()| std::fs::remove_file(trial))?;
+        }
+        Err(error) if !is_held_by_another(&error) => return Err(error),
+        _ => {}
+    }
+    let path = std::path::absolute(path)?;
+    lock(&PATHS).entry(path.clone()).or_default();
+    Ok(path)
+}
+
+/// The paths that were announced and never claimed.
+pub(super) fn unwritten() -> Vec<PathBuf> {
+    lock(&PATHS).iter().filter(|(_, used)| used.is_none()).map(|(path, _)| path.clone()).collect()
+}
+
 /// `variable` is the one that gave the path, if one did.
 pub(super) fn claim(path: &Path, variable: Option<&str>) -> io::Result<Claim> {
-    static USED: Mutex<BTreeMap<PathBuf, Used>> = Mutex::new(BTreeMap::new());
     if regular_file(path).is_none() {
         let file = File::options().append(true).open(path)?;
         return Ok(Claim { file, is_stream: true, instead: None });
     }
-    let mut used = lock(&USED);
-    let wanted = used.get_mut(path).map_or(path.into(), |used| {
-        used.profilers += 1;
-        suffixed(&used.path, used.profilers)
-    });
-    let is_ours = !variable.is_some_and(|variable| is_of_this_run(&wanted, variable));
-    let (file, instead) = match is_ours.then(|| take_over(&wanted)).transpose()?.flatten() {
-        Some(file) => (file, None),
-        None => beside(&wanted).map(|(file, path)| (file, Some(path)))?,
+    let mut paths = lock(&PATHS);
+    let used = paths.entry(path.into()).or_default();
+    let is_free =
+        used.is_none() && !variable.is_some_and(|variable| is_of_this_run(path, variable));
+    let (file, own) = match (is_free.then(|| take_over(path)).transpose()?.flatten(), &used) {
+        (Some(file), _) => (file, path.into()),
+        (None, Some(used)) => new_file(&used.path, 2)?,
+        (None, None) => new_file(&suffixed(path, format!("pid{}", std::process::id())), 1)?,
     };
-    used.entry(path.into()).or_insert_with(|| Used {
-        path: instead.clone().unwrap_or(wanted),
-        profilers: 1,
+    used.get_or_insert_with(|| Used {
+        path: own.clone(),
         _held: variable.and_then(|_| file.try_clone().ok()),
     });
-    Ok(Claim { file, is_stream: false, instead })
+    Ok(Claim { file, is_stream: false, instead: Some(own).filter(|own| own != path) })
+}
+
+fn is_held_by_another(error: &io::Error) -> bool {
+    const SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
 }
 
 /// Empties the file and locks it. `None` if another process holds it.
@@ -60,11 +92,8 @@ fn take_over(path: &Path) -> io::Result<Option<File>> {
     // A lock on Windows would keep readers out too. There the file is shared with all but writers.
     #[cfg(windows)]
     std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0b101);
-    const SHARING_VIOLATION: Option<i32> = Some(32);
     let file = match options.open(path) {
-        Err(error) if cfg!(windows) && error.raw_os_error() == SHARING_VIOLATION => {
-            return Ok(None);
-        }
+        Err(error) if is_held_by_another(&error) => return Ok(None),
         opened => opened?,
     };
     // A file system that has no locks still takes the file.
@@ -74,16 +103,14 @@ fn take_over(path: &Path) -> io::Result<Option<File>> {
     file.set_len(0).map(|()| Some(file))
 }
 
-/// A new file that is named for this process. In containers, two may have the same id.
-fn beside(path: &Path) -> io::Result<(File, PathBuf)> {
-    let own = suffixed(path, format!("pid{}", std::process::id()));
-    let (mut path, mut number) = (own.clone(), 1);
+/// A new file, with the first number from `number` on that is free. The number 1 is `path` itself.
+fn new_file(path: &Path, mut number: u32) -> io::Result<(File, PathBuf)> {
     loop {
-        match File::create_new(&path) {
+        let own = if number == 1 { path.into() } else { suffixed(path, number) };
+        match File::create_new(&own) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            created => return Ok((created?, path)),
+            created => return Ok((created?, own)),
         }
-        path = suffixed(&own, number);
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a profiler holds of its live outputs.
+//! One live output, and the complaints that the profiler makes.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::log::Log;
 use super::outputs::{Message, Outputs};
 use super::queue::Queue;
-use super::settings::{BadOutput, LogSettings};
+use super::settings::{BadOutput, Level, LogSettings};
 use crate::platform::sync::lock;
 use crate::timeline::Timeline;
 
@@ -15,7 +15,21 @@ use crate::timeline::Timeline;
 /// subscriber may panic on one whose thread-locals are gone.
 static HEARS_COMPLAINTS: Mutex<Weak<Queue>> = Mutex::new(Weak::new());
 
-pub(crate) struct Live(Arc<Queue>);
+/// This many spans stay for the summary, which is enough for exact percentiles in a short run.
+const KEPT: usize = 1 << 16;
+
+/// The results since the last summary.
+#[derive(Default)]
+struct Totals {
+    results: Timeline,
+    has_work: bool,
+}
+
+pub(super) struct Live {
+    pub settings: LogSettings,
+    queue: Arc<Queue>,
+    totals: Mutex<Totals>,
+}
 
 impl Live {
     /// `None` if the settings ask for no output.
@@ -32,34 +46,56 @@ impl Live {
         if settings.output == super::settings::LogOutput::Tracing {
             *lock(&HEARS_COMPLAINTS) = Arc::downgrade(&queue);
         }
-        Ok(Some(Self(queue)))
+        Ok(Some(Self::new(settings, queue)))
     }
 
-    /// Never waits for the writer.
-    pub fn offer(&self, results: &Timeline) {
-        self.0.offer(results);
+    fn new(settings: &LogSettings, queue: Arc<Queue>) -> Self {
+        Self { settings: settings.clone(), queue, totals: Mutex::default() }
+    }
+
+    fn has_summary(&self) -> bool {
+        self.settings.level >= Some(Level::Basic)
+    }
+
+    /// Never waits for the writer. `shared` is the copy of `results` for all writers, once one is made.
+    pub fn offer(&self, results: &Timeline, shared: &mut Option<Arc<Timeline>>) {
+        if self.has_summary() {
+            let totals = &mut *lock(&self.totals);
+            totals.has_work |= !(results.spans.is_empty() && results.skipped.is_empty());
+            totals.results.merge(results.clone());
+            totals.results.retain_newest(KEPT);
+        }
+        if self.settings.level != Some(Level::Basic) || !self.settings.topics.is_empty() {
+            self.queue.offer(shared.get_or_insert_with(|| Arc::new(results.clone())));
+        }
     }
 
     pub fn summarise(&self) {
-        self.0.send(Message::Summary);
+        if self.has_summary() {
+            let totals = std::mem::take(&mut *lock(&self.totals));
+            self.queue.send(Message::Summary(Box::new(totals.results)));
+        }
     }
 
     pub fn reset(&self) {
-        self.0.send(Message::Reset);
+        *lock(&self.totals) = Totals::default();
     }
 
     /// Writes what is queued and closes the files. It gives up on a writer that is stuck.
     ///
     /// It may be called again, and on a thread whose thread-locals are gone.
     pub fn end(&self, timeout: Duration) {
-        self.0.send(Message::End);
-        self.0.wait(timeout);
+        if lock(&self.totals).has_work {
+            self.summarise();
+        }
+        self.queue.send(Message::End);
+        self.queue.wait(timeout);
     }
 }
 
 impl Drop for Live {
     fn drop(&mut self) {
-        self.0.send(Message::End);
+        self.end(Duration::ZERO);
     }
 }
 
@@ -86,7 +122,7 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::live::settings::{Level, Topic};
+    use crate::live::settings::Topic;
     use crate::timeline::{HostKind, HostSpan, fixture};
 
     const PATIENCE: Duration = Duration::from_secs(600);
@@ -110,7 +146,7 @@ mod tests {
         let (gate, closed) = mpsc::channel();
         let written = Arc::new(Mutex::new(Vec::new()));
         let log = Log::Writer(Box::new(Slow(closed, written.clone())));
-        let live = Live(Queue::start(Outputs::new(settings, log)));
+        let live = Live::new(settings, Queue::start(Outputs::new(settings, log)));
         work(&live);
         drop(gate);
         live.end(PATIENCE);
@@ -128,12 +164,21 @@ mod tests {
     fn a_stuck_writer_holds_nobody_up_and_each_record_is_written_or_counted() {
         let results = calls(100_000);
         let settings = LogSettings { level: Some(Level::Minimal), ..LogSettings::default() };
-        let log = log_of(&settings, |live| (0..5).for_each(|_| live.offer(&results)));
+        let log = log_of(&settings, |live| (0..5).for_each(|_| live.offer(&results, &mut None)));
         assert_eq!(log.lines().filter(|line| line.ends_with("blur")).count(), 200_000);
         let counts = log.lines().filter_map(|line| {
             line.split_once("dropped ")?.1.split_once(' ')?.0.replace(',', "").parse::<u64>().ok()
         });
         assert_eq!(counts.sum::<u64>(), 300_000);
+    }
+
+    #[test]
+    fn the_summary_is_whole_even_where_lines_were_dropped() {
+        let results = calls(100_000);
+        let settings = LogSettings { level: Some(Level::Medium), ..LogSettings::default() };
+        let log = log_of(&settings, |live| (0..4).for_each(|_| live.offer(&results, &mut None)));
+        let (lines, summary) = log.split_once("] summary").unwrap();
+        assert!(lines.contains("dropped") && summary.contains(" 400,000 "), "{summary}");
     }
 
     #[test]
@@ -153,7 +198,7 @@ mod tests {
         };
         let topics = vec![Topic::Shaders, Topic::Submissions];
         let settings = LogSettings { topics, ..LogSettings::default() };
-        let plain = log_of(&settings, |live| (0..2).for_each(|_| live.offer(&results)));
+        let plain = log_of(&settings, |live| (0..2).for_each(|_| live.offer(&results, &mut None)));
         assert!(plain.lines().count() == 1 && plain.contains("gpu_profile::instance"), "{plain}");
 
         results.devices[0].info.watched = true;
@@ -163,7 +208,7 @@ mod tests {
             call(HostKind::Submit, None, None),
         ];
         assert_eq!(
-            log_of(&settings, |live| live.offer(&results)),
+            log_of(&settings, |live| live.offer(&results, &mut None)),
             "[gpu-profile] shader a\\nb in load > prepare: 1.50 µs on the host\n\
              [gpu-profile] submit: 1.50 µs on the host\n"
         );
@@ -175,9 +220,9 @@ mod tests {
 
         impl Drop for AtExit {
             fn drop(&mut self) {
-                self.0.offer(&calls(3));
+                self.0.offer(&calls(3), &mut None);
                 self.0.end(PATIENCE);
-                self.0.offer(&calls(1));
+                self.0.offer(&calls(1), &mut None);
                 self.0.end(PATIENCE);
             }
         }

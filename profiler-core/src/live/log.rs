@@ -19,7 +19,7 @@ impl Log {
     pub fn print(&mut self, lines: impl Iterator<Item = String>) -> io::Result<()> {
         // One write for many whole lines, so that those of two writers do not run into each other.
         match self {
-            Self::Stderr => io::stderr().write_all(text(lines).as_bytes()),
+            Self::Stderr => write_to_stderr(&text(lines)),
             Self::Writer(writer) => writer.write_all(text(lines).as_bytes()),
             #[cfg(feature = "tracing")]
             Self::Tracing(dispatch) => {
@@ -40,8 +40,17 @@ impl Log {
             return;
         }
         // Unlike `eprintln!`, this does not panic where standard error is closed.
-        let _ = io::stderr().write_all(text([message.to_owned()].into_iter()).as_bytes());
+        let _ = write_to_stderr(&text([message.to_owned()].into_iter()));
     }
+}
+
+fn write_to_stderr(text: &str) -> io::Result<()> {
+    // A thread that Windows has ended may hold the lock of `Stderr`.
+    #[cfg(windows)]
+    if crate::platform::sync::is_last_thread() {
+        return crate::platform::console::write_unlocked(text);
+    }
+    io::stderr().write_all(text.as_bytes())
 }
 
 fn text(lines: impl Iterator<Item = String>) -> String {

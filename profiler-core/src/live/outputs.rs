@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::claim::{Claim, claim};
+use super::claim::{Claim, announce, claim};
 use super::lines;
 use super::log::Log;
 use super::settings::{BadOutput, Level, LogOutput, LogSettings, Topic};
@@ -15,16 +16,28 @@ use crate::timeline::Timeline;
 use crate::timeline::capture::CaptureWriter;
 use crate::timeline::names::Names;
 
-/// So many spans stay for the summary, which is enough for exact percentiles in a short run.
-const KEPT: usize = 1 << 16;
+/// This many host calls and samples are kept for a file that waits for the first work.
+const KEPT_BEFORE_WORK: usize = 1 << 16;
 
 pub(super) enum Message {
-    Results(Box<Timeline>),
+    Results(Arc<Timeline>),
     Complaint(String),
-    Summary,
-    Reset,
+    Summary(Box<Timeline>),
     End,
 }
+
+/// A file that is taken only once the device has work. A program may open a device just to look at it.
+struct WantedFile {
+    what: &'static str,
+    path: PathBuf,
+    /// The variable that gave the path, if one did.
+    variable: Option<&'static str>,
+    start: StartSink,
+    /// The results that came before any work.
+    earlier: Timeline,
+}
+
+type StartSink = fn(Claim) -> io::Result<Box<dyn Sink>>;
 
 pub(super) struct Outputs {
     log: Log,
@@ -33,9 +46,7 @@ pub(super) struct Outputs {
     names: Names,
     /// Each with its name.
     sinks: Vec<(&'static str, Box<dyn Sink>)>,
-    /// The results since the last summary.
-    totals: Timeline,
-    has_news: bool,
+    wanted: Vec<WantedFile>,
     /// All that the queue has dropped.
     dropped: u64,
 }
@@ -51,8 +62,7 @@ impl Outputs {
             topics: settings.topics.clone(),
             names: Names::default(),
             sinks: Vec::new(),
-            totals: Timeline::default(),
-            has_news: false,
+            wanted: Vec::new(),
             dropped: 0,
         }
     }
@@ -73,11 +83,13 @@ impl Outputs {
         }
         if let Some(path) = &settings.trace {
             let names = ["stream_trace", "GPU_PROFILE_TRACE"];
-            outputs.stream(settings, "trace", names, path, Trace::new)?;
+            outputs
+                .stream(settings, "trace", names, path, |claim| Ok(Box::new(Trace::new(claim)?)))?;
         }
         if let Some(path) = &settings.capture {
             let names = ["stream_capture", "GPU_PROFILE_CAPTURE"];
-            let start = |claim: Claim| CaptureWriter::new(BufWriter::new(claim.file));
+            let start: StartSink =
+                |claim| Ok(Box::new(CaptureWriter::new(BufWriter::new(claim.file))?));
             outputs.stream(settings, "capture", names, path, start)?;
         }
         #[cfg(feature = "tracy")]
@@ -91,27 +103,35 @@ impl Outputs {
         Ok(outputs)
     }
 
-    fn stream<S: Sink + 'static>(
+    fn stream(
         &mut self,
         settings: &LogSettings,
         what: &'static str,
         names: Spellings,
         path: &Path,
-        start: impl FnOnce(Claim) -> io::Result<S>,
+        start: StartSink,
     ) -> Result<(), BadOutput> {
         let variable = Some(names[1]).filter(|name| settings.from_environment.contains(name));
-        let sink = claim(path, variable).and_then(|claim| {
-            if let Some(own) = &claim.instead {
-                let (path, own) = (path.display(), own.display());
-                let note = format!("{path} belongs to another process; this {what} goes to {own}");
-                self.log.complain(&plain(&note));
-            }
-            start(claim)
-        });
-        if let Some(sink) = self.tolerate(settings, names, path, sink)? {
-            self.sinks.push((what, Box::new(sink)));
+        if let Some(path) = self.tolerate(settings, names, path, announce(path))? {
+            self.wanted.push(WantedFile {
+                what,
+                path,
+                variable,
+                start,
+                earlier: Timeline::default(),
+            });
         }
         Ok(())
+    }
+
+    fn open_file(&self, file: &WantedFile) -> io::Result<Box<dyn Sink>> {
+        let claim = claim(&file.path, file.variable)?;
+        if let Some(own) = &claim.instead {
+            let (what, path, own) = (file.what, file.path.display(), own.display());
+            self.log.complain(&plain(&format!("{path} is taken, so this {what} goes to {own}")));
+        }
+        let mut sink = (file.start)(claim)?;
+        sink.write(&file.earlier).map(|()| sink)
     }
 
     /// A path from the environment that cannot be written is left out, and fails nothing.
@@ -133,7 +153,10 @@ impl Outputs {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.level.is_none() && self.topics.is_empty() && self.sinks.is_empty()
+        self.level.is_none()
+            && self.topics.is_empty()
+            && self.sinks.is_empty()
+            && self.wanted.is_empty()
     }
 
     /// `dropped` is how many records the queue has turned away since the last message.
@@ -148,16 +171,17 @@ impl Outputs {
             }
         }
         match message {
-            Message::Results(results) => self.take(*results),
+            Message::Results(results) => self.take(&results),
             Message::Complaint(message) => self.log.complain(&message),
-            Message::Summary => self.summarise(),
-            Message::Reset => (self.totals, self.has_news) = (Timeline::default(), false),
+            Message::Summary(totals) => {
+                self.print([format!("summary\n{}", totals.summary().to_string().trim_end())]);
+            }
             Message::End => self.end(),
         }
     }
 
-    fn take(&mut self, results: Timeline) {
-        self.check_topics(&results);
+    fn take(&mut self, results: &Timeline) {
+        self.check_topics(results);
         let level = self.level.unwrap_or(Level::Basic);
         if level != Level::Basic || !self.topics.is_empty() {
             self.names.learn(results.paths());
@@ -175,13 +199,7 @@ impl Outputs {
             text.extend(results.memory.iter().map(lines::memory));
         }
         self.print(text);
-        self.feed(&results);
-
-        if self.level >= Some(Level::Basic) {
-            self.has_news |= !(results.spans.is_empty() && results.skipped.is_empty());
-            self.totals.merge(results);
-            self.totals.retain_newest(KEPT);
-        }
+        self.feed(results);
     }
 
     /// Gives up the topics that a plain device cannot serve, and says so.
@@ -196,34 +214,31 @@ impl Outputs {
     }
 
     fn feed(&mut self, results: &Timeline) {
+        for mut file in std::mem::take(&mut self.wanted) {
+            if !has_work(results) {
+                file.earlier.merge(results.clone());
+                file.earlier.retain_newest(KEPT_BEFORE_WORK);
+                self.wanted.push(file);
+                continue;
+            }
+            match self.open_file(&file) {
+                Ok(sink) => self.sinks.push((file.what, sink)),
+                Err(error) => failed(&self.log, file.what, &error),
+            }
+        }
         self.sinks.retain_mut(|(what, sink)| {
             sink.write(results).inspect_err(|error| failed(&self.log, what, error)).is_ok()
         });
     }
 
-    fn note_of_drops(&self) -> Option<String> {
-        let records = counted(self.dropped, "record");
-        (self.dropped > 0).then(|| {
-            format!("The live output lacks {records} that came faster than it could write them.")
-        })
-    }
-
-    fn summarise(&mut self) {
-        if self.level >= Some(Level::Basic) {
-            let mut totals = std::mem::take(&mut self.totals);
-            totals.notes.extend(self.note_of_drops());
-            self.has_news = false;
-            self.print([format!("summary\n{}", totals.summary().to_string().trim_end())]);
-        }
-    }
-
     fn end(&mut self) {
-        if self.has_news {
-            self.summarise();
-        }
-        if let Some(note) = self.note_of_drops() {
+        if let Some((what, _)) = self.sinks.first().filter(|_| self.dropped > 0) {
+            let records = counted(self.dropped, "record");
+            let lack =
+                format!("{what} lacks {records} that came faster than they could be written");
+            self.log.complain(&format!("the {lack}"));
             let mut last = Timeline::default();
-            last.notes.insert(note);
+            last.notes.insert(format!("The {lack}."));
             self.feed(&last);
         }
         for (what, sink) in self.sinks.drain(..) {
@@ -248,4 +263,10 @@ impl Outputs {
 
 fn failed(log: &Log, what: &str, error: &io::Error) {
     log.complain(&format!("the {what} cannot be written, and ends here: {error}"));
+}
+
+/// Whether `results` hold GPU work, or something that the program itself put on the timeline.
+fn has_work(results: &Timeline) -> bool {
+    let Timeline { spans, skipped, events, counters, frames, sessions, .. } = results;
+    spans.len() + skipped.len() + events.len() + counters.len() + frames.len() + sessions.len() > 0
 }

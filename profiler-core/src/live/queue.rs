@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
 use super::outputs::{Message, Outputs};
-use crate::platform::sync::lock;
+use crate::platform::sync::{is_last_thread, lock};
 use crate::timeline::Timeline;
 
 /// So many spans and other records may wait. Beyond that they are dropped and counted.
@@ -44,7 +44,7 @@ impl Queue {
     }
 
     /// Never waits for the writer's thread.
-    pub fn offer(&self, results: &Timeline) {
+    pub fn offer(&self, results: &Arc<Timeline>) {
         let records = results.spans.len()
             + results.host.len()
             + results.events.len()
@@ -59,7 +59,7 @@ impl Queue {
         } else if !state.closed {
             state.weight += weight;
             drop(state);
-            self.push(Message::Results(Box::new(results.clone())), weight);
+            self.push(Message::Results(results.clone()), weight);
         }
     }
 
@@ -90,8 +90,12 @@ impl Queue {
         lock(&self.state).weight -= weight;
     }
 
-    /// Waits until the writer's thread has handled the end.
+    /// Waits until the writer's thread has handled the end, or does its work if it is gone.
     pub fn wait(&self, timeout: Duration) {
+        if is_last_thread() {
+            let messages = std::mem::take(&mut lock(&self.state).messages);
+            return messages.into_iter().for_each(|(message, weight)| self.write(message, weight));
+        }
         #[cfg(not(target_family = "wasm"))]
         drop(self.changed.wait_timeout_while(lock(&self.state), timeout, |state| {
             state.writer == Some(std::process::id())

@@ -71,6 +71,32 @@ impl LogSettings {
         self.level.is_some() || !self.topics.is_empty()
     }
 
+    /// The settings of each single output that these ask for.
+    pub(super) fn parts(&self) -> Vec<Self> {
+        let Self { level, topics, output, trace, capture, tracy, puffin, from_environment } =
+            self.clone();
+        let none = || Self {
+            output: output.clone(),
+            from_environment: from_environment.clone(),
+            ..Self::default()
+        };
+        let mut parts = vec![
+            Self { level, topics, ..none() },
+            Self { trace, ..none() },
+            Self { capture, ..none() },
+            Self { tracy, puffin, ..none() },
+        ];
+        parts.retain(|part| self.has_output() && part.has_output());
+        parts
+    }
+
+    /// Whether two [`parts`](Self::parts) write the same thing to the same place.
+    pub(super) fn is_same_output(&self, other: &Self) -> bool {
+        // For all but the log, `output` only says where complaints go.
+        let output = if self.prints() { &self.output } else { &other.output }.clone();
+        Self { output, from_environment: other.from_environment.clone(), ..self.clone() } == *other
+    }
+
     pub fn has_output(&self) -> bool {
         let streams = self.trace.is_some() || self.capture.is_some() || self.tracy || self.puffin;
         (self.prints() || streams) && self.level != Some(Level::Off)

@@ -1,13 +1,25 @@
-//! Runs code when the process ends, whether `main` returns or something calls `process::exit`.
+//! Runs code when the process ends: when `main` returns, on `process::exit`, or on a fatal signal.
 
 use std::sync::Mutex;
 
 use super::sync::lock;
 
-static HOOKS: Mutex<Vec<fn()>> = Mutex::new(Vec::new());
+/// How the process is ending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code, reason = "no system has all of them")]
+pub(crate) enum Ending {
+    /// `main` has returned, or something has called `exit`.
+    Exit,
+    /// A signal is about to kill it. The program's threads are still running.
+    Signal,
+    /// Windows has ended every other thread, the driver's too.
+    LastThread,
+}
+
+static HOOKS: Mutex<Vec<fn(Ending)>> = Mutex::new(Vec::new());
 
 /// `hook` runs once, however often it is given. In the browser a process has no end.
-pub(crate) fn at_exit(hook: fn()) {
+pub(crate) fn at_exit(hook: fn(Ending)) {
     let mut hooks = lock(&HOOKS);
     if !hooks.iter().any(|&known| std::ptr::fn_addr_eq(known, hook)) {
         hooks.push(hook);
@@ -16,38 +28,83 @@ pub(crate) fn at_exit(hook: fn()) {
     }
 }
 
+/// Has the hooks run on Ctrl-C and its kin too, where those would kill the process.
+pub(crate) fn also_on_signals() {
+    #[cfg(all(unix, not(target_family = "wasm")))]
+    super::signals::before_death(|| native::run_hooks(Ending::Signal));
+}
+
 #[cfg(not(target_family = "wasm"))]
+#[allow(unsafe_code, reason = "the standard library has no hook for the end of a process")]
 mod native {
     use std::ffi::c_int;
+    use std::sync::Mutex;
+
+    use super::{Ending, HOOKS, lock};
 
     // SAFETY: this is the C library's declaration, and any function may be registered.
-    #[allow(unsafe_code, reason = "the standard library has no hook for the end of a process")]
     unsafe extern "C" {
         safe fn atexit(hook: extern "C" fn()) -> c_int;
     }
 
-    extern "C" fn run() {
-        let hooks = std::mem::take(&mut *super::lock(&super::HOOKS));
-        for hook in hooks {
-            // A panic could only abort here, and would replace the program's exit code.
-            let _ = std::panic::catch_unwind(hook);
-        }
+    /// A second ending, such as an exit during a signal's hooks, waits here for the first.
+    pub fn run_hooks(ending: Ending) {
+        static TURN: Mutex<()> = Mutex::new(());
+        // A panic could only abort here, and would replace the program's exit code.
+        let _ = std::panic::catch_unwind(|| {
+            let _turn = lock(&TURN);
+            let hooks = std::mem::take(&mut *lock(&HOOKS));
+            for hook in hooks {
+                let _ = std::panic::catch_unwind(|| hook(ending));
+            }
+        });
     }
 
-    struct RunOnDrop;
-
-    impl Drop for RunOnDrop {
-        fn drop(&mut self) {
-            run();
-        }
+    extern "C" fn on_exit() {
+        run_hooks(Ending::Exit);
+        #[cfg(unix)]
+        crate::platform::signals::die_if_signalled();
     }
 
     pub fn register() {
-        atexit(run);
-        // The main thread's locals end before any exit handler, so before a driver's own.
-        thread_local!(static EARLY: RunOnDrop = const { RunOnDrop });
-        if cfg!(target_env = "gnu") && cfg!(unix) && std::thread::current().name() == Some("main") {
-            let _ = EARLY.try_with(|_| ());
+        atexit(on_exit);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        {
+            struct RunOnDrop;
+
+            impl Drop for RunOnDrop {
+                fn drop(&mut self) {
+                    on_exit();
+                }
+            }
+
+            // The main thread's locals end before any exit handler, so before a driver's own.
+            thread_local!(static EARLY: RunOnDrop = const { RunOnDrop });
+            // SAFETY: the call takes no arguments and cannot fail.
+            let thread = unsafe { libc::syscall(libc::SYS_gettid) };
+            if u32::try_from(thread) == Ok(std::process::id()) {
+                let _ = EARLY.try_with(|_| ());
+            }
         }
+        // The linker would otherwise leave the callback out.
+        #[cfg(windows)]
+        std::hint::black_box(&ON_DETACH);
     }
+
+    /// On Windows, `process::exit` and Ctrl-C run no `atexit` handler. The loader still calls the
+    /// functions in this section, once it has ended the other threads.
+    #[cfg(windows)]
+    #[used]
+    #[unsafe(link_section = ".CRT$XLAB")]
+    static ON_DETACH: extern "system" fn(usize, u32, usize) = {
+        extern "system" fn on_detach(_module: usize, reason: u32, _reserved: usize) {
+            const PROCESS_DETACH: u32 = 0;
+            // Only unwinding gets out of a lock that an ended thread holds.
+            if reason == PROCESS_DETACH && cfg!(panic = "unwind") {
+                crate::platform::sync::become_last_thread();
+                run_hooks(Ending::LastThread);
+            }
+        }
+        on_detach
+    };
 }

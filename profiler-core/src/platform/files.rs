@@ -46,6 +46,12 @@ pub(crate) fn regular_file(path: &Path) -> Option<PathBuf> {
     None
 }
 
+/// A name that is free in the folder of `path`.
+pub(crate) fn temporary_beside(path: &Path) -> PathBuf {
+    // Random, since processes in different containers can have the same id.
+    path.with_file_name(format!(".gpu-profile-{:016x}.tmp", RandomState::new().hash_one(())))
+}
+
 fn write_and_rename(target: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     // Opening it for writing keeps a read-only file from being replaced.
     let permissions = match File::options().write(true).open(target) {
@@ -53,9 +59,7 @@ fn write_and_rename(target: &Path, write: impl FnOnce(&File) -> io::Result<()>) 
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    // Random, since processes in different containers can have the same id.
-    let name = format!(".gpu-profile-{:016x}.tmp", RandomState::new().hash_one(()));
-    let temporary = target.with_file_name(name);
+    let temporary = temporary_beside(target);
     let file = File::create_new(&temporary)?;
     let written = permissions
         .map_or(Ok(()), |permissions| file.set_permissions(permissions))

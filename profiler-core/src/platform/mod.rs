@@ -3,13 +3,19 @@
 #[cfg(all(gpu, target_family = "wasm"))]
 pub(crate) mod alarm;
 #[cfg(gpu)]
+pub(crate) mod callbacks;
+#[cfg(gpu)]
 pub(crate) mod clock;
+#[cfg(all(gpu, windows))]
+pub(crate) mod console;
 #[cfg(gpu)]
 pub(crate) mod errors;
 #[cfg(gpu)]
 pub(crate) mod exit;
 pub(crate) mod files;
 pub(crate) mod lists;
+#[cfg(all(gpu, unix, not(target_family = "wasm")))]
+mod signals;
 #[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
 #[cfg(gpu)]

@@ -1,11 +1,29 @@
 //! Shared state that survives a panic, and that can hold wgpu's objects in the browser.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 /// Locks past poisoning: a panic on one of the user's threads must not spread through us.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    if is_last_thread() {
+        // Whoever holds the lock will never release it. The hook that got here is given up.
+        return try_lock(mutex).unwrap_or_else(|| std::panic::resume_unwind(Box::new(())));
+    }
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static IS_LAST_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// Whether the process is ending, and Windows has ended all its other threads wherever they were.
+#[inline]
+pub(crate) fn is_last_thread() -> bool {
+    cfg!(windows) && IS_LAST_THREAD.load(Relaxed)
+}
+
+#[cfg(windows)]
+pub(super) fn become_last_thread() {
+    IS_LAST_THREAD.store(true, Relaxed);
 }
 
 #[inline]

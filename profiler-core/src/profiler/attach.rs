@@ -1,8 +1,10 @@
-//! Makes a profiler for a device, taking over from the one that the environment gave it.
+//! Makes a profiler for a device and drops it. In between it stands in for the environment's.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::attachment::{Attachment, check_timestamps, start_live};
+use super::automatic::Automatic;
 use super::environment;
 use super::error::AttachError;
 use super::handle::Profiler;
@@ -16,6 +18,16 @@ use crate::record::recorder::Gpu;
 use crate::source::attribute::plain;
 use crate::source::device;
 use crate::{Timeline, wgpu};
+
+/// Held from the check for another profiler until the new one is there.
+static TURN: Mutex<()> = Mutex::new(());
+
+/// An unused profiler that is dropped within this many nanoseconds was surely not meant to be.
+const AT_ONCE: u64 = 5_000_000;
+
+fn watched(gpu: &Gpu) -> Option<(&device::Device, &device::Queue)> {
+    gpu.device.as_custom().zip(gpu.queue.as_custom())
+}
 
 impl Profiler {
     /// Starts recording, with the default [`Settings`].
@@ -43,24 +55,17 @@ impl Profiler {
     }
 
     fn start(gpu: Gpu, mut settings: Settings) -> Result<Self, AttachError> {
-        /// Held from the check for another profiler until this one is there.
-        static TURN: Mutex<()> = Mutex::new(());
-
         check_timestamps(&gpu)?;
         let problems = environment::apply(&mut settings);
-        let watched =
-            gpu.device.as_custom::<device::Device>().zip(gpu.queue.as_custom::<device::Queue>());
-        let automatic = watched.and_then(|(_, queue)| lock(&queue.automatic).take());
-        let before = automatic.and_then(|automatic| {
-            let mut automatic = automatic.downcast::<Attachment>().ok()?;
-            automatic.ends_live = automatic.shared.settings.log != settings.log;
-            (!automatic.ends_live).then(|| automatic.shared.collector.clone())
-        });
-        let inherited = before.as_ref().and_then(|before| before.output.live.clone());
+        let watched = watched(&gpu);
+        let automatic = watched.map(|(_, queue)| queue);
 
         let turn = lock(&TURN);
+        let state = |it: &mut Automatic| (it.attachment.is_some(), it.live.borrowed());
+        let (is_automatic, running) =
+            automatic.and_then(|queue| Automatic::with(queue, state)).unwrap_or_default();
         let is_taken = match watched {
-            Some((device, _)) => device.watch.has_profiler(),
+            Some((device, _)) => device.watch.has_profiler() && !is_automatic,
             None => {
                 let mut others = lock(&plain::PROFILERS)
                     .clone()
@@ -72,7 +77,10 @@ impl Profiler {
         if is_taken {
             return Err(AttachError::AlreadyAttached);
         }
-        let live = if inherited.is_some() { inherited } else { start_live(&settings, &problems)? };
+        let live = start_live(&settings, &problems, &running)?;
+        // Nothing can fail from here on, so the environment's profiler may step back.
+        let before = automatic.and_then(|queue| Automatic::with(queue, |it| it.attachment.take())?);
+        let before = before.map(|attachment| attachment.shared.collector.clone());
         let (own, watcher) = watched.map(|(device, queue)| device.unwatched(queue)).unzip();
         let own =
             own.unwrap_or_else(|| Gpu { device: gpu.device.clone(), queue: gpu.queue.clone() });
@@ -113,6 +121,29 @@ impl Profiler {
             && let Err(error) = crate::peaks(self)
         {
             crate::live::complain(&format!("the device's peaks were not measured: {error}"));
+        }
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        let shared = self.shared().clone();
+        let is_unused =
+            !shared.was_used.load(Relaxed) && shared.collector.recorder.last_id.load(Relaxed) == 0;
+        if is_unused
+            && clock::now() - self.attached_at < AT_ONCE
+            && self.is_recording()
+            && !std::thread::panicking()
+        {
+            crate::live::complain(
+                "a profiler was dropped at once, so it recorded nothing; keep it in a variable, as in \
+                 `let profiler = Profiler::attach(&device, &queue)?;`",
+            );
+        }
+        if let Some((device, queue)) = watched(&self.gpu) {
+            let _turn = lock(&TURN);
+            self.attachment.end();
+            Automatic::with(queue, |it| it.attach(device, queue, Some(&shared.collector)));
         }
     }
 }

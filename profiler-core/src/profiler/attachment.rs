@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::ending;
 use super::error::AttachError;
 use super::resources::Sampler;
 use super::settings::Settings;
-use super::shared::{self, PROFILERS, Shared};
-use crate::live::{Level, Live, Topic};
+use super::shared::{PROFILERS, Shared};
+use crate::live::{Level, LiveOutputs, Topic};
 use crate::platform::sync::lock;
 use crate::platform::{exit, versions};
 use crate::readback::collector::Collector;
@@ -28,8 +29,6 @@ const DEFAULT_QUERY_SETS: usize = 256;
 /// A profiler at work. It holds no handle of the user's, so a watched queue may own one.
 pub(super) struct Attachment {
     pub shared: Arc<Shared>,
-    /// Whether its live outputs end with it, or go on with another profiler.
-    pub ends_live: bool,
     sampler: Option<Sampler>,
     watcher: Option<Watcher>,
 }
@@ -41,7 +40,7 @@ impl Attachment {
         gpu: Gpu,
         mut watcher: Option<Watcher>,
         settings: Settings,
-        live: Option<Arc<Live>>,
+        live: LiveOutputs,
         keeps_results: bool,
         before: Option<&Collector>,
     ) -> Self {
@@ -50,8 +49,9 @@ impl Attachment {
         let recorder =
             Recorder::attach(gpu, policy, thread::with(|thread| thread.key).unwrap_or(0));
         recorder.set_paused(settings.log.level == Some(Level::Off));
-        if live.is_some() {
-            exit::at_exit(shared::finish_all);
+        if !live.is_empty() {
+            exit::at_exit(ending::finish_all);
+            exit::also_on_signals();
         }
         let output = Output::new(live, Some(settings.max_spans).filter(|_| keeps_results));
         let collector = Collector::new(recorder, info, output, before);
@@ -67,19 +67,28 @@ impl Attachment {
         let sampler = interval.map(|interval| Sampler::start(&collector, interval));
         let shared = Arc::new(Shared::new(collector, settings));
         lock(&PROFILERS).push(shared.clone());
-        Self { shared, ends_live: true, sampler, watcher }
+        Self { shared, sampler, watcher }
+    }
+
+    /// Completes its outputs and lets go of the device. It may be called again.
+    pub fn end(&mut self) {
+        let collector = &self.shared.collector;
+        if collector.recorder.is_detached() {
+            return;
+        }
+        self.sampler = None;
+        ending::finish_work(&self.shared, None);
+        lock(&PROFILERS).retain(|shared| !Arc::ptr_eq(shared, &self.shared));
+        collector.output.live.end(self.shared.settings.timeout.max(ending::LAST_WAIT));
+        lock(&plain::PROFILERS).retain(|known| !Arc::ptr_eq(known, collector));
+        self.watcher = None;
+        collector.close();
     }
 }
 
 impl Drop for Attachment {
     fn drop(&mut self) {
-        let collector = &self.shared.collector;
-        self.sampler = None;
-        lock(&PROFILERS).retain(|shared| !Arc::ptr_eq(shared, &self.shared));
-        self.shared.finish_live(self.ends_live);
-        lock(&plain::PROFILERS).retain(|known| !Arc::ptr_eq(known, collector));
-        self.watcher = None;
-        collector.close();
+        self.end();
     }
 }
 
@@ -88,16 +97,16 @@ pub(super) fn check_timestamps(gpu: &Gpu) -> Result<(), AttachError> {
     if has_them { Ok(()) } else { Err(AttachError::NoTimestamps) }
 }
 
-/// Opens the outputs that the settings ask for, and then reports what was wrong in the environment.
+/// Opens the outputs that the settings ask for and `running` lacks, and then reports what was wrong
+/// in the environment.
 pub(super) fn start_live(
     settings: &Settings,
     problems: &[String],
-) -> Result<Option<Arc<Live>>, AttachError> {
-    let live = Live::start(&settings.log);
+    running: &LiveOutputs,
+) -> Result<LiveOutputs, AttachError> {
+    let live = LiveOutputs::start(&settings.log, running);
     problems.iter().for_each(|problem| crate::live::complain(problem));
-    Ok(live
-        .map_err(|bad| AttachError::BadSetting { name: bad.name, problem: bad.problem })?
-        .map(Arc::new))
+    live.map_err(|bad| AttachError::BadSetting { name: bad.name, problem: bad.problem })
 }
 
 fn describe(gpu: &Gpu, settings: &Settings, watched: bool) -> DeviceInfo {

@@ -6,8 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::attachment::Attachment;
 use super::shared::Shared;
-use crate::live::{self, Level};
-use crate::platform::clock;
+use crate::live::Level;
 use crate::platform::sync::{Local, lock};
 use crate::readback::collect::{self, CollectError, Collection};
 use crate::readback::output::USER;
@@ -15,9 +14,6 @@ use crate::record::recorder::Gpu;
 use crate::record::thread::{Binding, Bound};
 use crate::timeline::{DeviceInfo, Peaks};
 use crate::{Timeline, wgpu};
-
-/// An unused profiler that is dropped within so many nanoseconds was surely not meant to be.
-const AT_ONCE: u64 = 5_000_000;
 
 /// Records the GPU work of one device, on any thread, until it is dropped.
 ///
@@ -69,7 +65,7 @@ impl Profiler {
     ///
     /// Results travel with your own submissions. It polls the device and submits only when they are
     /// overdue: if nothing was recorded since its last call, or recorded submissions are over 100 ms
-    /// apart. Then your own wgpu callbacks may run in it.
+    /// apart. On a plain device your own wgpu callbacks may then run in it.
     #[must_use]
     pub fn try_collect(&self) -> Timeline {
         let shared = self.shared();
@@ -115,16 +111,22 @@ impl Profiler {
     pub fn resume(&self) {
         let shared = self.shared();
         shared.collector.recorder.set_paused(shared.settings.log.level == Some(Level::Off));
+        // The pause must arrive before the next frame mark does.
+        shared.collector.drain();
     }
 
     /// At [`Level::Basic`] and above, waits for the submitted work, logs a summary of all since the
     /// last one, and starts the next from nothing. It takes nothing away from `collect`.
     pub fn log_summary(&self) {
         let shared = self.shared();
-        if let Some(live) = &shared.collector.output.live {
-            shared.flush(shared.settings.timeout);
-            live.summarise();
+        #[cfg(not(target_family = "wasm"))]
+        if !shared.collector.output.live.is_empty()
+            && let Err(error) = self.collection().and_then(|collection| collection.wait(true))
+        {
+            crate::live::complain(&format!("the summary lacks the work in flight: {error}"));
         }
+        shared.collector.drain();
+        shared.collector.output.live.summarise();
     }
 
     /// Whether it is recording, as opposed to paused.
@@ -156,24 +158,6 @@ impl Profiler {
     /// Makes them part of the [`DeviceInfo`] of every timeline from now on.
     pub(crate) fn set_peaks(&self, peaks: Peaks) {
         lock(&self.shared().collector.info).peaks = Some(peaks);
-    }
-}
-
-impl Drop for Profiler {
-    fn drop(&mut self) {
-        let shared = self.shared();
-        let is_unused =
-            !shared.was_used.load(Relaxed) && shared.collector.recorder.last_id.load(Relaxed) == 0;
-        if is_unused
-            && clock::now() - self.attached_at < AT_ONCE
-            && self.is_recording()
-            && !std::thread::panicking()
-        {
-            live::complain(
-                "a profiler was dropped at once, so it recorded nothing; keep it in a variable, as in \
-                 `let profiler = Profiler::attach(&device, &queue)?;`",
-            );
-        }
     }
 }
 

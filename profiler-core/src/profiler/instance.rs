@@ -1,10 +1,6 @@
 //! The watched instance, and the profiler that the environment alone can give its devices.
 
-use super::attachment::{Attachment, check_timestamps, start_live};
-use super::environment;
-use super::settings::Settings;
-use crate::live;
-use crate::platform::sync::lock;
+use super::automatic::Automatic;
 use crate::platform::versions::{InstanceDescriptor, SameWgpu, TIMESTAMPS};
 use crate::source::device;
 use crate::wgpu;
@@ -19,7 +15,7 @@ use crate::wgpu;
 ///
 /// - A request for a device that names no timestamp feature gets those that the adapter has.
 /// - With `GPU_PROFILE`, `GPU_PROFILE_TRACE` or `GPU_PROFILE_CAPTURE` set, each device is profiled
-///   with no further change to the program. A later `Profiler::attach` takes over.
+///   with no further change to the program. A later `Profiler::attach` takes over until it is dropped.
 /// - With the cargo feature `off`, this is `wgpu::Instance::new`.
 ///
 /// All that comes from it works as wgpu's own does, except for access to what lies beneath wgpu. On
@@ -32,7 +28,7 @@ pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
     if cfg!(feature = "off") {
         wgpu::Instance::new(descriptor.get())
     } else {
-        device::watched_instance(descriptor.get(), attach_if_asked)
+        device::watched_instance(descriptor.get(), Automatic::start_if_asked)
     }
 }
 
@@ -43,21 +39,4 @@ pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
 #[must_use]
 pub fn features<Way>(adapter: &impl SameWgpu<wgpu::Adapter, Way>) -> wgpu::Features {
     adapter.get().features() & TIMESTAMPS
-}
-
-fn attach_if_asked(device: &device::Device, queue: &device::Queue) {
-    let mut settings = Settings::new();
-    let problems = environment::apply(&mut settings);
-    if !settings.log.has_output() {
-        // A wrong value may be why nothing was asked for.
-        return problems.iter().for_each(|problem| live::complain(problem));
-    }
-    let (gpu, watcher) = device.unwatched(queue);
-    match check_timestamps(&gpu).and_then(|()| start_live(&settings, &problems)) {
-        Ok(live) => {
-            let attachment = Attachment::new(gpu, Some(watcher), settings, live, false, None);
-            *lock(&queue.automatic) = Some(Box::new(attachment));
-        }
-        Err(error) => live::complain(&format!("the device is not profiled: {error}")),
-    }
 }

@@ -2,6 +2,8 @@
 
 mod attach;
 mod attachment;
+mod automatic;
+mod ending;
 mod environment;
 pub(crate) mod error;
 pub(crate) mod handle;

@@ -169,10 +169,21 @@ impl Batches {
     fn fail(&mut self, id: Id, reason: Reason, tree: &mut Tree) {
         // Slots whose values went unread are not used again: a later write to one that never ran
         // could not be told from one that did.
-        if let Some(batch) = self.pending.get(&id).filter(|_| reason != Reason::ReadFailed) {
+        let never_ran = matches!(reason, Reason::NeverWritten | Reason::Abandoned);
+        if let Some(batch) = self.pending.get(&id).filter(|_| never_ran) {
             self.freed.extend(batch.slots.iter().map(|(_, slots)| (slots.clone(), false)));
         }
         self.end(id, tree, |_| reason);
+    }
+
+    #[cold]
+    pub fn fail_all(&mut self, reason: Reason, tree: &mut Tree) {
+        let mut ids: Vec<_> = self.pending.keys().copied().collect();
+        ids.sort_unstable();
+        for id in ids {
+            // A timing that never had slots keeps its own reason.
+            self.end(id, tree, |timing| timing.bounds.err().unwrap_or(reason));
+        }
     }
 
     /// Ends a batch that has no times.
@@ -254,14 +265,14 @@ impl Batches {
         Some(plan).filter(|plan| !plan.questions.is_empty())
     }
 
-    /// A readback gave nothing. If it was the last resort, its batches are lost.
-    pub fn abort(&mut self, plan: &Plan, last_resort: bool, tree: &mut Tree) {
+    /// A readback gave nothing. If it was the last resort, its batches are lost for that reason.
+    pub fn abort(&mut self, plan: &Plan, last_resort: Option<Reason>, tree: &mut Tree) {
         for &(id, _) in &plan.questions {
             let Some(batch) = self.pending.get_mut(&id) else { continue };
             batch.asked = batch.asked.filter(|asked| asked.number != plan.number);
-            if last_resort && batch.done.is_some() {
-                self.fail(id, Reason::ReadFailed, tree);
-            } else if last_resort {
+            if let (Some(reason), Some(_)) = (last_resort, batch.done) {
+                self.fail(id, reason, tree);
+            } else if last_resort.is_some() {
                 batch.seen_waiting = plan.number;
             }
         }

@@ -1,6 +1,5 @@
-//! The three ways to collect.
+//! The ways to collect: waiting or not, and at the request of the program or without it.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
 use std::task::{Poll, Waker};
@@ -9,9 +8,10 @@ use std::time::Duration;
 use super::batches::Claim;
 use super::collector::Collector;
 use super::fetch::{INTERVAL, Readback};
+use crate::platform::callbacks::{calling_back, is_calling_back, is_unasked, unasked};
 use crate::platform::{clock, errors};
 use crate::record::recorder::Gpu;
-use crate::wgpu;
+use crate::{Reason, wgpu};
 
 /// How many nanoseconds a readback that is due waits for an encoder of the user's to carry it.
 const GRACE: u64 = 10_000_000;
@@ -51,26 +51,62 @@ impl From<errors::DeviceLost> for CollectError {
     }
 }
 
-thread_local!(static CALLING_BACK: Cell<bool> = const { Cell::new(false) });
-
-/// Runs a wgpu call that may run the user's callbacks, in which nothing of ours may poll or submit.
-#[inline]
-pub(crate) fn calling_back<R>(call: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CALLING_BACK.set(self.0);
-        }
+/// Polls, and returns whether a wait got through in time.
+///
+/// wgpu panics on a lost device. That cannot be caught with `panic = "abort"`, and its message is
+/// printed in any case, so the device is asked first where that matters.
+fn poll(collector: &Collector, gpu: &Gpu, how: wgpu::PollType) -> Result<bool, errors::DeviceLost> {
+    if (cfg!(panic = "abort") || is_unasked()) && collector.recorder.check_lost() {
+        collector.give_up(Reason::DeviceLost);
+        return Err(errors::DeviceLost);
     }
-
-    let _restore = Restore(CALLING_BACK.replace(true));
-    call()
+    errors::poll(&gpu.device, how).inspect_err(|_| collector.give_up(Reason::DeviceLost))
 }
 
+/// Reads the times of the submitted work, as far as `timeout` allows, without being asked to.
 #[cfg(not(target_family = "wasm"))]
-pub(crate) fn is_calling_back() -> bool {
-    CALLING_BACK.get()
+pub(crate) fn read_unasked(collector: &Arc<Collector>, timeout: Duration) {
+    // What could not be read shows in the spans that it cost.
+    let _ = unasked(|| Collection::new(collector, timeout)?.wait(true));
+}
+
+/// Keeps the live outputs up to date in a program that polls, but encodes nothing for a readback to
+/// ride on. Call it after the program's poll, which found the queue empty or not.
+#[cfg(not(target_family = "wasm"))]
+#[inline]
+pub(crate) fn after_poll(collector: &Arc<Collector>, queue_is_empty: bool) {
+    /// How many nanoseconds overdue a readback is before it gets a submission of its own.
+    const IDLE_GRACE: u64 = 200_000_000;
+    /// An empty queue gets this long to become empty again, so that the program finds it as it was.
+    const IDLE_WAIT: Duration = Duration::from_millis(20);
+
+    if collector.output.live.is_empty() || is_calling_back() {
+        return;
+    }
+    let (now, due) = (clock::now(), &collector.recorder.readback_at);
+    if now < due.load(Relaxed) + IDLE_GRACE {
+        return;
+    }
+    due.store(now, Relaxed);
+    if !collector.update(|state| state.batches.has_done()) {
+        return;
+    }
+    if queue_is_empty {
+        let _ = unasked(|| Collection::new(collector, IDLE_WAIT)?.wait(false));
+    } else {
+        submit_unasked(collector);
+    }
+}
+
+/// Starts a readback of the work that is complete, in a submission of its own.
+fn submit_unasked(collector: &Arc<Collector>) -> Option<()> {
+    let gpu = collector.recorder.gpu()?;
+    unasked(|| {
+        calling_back(|| {
+            poll(collector, &gpu, wgpu::PollType::Poll).ok()?;
+            Readback::submit(collector, &gpu, None)
+        })
+    })
 }
 
 /// Keeps results coming where the program has stopped giving us encoders to ride on.
@@ -78,7 +114,7 @@ pub(crate) fn is_calling_back() -> bool {
 pub(crate) fn without_waiting(collector: &Arc<Collector>) {
     let now = clock::now();
     let late = now.saturating_sub(collector.recorder.readback_at.load(Relaxed));
-    if late >= GRACE && !CALLING_BACK.get() {
+    if late >= GRACE && !is_calling_back() {
         catch_up(collector, now, late);
     }
 }
@@ -91,12 +127,8 @@ fn catch_up(collector: &Arc<Collector>, now: u64, late: u64) {
     }
     if collector.update(|state| state.batches.is_empty()) {
         collector.recorder.readback_at.store(now + INTERVAL - GRACE, Relaxed);
-    } else if let Some(gpu) = collector.recorder.gpu() {
-        calling_back(|| {
-            // A lost device shows in the spans that it cost.
-            let _ = errors::poll(&gpu.device, wgpu::PollType::Poll);
-            Readback::submit(collector, &gpu, None);
-        });
+    } else {
+        submit_unasked(collector);
     }
 }
 
@@ -112,7 +144,7 @@ pub(crate) struct Collection<'a> {
 
 impl<'a> Collection<'a> {
     pub fn new(collector: &'a Arc<Collector>, timeout: Duration) -> Result<Self, CollectError> {
-        if CALLING_BACK.get() {
+        if is_calling_back() {
             return Err(CollectError::InCallback);
         }
         let complete = Arc::new(AtomicBool::new(false));
@@ -133,8 +165,9 @@ impl<'a> Collection<'a> {
         calling_back(|| {
             for round in 0_u32.. {
                 let timeout = Some(self.time_left()?);
-                let idle = errors::poll(
-                    &gpu.device,
+                let idle = poll(
+                    self.collector,
+                    &gpu,
                     wgpu::PollType::Wait { submission_index: None, timeout },
                 )?;
                 if idle
@@ -166,7 +199,7 @@ impl<'a> Collection<'a> {
             if cfg!(target_family = "wasm") {
                 self.collector.state().wakers.push(context.waker().clone());
             } else {
-                calling_back(|| errors::poll(&gpu.device, wgpu::PollType::Poll))?;
+                calling_back(|| poll(self.collector, &gpu, wgpu::PollType::Poll))?;
             }
             if let Some(unsubmitted) = calling_back(|| self.advance(&gpu)) {
                 return Poll::Ready(Ok(unsubmitted));

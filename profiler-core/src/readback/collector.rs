@@ -19,7 +19,7 @@ use crate::timeline::DeviceInfo;
 use crate::timeline::device::{ClockSync, Device};
 use crate::timeline::quantile::median;
 use crate::timeline::stats::add_counts;
-use crate::{Timeline, wgpu};
+use crate::{Reason, Timeline, wgpu};
 
 /// A buffer to resolve into, and one to map.
 pub(super) struct Buffers {
@@ -152,6 +152,11 @@ impl Collector {
         self.update(|_| ());
     }
 
+    /// Delivers all work that still waits for its times, as not measured for this reason.
+    pub fn give_up(&self, reason: Reason) {
+        self.update(|state| state.batches.fail_all(reason, &mut state.tree));
+    }
+
     /// Whether no recorded work waits for its times.
     pub fn is_caught_up(&self) -> bool {
         let state = self.state();
@@ -177,6 +182,7 @@ impl Collector {
             state.tree.thread = thread;
             state.batches.apply(record, text, &mut state.tree);
         });
+        self.recorder.take_pauses().into_iter().for_each(|time| state.tree.add_pause(time, true));
         let skipped = std::mem::take(&mut state.backlog.skipped);
         if !skipped.is_empty() {
             add_counts(&mut state.tree.results.of(USER, 0).skipped, &skipped);

@@ -8,12 +8,12 @@ use std::task::Waker;
 use super::batches::Claim;
 use super::collector::{Buffers, Collector, State};
 use super::plan::Plan;
-use crate::platform::errors::{contained, is_lost};
+use crate::platform::errors::contained;
 use crate::platform::sync::Local;
 use crate::platform::{clock, versions};
 use crate::record::recorder::Gpu;
 use crate::record::slots::{Stamp, WITNESS_BYTES};
-use crate::wgpu;
+use crate::{Reason, wgpu};
 
 /// The nanoseconds between two readbacks. One costs the host as much as several passes, so it should
 /// serve many frames.
@@ -179,7 +179,7 @@ impl Readback {
         let gpu = self.collector.recorder.gpu()?;
         let (plan, buffers) = (self.plan.as_ref()?, self.buffers.take()?);
         // wgpu maps before it destroys a lost device's buffers, and 29 then panics on reading one.
-        if versions::WGPU_VERSION == 29 && is_lost(&gpu.device, &gpu.queue) {
+        if versions::WGPU_VERSION == 29 && self.collector.recorder.check_lost() {
             return None;
         }
         // A copy, since mapped memory may be slow to read, and must not be dropped under our lock.
@@ -217,7 +217,9 @@ fn word(serial: u64) -> u64 {
 
 impl Drop for Readback {
     fn drop(&mut self) {
-        let own = self.own;
-        self.end(|state, plan, _| state.batches.abort(plan, own, &mut state.tree));
+        let is_lost = || self.collector.recorder.check_lost();
+        let reason = || if is_lost() { Reason::DeviceLost } else { Reason::ReadFailed };
+        let reason = (self.own && self.plan.is_some()).then(reason);
+        self.end(|state, plan, _| state.batches.abort(plan, reason, &mut state.tree));
     }
 }

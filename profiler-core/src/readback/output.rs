@@ -1,11 +1,11 @@
 //! Where finished results wait to be collected.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use crate::Timeline;
-use crate::live::Live;
+use crate::live::LiveOutputs;
 use crate::platform::clock;
 use crate::platform::sync::lock;
 use crate::record::log::StreamId;
@@ -14,7 +14,7 @@ use crate::record::log::StreamId;
 pub(crate) const USER: StreamId = 0;
 
 pub(crate) struct Output {
-    pub live: Option<Arc<Live>>,
+    pub live: LiveOutputs,
     /// What is not among them has been closed, and its results are not wanted.
     streams: Mutex<BTreeMap<StreamId, Option<Timeline>>>,
     last_stream: AtomicU32,
@@ -27,7 +27,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    pub fn new(live: Option<Arc<Live>>, max_spans: Option<usize>) -> Self {
+    pub fn new(live: LiveOutputs, max_spans: Option<usize>) -> Self {
         Self {
             live,
             streams: Mutex::new([(USER, None)].into()),
@@ -58,7 +58,7 @@ impl Output {
             return;
         }
         forget_before(&mut results, self.reset_at.load(Relaxed));
-        self.live.iter().for_each(|live| live.offer(&results));
+        self.live.offer(&results);
         if let Some(limit) = self.max_spans {
             keep(kept, results).retain_newest(limit);
             self.has_news.store(true, Relaxed);
@@ -79,7 +79,7 @@ impl Output {
     pub fn reset(&self, now: u64) {
         self.reset_at.store(now, Relaxed);
         self.take(USER);
-        self.live.iter().for_each(|live| live.reset());
+        self.live.reset();
     }
 }
 
@@ -99,6 +99,10 @@ fn forget_before(results: &mut Timeline, reset_at: u64) {
         let old = results.spans.extract_if(.., |span| span.host_end < reset_at);
         let old: HashSet<u64> = old.map(|span| span.id).collect();
         results.brackets.retain(|bracket| !old.contains(&bracket.span));
+        results.pauses.retain_mut(|pause| {
+            pause.start = pause.start.max(reset_at);
+            pause.end >= reset_at
+        });
         results.host.retain(|call| call.end >= reset_at);
     }
 }

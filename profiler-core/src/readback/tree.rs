@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::nodes::{Node, Nodes, Spare, Within};
+use super::output::USER;
 use super::paths::Paths;
 use super::results::Results;
 use super::ticks::Reading;
@@ -10,6 +11,7 @@ use crate::platform::lists::push_in_place;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
 use crate::record::pipeline::{PipelineId, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
+use crate::timeline::event::Pause;
 use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
 
@@ -84,6 +86,7 @@ impl Tree {
                     .into_iter()
                     .for_each(|node| note(&mut node.children_lack, reason));
             }
+            Record::Unprofiled { at } => self.add_pause(at..at, false),
             Record::Host { parent, ref mut call } => self.add_host_call(parent, call),
             _ => {}
         }
@@ -355,6 +358,11 @@ impl Tree {
         };
         push_in_place(&mut self.results.of(parent.stream, node.thread).spans, span);
         self.spare.keep(sums);
+    }
+
+    pub fn add_pause(&mut self, time: std::ops::Range<u64>, is_total: bool) {
+        let pause = Pause { device: self.device, start: time.start, end: time.end, is_total };
+        self.results.of(USER, 0).pauses.push(pause);
     }
 
     fn add_host_call(&mut self, parent: Parent, call: &mut HostCall) {

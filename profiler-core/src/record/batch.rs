@@ -134,6 +134,9 @@ impl Batch {
         if !log.recorder.policy.timestamps && span.stream == 0 {
             return Err(Reason::TimestampsOff);
         }
+        if log.recorder.is_lost() {
+            return Err(Reason::DeviceLost);
+        }
         let (stamp, new) = log.lend(query, count).ok_or(Reason::OutOfQueries)?;
         if let (Some(slot), Witness::NotNeeded) = (new, self.witness) {
             self.witness = Witness::Needed(slot);
@@ -264,12 +267,21 @@ impl Writer<'_> {
         id == pass
     }
 
+    /// Notes that the device is now given work that the user's timeline will not show, so that the
+    /// time which that work takes does not pass for idle.
+    pub fn note_unprofiled(&mut self) {
+        // A pause of the whole recorder is in the timeline already.
+        if !self.recorder.is_paused() {
+            self.push(Record::Unprofiled { at: clock::now() });
+        }
+    }
+
     /// Counts work that is left out, and marks the recorded call above it.
     #[inline(never)]
     pub fn leave_out(&mut self, span: Parent, status: Status) {
         let reason = match status {
             // A pause is the user's doing, and marks the calls that it cuts as they return.
-            Status::Skipped(Reason::Paused) => return,
+            Status::Skipped(Reason::Paused) => return self.note_unprofiled(),
             Status::Skipped(reason) => reason,
             _ => Reason::Filtered,
         };

@@ -125,6 +125,10 @@ pub(crate) enum Record {
         batch: Id,
         reason: Reason,
     },
+    /// Work was encoded or submitted under `unprofiled`, or by one of our own tools.
+    Unprofiled {
+        at: u64,
+    },
     Host {
         parent: Parent,
         call: HostCall,

@@ -3,6 +3,7 @@
 //! A log is locked before the common part. No wgpu call is made under either, since any may run a
 //! callback of the user's.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -11,8 +12,8 @@ use super::filter::Filter;
 use super::log::{LOGS, Log, Parent};
 use super::site::Callsite;
 use super::slots::Pool;
-use crate::platform::clock;
 use crate::platform::sync::{Apart, Local, Map, lock};
+use crate::platform::{clock, errors};
 use crate::{Reason, wgpu};
 
 /// How many recorders and isolated tools are recording, plus [`UNUSED`].
@@ -117,6 +118,10 @@ pub(crate) struct Common {
     #[cfg(target_family = "wasm")]
     pub supply: super::supply::Supply,
     published: Vec<Published>,
+    /// The pauses that have ended since they were last taken.
+    pauses: Vec<Range<u64>>,
+    /// The start of what has not been taken of the present pause.
+    paused_since: Option<u64>,
     pub(super) unread_slots: u32,
     pub(super) samples: Map<u64, u32>,
 }
@@ -148,6 +153,8 @@ pub(crate) struct Recorder {
     /// The host time of the last resume: 0 if there was no pause, and the maximum during one.
     resumed_at: AtomicU64,
     marked_at: AtomicU64,
+    /// The device is known to be lost or destroyed.
+    lost: AtomicBool,
     detached: AtomicBool,
     pub(super) needs_set: AtomicBool,
     #[cfg(not(target_family = "wasm"))]
@@ -174,6 +181,7 @@ impl Recorder {
             home: Local::new(()),
             resumed_at: 0.into(),
             marked_at: 0.into(),
+            lost: false.into(),
             detached: false.into(),
             needs_set: true.into(),
             #[cfg(not(target_family = "wasm"))]
@@ -187,7 +195,7 @@ impl Recorder {
 
     /// Stops recording and lets go of every wgpu object.
     pub fn detach(&self) {
-        self.set_paused(true);
+        self.stop();
         self.detached.store(true, Relaxed);
         lock(&ATTACHED).retain(|recorder| recorder.id != self.id);
         CHANGES.fetch_add(1, Relaxed);
@@ -235,6 +243,45 @@ impl Recorder {
     }
 
     pub fn set_paused(&self, pause: bool) {
+        let (common, now) = (&mut *self.common(), clock::now());
+        if pause {
+            common.paused_since.get_or_insert(now);
+        } else {
+            common.pauses.extend(common.paused_since.take().map(|start| start..now));
+        }
+        self.switch(pause);
+    }
+
+    /// Records nothing more. Unlike a pause, this does not show in the results.
+    pub fn stop(&self) {
+        self.switch(true);
+    }
+
+    /// The pauses since the last call, with the present one so far.
+    pub fn take_pauses(&self) -> Vec<Range<u64>> {
+        let common = &mut *self.common();
+        if let Some(since) = &mut common.paused_since {
+            let start = std::mem::replace(since, clock::now());
+            common.pauses.push(start..*since);
+        }
+        std::mem::take(&mut common.pauses)
+    }
+
+    #[inline]
+    pub fn is_lost(&self) -> bool {
+        self.lost.load(Relaxed)
+    }
+
+    /// Asks the device whether it is lost or destroyed, which takes a few microseconds.
+    pub fn check_lost(&self) -> bool {
+        if !self.is_lost() && self.gpu().is_some_and(|gpu| errors::is_lost(&gpu.device, &gpu.queue))
+        {
+            self.lost.store(true, Relaxed);
+        }
+        self.is_lost()
+    }
+
+    fn switch(&self, pause: bool) {
         let next = if pause { u64::MAX } else { clock::now() };
         let change = |known| ((known == u64::MAX) != pause).then_some(next);
         if self.resumed_at.fetch_update(Relaxed, Relaxed, change).is_ok() {

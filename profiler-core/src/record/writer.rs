@@ -150,6 +150,7 @@ impl Recorder {
             let Some(set) = self.gpu().and_then(|gpu| Set::new(&gpu.device, &gpu.queue, kind))
             else {
                 self.needs_set.store(false, Relaxed);
+                self.check_lost();
                 break;
             };
             let mut common = self.common();

@@ -207,7 +207,7 @@ fn expect_profiler() {
         })
     }
     if asked_for().is_some() {
-        exit::at_exit(|| {
+        exit::at_exit(|_| {
             // An earlier complaint, as of a wrong value, is the better explanation.
             if let Some(name) =
                 asked_for().filter(|_| changes() == 0 && !crate::live::has_complained())

@@ -1,10 +1,12 @@
-//! Staging buffers, which are wrapped so that their mappings can be timed. No other of the user's is.
+//! Mappable buffers, which are wrapped so that we see their mappings. Other buffers are not wrapped.
 
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use super::forward::{debug_as_name, forward};
+use super::shaders::hash;
 use super::watch::{Subject, Watch};
+use crate::platform::versions::identity;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 
@@ -20,10 +22,18 @@ pub(super) struct Buffer {
 
 debug_as_name!(Buffer);
 
-/// Whether such a buffer can be mapped, and otherwise only be copied.
-pub(super) fn is_staging(usage: Usage) -> bool {
-    let mappable = Usage::MAP_READ | Usage::MAP_WRITE;
-    usage.intersects(mappable) && (mappable | Usage::COPY_SRC | Usage::COPY_DST).contains(usage)
+/// Whether a buffer with these usages is wrapped.
+pub(super) fn is_wrapped(usage: Usage) -> bool {
+    // On wgpu 29 and in the browser we cannot unwrap what goes into a render bundle.
+    let may_go_unseen = cfg!(any(wgpu_29, target_family = "wasm"))
+        && usage.intersects(Usage::VERTEX | Usage::INDEX | Usage::INDIRECT);
+    usage.intersects(Usage::MAP_READ | Usage::MAP_WRITE) && !may_go_unseen
+}
+
+/// Whether the host writes to such a buffer only to copy from it. Its uploads are counted by the
+/// copies, since a staging belt maps far more than it fills.
+pub(super) fn is_upload_source(usage: Usage) -> bool {
+    usage == Usage::MAP_WRITE | Usage::COPY_SRC
 }
 
 #[inline]
@@ -49,21 +59,25 @@ pub(super) fn real_transition(
 
 impl BufferInterface for Buffer {
     fn map_async(&self, mode: wgpu::MapMode, range: Range<u64>, callback: BufferMapCallback) {
-        let subject = Subject {
-            label: self.label.clone(),
-            bytes: range.end.saturating_sub(range.start),
-            key: 0,
+        let Some(watch) = self.watch.upgrade() else {
+            return self.inner.map_async(mode, range, callback);
         };
-        let call =
-            self.watch.upgrade().and_then(|watch| watch.begin_host_call(HostKind::Map, subject));
-        let callback: BufferMapCallback = match call {
-            Some(call) => Box::new(move |result| {
+        let bytes = range.end.saturating_sub(range.start);
+        let subject = |key| Subject { label: self.label.clone(), bytes, key };
+        if mode == wgpu::MapMode::Write && !self.is_upload {
+            let place = || hash((identity(&self.inner), range.start));
+            watch.host_call(HostKind::WriteMapped, || subject(place()), || ());
+        }
+        let (call, callback) =
+            (watch.begin_host_call(HostKind::Map, subject(0)), watch.wrap_callback(callback));
+        self.inner.map_async(
+            mode,
+            range,
+            Box::new(move |result| {
                 drop(call);
                 callback(result);
             }),
-            None => callback,
-        };
-        self.inner.map_async(mode, range, callback);
+        );
     }
 
     forward! {

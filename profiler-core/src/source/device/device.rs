@@ -16,7 +16,6 @@ use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::errors::has_error;
 use crate::platform::sync::lock;
-use crate::readback::collect::calling_back;
 use crate::record::pipeline::PipelineId;
 use crate::record::slots::PAGE_SLOTS;
 use crate::timeline::HostKind;
@@ -175,13 +174,12 @@ impl DeviceInterface for Device {
         let (inner, is_recorded) =
             self.resource(HostKind::Buffer, subject(), || self.inner.create_buffer(descriptor));
         self.watch.buffers.insert(&inner, (label.clone(), descriptor.size));
-        // What is written to a buffer with `MAP_WRITE` counts as an upload when it is copied.
-        let is_source = descriptor.usage.contains(wgpu::BufferUsages::MAP_WRITE);
+        let is_source = buffer::is_upload_source(descriptor.usage);
         if is_recorded && descriptor.mapped_at_creation && !is_source {
             self.watch.host_call(HostKind::WriteMapped, subject, || ());
         }
         // The profiler's own are wrapped so that a watched encoder can get at the real ones.
-        if !buffer::is_staging(descriptor.usage) && !matches!(self.role, Role::Own(_)) {
+        if !buffer::is_wrapped(descriptor.usage) && !matches!(self.role, Role::Own(_)) {
             return inner;
         }
         let lender = Self {
@@ -241,8 +239,29 @@ impl DeviceInterface for Device {
 
     fn poll(&self, how: wgpu::wgt::PollType<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
         let waits = how.is_wait();
-        let poll = || calling_back(|| self.inner.poll(how));
-        if waits { self.watch.host_call(HostKind::Wait, Subject::default, poll) } else { poll() }
+        let poll = || self.watch.callbacks.around(|| self.inner.poll(how));
+        let status = if waits {
+            self.watch.host_call(HostKind::Wait, Subject::default, poll)
+        } else {
+            poll()
+        };
+        self.watch.after_poll(matches!(status, Ok(wgpu::PollStatus::QueueEmpty)));
+        status
+    }
+
+    fn set_device_lost_callback(&self, callback: BoxDeviceLostCallback) {
+        let callback = self.watch.wrap_callback(|(reason, message)| callback(reason, message));
+        self.inner
+            .set_device_lost_callback(Box::new(|reason, message| callback((reason, message))));
+    }
+
+    fn destroy(&self) {
+        // No time can be read from a destroyed device, not even that of work which is complete.
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(collector) = self.watch.collector() {
+            crate::readback::collect::read_unasked(&collector, std::time::Duration::from_secs(3));
+        }
+        self.inner.destroy();
     }
 
     #[cfg(wgpu_31)]
@@ -282,12 +301,10 @@ impl DeviceInterface for Device {
             -> (Option<u64>, DispatchBlas);
         fn create_tlas(descriptor: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas;
         fn create_sampler(descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler;
-        fn set_device_lost_callback(callback: BoxDeviceLostCallback);
         fn on_uncaptured_error(handler: Arc<dyn wgpu::UncapturedErrorHandler>);
         fn push_error_scope(filter: wgpu::ErrorFilter) -> u32;
         fn pop_error_scope(index: u32) -> Pin<Box<dyn PopErrorScopeFuture>>;
         fn get_internal_counters() -> wgpu::InternalCounters;
         fn generate_allocator_report() -> Option<wgpu::AllocatorReport>;
-        fn destroy();
     }
 }

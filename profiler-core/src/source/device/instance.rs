@@ -1,36 +1,39 @@
 //! The watched instance and its adapters.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::forward::forward;
-use super::objects::{Adapter, Device, OnDevice, Queue, Role, Surface, real_surface};
+use super::objects::{Adapter, Device, Family, OnDevice, Queue, Role, Surface, real_surface};
 use super::spy;
 use super::watch::Watch;
+use crate::platform::callbacks::calling_back;
+use crate::platform::sync::lock;
 use crate::platform::versions::TIMESTAMPS;
-use crate::readback::collect::calling_back;
 use crate::wgpu::{self, Features, custom::*};
 
 pub(crate) fn watched_instance(
     descriptor: wgpu::InstanceDescriptor,
     on_device: OnDevice,
 ) -> wgpu::Instance {
-    wgpu::Instance::from_custom(Instance { on_device, ..Instance::new(descriptor) })
+    let family = Arc::new(Family { on_device, watches: Mutex::default() });
+    wgpu::Instance::from_custom(Instance { inner: wgpu::Instance::new(descriptor), family })
 }
 
 #[derive(Debug)]
 struct Instance {
     inner: wgpu::Instance,
-    on_device: OnDevice,
+    family: Arc<Family>,
 }
 
-fn watched_adapter(real: &wgpu::Adapter, on_device: OnDevice) -> DispatchAdapter {
-    DispatchAdapter::custom(Adapter { inner: spy::adapter(real), on_device })
+fn watched_adapter(real: &wgpu::Adapter, family: &Arc<Family>) -> DispatchAdapter {
+    DispatchAdapter::custom(Adapter { inner: spy::adapter(real), family: family.clone() })
 }
 
 impl InstanceInterface for Instance {
     fn new(descriptor: wgpu::InstanceDescriptor) -> Self {
-        Self { inner: wgpu::Instance::new(descriptor), on_device: |_, _| () }
+        let family = Arc::new(Family { on_device: |_, _| (), watches: Mutex::default() });
+        Self { inner: wgpu::Instance::new(descriptor), family }
     }
 
     unsafe fn create_surface(
@@ -53,19 +56,25 @@ impl InstanceInterface for Instance {
         options.compatible_surface = options
             .compatible_surface
             .map(|surface| surface.as_custom::<Surface>().map_or(surface, |watched| &watched.real));
-        let (adapter, on_device) = (self.inner.request_adapter(&options), self.on_device);
-        Box::pin(async move { Ok(watched_adapter(&adapter.await?, on_device)) })
+        let (adapter, family) = (self.inner.request_adapter(&options), self.family.clone());
+        Box::pin(async move { Ok(watched_adapter(&adapter.await?, &family)) })
     }
 
     fn enumerate_adapters(&self, backends: wgpu::Backends) -> Pin<Box<dyn EnumerateAdapterFuture>> {
-        let (adapters, on_device) = (self.inner.enumerate_adapters(backends), self.on_device);
+        let (adapters, family) = (self.inner.enumerate_adapters(backends), self.family.clone());
         Box::pin(async move {
-            adapters.await.iter().map(|real| watched_adapter(real, on_device)).collect()
+            adapters.await.iter().map(|real| watched_adapter(real, &family)).collect()
         })
     }
 
     fn poll_all_devices(&self, force_wait: bool) -> bool {
-        calling_back(|| self.inner.poll_all(force_wait))
+        let are_empty = calling_back(|| self.inner.poll_all(force_wait));
+        let watches: Vec<_> = lock(&self.family.watches).iter().filter_map(Weak::upgrade).collect();
+        for watch in watches {
+            watch.callbacks.release();
+            watch.after_poll(are_empty);
+        }
+        are_empty
     }
 
     forward! {
@@ -82,7 +91,7 @@ impl AdapterInterface for Adapter {
         if !descriptor.required_features.intersects(TIMESTAMPS) {
             descriptor.required_features |= self.inner.features() & TIMESTAMPS;
         }
-        let (request, on_device) = (self.inner.request_device(&descriptor), self.on_device);
+        let (request, family) = (self.inner.request_device(&descriptor), self.family.clone());
         Box::pin(async move {
             let (device, queue) = request.await?;
             let watch = Arc::<Watch>::default();
@@ -90,7 +99,11 @@ impl AdapterInterface for Adapter {
             let mut device = Device { inner: device, watch, role: Role::User(None) };
             #[cfg(target_family = "wasm")]
             device.reserve_set(&queue).await;
-            on_device(&device, &queue);
+            let mut watches = lock(&family.watches);
+            watches.retain(|watch| watch.strong_count() > 0);
+            watches.push(Arc::downgrade(&device.watch));
+            drop(watches);
+            (family.on_device)(&device, &queue);
             let queue = DispatchQueue::custom(queue);
             device.role = Role::User(cfg!(wgpu_31).then(|| queue.clone()));
             Ok((DispatchDevice::custom(device), queue))

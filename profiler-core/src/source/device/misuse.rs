@@ -1,5 +1,5 @@
-//! Unwraps staging buffers where one can only be a mistake. wgpu must get to report that, and would
-//! panic on the wrapper first.
+//! Unwraps the buffers inside descriptors. A mappable buffer is rare there, and usually a mistake.
+//! wgpu must get to report that mistake, and would panic on the wrapper first.
 
 use super::buffer::{Buffer, real_handle};
 use crate::wgpu::{self, BlasGeometries as Geometries};

@@ -8,6 +8,7 @@
 
 mod buffer;
 mod bundle;
+mod callback;
 mod compute_pass;
 #[cfg(feature = "counts")]
 pub(crate) mod counting;

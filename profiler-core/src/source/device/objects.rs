@@ -15,9 +15,17 @@ pub(crate) type Automatic = Mutex<Option<Box<dyn Any + Send + Sync>>>;
 /// Is told of each new device, and may give it an [`Automatic`] profiler.
 pub(super) type OnDevice = fn(&Device, &Queue);
 
+/// What the adapters of one instance share.
+#[derive(Debug)]
+pub(super) struct Family {
+    pub on_device: OnDevice,
+    /// The instance's devices, all of which `poll_all` polls.
+    pub watches: Mutex<Vec<Weak<Watch>>>,
+}
+
 pub(super) struct Adapter {
     pub inner: DispatchAdapter,
-    pub on_device: OnDevice,
+    pub family: Arc<Family>,
 }
 
 pub(super) struct Surface {
@@ -45,10 +53,20 @@ pub(crate) struct Device {
 }
 
 pub(crate) struct Queue {
-    /// First, so that it ends while the real queue is still there.
     pub automatic: Automatic,
     pub(super) inner: DispatchQueue,
     pub(super) watch: Arc<Watch>,
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // The profiler ends while the real queue is still there.
+        *crate::platform::sync::lock(&self.automatic) = None;
+        // wgpu's queue runs the callbacks that are due when it is dropped.
+        if !self.watch.is_own {
+            self.watch.callbacks.release();
+        }
+    }
 }
 
 debug_as_name!(Adapter, Surface, Device, Queue);
@@ -57,7 +75,7 @@ impl Device {
     /// Handles on the same device and queue whose use is not recorded, and what will feed the
     /// program's own work to the profiler that has them.
     pub fn unwatched(&self, queue: &Queue) -> (Gpu, Watcher) {
-        let (watch, sets) = (Arc::new(Watch::own()), Arc::<OwnSets>::default());
+        let (watch, sets) = (Arc::new(self.watch.own()), Arc::<OwnSets>::default());
         let device =
             Self { inner: self.inner.clone(), watch: watch.clone(), role: Role::Own(sets.clone()) };
         let queue = Queue { automatic: Mutex::default(), inner: queue.inner.clone(), watch };

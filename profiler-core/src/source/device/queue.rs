@@ -9,7 +9,6 @@ use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::sync::lock;
 use crate::platform::versions::{Submission, identity};
-use crate::readback::collect::calling_back;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
@@ -34,7 +33,7 @@ impl Queue {
     #[cfg(not(wgpu_29))]
     fn presenting(&self, present: impl FnOnce()) {
         let subject = || Subject { label: Some("present".into()), ..Subject::default() };
-        self.watch.host_call(HostKind::Surface, subject, || calling_back(present));
+        self.watch.host_call(HostKind::Surface, subject, || self.watch.callbacks.around(present));
     }
 }
 
@@ -52,7 +51,7 @@ impl QueueInterface for Queue {
             }
             real.push(buffer);
         }
-        let submit = || calling_back(|| self.inner.submit(&mut real.into_iter()));
+        let submit = || self.watch.callbacks.around(|| self.inner.submit(&mut real.into_iter()));
         let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
         if !tickets.is_empty() {
             self.inner.on_submitted_work_done(Box::new(move || {
@@ -64,6 +63,11 @@ impl QueueInterface for Queue {
             readback.map();
         }
         submission
+    }
+
+    fn on_submitted_work_done(&self, callback: BoxSubmittedWorkDoneCallback) {
+        let callback = self.watch.wrap_callback(|()| callback());
+        self.inner.on_submitted_work_done(Box::new(|| callback(())));
     }
 
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
@@ -121,7 +125,6 @@ impl QueueInterface for Queue {
             size: wgpu::Extent3d
         );
         fn get_timestamp_period() -> f32;
-        fn on_submitted_work_done(callback: BoxSubmittedWorkDoneCallback);
         fn compact_blas(blas: &DispatchBlas) -> (Option<u64>, DispatchBlas);
     }
 }

@@ -7,7 +7,6 @@ use super::objects::{Device, Surface, real_adapter};
 use super::table::label;
 use super::watch::Subject;
 use crate::platform::sync::lock;
-use crate::readback::collect::calling_back;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
@@ -29,9 +28,12 @@ impl SurfaceInterface for Surface {
         let watched = device.as_custom::<Device>();
         *lock(&self.watch) =
             watched.map(|device| Arc::downgrade(&device.watch)).unwrap_or_default();
-        calling_back(|| {
-            self.inner.configure(watched.map_or(device, |device| &device.inner), config)
-        });
+        match watched {
+            Some(device) => {
+                device.watch.callbacks.around(|| self.inner.configure(&device.inner, config))
+            }
+            None => self.inner.configure(device, config),
+        }
     }
 
     #[cfg(wgpu_31)]

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 use super::shaders::{Shaders, hash};
 use super::sizes::texel_bytes;
 use super::table::Table;
+use crate::Reason;
+use crate::platform::callbacks::HeldCallbacks;
 use crate::platform::clock;
 use crate::platform::sync::{Local, lock};
 use crate::platform::versions::identity;
@@ -62,8 +64,10 @@ pub(super) type BundledDraws = Arc<[(Arc<PipelineId>, Draws)]>;
 #[derive(Default)]
 pub(crate) struct Watch {
     /// It belongs to the profiler's own handles, whose use says nothing of the running call.
-    is_own: bool,
+    pub(super) is_own: bool,
     link: Mutex<Option<Arc<Link>>>,
+    /// The profiler's own handles share it with the program's.
+    pub(super) callbacks: Arc<HeldCallbacks>,
     // These tables are kept while there is no profiler too, for a later one.
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,
@@ -115,8 +119,23 @@ pub(super) struct Subject {
 }
 
 impl Watch {
-    pub(super) fn own() -> Self {
-        Self { is_own: true, ..Self::default() }
+    /// The watch for the profiler's own handles on the same device.
+    pub(super) fn own(&self) -> Self {
+        Self { is_own: true, callbacks: self.callbacks.clone(), ..Self::default() }
+    }
+
+    /// The collector of the device's profiler, even while that is paused.
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn collector(&self) -> Option<Arc<Collector>> {
+        lock(&self.link).as_ref().map(|link| link.collector.clone())
+    }
+
+    /// Call it after each poll of the program's.
+    pub(super) fn after_poll(&self, _queue_is_empty: bool) {
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(collector) = self.collector() {
+            crate::readback::collect::after_poll(&collector, _queue_is_empty);
+        }
     }
 
     pub fn has_profiler(&self) -> bool {
@@ -189,6 +208,10 @@ fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -
         }
         Status::Skipped(_) => false,
     };
+    let is_hidden = standing.status == Status::Skipped(Reason::Paused) || standing.span.stream != 0;
+    if is_hidden && kind == HostKind::Submit {
+        log.note_unprofiled();
+    }
     recorded.then_some(standing.span)
 }
 

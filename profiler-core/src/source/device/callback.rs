@@ -1,0 +1,28 @@
+//! Wraps the callbacks that the program gives wgpu, so that no poll of ours runs them.
+
+use std::sync::Arc;
+
+use super::watch::Watch;
+
+#[cfg(not(target_family = "wasm"))]
+impl Watch {
+    /// What to give wgpu in place of `callback`.
+    pub(super) fn wrap_callback<A: Send + 'static>(
+        self: &Arc<Self>,
+        callback: impl FnOnce(A) + Send + 'static,
+    ) -> impl FnOnce(A) + Send + 'static {
+        let held = (!self.is_own).then(|| self.callbacks.clone());
+        move |argument| match held {
+            Some(held) => held.run_or_hold(move || callback(argument)),
+            None => callback(argument),
+        }
+    }
+}
+
+#[cfg(target_family = "wasm")]
+impl Watch {
+    /// In the browser the event loop runs the callbacks, and never a poll.
+    pub(super) fn wrap_callback<F>(self: &Arc<Self>, callback: F) -> F {
+        callback
+    }
+}
