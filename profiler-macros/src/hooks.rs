@@ -77,8 +77,8 @@ impl Hooks<'_> {
         quote!((match #receiver.#take(#descriptor) {
             (#target, mut #hook) => {
                 let #timed = #is_shadowed;
-                let #pass = match #hook.before(#target, #timed) { #timed => #open };
-                #hook.after(&#pass);
+                let mut #pass = match #hook.before(#target, #timed) { #timed => #open };
+                #hook.after(&mut #pass);
                 #pass
             }
         }))

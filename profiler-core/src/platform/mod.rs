@@ -14,6 +14,8 @@ pub(crate) mod errors;
 pub(crate) mod exit;
 pub(crate) mod files;
 pub(crate) mod lists;
+#[cfg(gpu)]
+pub(crate) mod quirks;
 #[cfg(all(gpu, unix, not(target_family = "wasm")))]
 mod signals;
 #[cfg(any(gpu, feature = "regression"))]

@@ -9,6 +9,7 @@ use super::resources::Sampler;
 use super::settings::Settings;
 use super::shared::{PROFILERS, Shared};
 use crate::live::{Level, LiveOutputs, Topic};
+use crate::platform::quirks::Quirks;
 use crate::platform::sync::lock;
 use crate::platform::{exit, versions};
 use crate::readback::collector::Collector;
@@ -22,9 +23,6 @@ use crate::{Reason, wgpu};
 
 /// How often GPU memory is sampled where only the log asks for it.
 const MEMORY_LOG_INTERVAL: Duration = Duration::from_millis(20);
-/// Metal fails at about 32 live query sets, and that loses the device. This leaves the user some.
-const MAX_METAL_QUERY_SETS: usize = 24;
-const DEFAULT_QUERY_SETS: usize = 256;
 
 /// A profiler at work. It holds no handle of the user's, so a watched queue may own one.
 pub(super) struct Attachment {
@@ -44,8 +42,11 @@ impl Attachment {
         keeps_results: bool,
         before: Option<&Collector>,
     ) -> Self {
-        let info = describe(&gpu, &settings, watcher.is_some());
-        let policy = policy(&gpu, &settings, &info);
+        let quirks = Quirks::of(&gpu.device.adapter_info(), gpu.device.features());
+        #[cfg(test)]
+        let quirks = settings.imitated.unwrap_or(quirks);
+        let info = describe(&gpu, &settings, quirks, watcher.is_some());
+        let policy = policy(&gpu, &settings, quirks, &info);
         let recorder =
             Recorder::attach(gpu, policy, thread::with(|thread| thread.key).unwrap_or(0));
         recorder.set_paused(settings.log.level == Some(Level::Off));
@@ -109,9 +110,9 @@ pub(super) fn start_live(
     live.map_err(|bad| AttachError::BadSetting { name: bad.name, problem: bad.problem })
 }
 
-fn describe(gpu: &Gpu, settings: &Settings, watched: bool) -> DeviceInfo {
+fn describe(gpu: &Gpu, settings: &Settings, quirks: Quirks, watched: bool) -> DeviceInfo {
     let adapter = gpu.device.adapter_info();
-    let has = |feature| gpu.device.features().contains(feature);
+    let has = |feature| quirks.timestamps.contains(feature) && !settings.portable;
     DeviceInfo {
         driver: format!("{} {}", adapter.driver, adapter.driver_info).trim().into(),
         backend: adapter.backend.to_str().into(),
@@ -129,7 +130,7 @@ fn describe(gpu: &Gpu, settings: &Settings, watched: bool) -> DeviceInfo {
     }
 }
 
-fn policy(gpu: &Gpu, settings: &Settings, info: &DeviceInfo) -> Policy {
+fn policy(gpu: &Gpu, settings: &Settings, quirks: Quirks, info: &DeviceInfo) -> Policy {
     let needs = |has: bool, reason| if has { Ok(()) } else { Err(reason) };
     let counts = gpu.device.features().contains(wgpu::Features::PIPELINE_STATISTICS_QUERY);
     Policy {
@@ -139,34 +140,11 @@ fn policy(gpu: &Gpu, settings: &Settings, info: &DeviceInfo) -> Policy {
         kernels: info.kernels,
         timestamps: settings.log.level != Some(Level::Minimal),
         invocations: settings.shader_invocations && counts && info.watched,
-        max_sets: query_set_cap(&info.backend, settings.max_query_sets),
+        max_sets: quirks.max_query_sets(settings.max_query_sets),
+        quirks,
         watched: info.watched,
         by_binding: settings.require_binding && versions::WGPU_VERSION < 31,
         on_encoders: needs(info.encoder_timestamps, Reason::NeedsEncoderTimestamps),
         in_passes: needs(info.in_pass_timestamps, Reason::NeedsInPassTimestamps),
-    }
-}
-
-fn query_set_cap(backend: &str, wanted: Option<usize>) -> usize {
-    // A browser may run on Metal, and does not say. Elsewhere slot numbers must fit 32 bits.
-    let most = if matches!(backend, "metal" | "webgpu") { MAX_METAL_QUERY_SETS } else { 1 << 19 };
-    wanted.unwrap_or(DEFAULT_QUERY_SETS).min(most)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::query_set_cap;
-
-    #[test]
-    fn metal_stays_under_its_limit_with_room_for_40_000_passes() {
-        assert_eq!(query_set_cap("metal", None), 24);
-        assert_eq!(query_set_cap("webgpu", Some(1000)), 24);
-        assert_eq!(query_set_cap("metal", Some(3)), 3);
-        assert_eq!(query_set_cap("vulkan", None), 256);
-        // An eighth of the sets may be small ones.
-        assert!(
-            query_set_cap("metal", None) * 7 / 8 * crate::record::slots::SET_SLOTS as usize
-                >= 80_000
-        );
     }
 }

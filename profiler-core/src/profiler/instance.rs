@@ -1,7 +1,8 @@
 //! The watched instance, and the profiler that the environment alone can give its devices.
 
 use super::automatic::Automatic;
-use crate::platform::versions::{InstanceDescriptor, SameWgpu, TIMESTAMPS};
+use crate::platform::quirks::Quirks;
+use crate::platform::versions::{InstanceDescriptor, SameWgpu};
 use crate::source::device;
 use crate::wgpu;
 
@@ -13,7 +14,7 @@ use crate::wgpu;
 /// let instance = gpu_profile::instance(wgpu::InstanceDescriptor::new_without_display_handle());
 /// ```
 ///
-/// - A request for a device that names no timestamp feature gets those that the adapter has.
+/// - Each device gets the timestamp features that its adapter has, whichever of them it asks for.
 /// - With `GPU_PROFILE`, `GPU_PROFILE_TRACE` or `GPU_PROFILE_CAPTURE` set, each device is profiled
 ///   with no further change to the program. A later `Profiler::attach` takes over until it is dropped.
 /// - With the cargo feature `off`, this is `wgpu::Instance::new`.
@@ -38,5 +39,5 @@ pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
 /// says what is missing.
 #[must_use]
 pub fn features<Way>(adapter: &impl SameWgpu<wgpu::Adapter, Way>) -> wgpu::Features {
-    adapter.get().features() & TIMESTAMPS
+    Quirks::of(&adapter.get().get_info(), adapter.get().features()).timestamps
 }

@@ -13,3 +13,5 @@ pub(crate) mod marks;
 mod resources;
 pub(crate) mod settings;
 pub(crate) mod shared;
+#[cfg(test)]
+mod tests;

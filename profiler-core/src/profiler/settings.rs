@@ -29,6 +29,9 @@ pub struct Settings {
     pub(crate) timeout: Duration,
     pub(crate) resources: Option<Duration>,
     pub(crate) log: LogSettings,
+    /// Another backend's rules, which a test applies to the device that it has.
+    #[cfg(test)]
+    pub(crate) imitated: Option<crate::platform::quirks::Quirks>,
 }
 
 impl Default for Settings {
@@ -47,6 +50,8 @@ impl Default for Settings {
             timeout: Duration::from_secs(60),
             resources: None,
             log: LogSettings::default(),
+            #[cfg(test)]
+            imitated: None,
         }
     }
 }
@@ -138,7 +143,8 @@ impl Settings {
     /// Up to an eighth of them are made for 128, which is faster. Passes beyond all that run untimed
     /// and are counted.
     ///
-    /// The default is 256. On Metal and in the browser it is never more than 24.
+    /// The default is 256, and 24 in the browser. On Metal it is 3, for all profilers of the process
+    /// together. On those two it is never more than 24.
     pub fn max_query_sets(mut self, sets: usize) -> Self {
         self.max_query_sets = Some(sets);
         self

@@ -3,14 +3,17 @@
 use std::ops::Range;
 
 use super::align::Aligner;
+use super::audit::Audit;
+use super::overlap::RecentEnds;
 use super::plan::{Plan, Question};
 use super::ticks::{Clock, Ticks, Window};
 use super::tree::Tree;
 use crate::Reason;
 use crate::platform::lists::push_in_place;
 use crate::platform::sync::Map;
-use crate::record::log::{Id, Record, Timed, Timing};
+use crate::record::log::{HostCall, Id, Record, Timed, Timing};
 use crate::record::slots::{Query, Slot};
+use crate::timeline::HostKind;
 
 /// A batch is asked for again after this many nanoseconds, in case the encoder that carries its
 /// readback is never submitted.
@@ -44,6 +47,8 @@ struct Pending {
     done: Option<u64>,
     safety: Safety,
     slots: Vec<(Query, Range<Slot>)>,
+    /// The last slot of each render pass, on a GPU that begins those early.
+    render_ends: Vec<Slot>,
     /// Each with its thread.
     timings: Vec<(Timing, u32)>,
     /// The latest readback that asked for it.
@@ -93,6 +98,9 @@ pub(super) struct Batches {
     pub freed: Vec<(Range<Slot>, bool)>,
     pub clock: Clock,
     pub aligner: Aligner,
+    pub audit: Audit,
+    /// `None` on a GPU that runs its passes one after another.
+    pub recent_ends: Option<RecentEnds>,
     pub gaps: std::collections::VecDeque<u64>,
 }
 
@@ -107,6 +115,8 @@ impl Batches {
             freed: Vec::new(),
             clock: Clock::new(period),
             aligner: Aligner::default(),
+            audit: Audit::default(),
+            recent_ends: None,
             gaps: Default::default(),
         }
     }
@@ -152,6 +162,17 @@ impl Batches {
                 }
             }
             Record::Dropped { batch, reason } => self.fail(batch, reason, tree),
+            Record::RenderPass { batch, end } => {
+                self.pending.get_mut(&batch).into_iter().for_each(|it| it.render_ends.push(end));
+            }
+            Record::Host { call: HostCall { kind: HostKind::Wait, start, end, .. }, .. } => {
+                self.audit.waited(start..end);
+                tree.apply(record, text);
+            }
+            Record::Unprofiled { .. } => {
+                self.audit.excuse();
+                tree.apply(record, text);
+            }
             _ => tree.apply(record, text),
         }
     }
@@ -201,6 +222,7 @@ impl Batches {
         let most = 16_384 / (self.spare.len() / 16 + 1);
         if self.spare.len() < 1024 && batch.timings.capacity() <= most {
             batch.slots.clear();
+            batch.render_ends.clear();
             (batch.done, batch.safety, batch.asked, batch.seen_waiting) = Default::default();
             self.spare.push(batch);
         }
@@ -231,6 +253,12 @@ impl Batches {
     #[cfg(not(target_family = "wasm"))]
     pub fn has_done(&self) -> bool {
         self.pending.values().any(|batch| batch.done.is_some())
+    }
+
+    /// The audit's warning, if one has become due.
+    pub fn judge_waits(&mut self) -> Option<String> {
+        let unread = self.pending.values().filter_map(|batch| batch.done).min();
+        self.audit.judge(unread.unwrap_or(u64::MAX))
     }
 
     /// The next readback: of the claimed batches, or else of those that are done.
@@ -350,7 +378,7 @@ impl Batches {
                 }
                 (Ok(bounds), Some((known, reading))) if bounds == known => reading,
                 (Ok(bounds), _) => {
-                    let reading = stamp(bounds.0)
+                    let mut reading = stamp(bounds.0)
                         .and_then(|begin| self.clock.interval(begin, stamp(bounds.1)?, window));
                     if let Ok((start, end)) = reading {
                         self.aligner.observe(
@@ -358,6 +386,12 @@ impl Batches {
                             end,
                             Window { from: timing.start.max(window.from), ..window },
                         );
+                    }
+                    if let Ok(interval) = &mut reading {
+                        self.audit.timed(window.to, *interval);
+                        if let Some(ends) = &mut self.recent_ends {
+                            *interval = ends.trim(*interval, batch.render_ends.contains(&bounds.1));
+                        }
                     }
                     last = Some((bounds, reading));
                     reading

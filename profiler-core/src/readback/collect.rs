@@ -162,14 +162,19 @@ impl<'a> Collection<'a> {
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(mut self, align_clocks: bool) -> Result<bool, CollectError> {
         let gpu = self.collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
+        let was_idle = self.complete.load(Acquire);
         calling_back(|| {
             for round in 0_u32.. {
-                let timeout = Some(self.time_left()?);
+                let (timeout, start) = (Some(self.time_left()?), clock::now());
                 let idle = poll(
                     self.collector,
                     &gpu,
                     wgpu::PollType::Wait { submission_index: None, timeout },
                 )?;
+                if round == 0 && !was_idle {
+                    let time = start..clock::now();
+                    self.collector.update(|state| state.batches.audit.waited(time));
+                }
                 if idle
                     && round == 0
                     && align_clocks

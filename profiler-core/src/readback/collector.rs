@@ -14,7 +14,7 @@ use super::tree::Tree;
 use crate::platform::errors::contained;
 use crate::platform::sync::{Local, lock};
 use crate::record::log::Backlog;
-use crate::record::recorder::Recorder;
+use crate::record::recorder::{Policy, Recorder};
 use crate::timeline::DeviceInfo;
 use crate::timeline::device::{ClockSync, Device};
 use crate::timeline::quantile::median;
@@ -103,6 +103,8 @@ impl Collector {
     ) -> Arc<Self> {
         let device = before.map_or(recorder.id, |before| before.device);
         let mut state = State::new(device, info.timestamp_period);
+        state.batches.recent_ends =
+            recorder.policy.quirks.has_early_render_passes.then(Default::default);
         if let Some(before) = before {
             state.batches.clock = before.state().batches.clock.clone();
             recorder.last_id.store(before.recorder.last_id.load(Relaxed), Relaxed);
@@ -199,6 +201,11 @@ impl Collector {
         let mut clock = state.batches.aligner.take();
         if let Some(&latest) = clock.last() {
             state.latest_sync = Some(latest);
+            let Policy { watched, filter, sample_one_in, .. } = &self.recorder.policy;
+            let sees_all_work = *watched && filter.is_empty() && *sample_one_in <= 1;
+            if let Some(warning) = state.batches.judge_waits().filter(|_| sees_all_work) {
+                state.tree.results.note_everywhere(&warning);
+            }
             let mut info = lock(&self.info);
             info.resolution = state.batches.clock.resolution().map(Duration::from_nanos);
             info.stamp_cost = median(state.batches.gaps.iter().copied()).map(Duration::from_nanos);

@@ -1,9 +1,10 @@
 //! From the recorder's log to timelines: timestamps are read back, and the tree is built.
 //!
 //! Nothing here has a thread. It runs in the user's calls and in wgpu's callbacks, and polls or
-//! submits only in a collection, which the end of a live output is too.
+//! submits only in a collection, or to keep the live outputs complete.
 
 mod align;
+mod audit;
 mod batches;
 pub(crate) mod collect;
 pub(crate) mod collector;
@@ -11,6 +12,7 @@ pub(crate) mod fetch;
 mod intervals;
 mod nodes;
 pub(crate) mod output;
+mod overlap;
 mod paths;
 mod plan;
 mod probe;

@@ -44,6 +44,11 @@ impl Results {
         place
     }
 
+    /// Adds a note to each stream that has results.
+    pub fn note_everywhere(&mut self, note: &str) {
+        self.streams.iter_mut().for_each(|(_, results)| drop(results.notes.insert(note.into())));
+    }
+
     pub fn take(&mut self) -> impl Iterator<Item = (StreamId, Timeline)> {
         self.latest = None;
         self.streams.drain(..)

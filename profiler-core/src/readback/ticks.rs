@@ -68,7 +68,8 @@ impl Clock {
 
     /// Equal stamps give a length of 0: the work took less than one step of the clock.
     pub fn interval(&mut self, Ticks(begin): Ticks, Ticks(end): Ticks, window: Window) -> Reading {
-        if begin == 0 || end == 0 {
+        // Metal gives all ones for a sample that failed.
+        if [begin, end].iter().any(|&stamp| stamp == 0 || stamp == u64::MAX) {
             return Err(Reason::ZeroTimestamp);
         }
         let ticks = match end.checked_sub(begin) {
@@ -149,7 +150,10 @@ mod tests {
         assert_eq!(length(read(&mut clock, 500, 500, 0)), Ok(0));
         assert_eq!(read(&mut clock, 900, 500, 0), Err(Reason::ReversedTimestamps));
         assert_eq!(read(&mut clock, 5 << 40, 500, 0), Err(Reason::ReversedTimestamps));
-        assert_eq!(read(&mut clock, 500, u64::MAX, 0), Err(Reason::ReversedTimestamps));
+        assert_eq!(read(&mut clock, 500, 5 << 40, 0), Err(Reason::ReversedTimestamps));
+        for (begin, end) in [(500, u64::MAX), (u64::MAX, 500), (u64::MAX, u64::MAX)] {
+            assert_eq!(read(&mut clock, begin, end, 0), Err(Reason::ZeroTimestamp));
+        }
         assert_eq!(length(read(&mut clock, 500, 900, 0)), Ok(400));
     }
 

@@ -1,6 +1,7 @@
 //! The work of one encoder: its slots, its timings, and what becomes of it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::calls::Owner;
 use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
@@ -18,6 +19,8 @@ pub(crate) struct Ticket {
     recorder: Arc<Recorder>,
     /// 0 once it has been used.
     batch: Id,
+    /// The batch's [`splits`](Batch::splits), which the recorder gets back at its end.
+    pub splits: u32,
     #[cfg(target_family = "wasm")]
     keeper: Arc<super::supply::Keeper>,
 }
@@ -36,6 +39,9 @@ impl Ticket {
     #[inline(always)]
     fn end(&mut self, record: impl FnOnce(Id) -> Record) {
         let batch = std::mem::take(&mut self.batch);
+        if self.splits > 0 {
+            self.recorder.splits.fetch_sub(std::mem::take(&mut self.splits), Relaxed);
+        }
         if batch != 0 && !self.recorder.is_detached() {
             let mut log = self.recorder.lock();
             log.push(record(batch));
@@ -102,6 +108,8 @@ pub(crate) struct Batch {
     pub id: Id,
     /// When its first work was encoded.
     pub start: u64,
+    /// How many passes were added to the encoder by splitting.
+    pub splits: u32,
     /// Where light mode begins the next pass.
     last_end: Option<Slot>,
     witness: Witness,
@@ -112,10 +120,11 @@ impl Batch {
     pub fn new(recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> (Self, Ticket) {
         let (id, start) = (log.new_id(), clock::now());
         log.push_with(|| Record::Batch { id, start });
-        let batch = Self { id, start, last_end: None, witness: Witness::NotNeeded };
+        let batch = Self { id, start, splits: 0, last_end: None, witness: Witness::NotNeeded };
         let ticket = Ticket {
             recorder: recorder.clone(),
             batch: id,
+            splits: 0,
             #[cfg(target_family = "wasm")]
             keeper: recorder.common().supply.keeper.clone(),
         };
@@ -186,6 +195,23 @@ impl Batch {
         end.slot += count - 1;
         self.last_end = Some(end.slot);
         Ok(PassStamps { end, begin, writes_begin: shared.is_none() })
+    }
+
+    /// The timestamps of a pass that is added by splitting one.
+    pub fn split(&mut self, log: &mut Writer<'_>, pass: Parent) -> Result<PassStamps, Reason> {
+        let most = log.recorder.policy.quirks.max_splits;
+        let take = |splits| (splits < most).then(|| splits + 1);
+        log.recorder.splits.fetch_update(Relaxed, Relaxed, take).or(Err(Reason::TooManySplits))?;
+        self.splits += 1;
+        self.pair(log, pass, Ok(()), false)
+    }
+
+    /// Says that these are the timestamps of a render pass, where that changes how they are read.
+    #[inline]
+    pub fn note_render_pass(&self, log: &mut Writer<'_>, bounds: Bounds) {
+        if let (true, Ok((_, end))) = (log.recorder.policy.quirks.has_early_render_passes, bounds) {
+            log.push(Record::RenderPass { batch: self.id, end });
+        }
     }
 
     /// Work is left out here, so light mode must not count it to the next pass.

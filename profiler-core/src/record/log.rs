@@ -111,6 +111,11 @@ pub(crate) enum Record {
         slot: Slot,
         cleared: bool,
     },
+    /// The timing that ends with this slot is a render pass's.
+    RenderPass {
+        batch: Id,
+        end: Slot,
+    },
     Timing {
         batch: Id,
         timing: Timing,

@@ -7,6 +7,7 @@ pub(crate) mod calls;
 pub(crate) mod dormant;
 pub(crate) mod filter;
 pub(crate) mod log;
+pub(crate) mod nudge;
 pub(crate) mod pipeline;
 pub(crate) mod recorder;
 pub(crate) mod site;

@@ -12,7 +12,9 @@ use super::filter::Filter;
 use super::log::{LOGS, Log, Parent};
 use super::site::Callsite;
 use super::slots::Pool;
+use crate::platform::quirks::Quirks;
 use crate::platform::sync::{Apart, Local, Map, lock};
+use crate::platform::versions::TIMESTAMPS;
 use crate::platform::{clock, errors};
 use crate::{Reason, wgpu};
 
@@ -81,6 +83,7 @@ pub(crate) struct Policy {
     pub by_binding: bool,
     pub on_encoders: Result<(), Reason>,
     pub in_passes: Result<(), Reason>,
+    pub quirks: Quirks,
 }
 
 /// Whether a call is recorded.
@@ -117,6 +120,8 @@ pub(crate) struct Common {
     pub pool: Pool,
     #[cfg(target_family = "wasm")]
     pub supply: super::supply::Supply,
+    /// The set for [nudges](super::nudge), on a driver that needs them.
+    nudges: Option<Local<wgpu::QuerySet>>,
     published: Vec<Published>,
     /// The pauses that have ended since they were last taken.
     pauses: Vec<Range<u64>>,
@@ -153,6 +158,10 @@ pub(crate) struct Recorder {
     /// The host time of the last resume: 0 if there was no pause, and the maximum during one.
     resumed_at: AtomicU64,
     marked_at: AtomicU64,
+    /// How many passes have been added by splitting, whose work is not complete.
+    pub(super) splits: AtomicU32,
+    /// Whether a hook has seen a render pass.
+    pub has_rendered: AtomicBool,
     /// The device is known to be lost or destroyed.
     lost: AtomicBool,
     detached: AtomicBool,
@@ -163,6 +172,9 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn attach(gpu: Gpu, policy: Policy, first_thread: u32) -> Arc<Self> {
+        let Quirks { has_late_stamps, timestamps, .. } = policy.quirks;
+        let can_nudge = has_late_stamps && timestamps == TIMESTAMPS;
+        let nudges = can_nudge.then(|| super::nudge::new_set(&gpu.device)).flatten();
         let recorder = Arc::new(Self {
             id: clock::unique_id(),
             policy,
@@ -175,12 +187,14 @@ impl Recorder {
             used_logs: 0.into(),
             last_id: Apart::default(),
             stray: Apart::default(),
-            common: Apart::default(),
+            common: Apart(Mutex::new(Common { nudges, ..Common::default() })),
             has_published: false.into(),
             gpu: Mutex::new(Some(Arc::new(Local::new(gpu)))),
             home: Local::new(()),
             resumed_at: 0.into(),
             marked_at: 0.into(),
+            splits: 0.into(),
+            has_rendered: false.into(),
             lost: false.into(),
             detached: false.into(),
             needs_set: true.into(),
@@ -288,6 +302,12 @@ impl Recorder {
             count_active(!pause);
             self.publications.fetch_add(1, Relaxed);
         }
+    }
+
+    /// The set for [nudges](super::nudge), where the driver needs them and the device allows them.
+    #[inline]
+    pub fn nudges(&self) -> Option<Local<wgpu::QuerySet>> {
+        self.policy.quirks.has_late_stamps.then(|| self.common().nudges.clone())?
     }
 
     pub fn common(&self) -> MutexGuard<'_, Common> {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::platform::sync::Local;
 use crate::wgpu;
@@ -53,6 +54,28 @@ pub(crate) struct Set {
     /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say
     /// when it has rejected a submission. So a slot's first value is read only after such a proof.
     pub witnesses: Local<wgpu::Buffer>,
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub ration: Option<Ration>,
+}
+
+/// One of the query sets that all profilers of a process share out, where the backend has so few.
+pub(crate) struct Ration(());
+
+static RATIONS: AtomicUsize = AtomicUsize::new(0);
+
+impl Ration {
+    /// `None` while the process has `most` of them.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub fn take(most: usize) -> Option<Self> {
+        let take = |taken| (taken < most).then(|| taken + 1);
+        RATIONS.fetch_update(Relaxed, Relaxed, take).ok().map(|_| Self(()))
+    }
+}
+
+impl Drop for Ration {
+    fn drop(&mut self) {
+        RATIONS.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Set {
@@ -77,7 +100,7 @@ impl Set {
         let witnesses = device.create_buffer(&descriptor);
         // A lost device makes invalid objects without an error. This use of one raises it.
         queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
-        Self { kind, queries: Local::new(queries), witnesses: Local::new(witnesses) }
+        Self { kind, queries: Local::new(queries), witnesses: Local::new(witnesses), ration: None }
     }
 }
 

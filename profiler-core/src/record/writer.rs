@@ -135,10 +135,23 @@ impl Recorder {
     }
 
     #[cfg(not(target_family = "wasm"))]
+    fn new_set(&self, kind: super::slots::Kind) -> Option<super::slots::Set> {
+        use super::slots::{Ration, Set};
+
+        let is_rationed = self.policy.quirks.shares_query_sets;
+        let ration = if is_rationed { Some(Ration::take(self.policy.max_sets)?) } else { None };
+        let gpu = self.gpu()?;
+        let Some(mut set) = Set::new(&gpu.device, &gpu.queue, kind) else {
+            self.check_lost();
+            return None;
+        };
+        set.ration = ration;
+        Some(set)
+    }
+
+    #[cfg(not(target_family = "wasm"))]
     #[cold]
     fn grow(&self) {
-        use super::slots::Set;
-
         thread_local!(static GROWING: Cell<bool> = const { Cell::new(false) });
         // A failure can lose the device, whose callback may run annotated functions in turn.
         if GROWING.replace(true) {
@@ -147,10 +160,8 @@ impl Recorder {
         let turn = lock(&self.growing);
         let next = || self.review_sets(&self.common().pool);
         while let Some(kind) = next() {
-            let Some(set) = self.gpu().and_then(|gpu| Set::new(&gpu.device, &gpu.queue, kind))
-            else {
+            let Some(set) = self.new_set(kind) else {
                 self.needs_set.store(false, Relaxed);
-                self.check_lost();
                 break;
             };
             let mut common = self.common();

@@ -107,7 +107,10 @@ fn a_destroyed_device_costs_only_the_spans_in_flight() {
         assert_eq!(shape(&profiler.collect().unwrap()), "before([p])");
         gpu.run(|encoder| named(encoder, gpu, "during"));
         gpu.device.destroy();
-        assert_eq!(shape(&profiler.collect().unwrap()), "during!read-failed([p]!read-failed)");
+        // A watched device reads the times before it is destroyed.
+        let during =
+            if gpu.kind.watched { "during([p])" } else { "during!device-lost([p]!device-lost)" };
+        assert_eq!(shape(&profiler.collect().unwrap()), during);
 
         // wgpu itself may object to work on a destroyed device, with or without us.
         let scope = gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
@@ -117,7 +120,9 @@ fn a_destroyed_device_costs_only_the_spans_in_flight() {
         timeline.merge(profiler.try_collect());
         assert!(
             timeline.len() == 3000 * gpu.spans_of_leaf()
-                && timeline.spans().all(|span| span.busy().is_none())
+                && timeline
+                    .spans()
+                    .all(|span| span.not_measured() == Some(gpu_profile::Reason::DeviceLost))
         );
         assert_eq!(lost_calls.load(Relaxed), 1);
     });

@@ -3,8 +3,8 @@
 
 use std::process::Command;
 
-use gpu_profile::wgpu::Features;
-use gpu_profile::{Profiler, Timeline};
+use gpu_profile::wgpu::{BufferUsages, Features, MapMode};
+use gpu_profile::{Profiler, Settings, Timeline, Topic};
 
 use crate::live::{functions_in, heads};
 use crate::rig::{Gpu, adapter, best, leaf, shape, take_turn};
@@ -16,10 +16,45 @@ const EXIT_CODE: i32 = 7;
 #[ignore = "the other tests here run it"]
 fn program() {
     let steps = std::env::var("STEPS").unwrap_or_default();
-    let (gpu, mut profiler) = (Gpu::new(best(!steps.starts_with("plain"))), None);
+    let open = || Gpu::new(best(!steps.starts_with("plain")));
+    let on_thread = |name: &str| {
+        let builder = std::thread::Builder::new().name(name.into());
+        std::thread::scope(|scope| builder.spawn_scoped(scope, open).unwrap().join().unwrap())
+    };
+    if steps.contains("look") {
+        drop(open());
+    }
+    #[cfg(unix)]
+    crate::endings::set_up_signals(&steps);
+    let gpu = if steps.contains("named-main") { on_thread("main") } else { open() };
+    let mut profiler = None;
     for step in steps.split_whitespace() {
         match step {
-            "plain" => {}
+            "plain" | "look" | "named-main" | "early-handler" => {}
+            "wait" => gpu.wait(),
+            "destroy" => gpu.device.destroy(),
+            "panic" => panic!("the program's own fault"),
+            "attach-quietly" => {
+                profiler = Some(gpu.attach_with(Settings::new().log(Topic::Shaders)))
+            }
+            "attach-badly" => {
+                let settings = Settings::new().stream_trace("no/such/folder/run");
+                Profiler::attach_with(&gpu.device, &gpu.queue, settings).unwrap_err();
+            }
+            "second-device" => {
+                let second = open();
+                second.run(|encoder| leaf(encoder, &second));
+            }
+            "fatal-callbacks" => {
+                gpu.device.set_device_lost_callback(|_, _| std::process::abort());
+                let staging = crate::rig::buffer(&gpu.device, 4, BufferUsages::MAP_READ);
+                staging.map_async(MapMode::Read, .., |_| std::process::abort());
+                std::mem::forget(staging);
+            }
+            #[cfg(unix)]
+            "late-handler" => crate::endings::install_chaining_handler(),
+            #[cfg(unix)]
+            "idle" => crate::endings::idle(&gpu),
             "attach" => profiler = Some(gpu.attach()),
             "drop" => profiler = None,
             "leaf" => gpu.run(|encoder| leaf(encoder, &gpu)),
@@ -44,24 +79,34 @@ fn program() {
     }
 }
 
-/// What the program writes to standard error. With one test thread it runs on the main thread.
-fn stderr_with(threads: u32, steps: &str, variables: &[(&str, &str)]) -> String {
+/// Runs [`program`]. With one test thread that is on the main thread.
+pub fn command(threads: u32, steps: &str, variables: &[(&str, &str)]) -> Command {
     let mut program = Command::new(std::env::current_exe().unwrap());
     program.args(["--ignored", "--exact", "processes::program", "--nocapture"]);
     program.arg(format!("--test-threads={threads}")).env("STEPS", steps);
-    let output = program.envs(variables.iter().copied()).output().unwrap();
+    program.envs(variables.iter().copied());
+    program
+}
+
+/// What the program writes to standard error.
+fn stderr_with(threads: u32, steps: &str, variables: &[(&str, &str)]) -> String {
+    let output = command(threads, steps, variables).output().unwrap();
     let stderr = String::from_utf8(output.stderr).unwrap();
-    let code = if steps.ends_with("exit") { EXIT_CODE } else { 0 };
+    let code = match steps {
+        _ if steps.ends_with("exit") => EXIT_CODE,
+        _ if steps.ends_with("panic") => 101,
+        _ => 0,
+    };
     assert_eq!(output.status.code(), Some(code), "{steps} with {variables:?}: {stderr}");
     stderr
 }
 
-fn stderr(steps: &str, variables: &[(&str, &str)]) -> String {
+pub fn stderr(steps: &str, variables: &[(&str, &str)]) -> String {
     stderr_with(1, steps, variables)
 }
 
 /// The calls of the row with this name.
-fn calls(summary: &str, name: &str) -> Option<u32> {
+pub fn calls(summary: &str, name: &str) -> Option<u32> {
     let rest = summary.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
     rest.split_whitespace().next()?.parse().ok()
 }
@@ -129,18 +174,6 @@ fn the_outputs_are_complete_when_a_process_ends_with_its_profiler_alive() {
         );
         assert_eq!(functions_in(&std::fs::read(trace).unwrap()), 3);
     }
-}
-
-#[test]
-fn an_exit_in_a_callback_keeps_its_code_and_says_what_the_outputs_lack() {
-    let log = stderr("leaf callback-exit", &[("GPU_PROFILE", "on")]);
-    assert!(log.contains("lacks the work in flight") && !log.contains("panicked"), "{log}");
-}
-
-#[test]
-fn an_exit_does_not_wait_for_ever_on_a_callback_that_wants_its_lock() {
-    let log = stderr("attach leaf collect leaf locked-exit", &[("GPU_PROFILE", "on")]);
-    assert!(log.contains("in flight at the exit") && calls(&log, "leaf").is_some(), "{log}");
 }
 
 #[cfg(unix)]

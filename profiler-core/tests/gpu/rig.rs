@@ -12,13 +12,13 @@ pub(crate) use crate::test_turn::take_turn;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
     pub watched: bool,
-    /// It has timestamps between and inside passes, which Apple GPUs and browsers have not.
+    /// It uses timestamps between and inside passes, which Apple GPUs and browsers have not.
     pub full: bool,
 }
 
 /// The watched kinds and the plain ones, in each tier that the adapter has.
 ///
-/// `TEST_TIER=passes` treats any adapter as one with `TIMESTAMP_QUERY` alone.
+/// `TEST_TIER=passes` leaves out the full tier.
 pub fn kinds() -> impl Iterator<Item = Kind> + Clone {
     let inside =
         Features::TIMESTAMP_QUERY_INSIDE_PASSES | Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
@@ -73,9 +73,10 @@ pub fn new_adapter(watched: bool) -> wgpu::Adapter {
 pub fn adapter_with(watched: bool, flags: wgpu::InstanceFlags) -> wgpu::Adapter {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     descriptor.flags |= flags;
+    let backends = wgpu::Backends::PRIMARY.with_env();
     let instance =
         if watched { gpu_profile::instance(descriptor) } else { wgpu::Instance::new(descriptor) };
-    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+    pollster::block_on(instance.enumerate_adapters(backends))
         .into_iter()
         .find(|adapter| adapter.features().contains(Features::TIMESTAMP_QUERY))
         .expect("no adapter with timestamp queries; `./run test` installs a software driver")
@@ -106,9 +107,13 @@ impl Gpu {
 
     /// With those of the `extra` features that the adapter has.
     pub fn on(adapter: &wgpu::Adapter, kind: Kind, extra: Features) -> Self {
-        let full = gpu_profile::features(adapter) | Features::PIPELINE_STATISTICS_QUERY;
-        let tier = if kind.full { full } else { Features::TIMESTAMP_QUERY };
-        Self::with(adapter, kind, (tier | extra) & adapter.features())
+        let statistics =
+            if kind.full { Features::PIPELINE_STATISTICS_QUERY } else { Features::empty() };
+        Self::with(
+            adapter,
+            kind,
+            (gpu_profile::features(adapter) | statistics | extra) & adapter.features(),
+        )
     }
 
     pub fn with(adapter: &wgpu::Adapter, kind: Kind, required_features: Features) -> Self {
@@ -128,7 +133,8 @@ impl Gpu {
     }
 
     pub fn attach_with(&self, settings: Settings) -> Profiler {
-        Profiler::attach_with(&self.device, &self.queue, settings).unwrap()
+        Profiler::attach_with(&self.device, &self.queue, settings.portable(!self.kind.full))
+            .unwrap()
     }
 
     pub fn encoder(&self) -> wgpu::CommandEncoder {
@@ -253,6 +259,63 @@ pub fn kernel(
         entries: &[wgpu::BindGroupEntry { binding: 0, resource: cells.as_entire_binding() }],
     });
     (pipeline, bindings)
+}
+
+pub fn module(device: &wgpu::Device, source: &str) -> wgpu::ShaderModule {
+    let source = wgpu::ShaderSource::Wgsl(source.into());
+    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+}
+
+/// The format of a [`target`].
+pub const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
+
+/// A pipeline that blends into a [`target`]. The constants are those of its fragment stage.
+pub fn painter(
+    device: &wgpu::Device,
+    label: &str,
+    module: &wgpu::ShaderModule,
+    constants: &[(&str, f64)],
+) -> wgpu::RenderPipeline {
+    let blend = Some(wgpu::BlendState::ALPHA_BLENDING);
+    let compilation_options = wgpu::PipelineCompilationOptions { constants, ..Default::default() };
+    let (entry_point, targets) = (None, &[Some(wgpu::ColorTargetState { blend, ..FORMAT.into() })]);
+    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: Some(label),
+        layout: None,
+        vertex: wgpu::VertexState {
+            module,
+            entry_point,
+            compilation_options: Default::default(),
+            buffers: &[],
+        },
+        fragment: Some(wgpu::FragmentState { module, entry_point, compilation_options, targets }),
+        primitive: Default::default(),
+        depth_stencil: None,
+        multisample: Default::default(),
+        multiview_mask: None,
+        cache: None,
+    })
+}
+
+/// A square texture to draw to.
+pub fn target(device: &wgpu::Device, side: u32) -> wgpu::Texture {
+    device.create_texture(&wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: side, height: side, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format: FORMAT,
+        usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
+        view_formats: &[],
+        #[cfg(wgpu_31)]
+        texture_binding_view_dimension: None,
+    })
+}
+
+pub fn attachment(view: &wgpu::TextureView) -> Option<wgpu::RenderPassColorAttachment<'_>> {
+    let ops = Default::default();
+    Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops })
 }
 
 pub fn buffer(device: &wgpu::Device, size: u64, usage: Usage) -> wgpu::Buffer {

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::plain::{self, Found};
+use super::plain::{self, Found, Nudged};
 use crate::platform::versions::{WGPU_VERSION, has_open_pass, identity, owns_encoder, owns_pass};
 use crate::record::batch::{Batch, Ticket};
 use crate::record::log::{Parent, Record, Timed};
@@ -56,14 +56,16 @@ impl Stamped for wgpu::CommandEncoder {
             return Err(Reason::PassMayBeOpen);
         }
         let stamp = batch.stamp(&mut log, span)?;
+        let recorder = log.recorder;
         plain::finish(log, batch, self);
         self.write_timestamp(&stamp.set.queries, stamp.index());
+        self.nudge(recorder);
         Ok(stamp.slot)
     }
 }
 
 macro_rules! pass_target {
-    ($pass:ident, $may_be_multiview:literal) => {
+    ($pass:ident, $is_render:literal) => {
         impl Target for wgpu::$pass<'_> {}
 
         #[expect(private_interfaces)]
@@ -75,7 +77,7 @@ macro_rules! pass_target {
                 let (found, is_multiview) = plain::known_pass(identity(self)).or_else(|| {
                     let found = plain::find(|device| owns_pass(device, self))?;
                     let features = found.collector.recorder.gpu()?.device.features();
-                    Some((found, $may_be_multiview && features.contains(wgpu::Features::MULTIVIEW)))
+                    Some((found, $is_render && features.contains(wgpu::Features::MULTIVIEW)))
                 })?;
                 Some(Found {
                     allowed: if is_multiview { Err(Reason::Multiview) } else { found.allowed },
@@ -99,8 +101,17 @@ macro_rules! pass_target {
                     return Err(Reason::PassMayBeOpen);
                 }
                 let stamp = batch.stamp(&mut log, span)?;
+                let recorder = log.recorder;
+                // In a render pass each nudge needs a query of its own.
+                let needs_query = $is_render && recorder.policy.quirks.has_late_stamps;
+                let nudge = needs_query.then(|| batch.stamp(&mut log, span).ok()).flatten();
                 drop(log);
-                self.write_timestamp(&stamp.set.queries, stamp.index());
+                for stamp in std::iter::once(&stamp).chain(&nudge) {
+                    self.write_timestamp(&stamp.set.queries, stamp.index());
+                }
+                if !$is_render {
+                    self.nudge(recorder);
+                }
                 Ok(stamp.slot)
             }
         }

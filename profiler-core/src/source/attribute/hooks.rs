@@ -2,13 +2,15 @@
 //!
 //! The user's call stays theirs. Only its descriptor's `timestamp_writes` are filled in.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::call::hands_encoder_to;
-use super::plain::{self, KnownEncoder};
+use super::plain::{self, KnownEncoder, Nudged};
 use crate::platform::versions::{Encodes, has_open_pass, identity};
 use crate::readback::fetch::Readback;
 use crate::record::batch::{Batch, PassStamps, pass_name};
 use crate::record::log::Record;
-use crate::record::recorder::{Status, is_recording};
+use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::thread;
 use crate::source::device::Encoder;
 use crate::{Reason, wgpu};
@@ -54,7 +56,7 @@ pub fn is_shadowed<T>(_: [T; 0]) -> bool {
 }
 
 /// What is kept from before a pass is opened until after.
-struct Timing {
+struct OpeningPass {
     encoder: Box<KnownEncoder>,
     stamps: Option<PassStamps>,
 }
@@ -65,7 +67,8 @@ fn record(
     encoder: &mut wgpu::CommandEncoder,
     name: &str,
     has_own_timestamps: bool,
-) -> Option<Timing> {
+    is_render: bool,
+) -> Option<OpeningPass> {
     // Beside an open pass the user's call is an error, which must stay as it is.
     if encoder.as_custom::<Encoder>().is_some() || has_open_pass(encoder) {
         return None;
@@ -80,7 +83,7 @@ fn record(
         log.leave_out(span, status);
         log.finish();
         batch.iter_mut().for_each(Batch::skip);
-        return Some(Timing { encoder: known, stamps: None });
+        return Some(OpeningPass { encoder: known, stamps: None });
     }
 
     let mut ticket = None;
@@ -89,11 +92,20 @@ fn record(
         ticket = Some(new.1);
         new.0
     });
-    let allowed = if has_own_timestamps { Err(Reason::OwnTimestamps) } else { found.allowed };
+    let allowed = if has_own_timestamps {
+        Err(Reason::OwnTimestamps)
+    } else if is_misplaced(recorder, is_render) {
+        Err(Reason::Misplaced)
+    } else {
+        found.allowed
+    };
     let (stamps, start) =
         (batch.pair(&mut log, span, allowed, true), batch.host_time(recorder, &owner));
     let (id, name, bounds) =
         (log.new_id(), log.records.add_text(name), PassStamps::bounds(&stamps));
+    if is_render {
+        batch.note_render_pass(&mut log, bounds);
+    }
     log.push_with(|| Record::Pass {
         batch: batch.id,
         id,
@@ -113,7 +125,17 @@ fn record(
     {
         encoder.on_submitted_work_done(|| _ = readback.map());
     }
-    Some(Timing { encoder: known, stamps: stamps.ok() })
+    Some(OpeningPass { encoder: known, stamps: stamps.ok() })
+}
+
+/// Whether the driver would take a pass's first timestamp after its dispatches, and the device has
+/// not the features for [nudges](crate::record::nudge).
+#[inline]
+fn is_misplaced(recorder: &Recorder, is_render: bool) -> bool {
+    recorder.policy.quirks.has_late_stamps
+        && recorder.has_rendered.fetch_or(is_render, Relaxed)
+        && !is_render
+        && recorder.nudges().is_none()
 }
 
 macro_rules! hook {
@@ -121,7 +143,7 @@ macro_rules! hook {
         #[doc = concat!("The hook around one ", $name, ".")]
         pub struct $hook<'a> {
             descriptor: &'a wgpu::$descriptor<'a>,
-            timing: Option<Timing>,
+            timing: Option<OpeningPass>,
         }
 
         impl<'a> $hook<'a> {
@@ -137,9 +159,13 @@ macro_rules! hook {
                     hands_encoder_to(concat!("begin_", stringify!($writes), "_pass"));
                 } else if is_recording() {
                     let name = pass_name(descriptor.label, $name);
-                    self.timing =
-                        record(receiver.encoder(), name, descriptor.timestamp_writes.is_some());
-                    if let Some(Timing { stamps: Some(stamps), .. }) = &self.timing {
+                    self.timing = record(
+                        receiver.encoder(),
+                        name,
+                        descriptor.timestamp_writes.is_some(),
+                        stringify!($writes) == "render",
+                    );
+                    if let Some(OpeningPass { stamps: Some(stamps), .. }) = &self.timing {
                         descriptor.timestamp_writes = Some(stamps.$writes());
                     }
                 }
@@ -147,10 +173,14 @@ macro_rules! hook {
             }
 
             /// Remembers the encoder, for its next pass and for a bracket inside this one.
-            pub fn after(self, pass: &wgpu::$pass<'_>) {
-                if let Some(Timing { mut encoder, .. }) = self.timing {
+            pub fn after(self, pass: &mut wgpu::$pass<'_>) {
+                if let Some(OpeningPass { mut encoder, stamps }) = self.timing {
                     let is_multiview: fn(&wgpu::$descriptor<'_>) -> bool = $is_multiview;
-                    encoder.pass = Some((identity(pass), is_multiview(self.descriptor)));
+                    let is_multiview = is_multiview(self.descriptor);
+                    if stamps.is_some() && !is_multiview {
+                        pass.nudge(&encoder.found.collector.recorder);
+                    }
+                    encoder.pass = Some((identity(pass), is_multiview));
                     encoder.remember();
                 }
             }

@@ -11,6 +11,8 @@ use crate::platform::sync::lock;
 use crate::platform::versions::{EncoderPin, identity, owns_encoder};
 use crate::readback::collector::Collector;
 use crate::record::batch::{Batch, Ticket};
+use crate::record::nudge::{NUDGES, RENDER_NUDGES};
+use crate::record::recorder::Recorder;
 use crate::record::slots::WITNESS_BYTES;
 use crate::record::thread::{self, Bound};
 use crate::record::writer::Writer;
@@ -140,5 +142,34 @@ pub(super) fn finish(mut log: Writer<'_>, batch: &mut Batch, encoder: &mut wgpu:
     log.finish();
     if let Some(stamp) = witness {
         encoder.clear_buffer(&stamp.set.witnesses, stamp.witness_offset(), Some(WITNESS_BYTES));
+    }
+}
+
+/// What can take [nudges](crate::record::nudge).
+pub(super) trait Nudged {
+    /// Call it after a timestamp. It does nothing on a driver that needs no nudges.
+    fn nudge(&mut self, recorder: &Recorder);
+}
+
+impl Nudged for wgpu::CommandEncoder {
+    fn nudge(&mut self, recorder: &Recorder) {
+        let Some(set) = recorder.nudges() else { return };
+        NUDGES.into_iter().for_each(|index| self.write_timestamp(&set, index));
+    }
+}
+
+impl Nudged for wgpu::ComputePass<'_> {
+    #[inline]
+    fn nudge(&mut self, recorder: &Recorder) {
+        let Some(set) = recorder.nudges() else { return };
+        NUDGES.into_iter().for_each(|index| self.write_timestamp(&set, index));
+    }
+}
+
+impl Nudged for wgpu::RenderPass<'_> {
+    #[inline]
+    fn nudge(&mut self, recorder: &Recorder) {
+        // A query may be written only once in a render pass, so this is for the start of the pass alone.
+        recorder.nudges().iter().for_each(|set| self.write_timestamp(set, RENDER_NUDGES.start));
     }
 }

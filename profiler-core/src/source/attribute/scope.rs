@@ -98,8 +98,8 @@ impl Scope {
         }
         let (encoder, mut hook) = encoder.__gpu_profile_begin_compute_pass(descriptor);
         let descriptor = hook.before(encoder, true);
-        let pass = encoder.begin_compute_pass(&descriptor);
-        hook.after(&pass);
+        let mut pass = encoder.begin_compute_pass(&descriptor);
+        hook.after(&mut pass);
         pass
     }
 
@@ -114,8 +114,8 @@ impl Scope {
         }
         let (encoder, mut hook) = encoder.__gpu_profile_begin_render_pass(descriptor);
         let descriptor = hook.before(encoder, true);
-        let pass = encoder.begin_render_pass(&descriptor);
-        hook.after(&pass);
+        let mut pass = encoder.begin_render_pass(&descriptor);
+        hook.after(&mut pass);
         pass
     }
 

@@ -12,6 +12,7 @@ use super::reused::{Reused, Spare};
 use super::segments::Cut;
 use crate::platform::sync::lock;
 use crate::record::batch::{PassStamps, pass_name};
+use crate::record::nudge::NUDGES;
 use crate::record::pipeline::{PipelineId, Uses};
 use crate::record::slots::{Query, Slot, Stamp};
 use crate::wgpu::{self, custom::*};
@@ -71,6 +72,7 @@ impl Computing {
                 None => encoding.inner.begin_compute_pass(descriptor),
             });
         });
+        self.nudge();
         if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
             if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
@@ -128,6 +130,14 @@ impl Computing {
         if let Some(((set, index), real)) = self.pass.query(&stamp).zip(self.inner.as_mut()) {
             real.write_timestamp(&set, index);
         }
+        self.nudge();
+    }
+
+    #[inline]
+    fn nudge(&mut self) {
+        if let Some((set, real)) = self.pass.nudges.as_ref().zip(self.inner.as_mut()) {
+            NUDGES.into_iter().for_each(|index| real.write_timestamp(set, index));
+        }
     }
 
     fn split(&mut self, stamps: &PassStamps) {
@@ -137,6 +147,7 @@ impl Computing {
         let next = begin_timed(&lock(&self.pass.encoding), replay.label.as_deref(), stamps);
         replay.restore(self.inner.insert(next));
         self.replay = Some(replay);
+        self.nudge();
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{self, Buffer};
 use super::encoder::Encoder;
@@ -203,6 +204,9 @@ impl DeviceInterface for Device {
         let subject = Subject { label: label.clone(), bytes, key: 0 };
         let (texture, _) =
             self.resource(HostKind::Texture, subject, || self.inner.create_texture(descriptor));
+        if descriptor.usage.contains(wgpu::TextureUsages::RENDER_ATTACHMENT) {
+            self.watch.may_render.store(true, Relaxed);
+        }
         self.watch.texture_labels.insert(&texture, label);
         texture
     }

@@ -14,6 +14,7 @@ use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
 use crate::record::filter::Verdict;
 use crate::record::log::{Id, Parent, Record, Timed};
+use crate::record::nudge::NUDGES;
 use crate::record::pipeline::Copies;
 use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
@@ -197,8 +198,10 @@ impl Encoding {
     /// Keeps what a pass or a run has changed in its copy of the batch.
     #[inline]
     pub fn keep(&mut self, link: &Arc<Link>, batch: Batch) {
-        if let Some((known, _)) = self.batch.as_mut().filter(|_| !link.recorder().is_detached()) {
-            *known = batch;
+        if let Some((known, ticket)) =
+            self.batch.as_mut().filter(|_| !link.recorder().is_detached())
+        {
+            (*known, ticket.splits) = (batch, batch.splits);
         }
     }
 
@@ -276,6 +279,20 @@ impl Encoding {
         let link = self.link.as_ref().filter(|_| !self.spoiled);
         if let Some(set) = link.and_then(|link| link.real_set(&stamp.set.queries)) {
             self.inner.write_timestamp(&set, stamp.index());
+            self.nudge(self.nudges().as_ref());
+        }
+    }
+
+    /// The set for [nudges](crate::record::nudge), if this encoder's timestamps need them.
+    #[inline]
+    pub fn nudges(&self) -> Option<DispatchQuerySet> {
+        let link = self.link.as_ref().filter(|_| self.watch.may_render.load(Relaxed))?;
+        link.real_set(&*link.recorder().nudges()?)
+    }
+
+    pub fn nudge(&self, set: Option<&DispatchQuerySet>) {
+        if let Some(set) = set.filter(|_| !self.spoiled) {
+            NUDGES.into_iter().for_each(|index| self.inner.write_timestamp(set, index));
         }
     }
 

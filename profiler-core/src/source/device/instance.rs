@@ -8,8 +8,8 @@ use super::objects::{Adapter, Device, Family, OnDevice, Queue, Role, Surface, re
 use super::spy;
 use super::watch::Watch;
 use crate::platform::callbacks::calling_back;
+use crate::platform::quirks::Quirks;
 use crate::platform::sync::lock;
-use crate::platform::versions::TIMESTAMPS;
 use crate::wgpu::{self, Features, custom::*};
 
 pub(crate) fn watched_instance(
@@ -88,9 +88,7 @@ impl AdapterInterface for Adapter {
         descriptor: &wgpu::DeviceDescriptor<'_>,
     ) -> Pin<Box<dyn RequestDeviceFuture>> {
         let mut descriptor = descriptor.clone();
-        if !descriptor.required_features.intersects(TIMESTAMPS) {
-            descriptor.required_features |= self.inner.features() & TIMESTAMPS;
-        }
+        descriptor.required_features |= Quirks::of(&self.get_info(), self.features()).timestamps;
         let (request, family) = (self.inner.request_device(&descriptor), self.family.clone());
         Box::pin(async move {
             let (device, queue) = request.await?;

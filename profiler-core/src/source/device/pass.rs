@@ -27,13 +27,15 @@ pub(super) struct Pass {
     pub segments: Option<Segments>,
     /// For a pass that cannot take our timestamps, the one to write on the encoder after it.
     pub after: Option<Stamp>,
+    /// The set for [nudges](crate::record::nudge), if its timestamps need them.
+    pub nudges: Option<DispatchQuerySet>,
 }
 
 impl Pass {
     /// Its wrapper is built around it before it [begins](Self::begin).
     #[inline(always)]
     pub fn new(encoding: &Arc<Mutex<Encoding>>) -> Self {
-        Self { encoding: encoding.clone(), segments: None, after: None }
+        Self { encoding: encoding.clone(), segments: None, after: None, nudges: None }
     }
 
     /// Has `begin` open the real pass, with these timestamps if there are any.
@@ -50,6 +52,7 @@ impl Pass {
         let mut stamps = encoding
             .link()
             .and_then(|link| record(link, &mut encoding, &description, &mut self.segments));
+        self.nudges = self.segments.as_ref().and_then(|_| encoding.nudges());
         if let Some(around) = stamps.take_if(|_| !description.takes_timestamps) {
             encoding.stamp_begin(&around);
             self.after = Some(around.end);
@@ -92,6 +95,9 @@ fn record(
                 || (policy.on_encoders.is_ok() && !placed.owner.standing.passes_only);
             let allowed = if fits { Ok(()) } else { Err(Reason::OwnTimestamps) };
             let stamps = placed.batch.pair(&mut log, parent, allowed, true);
+            if description.is_render {
+                placed.batch.note_render_pass(&mut log, PassStamps::bounds(&stamps));
+            }
             (log.open(parent, SpanKind::Pass, description.name, placed.start), stamps)
         }
         None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),
@@ -113,11 +119,14 @@ impl Drop for Pass {
     #[inline]
     fn drop(&mut self) {
         let segments = self.segments.as_ref();
-        if let Some(segments) = segments.filter(|it| it.opened_at.is_none() || self.after.is_some())
-        {
+        let has_more = self.after.is_some() || self.nudges.is_some();
+        if let Some(segments) = segments.filter(|it| it.opened_at.is_none() || has_more) {
             let mut encoding = lock(&self.encoding);
             encoding.keep(&segments.link, segments.batch);
-            self.after.iter().for_each(|stamp| encoding.stamp(stamp));
+            match &self.after {
+                Some(stamp) => encoding.stamp(stamp),
+                None => encoding.nudge(self.nudges.as_ref()),
+            }
         }
     }
 }

@@ -15,6 +15,7 @@ use super::watch::Watch;
 use crate::SpanKind;
 use crate::platform::versions::BindingSize;
 use crate::record::batch::pass_name;
+use crate::record::nudge::RENDER_NUDGES;
 use crate::record::pipeline::{Draws, PipelineId, Uses};
 use crate::record::slots::Stamp;
 use crate::wgpu::{self, custom::*};
@@ -28,6 +29,8 @@ struct Rendering {
     /// The device's tables. `None` if nothing in the pass is recorded.
     watch: Option<Arc<Watch>>,
     pipeline: Option<Arc<PipelineId>>,
+    /// The queries that are left for nudges.
+    nudges: Range<u32>,
 }
 
 debug_as_name!(RenderPass);
@@ -56,6 +59,7 @@ impl RenderPass {
             pass: Pass::new(encoding),
             watch: None,
             pipeline: None,
+            nudges: if description.is_multiview { 0..0 } else { RENDER_NUDGES },
         }));
         let Rendering { inner, pass, watch, .. } = &mut *this.0;
         pass.begin(description, |encoding, stamps| {
@@ -68,6 +72,7 @@ impl RenderPass {
                 None => encoding.inner.begin_render_pass(descriptor),
             });
         });
+        this.0.nudge();
         this
     }
 
@@ -112,6 +117,14 @@ impl Rendering {
     fn stamp(&mut self, stamp: &Stamp) {
         if let Some(((set, index), real)) = self.pass.query(stamp).zip(self.inner.as_mut()) {
             real.write_timestamp(&set, index);
+        }
+        self.nudge();
+    }
+
+    #[inline]
+    fn nudge(&mut self) {
+        if let Some((set, real)) = self.pass.nudges.as_ref().zip(self.inner.as_mut()) {
+            self.nudges.next().into_iter().for_each(|index| real.write_timestamp(set, index));
         }
     }
 }

@@ -195,7 +195,7 @@ impl Segments {
                 *cut = Some(Cut::Stamp(stamp.clone()));
                 stamp.slot
             })),
-            (_, Ok((_, end))) if split => match self.batch.pair(log, self.pass, Ok(()), false) {
+            (_, Ok((_, end))) if split => match self.batch.split(log, self.pass) {
                 Ok(next) => {
                     let begin = next.begin;
                     self.batch.time(log, self.pass, self.bounds, self.start, Timed::Span);
@@ -236,7 +236,11 @@ impl Segments {
         let bounds = begin.and_then(|begin| Ok((begin, end?)));
         // Where the pass has its time, that a kernel has none is no loss of its own.
         let of_kernels = match bounds {
-            Err(reason) if reason.is_fault() || self.bounds.is_err() => bounds,
+            Err(reason)
+                if reason.is_fault() || reason == Reason::TooManySplits || self.bounds.is_err() =>
+            {
+                bounds
+            }
             Ok(_) if self.others.is_empty() => bounds,
             _ if self.passes_only => Err(Reason::PassesOnly),
             _ => Err(Reason::MixedPass),

@@ -1,6 +1,7 @@
 //! The watched surface, whose waits for a texture are recorded.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::forward::forward;
 use super::objects::{Device, Surface, real_adapter};
@@ -28,6 +29,7 @@ impl SurfaceInterface for Surface {
         let watched = device.as_custom::<Device>();
         *lock(&self.watch) =
             watched.map(|device| Arc::downgrade(&device.watch)).unwrap_or_default();
+        watched.iter().for_each(|device| device.watch.may_render.store(true, Relaxed));
         match watched {
             Some(device) => {
                 device.watch.callbacks.around(|| self.inner.configure(&device.inner, config))

@@ -1,5 +1,6 @@
 //! What all wrappers of one device share, and the record of the host's calls to it.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::shaders::{Shaders, hash};
@@ -68,6 +69,8 @@ pub(crate) struct Watch {
     link: Mutex<Option<Arc<Link>>>,
     /// The profiler's own handles share it with the program's.
     pub(super) callbacks: Arc<HeldCallbacks>,
+    /// Whether the device has anything to draw to. Until then it needs no [nudges](crate::record::nudge).
+    pub(super) may_render: AtomicBool,
     // These tables are kept while there is no profiler too, for a later one.
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,

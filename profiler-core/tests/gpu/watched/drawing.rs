@@ -3,7 +3,7 @@
 use gpu_profile::wgpu::{self, BufferUsages as Usage, CommandEncoder, Features, RenderPass};
 use gpu_profile::{gpu_profile, scope};
 
-use crate::rig::{self, Gpu, shape, take_turn};
+use crate::rig::{self, FORMAT, Gpu, shape, take_turn};
 
 const SHADER: &str = "
 @vertex fn corner(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
@@ -11,7 +11,6 @@ const SHADER: &str = "
 }
 @fragment fn colour(@builtin(position) at: vec4f) -> @location(0) vec4f { return at / 64; }";
 
-const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 const SIZE: wgpu::Extent3d = wgpu::Extent3d { width: 64, height: 64, depth_or_array_layers: 1 };
 
 struct Scene {
@@ -28,31 +27,7 @@ fn triangle(pass: &mut RenderPass<'_>, pipeline: &wgpu::RenderPipeline) {
 
 impl Scene {
     fn new(device: &wgpu::Device) -> Self {
-        let (label, source) = (None, wgpu::ShaderSource::Wgsl(SHADER.into()));
-        let module = &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
-        let (entry_point, options) = (None, Default::default);
-        let targets = &[Some(FORMAT.into())];
-        let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label,
-            layout: None,
-            vertex: wgpu::VertexState {
-                module,
-                entry_point,
-                compilation_options: options(),
-                buffers: &[],
-            },
-            fragment: Some(wgpu::FragmentState {
-                module,
-                entry_point,
-                compilation_options: options(),
-                targets,
-            }),
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            multiview_mask: None,
-            cache: None,
-        });
+        let pipeline = rig::painter(device, "corner", &rig::module(device, SHADER), &[]);
         let mut bundle =
             device.create_render_bundle_encoder(&wgpu::RenderBundleEncoderDescriptor {
                 color_formats: &[Some(FORMAT)],
@@ -62,32 +37,15 @@ impl Scene {
         bundle.set_pipeline(&pipeline);
         bundle.draw(3..6, 0..1);
         let bundle = bundle.finish(&Default::default());
-        let texture = device.create_texture(&wgpu::TextureDescriptor {
-            label,
-            size: SIZE,
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: FORMAT,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT | wgpu::TextureUsages::COPY_SRC,
-            view_formats: &[],
-            #[cfg(wgpu_31)]
-            texture_binding_view_dimension: None,
-        });
+        let texture = rig::target(device, SIZE.width);
         Self { pipeline, bundle, texture }
     }
 
     #[gpu_profile]
     fn draw(&self, encoder: &mut CommandEncoder) {
         let view = &self.texture.create_view(&Default::default());
-        let colour = wgpu::RenderPassColorAttachment {
-            view,
-            depth_slice: None,
-            resolve_target: None,
-            ops: Default::default(),
-        };
         let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &[Some(colour)],
+            color_attachments: &[rig::attachment(view)],
             ..Default::default()
         });
         triangle(&mut pass, &self.pipeline);

@@ -2,6 +2,7 @@
 
 mod drawing;
 mod host;
+mod identity;
 mod kernels;
 mod misuse;
 mod threads;
