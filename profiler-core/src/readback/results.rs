@@ -46,7 +46,7 @@ impl Results {
 
     /// Adds a note to each stream that has results.
     pub fn note_everywhere(&mut self, note: &str) {
-        self.streams.iter_mut().for_each(|(_, results)| drop(results.notes.insert(note.into())));
+        self.streams.iter_mut().for_each(|(_, results)| _ = results.notes.insert(note.into()));
     }
 
     pub fn take(&mut self) -> impl Iterator<Item = (StreamId, Timeline)> {

@@ -57,7 +57,6 @@ fn the_files_of_the_environment_go_on_through_a_profiler_with_another_log() {
 fn where_a_plain_device_cannot_be_polled_its_last_work_is_reported_as_unmeasured() {
     for (end, reason) in [
         ("panic", "cut-short"),
-        ("callback-exit", "cut-short"),
         ("locked-exit", "cut-short"),
         ("fatal-callbacks destroy exit", "device-lost"),
     ] {

@@ -71,7 +71,8 @@ fn program() {
             "locked-exit" => {
                 static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
                 let _held = LOCK.lock();
-                gpu.queue.on_submitted_work_done(|| drop(LOCK.lock()));
+                let staging = crate::rig::buffer(&gpu.device, 4, BufferUsages::MAP_READ);
+staging.map_async(MapMode::Read, .., |_| drop(LOCK.lock()));
                 std::process::exit(EXIT_CODE);
             }
             _ => unreachable!("{step}"),
