@@ -55,7 +55,7 @@ fn a_mac_gets_no_stamps_between_passes_few_splits_and_few_query_sets() {
     let mac = Mac::new(&adapter, Settings::new().kernels(true));
     assert!(!mac.profiler.device_info().encoder_timestamps);
     // 512 splits make 513 passes. The last of them holds all the dispatches that are left.
-    assert_eq!(mac.run(2500), [Reason::Filtered /*SPLITS*/; 2500 - 512]);
+    assert_eq!(mac.run(2500), [Reason::TooManySplits; 2500 - 512]);
     assert_eq!(mac.run(513), []);
 
     let others = [(); 3].map(|()| Mac::new(&adapter, Settings::new()));

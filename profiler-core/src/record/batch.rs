@@ -201,7 +201,7 @@ impl Batch {
     pub fn split(&mut self, log: &mut Writer<'_>, pass: Parent) -> Result<PassStamps, Reason> {
         let most = log.recorder.policy.quirks.max_splits;
         let take = |splits| (splits < most).then(|| splits + 1);
-        log.recorder.splits.fetch_update(Relaxed, Relaxed, take).or(Err(Reason::Filtered /*SPLITS*/))?;
+        log.recorder.splits.fetch_update(Relaxed, Relaxed, take).or(Err(Reason::TooManySplits))?;
         self.splits += 1;
         self.pair(log, pass, Ok(()), false)
     }

@@ -72,7 +72,7 @@ fn program() {
                 static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
                 let _held = LOCK.lock();
                 let staging = crate::rig::buffer(&gpu.device, 4, BufferUsages::MAP_READ);
-staging.map_async(MapMode::Read, .., |_| drop(LOCK.lock()));
+                staging.map_async(MapMode::Read, .., |_| drop(LOCK.lock()));
                 std::process::exit(EXIT_CODE);
             }
             _ => unreachable!("{step}"),

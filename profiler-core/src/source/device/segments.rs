@@ -237,7 +237,7 @@ impl Segments {
         // Where the pass has its time, that a kernel has none is no loss of its own.
         let of_kernels = match bounds {
             Err(reason)
-                if reason.is_fault() || reason == Reason::Filtered /*SPLITS*/ || self.bounds.is_err() =>
+                if reason.is_fault() || reason == Reason::TooManySplits || self.bounds.is_err() =>
             {
                 bounds
             }
