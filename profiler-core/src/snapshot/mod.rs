@@ -21,10 +21,12 @@ mod decode;
 mod encode;
 mod error;
 mod file;
-mod names;
+pub(crate) mod names;
+mod needs;
 mod pages;
 mod resources;
+mod upload;
 
 pub use data::{Layout, MAX_BYTES, Origin, Shader, Snapshot};
-pub use error::LoadError;
+pub use error::{LoadError, TakeError, Unsupported};
 pub use resources::{Binding, Buffer, Contents, Resource, Texture};
