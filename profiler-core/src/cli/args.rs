@@ -12,7 +12,7 @@ use crate::regression::gate::{self, is_off};
 use crate::regression::{Error, Gate};
 use crate::text::words;
 
-/// Reports on GPU captures, and compares runs and revisions.
+/// Reports on GPU captures, compares runs and revisions, and looks inside kernels.
 #[derive(Parser)]
 #[command(
     name = "cargo-gpu-profile",
@@ -67,11 +67,61 @@ pub(super) enum Action {
         #[command(flatten)]
         judging: Judging,
     },
+    /// Replay a snapshot of a dispatch, show its hot lines, and try faster variants
+    Inspect {
+        #[command(flatten)]
+        options: Inspect,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Print a script that completes `cargo-gpu-profile` in a shell
     Completions {
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+#[group(skip)]
+#[cfg_attr(not(gpu), allow(dead_code, reason = "without wgpu the options are only parsed"))]
+pub(super) struct Inspect {
+    /// A file that GPU_PROFILE_SNAPSHOT saved
+    #[arg(value_name = "SNAPSHOT")]
+    pub snapshot: PathBuf,
+    /// Run this edit of the shader on the same data
+    #[arg(long, value_name = "FILE.wgsl")]
+    pub shader: Option<PathBuf>,
+    /// Try these values of an `override` or `const`; repeat it for combinations
+    #[arg(long, value_name = "NAME=A,B,C", value_parser = sweep)]
+    pub sweep: Vec<Sweep>,
+    /// The number of workgroups for --shader and --sweep
+    #[arg(long, value_name = "X,Y,Z", value_parser = workgroups)]
+    pub workgroups: Option<[u32; 3]>,
+    /// Do not try the kernel without wgpu's checks, or with other sizes of workgroup
+    #[arg(long)]
+    pub no_experiments: bool,
+    /// Do not measure the device's peaks
+    #[arg(long)]
+    pub no_roofline: bool,
+    /// Keep all of wgpu's checks on, for a snapshot that you do not trust
+    #[arg(long)]
+    pub checked: bool,
+    /// For timing all variants together
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
+    pub time: Duration,
+    /// After which a step counts as hung
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Show no progress
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Clone)]
+#[cfg_attr(not(gpu), allow(dead_code, reason = "without wgpu the options are only parsed"))]
+pub(super) struct Sweep {
+    pub constant: String,
+    pub values: Vec<f64>,
 }
 
 #[derive(Args)]
@@ -198,6 +248,34 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = words::duration(text).or_else(|| words::duration(&format!("{text}s")));
     time.filter(|time| time.as_secs() <= 1_000_000)
         .ok_or("write a number of seconds above 0, such as 1.5")
+}
+
+fn sweep(text: &str) -> Result<Sweep, &'static str> {
+    const FORM: &str = "write a constant's name and its values, such as TILE=8,16,32";
+    let value = |text: &str| match text.trim() {
+        "true" => Some(1.0),
+        "false" => Some(0.0),
+        // People copy values from WGSL, with their suffixes.
+        number => number
+            .trim_end_matches(['u', 'i', 'f', 'h'])
+            .parse()
+            .ok()
+            .filter(|it: &f64| it.is_finite()),
+    };
+    let (name, values) =
+        text.split_once('=').filter(|(name, _)| !name.trim().is_empty()).ok_or(FORM)?;
+    let values = values.trim().trim_end_matches(',').split(',').map(value).collect::<Option<_>>();
+    Ok(Sweep { constant: name.trim().to_owned(), values: values.ok_or(FORM)? })
+}
+
+fn workgroups(text: &str) -> Result<[u32; 3], &'static str> {
+    let side = |text: &str| text.trim().parse().ok().filter(|&side: &u32| side > 0);
+    match text.split([',', 'x', '×']).map(side).collect::<Option<Vec<_>>>().as_deref() {
+        Some(&[x]) => Ok([x, 1, 1]),
+        Some(&[x, y]) => Ok([x, y, 1]),
+        Some(&[x, y, z]) => Ok([x, y, z]),
+        _ => Err("write one to three whole numbers above 0, such as 64,64"),
+    }
 }
 
 fn gibibytes(text: &str) -> Result<u64, &'static str> {

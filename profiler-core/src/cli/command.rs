@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser};
 use super::args::{Action, Cli, Judging};
 use super::failure::{Failure, Interrupted};
 use super::output::{Output, print};
-use super::{against, saved};
+use super::{against, inspect, saved};
 use crate::regression::terminal::for_terminal;
 use crate::regression::{Gate, Report};
 use crate::text::plain;
@@ -15,6 +15,8 @@ use crate::text::plain;
 /// Runs the command that the process's arguments give.
 #[must_use]
 pub fn main() -> ExitCode {
+    #[cfg(all(gpu, not(target_family = "wasm")))]
+    crate::inspect::serve();
     // Cargo passes the subcommand's name on.
     let args = std::env::args_os().enumerate().filter(|(at, arg)| *at != 1 || arg != "gpu-profile");
     match run(Cli::parse_from(args.map(|arg| arg.1)).action) {
@@ -42,6 +44,7 @@ fn run(action: Action) -> Result<u8, Failure> {
         Action::Against { options, output, judging } => {
             judge(&judging, &output, |gate| against::run(&options, &output, gate))
         }
+        Action::Inspect { options, output } => inspect::run(options, &output).map(|()| 0),
         Action::Completions { shell } => {
             let mut script = Vec::new();
             let mut command = Cli::command();

@@ -6,6 +6,7 @@ mod args;
 mod command;
 mod failure;
 mod input;
+mod inspect;
 mod output;
 mod saved;
 

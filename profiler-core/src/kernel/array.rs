@@ -248,7 +248,7 @@ impl Array {
 
 /// In each of these, `len` is the length of the variable's runtime-sized array, if it has one.
 impl Layout {
-    fn element(&self) -> ElementType {
+    pub(super) fn element(&self) -> ElementType {
         self.ty.scalar().and_then(ElementType::of).unwrap_or(ElementType::U8)
     }
 

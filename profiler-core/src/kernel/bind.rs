@@ -26,6 +26,8 @@ pub(super) enum Bound<'a> {
 /// The layout that the shader declares for each named buffer that it would be given.
 pub(super) fn layouts(kernel: &Kernel, shader: &Reflection) -> Vec<(String, Layout)> {
     let declared = |variable: &Variable| {
+        // The buffers of a snapshot have their layouts already.
+        kernel.recorded.is_none().then_some(())?;
         let own_name = &variable.whole.name;
         let name = match kernel.slots.get(&variable.slot?).or(kernel.args.get(own_name)) {
             Some(Arg(Source::Named { name, .. })) => name,
@@ -69,6 +71,10 @@ pub(super) fn match_all<'a>(
     grid: &Grid,
     limits: &wgpu::Limits,
 ) -> Result<Vec<Bound<'a>>, Error> {
+    if let Some(variable) = shader.variables.iter().find(|it| it.class == Class::Other) {
+        let name = &variable.whole.name;
+        fail!(Binding, "`{name}` is of a kind that a `Kernel` cannot bind; use a closure");
+    }
     refuse_unknown(kernel, shader)?;
     let mut matcher = Matcher { kernel, shader, buffers, grid, taken: BTreeSet::new() };
     let mut all = Vec::new();

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::arg::{Arg, Source};
 use super::error::{Error, fail};
 use super::grid::WorkSize;
+use super::recorded::Recorded;
 use crate::shader::reflect::interface::Reflection;
 use crate::shader::reflect::layout::Layout;
-use crate::shader::reflect::read::{buffer_layout, reflect};
+use crate::shader::reflect::read::{buffer_layout, names, reflect};
 use crate::wgpu;
 
 #[derive(Clone, Debug)]
@@ -28,6 +29,32 @@ pub struct Kernel {
     pub(crate) slots: BTreeMap<(u32, u32), Arg>,
     pub(crate) size: Option<WorkSize>,
     pub(crate) offset: [u32; 3],
+    pub(crate) options: Options,
+    /// What a snapshot had bound. It takes the place of `args` and `slots`.
+    pub(crate) recorded: Option<Arc<Recorded>>,
+}
+
+/// How a kernel's source is compiled.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    /// `None` leaves all of wgpu's runtime checks on.
+    pub checks: Option<wgpu::ShaderRuntimeChecks>,
+    pub skips_zeroing: bool,
+    /// Whether invocations past the work size are kept from running.
+    pub clips: bool,
+    /// A rewritten form of the source, which is compiled in its place.
+    #[cfg(feature = "inspect")]
+    pub module: Option<Arc<crate::naga::Module>>,
+}
+
+impl Options {
+    /// Empty for the defaults, since stored keys of the tuner's cache were made without it.
+    pub fn fingerprint(&self) -> String {
+        match self {
+            Self { checks: None, skips_zeroing: false, .. } => String::new(),
+            Self { checks, skips_zeroing, .. } => format!(" {checks:?} {skips_zeroing}"),
+        }
+    }
 }
 
 fn three<const N: usize>(given: [u32; N], rest: u32) -> [u32; 3] {
@@ -45,6 +72,8 @@ impl Kernel {
             slots: BTreeMap::new(),
             size: None,
             offset: [0; 3],
+            options: Options::default(),
+            recorded: None,
         }
     }
 
@@ -57,6 +86,35 @@ impl Kernel {
     /// workgroup size here and each argument through [`slot`](Self::slot).
     pub fn pipeline<const N: usize>(pipeline: &wgpu::ComputePipeline, workgroup: [u32; N]) -> Self {
         Self::of(Shader::Pipeline { pipeline: pipeline.clone(), workgroup: three(workgroup, 1) })
+    }
+
+    /// Replaces the shader with an edit of it, and keeps the arguments and the work size. The entry
+    /// point and the overrides stay too, where the edit still declares them.
+    pub fn source(mut self, source: impl AsRef<str>) -> Self {
+        let (source, old) = (source.as_ref(), self.text().ok().and_then(names));
+        if let Some((old, new)) = old.zip(names(source)) {
+            self.entry = self.entry.filter(|entry| new.entries.contains(entry));
+            self.constants
+                .retain(|it, _| !old.overrides.contains(it) || new.overrides.contains(it));
+        }
+        Self { shader: Shader::Wgsl(source.into()), ..self }
+    }
+
+    /// Whether wgpu clears workgroup memory before each workgroup runs. On by default.
+    pub fn zero_workgroup_memory(mut self, on: bool) -> Self {
+        self.options.skips_zeroing = !on;
+        self
+    }
+
+    /// Compiles the source with these runtime checks, where by default all are on.
+    ///
+    /// # Safety
+    /// As for `wgpu::Device::create_shader_module_trusted`: the shader must not do what a check
+    /// that is off would have prevented, with any constants, source or data that it is given.
+    #[allow(unsafe_code, reason = "it passes wgpu's own contract on")]
+    pub unsafe fn runtime_checks(mut self, checks: wgpu::ShaderRuntimeChecks) -> Self {
+        self.options.checks = Some(checks);
+        self
     }
 
     /// Names the entry point. A shader with one compute entry point needs none.
@@ -132,7 +190,9 @@ impl Kernel {
     }
 
     pub(crate) fn is_on_a_device(&self) -> bool {
-        matches!(self.shader, Shader::Pipeline { .. }) || self.all_args().any(Arg::is_on_a_device)
+        self.recorded.is_some()
+            || matches!(self.shader, Shader::Pipeline { .. })
+            || self.all_args().any(Arg::is_on_a_device)
     }
 
     pub(crate) fn has_source(&self) -> bool {
@@ -147,9 +207,11 @@ impl Kernel {
         };
         let args: Vec<_> = self.all_args().map(Arg::fingerprint).collect();
         let names = (self.args.keys(), self.slots.keys());
+        let recorded = self.recorded.as_ref().map_or("", |recorded| &recorded.fingerprint);
         format!(
-            "{shader} {:?}",
-            (&self.entry, &self.constants, names, args, self.size, self.offset)
+            "{shader} {:?}{}{recorded}",
+            (&self.entry, &self.constants, names, args, self.size, self.offset),
+            self.options.fingerprint(),
         )
     }
 }

@@ -53,10 +53,15 @@ impl Checks {
         &mut self,
         device: &wgpu::Device,
         descriptor: wgpu::ShaderModuleDescriptor<'_>,
+        runtime_checks: Option<wgpu::ShaderRuntimeChecks>,
     ) -> wgpu::ShaderModule {
         let mut scope = Self::default();
-        let module =
-            scope.catch(device, ErrorKind::Compile, || device.create_shader_module(descriptor));
+        let module = scope.catch(device, ErrorKind::Compile, || match runtime_checks {
+            // SAFETY: checks come only from `Kernel::runtime_checks`, whose caller vouches for them.
+            #[allow(unsafe_code, reason = "wgpu has no safe way to turn a check off")]
+            Some(checks) => unsafe { device.create_shader_module_trusted(descriptor, checks) },
+            None => device.create_shader_module(descriptor),
+        });
         let held = module.clone();
         self.0.push(Box::pin(async move {
             let error = scope.verdict().await.err()?;

@@ -22,8 +22,9 @@
 //! .work_size([10_000]);
 //! ```
 
-// Each of the two tools uses a part of what is here.
-#![cfg_attr(not(all(feature = "tune", feature = "pipeline")), allow(dead_code))]
+// Each tool uses a part of what is here.
+#![cfg_attr(not(all(feature = "inspect", feature = "pipeline")), allow(dead_code))]
+#![cfg_attr(target_family = "wasm", allow(dead_code))]
 
 mod arg;
 mod array;
@@ -37,8 +38,11 @@ pub(crate) mod grid;
 mod groups;
 mod image;
 pub(crate) mod job;
+mod limits;
 pub(crate) mod named;
 pub(crate) mod random;
+pub(crate) mod recorded;
+pub(crate) mod replay;
 pub(crate) mod schema;
 pub(crate) mod setup;
 pub(crate) mod text;

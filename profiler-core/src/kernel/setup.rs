@@ -5,13 +5,15 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 
 use super::bind::{Bound, layouts, match_all, resolve};
-use super::description::{Kernel, Shader};
+use super::description::{Kernel, Options, Shader};
 use super::device::Checks;
 use super::dispatch::Dispatch;
 use super::error::{Error, ErrorKind, fail, within};
 use super::grid::{Grid, Share};
 use super::groups::{Entry, bind_groups, view_of};
+use super::limits::check_limits;
 use super::named::{Named, Resources, lookup};
+use super::recorded::Recorded;
 use crate::shader::reflect::interface::{Class, Reflection, Variable};
 use crate::shader::reflect::layout::Layout;
 use crate::shader::reflect::rewrite::{Edit, apply, place, shorten_length};
@@ -24,6 +26,8 @@ pub(crate) type Compiled = BTreeMap<String, wgpu::ComputePipeline>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Uses {
     pub used: BTreeSet<String>,
+    /// Those that it may read.
+    pub read: BTreeSet<String>,
     /// Those that it may write to.
     pub written: BTreeSet<String>,
     /// Those that went to code whose source we do not have.
@@ -36,6 +40,22 @@ pub(crate) struct Uses {
     pub foreign: BTreeSet<String>,
     /// What its shaders declare the named buffers to be.
     pub layouts: Vec<(String, Layout)>,
+}
+
+impl Uses {
+    fn note(&mut self, name: &str, variable: &Variable, is_guarded: bool) {
+        for (set, applies) in [
+            (&mut self.used, true),
+            (&mut self.read, variable.read),
+            (&mut self.written, variable.written),
+            (&mut self.atomic, variable.atomic),
+            (&mut self.unguarded, !is_guarded && matches!(variable.class, Class::Storage { .. })),
+        ] {
+            if applies {
+                set.insert(name.to_owned());
+            }
+        }
+    }
 }
 
 /// What a closure gets, once, to prepare the work that it will encode again and again.
@@ -121,7 +141,8 @@ impl<'a> Setup<'a> {
     }
 
     fn hand_out(&mut self, name: &str, named: &Named) {
-        for set in [&mut self.uses.used, &mut self.uses.written, &mut self.uses.opaque] {
+        let Uses { used, read, written, opaque, .. } = &mut self.uses;
+        for set in [used, read, written, opaque] {
             set.insert(name.to_owned());
         }
         if named.red_zone() == 0 && !named.array.is_texture() {
@@ -164,10 +185,14 @@ impl<'a> Setup<'a> {
         let limits = self.device.limits();
         check_limits(shader, &limits)?;
         let grid = self.grid(kernel, shader.workgroup)?;
+        let clips = self.clip || kernel.options.clips;
         let mut edits = match kernel.takes_work_range() {
             true => Vec::new(),
-            false => place(shader, &grid.extent(), self.clip && grid.ragged && !shader.cooperates)?,
+            false => place(shader, &grid.extent(), clips && grid.ragged && !shader.cooperates)?,
         };
+        if let Some(recorded) = &kernel.recorded {
+            return self.prepare_recorded(kernel, recorded, shader, edits, grid);
+        }
         let (mut entries, mut immediates) = (Vec::new(), Vec::new());
         let all = match_all(kernel, shader, self.buffers, &grid, &limits)?;
         for (variable, bound) in shader.variables.iter().zip(all) {
@@ -199,7 +224,7 @@ impl<'a> Setup<'a> {
         }
         self.uses.layouts.extend(layouts(kernel, shader));
         immediates.resize(immediates.len().next_multiple_of(4), 0);
-        let pipeline = self.compile(apply(&shader.source, edits), shader);
+        let pipeline = self.compile(apply(&shader.source, edits), shader, &kernel.options, None);
         let groups = self.bind_groups(&pipeline, &entries);
         Ok(Dispatch { name: shader.entry.clone(), pipeline, groups, immediates, grid })
     }
@@ -225,21 +250,35 @@ impl<'a> Setup<'a> {
                 );
             }
         }
-        let uses = &mut self.uses;
-        for (set, applies) in [
-            (&mut uses.used, true),
-            (&mut uses.written, variable.written),
-            (&mut uses.atomic, variable.atomic),
-            (
-                &mut uses.unguarded,
-                size == named.array.size() && matches!(variable.class, Class::Storage { .. }),
-            ),
-        ] {
-            if applies {
-                set.insert(name.to_owned());
+        self.uses.note(name, variable, size > named.array.size());
+        NonZeroU64::new(size)
+    }
+
+    /// Binds by slot what a snapshot had bound. Its buffers keep their sizes, so none is guarded.
+    fn prepare_recorded(
+        &mut self,
+        kernel: &Kernel,
+        recorded: &Recorded,
+        shader: &Reflection,
+        edits: Vec<Edit>,
+        grid: Grid,
+    ) -> Result<Dispatch, Error> {
+        if !kernel.args.is_empty() || !kernel.slots.is_empty() {
+            fail!(Binding, "a snapshot's kernel takes no further arguments; use `Kernel::wgsl`");
+        }
+        for variable in &shader.variables {
+            for name in recorded.names(variable)? {
+                self.uses.note(lookup(self.buffers, name)?.0, variable, false);
             }
         }
-        NonZeroU64::new(size)
+        let (device, buffers) = (self.device, self.buffers);
+        let layout = self.checks.catch(device, ErrorKind::Binding, || recorded.layout(device));
+        let source = apply(&shader.source, edits);
+        let pipeline = self.compile(source, shader, &kernel.options, layout.as_ref());
+        let groups = || recorded.bind_groups(device, &pipeline, shader, buffers);
+        let groups = self.checks.catch(device, ErrorKind::Binding, groups)?;
+        let immediates = recorded.immediates(shader);
+        Ok(Dispatch { name: shader.entry.clone(), pipeline, groups, immediates, grid })
     }
 
     fn prepare_pipeline(
@@ -282,24 +321,36 @@ impl<'a> Setup<'a> {
         })
     }
 
-    fn compile(&mut self, source: String, shader: &Reflection) -> wgpu::ComputePipeline {
-        let key = format!("{} {:?} {source}", shader.entry, shader.overrides);
+    fn compile(
+        &mut self,
+        source: String,
+        shader: &Reflection,
+        options: &Options,
+        layout: Option<&wgpu::PipelineLayout>,
+    ) -> wgpu::ComputePipeline {
+        let how = (&shader.entry, &shader.overrides, options.fingerprint(), layout.is_some());
+        let key = format!("{how:?} {source}");
         let (device, checks) = (self.device, &mut self.checks);
         let label = Some(shader.entry.as_str());
         let compile = || {
             let source = wgpu::ShaderSource::Wgsl(source.into());
-            let module = checks.shader(device, wgpu::ShaderModuleDescriptor { label, source });
+            #[cfg(feature = "inspect")]
+            let source = options.module.as_deref().map_or(source, |module| {
+                wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module.clone()))
+            });
+            let descriptor = wgpu::ShaderModuleDescriptor { label, source };
+            let module = checks.shader(device, descriptor, options.checks);
             let constants: Vec<_> =
                 shader.overrides.iter().map(|(k, v)| (k.as_str(), *v)).collect();
             checks.catch(device, ErrorKind::Compile, || {
                 device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                     label,
-                    layout: None,
+                    layout,
                     module: &module,
                     entry_point: label,
                     compilation_options: wgpu::PipelineCompilationOptions {
                         constants: &constants,
-                        ..Default::default()
+                        zero_initialize_workgroup_memory: !options.skips_zeroing,
                     },
                     cache: None,
                 })
@@ -323,32 +374,4 @@ impl std::fmt::Debug for Setup<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Setup").field("buffers", &self.buffers.keys()).finish_non_exhaustive()
     }
-}
-
-/// wgpu would report these as errors of compilation, and it misses workgroup memory that an
-/// override sizes.
-fn check_limits(shader: &Reflection, limits: &wgpu::Limits) -> Result<(), Error> {
-    macro_rules! hold {
-        ($($what:literal: $needed:expr, $limit:ident;)*) => {
-            $(within($what, $needed, stringify!($limit), limits.$limit)?;)*
-        };
-    }
-    let [x, y, z] = shader.workgroup.map(u64::from);
-    let count =
-        |of: fn(Class) -> bool| shader.variables.iter().filter(|v| of(v.class)).count() as u64;
-    let slots = shader.variables.iter().filter_map(|variable| variable.slot);
-    hold! {
-        "the workgroup's width": x, max_compute_workgroup_size_x;
-        "the workgroup's height": y, max_compute_workgroup_size_y;
-        "the workgroup's depth": z, max_compute_workgroup_size_z;
-        "the workgroup's size": (x * y).saturating_mul(z), max_compute_invocations_per_workgroup;
-        "the workgroup memory in bytes": shader.workgroup_bytes, max_compute_workgroup_storage_size;
-        "the number of storage buffers": count(|class| matches!(class, Class::Storage { .. })),
-            max_storage_buffers_per_shader_stage;
-        "the number of uniform buffers": count(|class| class == Class::Uniform),
-            max_uniform_buffers_per_shader_stage;
-        "the number of bind groups": slots.map(|slot| u64::from(slot.0) + 1).max().unwrap_or(0),
-            max_bind_groups;
-    }
-    Ok(())
 }

@@ -24,8 +24,8 @@ use crate::wgpu::{TextureFormat, TextureUsages};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Texture {
-    image: Image,
-    fill: Fill,
+    pub(super) image: Image,
+    pub(super) fill: Fill,
 }
 
 impl Texture {

@@ -22,6 +22,7 @@ pub(super) enum Poison {
     Finite,
 }
 
+#[derive(Clone)]
 pub(super) struct Slot {
     pub schema: Schema,
     pub contents: Option<Data>,
@@ -81,6 +82,12 @@ impl Slot {
             Poison::Nan => u32::MAX,
             Poison::Finite => (0x4249 + self.number % 128) * 0x1_0001,
         }
+    }
+
+    /// Gives it other first contents.
+    pub fn refill(&mut self, profiler: &Profiler, contents: Data) {
+        self.pristine = Some(self.exact.stage(profiler.device(), profiler.queue(), &contents));
+        self.contents = Some(contents);
     }
 
     /// Whether the value of this kind at `offset` is still poison.

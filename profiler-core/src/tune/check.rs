@@ -2,45 +2,21 @@
 //!
 //! It runs three times: once exactly as it will be timed, and once with red zones for each poison.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::arena::{Poison, Slot, Slots, fill};
+use super::arena::{Poison, Slots, fill};
 use super::candidate::Candidate;
 use super::entrant::{Entrant, Prepared};
 use super::judge::Judge;
 use super::mismatch::Mismatch;
-use super::outputs::Outputs;
 use super::problem::Problem;
-use super::rejection::{Overrun, Rejection};
+use super::rejection::Rejection;
 use super::report::Outcome;
-use super::submit::{Method, encode_piece, pieces, submit};
-use crate::kernel::device::Checks;
-use crate::kernel::job::Job;
+use super::runner::{Aftermath, AllSlots, Runner};
 use crate::kernel::named::Resources;
-use crate::kernel::setup::Uses;
 use crate::kernel::{Array, Error, Setup};
 use crate::measure::Meter;
 
 /// How often a run that failed is repeated, to see whether its result is the same each time.
 const RETRIALS: usize = 3;
-
-/// A candidate bound to one set of buffers.
-struct Bound<'c> {
-    job: Job<'c>,
-    uses: Uses,
-    resources: Resources,
-}
-
-/// What one run left behind.
-struct Run {
-    poison: Poison,
-    outputs: Outputs,
-    /// The filled buffers that no longer hold their first contents.
-    changes: BTreeSet<String>,
-    overrun: Option<Overrun>,
-}
-
-type AllSlots<'s> = BTreeMap<&'s String, &'s Slot>;
 
 pub(super) struct Checker<'r> {
     pub problem: &'r Problem<'r>,
@@ -91,11 +67,11 @@ impl Checker<'_> {
                 *named = slots[name].guarded.as_ref().unwrap_or(named).clone();
             }
         }
-        let mut exact = Bound { job, uses, resources };
+        let mut exact = Runner { job, uses, resources };
         let mut setup = Setup::new(profiler.device(), profiler.queue(), &with_red_zones);
         setup.compiled = compiled;
         let job = candidate.recipe.prepare(&mut setup).await?;
-        let mut guarded = Bound { job, uses: setup.uses, resources: with_red_zones };
+        let mut guarded = Runner { job, uses: setup.uses, resources: with_red_zones };
         outcome.unguarded = guarded.uses.unguarded.iter().cloned().collect();
         outcome.foreign = guarded.uses.foreign.iter().cloned().collect();
 
@@ -127,7 +103,7 @@ impl Checker<'_> {
     }
 
     /// The first of the runs that has a wrong output, and how it is wrong.
-    fn first_mismatch(&self, runs: &[Run; 3]) -> Option<(usize, Mismatch)> {
+    fn first_mismatch(&self, runs: &[Aftermath; 3]) -> Option<(usize, Mismatch)> {
         let plain = &runs[0].outputs;
         let unwritten = |name: &str| {
             let slot = &self.shared[name];
@@ -154,9 +130,9 @@ impl Checker<'_> {
     async fn variation(
         &self,
         name: &str,
-        runs: &[Run; 3],
+        runs: &[Aftermath; 3],
         failed: usize,
-        bound: &mut Bound<'_>,
+        bound: &mut Runner<'_>,
         slots: &AllSlots<'_>,
     ) -> Result<Option<Mismatch>, Error> {
         // Poison changes values, but it does not shuffle them.
@@ -178,56 +154,10 @@ impl Checker<'_> {
 
     async fn run(
         &self,
-        Bound { job, uses, resources }: &mut Bound<'_>,
+        runner: &mut Runner<'_>,
         slots: &AllSlots<'_>,
         poison: Poison,
-    ) -> Result<Run, Error> {
-        let (profiler, device) = (self.problem.profiler, self.problem.profiler.device());
-        let is_output = |name: &String| self.problem.outputs.contains(name);
-        let involved =
-            resources.iter().filter(|(name, _)| is_output(name) || uses.used.contains(*name));
-        let mut checks = Checks::default();
-        submit(profiler, &mut checks, |encoder| {
-            for (name, named) in involved.clone() {
-                slots[name].restore(encoder, named);
-                slots[name].poison(profiler.queue(), named, poison);
-            }
-        })?;
-        for piece in pieces(job) {
-            submit(profiler, &mut checks, |encoder| {
-                self.meter.record(|| encode_piece(job, piece, Method::Passes, "check", encoder));
-            })?;
-        }
-        let reads = submit(profiler, &mut checks, |encoder| {
-            let mut reads = Vec::new();
-            for (name, named) in involved {
-                let written = uses.written.contains(name);
-                let whole = is_output(name) || (written && named.array.is_filled());
-                if whole || (written && named.red_zone() > 0) {
-                    let staged = named.readback(device, if whole { 0 } else { named.array.size() });
-                    named.download(encoder, &staged);
-                    reads.push((name, named, whole, staged));
-                }
-            }
-            reads
-        })?;
-        checks.verdict().await?;
-
-        let (outputs, changes) = Default::default();
-        let mut run = Run { poison, outputs, changes, overrun: None };
-        for (name, named, whole, staged) in reads {
-            let mut words = named.unstage(self.meter.wait().read(device, &staged).await?);
-            let red_zone = words.split_off(words.len() - (named.red_zone() / 4) as usize);
-            run.overrun = run.overrun.or_else(|| slots[name].overrun(&red_zone, poison));
-            if whole {
-                words.shrink_to_fit();
-                let data = named.array.data_from(words);
-                if slots[name].contents.as_ref().is_some_and(|first| *first != data) {
-                    run.changes.insert(name.clone());
-                }
-                run.outputs.0.extend(is_output(name).then(|| (name.clone(), data)));
-            }
-        }
-        Ok(run)
+    ) -> Result<Aftermath, Error> {
+        runner.run(self.meter, slots, &self.problem.outputs, poison).await
     }
 }

@@ -20,6 +20,9 @@
 //! # Ok(()) }
 //! ```
 
+// Only `inspect` compares candidates with a base.
+#![cfg_attr(any(not(feature = "inspect"), target_family = "wasm"), allow(dead_code))]
+
 mod arena;
 mod cache;
 mod candidate;
@@ -32,19 +35,22 @@ mod outputs;
 mod pairing;
 mod panic;
 mod problem;
-mod progress;
-mod race;
+pub(crate) mod progress;
+pub(crate) mod race;
 mod rejection;
 mod repeats;
 mod report;
 mod rule;
 mod run;
+mod runner;
 mod schedule;
 mod standard;
 mod submit;
 mod sweep;
 mod timing;
 mod tolerance;
+#[cfg(all(feature = "inspect", not(target_family = "wasm")))]
+pub(crate) mod track;
 mod tuner;
 
 pub use candidate::Candidate;

@@ -6,7 +6,7 @@ use crate::kernel::{Data, Element};
 
 /// The outputs of one run, for [`Tuner::compare_with`](crate::tune::Tuner::compare_with).
 #[derive(Clone, Debug, Default)]
-pub struct Outputs(pub(super) BTreeMap<String, Data>);
+pub struct Outputs(pub(crate) BTreeMap<String, Data>);
 
 impl Outputs {
     /// The output of this name and type. As `u8`, any output gives its bytes.

@@ -7,7 +7,7 @@ use crate::text::plain;
 const LENGTH: u64 = 1000;
 
 /// Draws on standard error where that is a terminal, and erases its line when dropped.
-pub(super) struct Progress(ProgressBar);
+pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
     pub fn new(wanted: bool) -> Self {
@@ -16,8 +16,8 @@ impl Progress {
         Self(bar.with_style(style.expect("the template is valid").progress_chars("= ")))
     }
 
-    pub fn show(&self, phase: &'static str, done: f64, detail: &str) {
-        self.0.set_prefix(phase);
+    pub fn show(&self, phase: &str, done: f64, detail: &str) {
+        self.0.set_prefix(phase.to_owned());
         self.0.set_message(plain(detail).into_owned());
         self.0.set_position((done.clamp(0.0, 1.0) * LENGTH as f64) as u64);
     }

@@ -40,8 +40,22 @@ fn estimate(mut values: Vec<f64>, z: f64) -> Option<Estimate> {
     Some(Estimate { median, low: values[skip], high: values[last - skip], confident: rank > 0 })
 }
 
+/// One candidate's time beside that of a base, from the rounds that they shared.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Paired {
+    /// The median nanoseconds of one run of the base.
+    pub base: f64,
+    /// The 95% interval of that median.
+    pub base_interval: [f64; 2],
+    /// The median of its time over the base's.
+    pub ratio: f64,
+    /// The 99.9% interval of that ratio, or with few samples their range.
+    pub interval: [f64; 2],
+    pub samples: usize,
+}
+
 #[derive(Clone, Debug, Default)]
-struct Runner {
+struct Record {
     /// For each round from the first.
     samples: Vec<Sample>,
     dropped: bool,
@@ -49,7 +63,7 @@ struct Runner {
     withdrawn: bool,
 }
 
-impl Runner {
+impl Record {
     fn times(&self) -> Vec<f64> {
         self.samples.iter().flatten().copied().collect()
     }
@@ -66,14 +80,14 @@ impl Runner {
 
 #[derive(Debug)]
 pub(super) struct Race {
-    runners: Vec<Runner>,
+    runners: Vec<Record>,
     /// Candidates within this share of each other count as equal.
     tie: f64,
 }
 
 impl Race {
     pub fn new(candidates: usize, tie: f64) -> Self {
-        Self { runners: vec![Runner::default(); candidates], tie }
+        Self { runners: vec![Record::default(); candidates], tie }
     }
 
     pub fn record(&mut self, runner: usize, sample: Sample) {
@@ -90,7 +104,7 @@ impl Race {
 
     /// The candidates that are still to be timed.
     pub fn running(&self) -> Vec<usize> {
-        let failed = |runner: &Runner| {
+        let failed = |runner: &Record| {
             runner.withdrawn || (runner.samples.len() >= MIN_ROUNDS && runner.failure().is_some())
         };
         (0..self.runners.len())
@@ -101,6 +115,25 @@ impl Race {
     fn ratio(&self, runner: usize, base: usize, z: f64) -> Option<Estimate> {
         let pairs = self.runners[runner].samples.iter().zip(&self.runners[base].samples);
         estimate(pairs.filter_map(|(time, base)| Some(time.ok()? / base.ok()?)).collect(), z)
+    }
+
+    /// Compares a candidate with `base`, which need not be the fastest.
+    pub fn versus(&self, runner: usize, base: usize) -> Result<Paired, Reason> {
+        if let Some(reason) = self.runners[runner].failure().or(self.runners[base].failure()) {
+            return Err(reason);
+        }
+        let paired = || {
+            let time = estimate(self.runners[base].times(), Z_95)?;
+            let ratio = self.ratio(runner, base, Z_99_9)?;
+            Some(Paired {
+                base: time.median,
+                base_interval: [time.low, time.high],
+                ratio: ratio.median,
+                interval: [ratio.low, ratio.high],
+                samples: self.runners[runner].times().len(),
+            })
+        };
+        paired().ok_or(Reason::NeverWritten)
     }
 
     /// The fastest of those that are measured, and if possible not dropped.
@@ -178,7 +211,7 @@ impl Race {
     /// fallen on the other side of a gap between two speeds. So its time follows from its ratio.
     pub fn results(&self) -> Vec<Result<Timing, Reason>> {
         // Without a failure, only a candidate that shares no round with the leader has no ratio.
-        let missing = |runner: &Runner| Err(runner.failure().unwrap_or(Reason::NeverWritten));
+        let missing = |runner: &Record| Err(runner.failure().unwrap_or(Reason::NeverWritten));
         let mut results: Vec<_> = self.runners.iter().map(missing).collect();
         let standings = self.standings();
         let Some(&(fastest, _)) = standings.first() else { return results };

@@ -170,12 +170,8 @@ impl Run<'_> {
         let mut schedule = Schedule::new(entrants.len(), pace, seed, &report.device);
         let mut timer = Timer::new(profiler, slots, entrants, self.wait);
         let began = Instant::now();
-        while let Some(turns) = schedule.next_batch() {
-            let readings = timer.run(&turns).await?;
-            schedule.take(&turns, readings, began.elapsed());
-            let (phase, done, detail) = schedule.progress();
-            self.progress.show(phase, done, &detail);
-        }
+        let show = |phase, done, detail: &str| self.progress.show(phase, done, detail);
+        timer.follow(&mut schedule, began, show).await?;
         (report.timed_for, report.clock_step) = (began.elapsed(), schedule.clock_step());
         let passed = report.outcomes.iter_mut().filter(|outcome| outcome.rejection.is_none());
         for ((outcome, result), remarks) in passed.zip(schedule.results()).zip(timer.remarks) {

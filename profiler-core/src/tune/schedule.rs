@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::problem::Pace;
-use super::race::{MIN_ROUNDS, Race, Sample};
+use super::race::{MIN_ROUNDS, Paired, Race, Sample};
 use super::repeats::Repeats;
 use super::report::Timing;
 use crate::Reason;
@@ -135,6 +135,16 @@ impl Schedule {
         if spent || (!self.pace.exhaustive && self.race.is_settled()) {
             self.phase = Phase::Over;
         }
+    }
+
+    /// Times for another budget, after the race was over.
+    pub fn prolong(&mut self) {
+        self.phase = Phase::Timing { since: self.now };
+    }
+
+    /// Each candidate beside the first.
+    pub fn versus_first(&self) -> Vec<Result<Paired, Reason>> {
+        (0..self.repeats.counts.len()).map(|entrant| self.race.versus(entrant, 0)).collect()
     }
 
     /// The phase, the share of it that is done, and some words on it.

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::arena::Slots;
 use super::entrant::Entrant;
-use super::schedule::{Readings, Turn};
+use super::schedule::{Readings, Schedule, Turn};
 use super::submit::{MAX_PASSES, Method, encode_piece, pieces, submit};
 use crate::kernel::Error;
 use crate::kernel::device::Checks;
 use crate::kernel::job::Job;
 use crate::measure::{Meter, Reading};
-use crate::platform::wait::Wait;
+use crate::platform::wait::{Instant, Wait};
 use crate::{Profiler, Reason, Span, Timeline, wgpu};
 
 /// Timestamps are read after about this many passes, so that the profiler never runs out of queries.
@@ -90,7 +90,24 @@ impl<'r, 'c> Timer<'r, 'c> {
         plan
     }
 
-    pub async fn run(&mut self, turns: &[Turn]) -> Result<Readings, Error> {
+    /// Runs the batches that `schedule` asks for, until it is over. `began` is when its first batch
+    /// began, and `show` gets the progress after each.
+    pub async fn follow(
+        &mut self,
+        schedule: &mut Schedule,
+        began: Instant,
+        show: impl Fn(&'static str, f64, &str),
+    ) -> Result<(), Error> {
+        while let Some(turns) = schedule.next_batch() {
+            let readings = self.run(&turns).await?;
+            schedule.take(&turns, readings, began.elapsed());
+            let (phase, done, detail) = schedule.progress();
+            show(phase, done, &detail);
+        }
+        Ok(())
+    }
+
+    async fn run(&mut self, turns: &[Turn]) -> Result<Readings, Error> {
         let totals = vec![Ok(Duration::ZERO); turns.len()];
         let mut readings = Readings { totals, ..Readings::default() };
         let plan = self.plan(turns);

@@ -10,10 +10,12 @@ use super::report::Report;
 use super::rule::Compare;
 use super::run::tune;
 use crate::Profiler;
-use crate::kernel::{Array, Data, Element, Error};
+use crate::kernel::replay::Replay;
+use crate::kernel::{Array, Data, Element, Error, Kernel};
 use crate::platform::sync::lock;
 use crate::platform::wait::Wait;
 use crate::platform::warm_up;
+use crate::snapshot::Snapshot;
 use crate::wgpu::WasmNotSendSync;
 
 /// A problem for candidates to solve: its buffers, the right outputs, and how to judge.
@@ -47,6 +49,45 @@ impl<'a> Tuner<'a> {
             progress: true,
             cache: None,
         })
+    }
+
+    /// A tuner whose problem is a snapshot, and the snapshot's kernel to make candidates from.
+    ///
+    /// The buffers have the names of the shader's variables, those that it writes are the outputs,
+    /// and the snapshot's kernel is the reference. All of wgpu's runtime checks are on, whatever
+    /// the program did; see [`Kernel::runtime_checks`].
+    ///
+    /// ```no_run
+    /// use gpu_profile::snapshot::Snapshot;
+    /// use gpu_profile::tune::{Candidate, Sweep, Tuner};
+    ///
+    /// # fn tune(profiler: &gpu_profile::Profiler, edit: &str) -> Result<(), Box<dyn std::error::Error>> {
+    /// let snapshot = Snapshot::load("gpu-profile-snapshots/blur.gpusnap")?;
+    /// let (tuner, kernel) = Tuner::from_snapshot(profiler, &snapshot)?;
+    /// let mut candidates = Sweep::new("blur").over("UNROLL", [1, 2, 4]).candidates(|_| kernel.clone());
+    /// candidates.push(Candidate::kernel("edit", kernel.source(edit)));
+    /// println!("{}", tuner.run(&candidates)?);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// When the device lacks a feature or limit that the snapshot needs, or its shader is not valid.
+    pub fn from_snapshot(
+        profiler: &'a Profiler,
+        snapshot: &Snapshot,
+    ) -> Result<(Self, Kernel), Error> {
+        let Replay { kernel, arrays, outputs } =
+            Replay::new(profiler.device(), profiler.queue(), snapshot)?;
+        let add = |tuner: Self, (name, array): (String, Array)| match outputs
+            .iter()
+            .find(|output| output.name == name)
+        {
+            Some(output) if output.was_rewritten => tuner.output(name, array.blanked()),
+            Some(_) => tuner.output(name, array),
+            None => tuner.input(name, array),
+        };
+        let reference = Candidate::kernel(&snapshot.kernel, kernel.clone());
+        Ok((arrays.into_iter().fold(Self::new(profiler), add).reference(reference), kernel))
     }
 
     /// Adds an [`Array`] or a [`Texture`](crate::kernel::Texture) that every run of every candidate

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::layout::Layout;
 use super::scalar::Scalar;
-use crate::naga::ImageDimension;
+use crate::naga::{ImageDimension, Module};
 
 /// A variable, or a member of one, that values can be given to.
 #[derive(Clone, Debug)]
@@ -20,10 +20,19 @@ pub(crate) struct Field {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
     Uniform,
-    Storage { writable: bool },
+    Storage {
+        writable: bool,
+    },
     Immediate,
-    Texture { dimension: ImageDimension, arrayed: bool, writable: bool },
+    Texture {
+        dimension: ImageDimension,
+        arrayed: bool,
+        storage: bool,
+        writable: bool,
+    },
     Sampler,
+    /// A binding array or an acceleration structure.
+    Other,
 }
 
 /// A variable that the entry point uses.
@@ -36,10 +45,24 @@ pub(crate) struct Variable {
     pub class: Class,
     /// `None` for textures and samplers.
     pub layout: Option<Layout>,
+    pub read: bool,
     pub written: bool,
     pub atomic: bool,
     /// Where the `arrayLength` calls on it start. `None` where some cannot be traced to a variable.
     pub length_calls: Option<Vec<usize>>,
+}
+
+impl Reflection {
+    /// The variable that the entry point uses at this group and binding.
+    pub fn variable_at(&self, slot: (u32, u32)) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.slot == Some(slot))
+    }
+
+    /// The line of `source` that this byte is on, counted from 1.
+    pub fn line(&self, offset: usize) -> u32 {
+        let before = self.source.bytes().take(offset);
+        1 + before.filter(|&byte| byte == b'\n').count() as u32
+    }
 }
 
 impl Variable {
@@ -83,4 +106,8 @@ pub(crate) struct Reflection {
     pub inputs: Vec<Input>,
     /// Whether invocations wait for each other or share values, so that none may return early.
     pub cooperates: bool,
+    /// The shader with this entry point alone, and with values in place of its overrides.
+    pub module: Module,
+    /// Whether the source has other entry points too.
+    pub shares_source: bool,
 }

@@ -6,6 +6,8 @@
 pub(crate) mod error;
 pub(crate) mod interface;
 pub(crate) mod layout;
+#[cfg(feature = "inspect")]
+pub(crate) mod loops;
 pub(crate) mod read;
 pub(crate) mod rewrite;
 pub(crate) mod scalar;

@@ -95,7 +95,7 @@ pub(crate) fn reflect(
         *key = override_key(&module, key, *value)?;
     }
 
-    let (fixed, _) = process_overrides(
+    let (fixed, fixed_info) = process_overrides(
         &module,
         &info,
         Some((entry.stage, &entry.name)),
@@ -107,6 +107,7 @@ pub(crate) fn reflect(
     })?;
     let workgroup_bytes = (fixed.global_variables.iter())
         .filter(|(_, global)| global.space == AddressSpace::WorkGroup)
+        .filter(|(handle, _)| !fixed_info.get_entry_point(0)[*handle].is_empty())
         .map(|(_, global)| fixed.types[global.ty].inner.try_size(fixed.to_ctx()))
         .map(|size| u64::from(size.unwrap_or(u32::MAX)).next_multiple_of(16))
         .sum();
@@ -123,7 +124,7 @@ pub(crate) fn reflect(
             Some(calls) => Some(calls.iter().filter(|c| *c.1 == handle).map(|c| *c.0).collect()),
             None => (!usage.contains(GlobalUse::QUERY)).then(Vec::new),
         };
-        let variable = variable(&module, global, usage, calls)?;
+        let variable = variable(&module, global, usage, calls);
         if usage.is_empty() {
             let whole = &variable.whole.name;
             let members = variable.members.iter().map(|member| &member.name);
@@ -145,7 +146,32 @@ pub(crate) fn reflect(
         unused_slots,
         inputs: arguments.map(|arg| input(&module, arg.ty, arg.binding.as_ref())).collect(),
         cooperates: cooperates(&module, &entry.function.body, &mut BTreeSet::new()),
+        module: fixed.into_owned(),
+        shares_source: module.entry_points.len() > 1,
         source,
+    })
+}
+
+/// The names by which a pipeline refers to a shader's parts.
+pub(crate) struct Names {
+    pub entries: Vec<String>,
+    /// The name of each `override`.
+    pub overrides: Vec<String>,
+    /// The name of each `override` that has an `@id`, by that id.
+    pub ids: BTreeMap<String, String>,
+}
+
+/// The names that `source` declares. `None` if it does not parse.
+pub(crate) fn names(source: &str) -> Option<Names> {
+    let module = naga::front::wgsl::parse_str(source).ok()?;
+    let overrides = || module.overrides.iter().map(|(_, constant)| constant);
+    let ids: BTreeMap<_, _> =
+        overrides().filter_map(|it| Some((it.id?.to_string(), it.name.clone()?))).collect();
+    let named = overrides().filter_map(|constant| constant.name.clone());
+    Some(Names {
+        entries: module.entry_points.iter().map(|entry| entry.name.clone()).collect(),
+        overrides: named.collect(),
+        ids,
     })
 }
 
@@ -189,7 +215,7 @@ fn variable(
     global: &naga::GlobalVariable,
     usage: GlobalUse,
     length_calls: Option<Vec<usize>>,
-) -> Result<Variable, ShaderError> {
+) -> Variable {
     let field = |name: &Option<String>, offset: u32, ty: Handle<naga::Type>| Field {
         name: name.clone().unwrap_or_default(),
         offset: offset as usize,
@@ -199,14 +225,8 @@ fn variable(
     let whole = field(&global.name, 0, global.ty);
     let inner = &module.types[global.ty].inner;
     let class = match (global.space, inner) {
-        (_, TypeInner::BindingArray { .. } | TypeInner::AccelerationStructure { .. })
-            if !usage.is_empty() =>
-        {
-            refuse!(
-                Binding,
-                "`{}` is of a kind that a `Kernel` cannot bind; use a closure",
-                whole.name
-            )
+        (_, TypeInner::BindingArray { .. } | TypeInner::AccelerationStructure { .. }) => {
+            Class::Other
         }
         (AddressSpace::Uniform, _) => Class::Uniform,
         (AddressSpace::Immediate, _) => Class::Immediate,
@@ -216,7 +236,8 @@ fn variable(
         (_, &TypeInner::Image { dim: dimension, arrayed, class }) => {
             let writable = matches!(class, naga::ImageClass::Storage { access, .. }
                 if access.contains(naga::StorageAccess::STORE));
-            Class::Texture { dimension, arrayed, writable }
+            let storage = matches!(class, naga::ImageClass::Storage { .. });
+            Class::Texture { dimension, arrayed, storage, writable }
         }
         _ => Class::Sampler,
     };
@@ -224,7 +245,7 @@ fn variable(
         TypeInner::Struct { members, .. } => &members[..],
         _ => &[],
     };
-    Ok(Variable {
+    Variable {
         whole,
         members: members
             .iter()
@@ -233,11 +254,13 @@ fn variable(
         slot: global.binding.as_ref().map(|at| (at.group, at.binding)),
         class,
         layout: layout_of(module, global.ty),
+        read: usage.intersects(GlobalUse::READ | GlobalUse::ATOMIC)
+            || has_atomics(module, global.ty),
         written: usage.intersects(GlobalUse::WRITE | GlobalUse::ATOMIC),
         atomic: usage.contains(GlobalUse::ATOMIC)
             || usage.contains(GlobalUse::WRITE) && has_atomics(module, global.ty),
         length_calls,
-    })
+    }
 }
 
 fn scalar(module: &Module, ty: Handle<naga::Type>) -> Option<Scalar> {

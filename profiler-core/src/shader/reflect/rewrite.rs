@@ -66,6 +66,23 @@ pub(crate) fn set_const(
     Ok(Some(apply(source, vec![(range, format!(" {new}{lines}"))])))
 }
 
+/// The text between the brackets of the entry point's `@workgroup_size`.
+pub(crate) fn workgroup_size(shader: &Reflection) -> Option<Range<usize>> {
+    let tokens = tokens(&shader.source);
+    let name = declaration(&tokens, "fn", &shader.entry)?;
+    let is_attribute =
+        |&at: &usize| tokens[at - 1].text == "@" && tokens[at].text == "workgroup_size";
+    let attribute = (1..name).rfind(is_attribute)?;
+    Some(tokens[attribute + 1].range().end..tokens[closing(&tokens, attribute)?].start)
+}
+
+/// The source with another size of workgroup.
+pub(crate) fn set_workgroup_size(shader: &Reflection, [x, y, z]: [u32; 3]) -> Option<String> {
+    let range = workgroup_size(shader)?;
+    let lines = "\n".repeat(shader.source[range.clone()].matches('\n').count());
+    Some(apply(&shader.source, vec![(range, format!("{x}, {y}, {z}{lines}"))]))
+}
+
 /// Takes `hidden` elements off the result of the `arrayLength` call that starts at byte `start`.
 pub(crate) fn shorten_length(source: &str, start: usize, hidden: u64) -> Vec<Edit> {
     let tokens = tokens(&source[start..]);
