@@ -86,6 +86,7 @@ impl Profiler {
             own.unwrap_or_else(|| Gpu { device: gpu.device.clone(), queue: gpu.queue.clone() });
         let attachment = Attachment::new(own, watcher, settings, live, true, before.as_deref());
         drop(turn);
+        super::snapshots::start(watched, &attachment.shared.settings);
 
         let mut profiler = Self { attachment, gpu: Local::new(gpu), attached_at: 0 };
         profiler.apply_optional_settings();
@@ -141,6 +142,7 @@ impl Drop for Profiler {
             );
         }
         if let Some((device, queue)) = watched(&self.gpu) {
+            device.watch.snapshots.end_requests();
             let _turn = lock(&TURN);
             self.attachment.end();
             Automatic::with(queue, |it| it.attach(device, queue, Some(&shared.collector)));

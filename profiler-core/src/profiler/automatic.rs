@@ -24,6 +24,7 @@ impl Automatic {
     pub fn start_if_asked(device: &Device, queue: &Queue) {
         let mut settings = Settings::new();
         let problems = environment::apply(&mut settings);
+        super::snapshots::start(Some((device, queue)), &settings);
         if !settings.log.has_output() {
             // A wrong value may be why nothing was asked for.
             return problems.iter().for_each(|problem| live::complain(problem));

@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::settings::Settings;
+use super::settings::{SNAPSHOT_FOLDER, Settings};
 use crate::live::{Level, LogOutput, Topic};
 use crate::platform::switch;
 use crate::record::filter::Filter;
+use crate::source::device::snapshot::Patterns;
 use crate::text::plain;
 use crate::text::words;
 
@@ -116,6 +117,22 @@ const VARIABLES: &[(&str, Apply)] = &[
     ("GPU_PROFILE_PORTABLE", |settings, value| on_or_off(value).map(|on| settings.portable = on)),
     ("GPU_PROFILE_LIGHT", |settings, value| on_or_off(value).map(|on| settings.light_mode = on)),
     ("GPU_PROFILE_PEAKS", |settings, value| on_or_off(value).map(|on| settings.peaks = on)),
+    ("GPU_PROFILE_SNAPSHOT", |settings, value| {
+        let patterns = match on_or_off(value) {
+            Ok(on) => on.then(|| "*".to_owned()),
+            Err(_) => Some(value.to_string_lossy().into_owned()),
+        };
+        patterns.as_deref().map(Patterns::parse).transpose()?;
+        (settings.snapshots.patterns, settings.snapshots.is_from_environment) = (patterns, true);
+        Ok(())
+    }),
+    ("GPU_PROFILE_SNAPSHOT_DIR", |settings, value| {
+        settings.snapshots.folder = match on_or_off(value) {
+            Ok(_) => SNAPSHOT_FOLDER.into(),
+            Err(_) => value.to_str().map_or_else(|| value.into(), |text| text.trim().into()),
+        };
+        Ok(())
+    }),
     ("GPU_PROFILE_RESOURCES", |settings, value| {
         settings.resources = match on_or_off(value) {
             Ok(on) => on.then_some(RESOURCE_INTERVAL),

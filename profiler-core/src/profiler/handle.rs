@@ -12,6 +12,7 @@ use crate::readback::collect::{self, CollectError, Collection};
 use crate::readback::output::USER;
 use crate::record::recorder::Gpu;
 use crate::record::thread::{Binding, Bound};
+use crate::source::device::{self, snapshot::Snapshots};
 use crate::timeline::{DeviceInfo, Peaks};
 use crate::{Timeline, wgpu};
 
@@ -41,6 +42,14 @@ impl Profiler {
         &self.attachment.shared
     }
 
+    pub(super) fn watched(&self) -> Option<(&device::Device, &device::Queue)> {
+        self.gpu.device.as_custom().zip(self.gpu.queue.as_custom())
+    }
+
+    pub(super) fn snapshots(&self) -> Option<&Snapshots> {
+        self.watched().map(|(device, _)| &device.watch.snapshots)
+    }
+
     fn collection(&self) -> Result<Collection<'_>, CollectError> {
         Collection::new(&self.shared().collector, self.shared().settings.timeout)
     }
@@ -57,6 +66,7 @@ impl Profiler {
     #[cfg(not(target_family = "wasm"))]
     pub fn collect(&self) -> Result<Timeline, CollectError> {
         let unsubmitted = self.collection()?.wait(true)?;
+        self.snapshots().iter().for_each(|it| it.wait(self.shared().settings.timeout));
         Ok(self.shared().gather_after_wait(unsubmitted))
     }
 
@@ -89,6 +99,9 @@ impl Profiler {
     /// As for `collect`.
     pub async fn collect_async(&self) -> Result<Timeline, CollectError> {
         let unsubmitted = self.collection()?.wait_async().await?;
+        if let Some(snapshots) = self.snapshots() {
+            snapshots.wait_async(self.shared().settings.timeout).await;
+        }
         Ok(self.shared().gather_after_wait(unsubmitted))
     }
 

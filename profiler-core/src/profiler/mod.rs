@@ -13,5 +13,6 @@ pub(crate) mod marks;
 mod resources;
 pub(crate) mod settings;
 pub(crate) mod shared;
+mod snapshots;
 #[cfg(test)]
 mod tests;

@@ -29,9 +29,22 @@ pub struct Settings {
     pub(crate) timeout: Duration,
     pub(crate) resources: Option<Duration>,
     pub(crate) log: LogSettings,
+    pub(crate) snapshots: SnapshotSettings,
     /// Another backend's rules, which a test applies to the device that it has.
     #[cfg(test)]
     pub(crate) imitated: Option<crate::platform::quirks::Quirks>,
+}
+
+/// Where snapshots go unless another folder is named.
+pub(super) const SNAPSHOT_FOLDER: &str = "gpu-profile-snapshots";
+
+#[derive(Clone, Debug)]
+pub(crate) struct SnapshotSettings {
+    pub patterns: Option<String>,
+    /// Whether `GPU_PROFILE_SNAPSHOT` gave the patterns.
+    pub is_from_environment: bool,
+    pub is_allowed: bool,
+    pub folder: PathBuf,
 }
 
 impl Default for Settings {
@@ -50,6 +63,12 @@ impl Default for Settings {
             timeout: Duration::from_secs(60),
             resources: None,
             log: LogSettings::default(),
+            snapshots: SnapshotSettings {
+                patterns: None,
+                is_from_environment: false,
+                is_allowed: false,
+                folder: SNAPSHOT_FOLDER.into(),
+            },
             #[cfg(test)]
             imitated: None,
         }
@@ -161,6 +180,33 @@ impl Settings {
     /// waits for the first sample.
     pub fn sample_resources(mut self, interval: Duration) -> Self {
         self.resources = Some(interval);
+        self
+    }
+
+    /// Saves a [`Snapshot`](crate::snapshot::Snapshot) of the first dispatch of each kernel that
+    /// matches, on a watched device. The files hold the program's data.
+    ///
+    /// `patterns` is a list of kernels' names with commas between, in which `*` stands for any text
+    /// and `?` for one character. `blur@5` asks for the fifth dispatch, and `-blur` leaves kernels out.
+    ///
+    /// Attach the profiler before the kernel's shader, pipeline, textures and bind groups are made.
+    pub fn snapshot(mut self, patterns: &str) -> Self {
+        self.snapshots.patterns = Some(patterns.into());
+        self
+    }
+
+    /// Notes how the device's objects are made, so that a later
+    /// [`Profiler::snapshot`](crate::Profiler::snapshot) can save kernels that exist by then.
+    ///
+    /// The device keeps the source of each shader, and its textures get `COPY_SRC`.
+    pub fn allow_snapshots(mut self, on: bool) -> Self {
+        self.snapshots.is_allowed = on;
+        self
+    }
+
+    /// Where the snapshots that your code asks for go: `gpu-profile-snapshots` by default.
+    pub fn snapshot_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.snapshots.folder = folder.into();
         self
     }
 

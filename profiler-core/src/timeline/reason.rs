@@ -118,6 +118,9 @@ reasons! {
     Counting "counting" loss: false,
         "a counting run rewrites the shaders, which changes their times",
         "run without GPU_PROFILE_COUNTS for times";
+    Snapshot "snapshot" loss: true,
+        "the pass was split to take a snapshot, whose copies would be part of its time",
+        "take the time from another run of the pass";
     Misplaced "misplaced" loss: true,
         "the driver's timestamps disagree with the host's clock",
         "measure on another driver, or judge by work";

@@ -10,6 +10,8 @@ use super::pipeline::ComputePipeline;
 use super::replay::Replay;
 use super::reused::{Reused, Spare};
 use super::segments::Cut;
+use super::snapshot::{SnapshotPass, Workgroups};
+use crate::Reason;
 use crate::platform::sync::lock;
 use crate::record::batch::{PassStamps, pass_name};
 use crate::record::nudge::NUDGES;
@@ -24,8 +26,11 @@ struct Computing {
     inner: Option<DispatchComputePass>,
     pass: Pass,
     kernel: Option<Arc<PipelineId>>,
-    /// `Some` where kernels are to be timed and timestamps cannot go inside the pass.
+    /// `Some` where the pass may be split, to time its kernels or for a snapshot.
     replay: Option<Box<Replay>>,
+    /// Whether kernels are to be timed and timestamps cannot go inside the pass.
+    splits_kernels: bool,
+    snapshots: Option<Box<SnapshotPass>>,
     /// Our query of the invocations, while it is open.
     counting: Option<Slot>,
     /// The user's query is open, and must not be split.
@@ -46,6 +51,8 @@ impl ComputePass {
             pass: Pass::new(encoding),
             kernel: None,
             replay: None,
+            splits_kernels: false,
+            snapshots: None,
             counting: None,
             user_counts: false,
         }));
@@ -67,6 +74,7 @@ impl Computing {
         let description =
             Description { name, is_render: false, takes_timestamps, is_multiview: false };
         self.pass.begin(description, |encoding, stamps| {
+            self.snapshots = SnapshotPass::begin(&encoding.watch, descriptor);
             self.inner.get_or_insert_with(|| match stamps {
                 Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
                 None => encoding.inner.begin_compute_pass(descriptor),
@@ -76,10 +84,13 @@ impl Computing {
         if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
             if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
-                self.replay = Some(Replay::new(descriptor.label));
+                self.splits_kernels = true;
             } else if policy.invocations && segments.pass.id != 0 {
                 self.count_invocations();
             }
+        }
+        if self.splits_kernels || self.snapshots.is_some() {
+            self.replay = Some(Replay::new(descriptor.label));
         }
     }
 
@@ -111,10 +122,31 @@ impl Computing {
     fn before_dispatch(&mut self, size: Option<[u32; 3]>) {
         let Some(segments) = &mut self.pass.segments else { return };
         let may_split =
-            self.replay.is_some() && !self.user_counts && !lock(&self.pass.encoding).spoiled;
+            self.splits_kernels && !self.user_counts && !lock(&self.pass.encoding).spoiled;
         let cut = segments.before_work(may_split);
         self.kernel.iter().for_each(|kernel| segments.count(kernel, Uses::dispatch(size)));
         cut.into_iter().for_each(|cut| self.cut(cut));
+    }
+
+    #[inline]
+    fn dispatch(&mut self, size: Workgroups<'_>) {
+        if self.snapshots.is_none() || self.dispatch_in_snapshot(size).is_none() {
+            size.dispatch(self.real());
+        }
+    }
+
+    /// `None` if no snapshot is taken of this dispatch, which is then still to be encoded.
+    #[cold]
+    fn dispatch_in_snapshot(&mut self, size: Workgroups<'_>) -> Option<()> {
+        let kernel = self.kernel.as_ref().filter(|_| !lock(&self.pass.encoding).spoiled)?;
+        let (snapshots, state) = self.snapshots.as_ref().zip(self.replay.as_ref())?;
+        let prepared = snapshots.prepare(kernel, state, size, self.user_counts)?;
+        self.stop_counting();
+        self.pass.segments.iter_mut().for_each(|segments| segments.give_up(Reason::Snapshot));
+        let (snapshots, state) = self.snapshots.as_ref().zip(self.replay.as_ref())?;
+        let Encoding { inner, snapshots: takes, .. } = &mut *lock(&self.pass.encoding);
+        snapshots.interrupt(prepared, &mut self.inner, state, size, (inner, takes));
+        Some(())
     }
 
     #[inline(never)]
@@ -177,7 +209,7 @@ impl ComputePassInterface for ComputePass {
     fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
         let watched = pipeline.as_custom::<ComputePipeline>();
         let pipeline = watched.map_or(pipeline, |watched| &watched.inner);
-        if self.0.pass.segments.is_some() {
+        if self.0.pass.segments.is_some() || self.0.snapshots.is_some() {
             self.0.kernel = watched.map(|watched| watched.id.clone());
             self.0.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
         }
@@ -208,14 +240,14 @@ impl ComputePassInterface for ComputePass {
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
         self.0.before_dispatch(Some([x, y, z]));
-        self.real().dispatch_workgroups(x, y, z);
+        self.0.dispatch(Workgroups::Direct([x, y, z]));
     }
 
     fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
         // wgpu checks the size with a kernel of its own, which the count would include.
         self.0.stop_counting();
         self.0.before_dispatch(None);
-        self.real().dispatch_workgroups_indirect(real(buffer), offset);
+        self.0.dispatch(Workgroups::Indirect(real(buffer), offset));
     }
 
     fn begin_pipeline_statistics_query(&mut self, set: &DispatchQuerySet, index: u32) {

@@ -8,10 +8,11 @@ use super::buffer::{self, Buffer};
 use super::encoder::Encoder;
 use super::forward::forward;
 use super::misuse;
-use super::objects::{Device, Role};
+use super::objects::{Device, Lent, Role};
 use super::pipeline::ComputePipeline;
 use super::shaders::{Shader, StageDescriptor, hash};
 use super::sizes::texture_bytes;
+use super::snapshot;
 use super::table::label;
 use super::watch::Subject;
 use crate::platform::clock;
@@ -94,7 +95,8 @@ impl DeviceInterface for Device {
         checks: wgpu::ShaderRuntimeChecks,
     ) -> DispatchShaderModule {
         self.shader(Shader::new(&descriptor), || {
-            self.inner.create_shader_module(descriptor, checks)
+            let create = |descriptor| self.inner.create_shader_module(descriptor, checks);
+            self.watch.snapshots.shader(descriptor, checks, create)
         })
     }
 
@@ -103,7 +105,8 @@ impl DeviceInterface for Device {
         descriptor: &wgpu::ShaderModuleDescriptorPassthrough<'_>,
     ) -> DispatchShaderModule {
         let shader = Shader::passthrough(descriptor);
-        self.shader(shader, || unsafe { self.inner.create_shader_module_passthrough(descriptor) })
+        let create = || unsafe { self.inner.create_shader_module_passthrough(descriptor) };
+        self.watch.snapshots.noting(self.shader(shader, create), |known, it| known.passthrough(it))
     }
 
     fn create_compute_pipeline(
@@ -120,6 +123,7 @@ impl DeviceInterface for Device {
         let id = self.watch.shaders.identify(descriptor.label, &[Some(stage)]);
         let create = || self.inner.create_compute_pipeline(descriptor);
         let inner = self.pipeline(Some(id.name.clone()), id.key, create);
+        let inner = self.watch.snapshots.noting(inner, |known, it| known.pipeline(it, descriptor));
         DispatchComputePipeline::custom(ComputePipeline { inner, id })
     }
 
@@ -167,7 +171,7 @@ impl DeviceInterface for Device {
     }
 
     fn create_buffer(&self, descriptor: &wgpu::BufferDescriptor<'_>) -> DispatchBuffer {
-        if let Role::Lender(buffer) = &self.role {
+        if let Role::Lender(Lent::Buffer(buffer)) = &self.role {
             return buffer.clone();
         }
         let label = label(descriptor.label);
@@ -186,7 +190,7 @@ impl DeviceInterface for Device {
         let lender = Self {
             inner: self.inner.clone(),
             watch: self.watch.clone(),
-            role: Role::Lender(inner.clone()),
+            role: Role::Lender(Lent::Buffer(inner.clone())),
         };
         let unmapped = wgpu::BufferDescriptor { mapped_at_creation: false, ..descriptor.clone() };
         let real = wgpu::Device::from_custom(lender).create_buffer(&unmapped);
@@ -202,8 +206,8 @@ impl DeviceInterface for Device {
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
         let (label, bytes) = (label(descriptor.label), texture_bytes(descriptor).unwrap_or(0));
         let subject = Subject { label: label.clone(), bytes, key: 0 };
-        let (texture, _) =
-            self.resource(HostKind::Texture, subject, || self.inner.create_texture(descriptor));
+        let (texture, _) = self
+            .resource(HostKind::Texture, subject, || snapshot::create_texture(self, descriptor));
         if descriptor.usage.contains(wgpu::TextureUsages::RENDER_ATTACHMENT) {
             self.watch.may_render.store(true, Relaxed);
         }
@@ -215,9 +219,30 @@ impl DeviceInterface for Device {
         let subject = || Subject { label: label(descriptor.label), ..Subject::default() };
         self.watch.host_call(HostKind::BindGroup, subject, || {
             misuse::with_real_bindings(descriptor, |descriptor| {
-                self.inner.create_bind_group(descriptor)
+                snapshot::create_bind_group(self, descriptor)
             })
         })
+    }
+
+    fn create_bind_group_layout(
+        &self,
+        descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
+    ) -> DispatchBindGroupLayout {
+        let layout = self.inner.create_bind_group_layout(descriptor);
+        self.watch.snapshots.noting(layout, |known, it| known.group_layout(it, descriptor))
+    }
+
+    fn create_pipeline_layout(
+        &self,
+        descriptor: &wgpu::PipelineLayoutDescriptor<'_>,
+    ) -> DispatchPipelineLayout {
+        let layout = self.inner.create_pipeline_layout(descriptor);
+        self.watch.snapshots.noting(layout, |known, it| known.layout(it, descriptor))
+    }
+
+    fn create_sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
+        let sampler = self.inner.create_sampler(descriptor);
+        self.watch.snapshots.noting(sampler, |known, it| known.sampler(it, descriptor))
     }
 
     fn create_render_bundle_encoder(
@@ -265,6 +290,7 @@ impl DeviceInterface for Device {
         if let Some(collector) = self.watch.collector() {
             crate::readback::collect::read_unasked(&collector, std::time::Duration::from_secs(3));
         }
+        self.watch.snapshots.finish();
         self.inner.destroy();
     }
 
@@ -297,14 +323,11 @@ impl DeviceInterface for Device {
         fn adapter_info() -> wgpu::AdapterInfo;
         #[cfg(wgpu_31)]
         fn is_surface_supported(surface: &DispatchSurface => super::objects::real_surface) -> bool;
-        fn create_bind_group_layout(descriptor: &wgpu::BindGroupLayoutDescriptor<'_>) -> DispatchBindGroupLayout;
-        fn create_pipeline_layout(descriptor: &wgpu::PipelineLayoutDescriptor<'_>) -> DispatchPipelineLayout;
         fn create_external_texture(descriptor: &wgpu::ExternalTextureDescriptor<'_>, planes: &[&wgpu::TextureView])
             -> DispatchExternalTexture;
         fn create_blas(descriptor: &wgpu::CreateBlasDescriptor<'_>, sizes: wgpu::BlasGeometrySizeDescriptors)
             -> (Option<u64>, DispatchBlas);
         fn create_tlas(descriptor: &wgpu::CreateTlasDescriptor<'_>) -> DispatchTlas;
-        fn create_sampler(descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler;
         fn on_uncaptured_error(handler: Arc<dyn wgpu::UncapturedErrorHandler>);
         fn push_error_scope(filter: wgpu::ErrorFilter) -> u32;
         fn pop_error_scope(index: u32) -> Pin<Box<dyn PopErrorScopeFuture>>;

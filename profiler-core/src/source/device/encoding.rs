@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::buffer::Buffer;
 use super::forward::debug_as_name;
 use super::groups::Groups;
+use super::snapshot::Takes;
 use super::watch::{Link, Watch};
 use crate::platform::clock;
 use crate::readback::fetch::{Command, Readback};
@@ -75,6 +76,7 @@ pub(super) struct Encoding {
     /// It was used while a pass was open, or is finished. Nothing of ours may go into it any more.
     pub spoiled: bool,
     pub groups: Groups,
+    pub snapshots: Takes,
     label: Option<Box<str>>,
     /// The thread's name and the encoder's label, which stand above work outside any call.
     roots: Groups,
@@ -93,6 +95,7 @@ impl Encoding {
             batch: None,
             spoiled: false,
             groups: Groups::default(),
+            snapshots: Takes::default(),
             label: label.filter(|label| is_recording() && !label.is_empty()).map(Box::from),
             roots: Groups::default(),
             sampled: None,

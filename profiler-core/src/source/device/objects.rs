@@ -42,8 +42,16 @@ pub(super) enum Role {
     User(#[cfg_attr(not(wgpu_31), expect(dead_code))] Option<DispatchQueue>),
     /// The profiler's own handle.
     Own(Arc<OwnSets>),
-    /// `create_buffer` returns this, which is the only way to have it as a `wgpu::Buffer`.
-    Lender(DispatchBuffer),
+    /// Creating an object of that kind returns this one, which is the only way to have it as wgpu's
+    /// public type.
+    Lender(Lent),
+}
+
+pub(super) enum Lent {
+    Buffer(DispatchBuffer),
+    Texture(DispatchTexture),
+    #[cfg_attr(any(not(wgpu_31), target_family = "wasm"), expect(dead_code))]
+    BindGroup(DispatchBindGroup),
 }
 
 pub(crate) struct Device {
@@ -60,6 +68,7 @@ pub(crate) struct Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        self.watch.snapshots.finish();
         // The profiler ends while the real queue is still there.
         *crate::platform::sync::lock(&self.automatic) = None;
         // wgpu's queue runs the callbacks that are due when it is dropped.

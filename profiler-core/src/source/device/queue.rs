@@ -5,6 +5,7 @@ use super::encoding::CommandBuffer;
 use super::forward::forward;
 use super::objects::Queue;
 use super::shaders::hash;
+use super::snapshot::{self, Takes};
 use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::sync::lock;
@@ -41,7 +42,9 @@ impl QueueInterface for Queue {
     fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
         let (mut real, mut tickets, mut readbacks) = (Vec::new(), Vec::new(), Vec::new());
         // The iterator may be the user's, and encode as it goes: that is not the submission's time.
-        for mut buffer in commands {
+        let mut snapshots = Takes::default();
+        for buffer in commands {
+            let mut buffer = snapshots.unwrap(buffer);
             let parts =
                 buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
             if let Some((inner, ticket, readback)) = parts {
@@ -62,6 +65,7 @@ impl QueueInterface for Queue {
         for readback in readbacks {
             readback.map();
         }
+        self.watch.snapshots.submitted(snapshots);
         submission
     }
 
@@ -97,7 +101,7 @@ impl QueueInterface for Queue {
     ) {
         let subject = || self.watch.texture_upload(&to, size);
         self.watch.host_call(HostKind::WriteTexture, subject, || {
-            self.inner.write_texture(to, data, layout, size)
+            self.inner.write_texture(snapshot::real_texels(to), data, layout, size)
         });
     }
 

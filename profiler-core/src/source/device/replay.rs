@@ -3,17 +3,18 @@
 use crate::wgpu::custom::*;
 
 /// wgpu may clear the immediates when the pipeline changes, so the order of the two matters.
-enum Step {
+#[derive(Clone)]
+pub(super) enum Step {
     Pipeline(DispatchComputePipeline),
     Immediates(u32, Vec<u8>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Replay {
     pub label: Option<String>,
     pub groups: Vec<String>,
-    steps: Vec<Step>,
-    bindings: Vec<(u32, Option<DispatchBindGroup>, Vec<u32>)>,
+    pub steps: Vec<Step>,
+    pub bindings: Vec<(u32, Option<DispatchBindGroup>, Vec<u32>)>,
 }
 
 impl Replay {

@@ -124,6 +124,14 @@ impl Segments {
         self.caller = None;
     }
 
+    /// Gives up the times of the pass and of all that is still to come in it.
+    #[cold]
+    pub fn give_up(&mut self, reason: Reason) {
+        (self.bounds, self.stamps, self.segment.begin) = (Err(reason), Err(reason), Err(reason));
+        self.opened_at = None;
+        self.batch.skip();
+    }
+
     /// Call it before each dispatch or draw.
     #[inline(always)]
     pub fn before_work(&mut self, may_split: bool) -> Option<Cut> {

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::shaders::{Shaders, hash};
 use super::sizes::texel_bytes;
+use super::snapshot::Snapshots;
 use super::table::Table;
 use crate::Reason;
 use crate::platform::callbacks::HeldCallbacks;
@@ -75,6 +76,7 @@ pub(crate) struct Watch {
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,
     pub(super) shaders: Shaders,
+    pub(crate) snapshots: Snapshots,
     pub(super) render_pipelines: Table<Arc<PipelineId>>,
     pub(super) bundles: Table<BundledDraws>,
     /// The first profiler's first query set, or `None` inside if the browser refused it.

@@ -1,1 +1,34 @@
-//! Saves a dispatch with all that it reads and writes.
+//! Takes snapshots of dispatches on a watched device.
+//!
+//! A device notes nothing until a snapshot is first asked for. From then on it notes how its objects
+//! are made. When a wanted dispatch comes, its pass is split: the inputs are copied, the dispatch runs
+//! in a pass of its own, the outputs are copied, and the program's pass goes on.
+//!
+//! Buffers are copied by a shader, so they need no `COPY_SRC` and stay as the program made them. All
+//! of our commands are first **rehearsed** on an encoder that is thrown away, so that none can make
+//! wgpu reject the program's.
+
+// The browser has no files, so there nothing is ever asked for.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
+mod copier;
+mod copies;
+mod creation;
+mod files;
+mod flight;
+mod known;
+mod pass;
+mod patterns;
+mod plan;
+mod request;
+mod source;
+mod taker;
+mod texture;
+
+pub(super) use creation::{create_bind_group, create_texture};
+pub(super) use flight::Takes;
+pub(super) use pass::{SnapshotPass, Workgroups};
+pub(crate) use patterns::Patterns;
+pub(crate) use request::Request;
+pub(crate) use taker::Snapshots;
+pub(super) use texture::{copy_source, real_texels, real_texture, real_transition};

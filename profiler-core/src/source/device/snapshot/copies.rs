@@ -1,0 +1,237 @@
+//! The commands that copy a plan's buffers and textures to where the host can read them.
+
+use super::copier::{Copier, Read, Reader, real_buffer};
+use super::plan::{BufferSource, Plan, TextureSource};
+use crate::platform::versions::mapped;
+use crate::snapshot::Texture;
+use crate::source::device::buffer::real_handle;
+use crate::wgpu::{self, BufferUsages as Usage, custom::*};
+
+/// The size of a staging buffer, unless the device's limit is lower or one layer of a texture is larger.
+const STAGING_BYTES: u64 = 64 << 20;
+
+/// Rows of bytes in a staging buffer that go to the end of one of the snapshot's contents.
+struct Rows {
+    /// Counts the snapshot's buffers first, and then its textures.
+    contents: usize,
+    offset: u64,
+    row_bytes: u64,
+    stride: u64,
+    count: u64,
+}
+
+/// A mappable buffer, and what it will hold.
+pub(super) struct Staging {
+    pub buffer: wgpu::Buffer,
+    rows: Vec<Rows>,
+}
+
+impl Staging {
+    /// Appends what it holds to `contents`, and frees it. It must be mapped.
+    pub fn unload(self, contents: &mut [Vec<u8>]) -> Option<()> {
+        let view = mapped(&self.buffer, self.buffer.size())?;
+        for rows in &self.rows {
+            for row in 0..rows.count {
+                let start = (rows.offset + row * rows.stride) as usize;
+                contents[rows.contents]
+                    .extend_from_slice(&view[start..][..rows.row_bytes as usize]);
+            }
+        }
+        drop(view);
+        self.buffer.destroy();
+        Some(())
+    }
+}
+
+/// What fills one staging buffer.
+enum Command {
+    /// The reads fill the scratch buffer, which is then copied. A shader cannot write to a mappable one.
+    Buffers(Vec<Read>),
+    Texels {
+        texture: wgpu::Texture,
+        aspect: wgpu::TextureAspect,
+        mip_level: u32,
+        origin: wgpu::Origin3d,
+        size: wgpu::Extent3d,
+        layout: wgpu::TexelCopyBufferLayout,
+    },
+}
+
+/// A part of a buffer that is small enough for one binding.
+struct Piece<'a> {
+    contents: usize,
+    buffer: &'a wgpu::Buffer,
+    reader: Reader,
+    offset: u64,
+    bytes: u64,
+    /// How many of its first bytes are there only to align the binding.
+    skipped: u64,
+}
+
+/// The copies of one side of a dispatch: before it, or after it.
+pub(super) struct Copies {
+    scratch: wgpu::Buffer,
+    commands: Vec<Command>,
+    pub stagings: Vec<Staging>,
+}
+
+impl Copies {
+    /// Makes the objects for the copies. `only_changing` leaves out what the dispatch cannot write.
+    pub fn new(copier: &Copier, plan: &Plan, only_changing: bool) -> Self {
+        let limits = copier.device.limits();
+        let alignment = u64::from(limits.min_storage_buffer_offset_alignment);
+        let buffers =
+            plan.buffers.iter().enumerate().filter(|(_, it)| it.may_change || !only_changing);
+        let pieces: Vec<_> = buffers.flat_map(|(index, it)| pieces(index, it, &limits)).collect();
+        let total: u64 = pieces.iter().map(|piece| piece.bytes.next_multiple_of(alignment)).sum();
+        let capacity = total.clamp(4, staging_bytes(&limits));
+        let scratch = copier.buffer(capacity, Usage::STORAGE | Usage::COPY_SRC);
+        let mut copies = Self { scratch, commands: Vec::new(), stagings: Vec::new() };
+
+        let mut pieces = pieces.into_iter().peekable();
+        while pieces.peek().is_some() {
+            let (mut reads, mut rows, mut used) = (Vec::new(), Vec::new(), 0_u64);
+            while let Some(piece) =
+                pieces.next_if(|piece| used.next_multiple_of(alignment) + piece.bytes <= capacity)
+            {
+                let (from, start) =
+                    ((piece.buffer, piece.offset), used.next_multiple_of(alignment));
+                reads.push(copier.read(
+                    piece.reader,
+                    Some(from),
+                    (&copies.scratch, start),
+                    piece.bytes,
+                ));
+                let (offset, row_bytes) = (start + piece.skipped, piece.bytes - piece.skipped);
+                rows.push(Rows {
+                    contents: piece.contents,
+                    offset,
+                    row_bytes,
+                    stride: 0,
+                    count: 1,
+                });
+                used = start + piece.bytes;
+            }
+            copies.add(copier, Command::Buffers(reads), used, rows);
+        }
+        let textures = plan.textures.iter().zip(&plan.snapshot.textures).zip(plan.buffers.len()..);
+        for ((source, texture), contents) in textures {
+            if source.may_change || !only_changing {
+                copies.add_texture(copier, source, texture, contents);
+            }
+        }
+        copies
+    }
+
+    fn add(&mut self, copier: &Copier, command: Command, bytes: u64, rows: Vec<Rows>) {
+        let buffer = copier.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST);
+        self.commands.push(command);
+        self.stagings.push(Staging { buffer, rows });
+    }
+
+    fn add_texture(
+        &mut self,
+        copier: &Copier,
+        source: &TextureSource,
+        texture: &Texture,
+        contents: usize,
+    ) {
+        let limits = copier.device.limits();
+        let (_, block_height) = texture.format.block_dimensions();
+        for (level, mip_level) in texture.levels().into_iter().flatten().zip(0..) {
+            let stride = level.row_bytes.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+            let fitting = |bytes: u64, unit: u64| (bytes / unit).clamp(1, u32::MAX.into()) as u32;
+            // A copy takes several whole layers, or else some rows of one.
+            let most_rows = fitting(limits.max_buffer_size, stride.into()).min(level.rows);
+            let most_layers =
+                fitting(staging_bytes(&limits), u64::from(stride) * u64::from(level.rows));
+            let all_layers = level.size.depth_or_array_layers;
+            for layer in (0..all_layers).step_by(most_layers as usize) {
+                for row in (0..level.rows).step_by(most_rows as usize) {
+                    let (layers, rows) =
+                        (most_layers.min(all_layers - layer), most_rows.min(level.rows - row));
+                    let command = Command::Texels {
+                        texture: source.texture.clone(),
+                        aspect: source.aspect,
+                        mip_level,
+                        origin: wgpu::Origin3d { x: 0, y: row * block_height, z: layer },
+                        size: wgpu::Extent3d {
+                            width: level.size.width,
+                            height: rows * block_height,
+                            depth_or_array_layers: layers,
+                        },
+                        layout: wgpu::TexelCopyBufferLayout {
+                            offset: 0,
+                            bytes_per_row: Some(stride),
+                            rows_per_image: Some(rows),
+                        },
+                    };
+                    let (stride, count) = (u64::from(stride), u64::from(rows) * u64::from(layers));
+                    let rows = Rows {
+                        contents,
+                        offset: 0,
+                        row_bytes: level.row_bytes.into(),
+                        stride,
+                        count,
+                    };
+                    self.add(copier, command, stride * count, vec![rows]);
+                }
+            }
+        }
+    }
+
+    /// `label` is that of the program's pass.
+    pub fn encode(&self, encoder: &DispatchCommandEncoder, label: Option<&str>) {
+        for (command, Staging { buffer, .. }) in self.commands.iter().zip(&self.stagings) {
+            match command {
+                Command::Buffers(reads) => {
+                    let descriptor = wgpu::ComputePassDescriptor { label, timestamp_writes: None };
+                    let mut pass = encoder.begin_compute_pass(&descriptor);
+                    reads.iter().for_each(|read| read.encode(&mut pass));
+                    drop(pass);
+                    let (from, to) = (real_buffer(&self.scratch), real_buffer(buffer));
+                    encoder.copy_buffer_to_buffer(from, 0, to, 0, Some(buffer.size()));
+                }
+                &Command::Texels { ref texture, aspect, mip_level, origin, size, layout } => {
+                    let from = wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect };
+                    let to = wgpu::TexelCopyBufferInfo { buffer: real_handle(buffer), layout };
+                    encoder.copy_texture_to_buffer(from, to, size);
+                }
+            }
+        }
+    }
+}
+
+/// A multiple of every alignment, which fits into a buffer and into a storage binding.
+fn staging_bytes(limits: &wgpu::Limits) -> u64 {
+    let most =
+        STAGING_BYTES.min(limits.max_buffer_size).min(limits.max_storage_buffer_binding_size);
+    1 << most.max(256).ilog2()
+}
+
+fn pieces<'a>(contents: usize, source: &'a BufferSource, limits: &wgpu::Limits) -> Vec<Piece<'a>> {
+    let BufferSource { buffer, range, .. } = source;
+    let is_storage = buffer.usage().contains(Usage::STORAGE);
+    let (alignment, most) = if is_storage {
+        (limits.min_storage_buffer_offset_alignment, staging_bytes(limits))
+    } else {
+        let most = limits.max_uniform_buffer_binding_size.min(staging_bytes(limits));
+        (limits.min_uniform_buffer_offset_alignment, 1 << most.max(256).ilog2())
+    };
+    let alignment = u64::from(alignment).max(16);
+    let mut pieces = Vec::new();
+    let mut offset = range.start - range.start % alignment;
+    while offset < range.end {
+        let left = most.min(range.end - offset);
+        let aligned = left - left % alignment;
+        let (reader, bytes) = match (is_storage, aligned) {
+            (true, _) => (Reader::Storage, left),
+            (false, 0) => (Reader::Words((left / 4) as u32), left),
+            (false, _) => (Reader::Vectors((aligned / 16) as u32), aligned),
+        };
+        let skipped = range.start.saturating_sub(offset);
+        pieces.push(Piece { contents, buffer, reader, offset, bytes, skipped });
+        offset += bytes;
+    }
+    pieces
+}

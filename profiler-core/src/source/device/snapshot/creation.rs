@@ -1,0 +1,113 @@
+//! Starts a device's snapshots, and makes its textures and bind groups so that those can read them.
+
+use std::sync::Arc;
+
+use super::known::IsAlive;
+use super::request::Request;
+use super::texture::Texture;
+use crate::platform::errors::contained;
+use crate::platform::sync::lock;
+use crate::snapshot::TakeError;
+use crate::source::device::objects::{Device, Lent, Queue, Role};
+use crate::source::device::table::Table;
+use crate::wgpu::{self, TextureUsages as Usage, custom::*};
+
+impl Device {
+    /// Notes from now on how the device's objects are made, and takes on `request` if there is one.
+    pub fn start_snapshots(
+        &self,
+        queue: &Queue,
+        request: Option<&Arc<Request>>,
+    ) -> Result<(), TakeError> {
+        if cfg!(target_family = "wasm") {
+            return Err(TakeError::Browser);
+        }
+        #[cfg(feature = "counts")]
+        if std::env::var("GPU_PROFILE_COUNTS")
+            .is_ok_and(|it| crate::platform::switch::parse(&it) == Some(true))
+        {
+            return Err(TakeError::CountingRun);
+        }
+        let (own, watcher) = self.unwatched(queue);
+        let sets = (*watcher.sets).clone();
+        let snapshots = &self.watch.snapshots;
+        snapshots.start(own, self.inner.clone(), Box::new(move || lock(&sets.0).pop()));
+        request.into_iter().for_each(|request| snapshots.ask(request));
+        Ok(())
+    }
+}
+
+/// A device that returns `lent` when it is asked to make one. That is the only way to turn the
+/// object that a wrapper sees into the one that wgpu's descriptors want.
+fn lender(device: &Device, lent: Lent) -> wgpu::Device {
+    let (inner, watch) = (device.inner.clone(), Arc::new(device.watch.own()));
+    wgpu::Device::from_custom(Device { inner, watch, role: Role::Lender(lent) })
+}
+
+#[inline]
+pub(in crate::source::device) fn create_texture(
+    device: &Device,
+    descriptor: &wgpu::TextureDescriptor<'_>,
+) -> DispatchTexture {
+    if let Role::Lender(Lent::Texture(texture)) = &device.role {
+        return texture.clone();
+    }
+    let wrapped = device.watch.snapshots.taker().and_then(|taker| {
+        let is_bound = descriptor.usage.intersects(Usage::TEXTURE_BINDING | Usage::STORAGE_BINDING);
+        if !is_bound || descriptor.sample_count != 1 {
+            return None;
+        }
+        let usage = descriptor.usage | Usage::COPY_SRC;
+        let copyable = wgpu::TextureDescriptor { usage, ..descriptor.clone() };
+        let own = &taker.copier.device;
+        let inner = contained(own, || device.inner.create_texture(&copyable))?;
+        Some(DispatchTexture::custom(Texture {
+            real: lender(device, Lent::Texture(inner.clone())).create_texture(&copyable),
+            inner,
+            label: descriptor.label.unwrap_or_default().into(),
+            usage: descriptor.usage,
+            device: own.clone(),
+            views: Table::default(),
+        }))
+    });
+    // Where wgpu refused the copyable texture, the program gets what it asked for, and its own error.
+    wrapped.unwrap_or_else(|| device.inner.create_texture(descriptor))
+}
+
+/// The descriptor's buffers must be real ones.
+#[inline]
+pub(in crate::source::device) fn create_bind_group(
+    device: &Device,
+    descriptor: &wgpu::BindGroupDescriptor<'_>,
+) -> DispatchBindGroup {
+    if let Role::Lender(Lent::BindGroup(group)) = &device.role {
+        return group.clone();
+    }
+    let group = device.inner.create_bind_group(descriptor);
+    if let Some(known) = device.watch.snapshots.known() {
+        known.group(&group, descriptor, is_alive(device, &group, descriptor));
+    }
+    group
+}
+
+/// Bind groups are not wrapped, since some render bundles could not unwrap them.
+#[allow(unused_variables, reason = "each wgpu version needs other arguments")]
+fn is_alive(
+    device: &Device,
+    group: &DispatchBindGroup,
+    descriptor: &wgpu::BindGroupDescriptor<'_>,
+) -> Box<dyn IsAlive> {
+    #[cfg(all(wgpu_31, not(target_family = "wasm")))]
+    let weak = {
+        let handle = lender(device, Lent::BindGroup(group.clone())).create_bind_group(descriptor);
+        handle.as_core().as_ref().map(Arc::downgrade).unwrap_or_default()
+    };
+    #[cfg(all(not(wgpu_31), not(target_family = "wasm")))]
+    let weak = match group {
+        DispatchBindGroup::Core(core) => Arc::downgrade(core),
+        _ => std::sync::Weak::new(),
+    };
+    #[cfg(target_family = "wasm")]
+    let weak = std::sync::Weak::<()>::new();
+    Box::new(move || weak.strong_count() > 0)
+}
