@@ -356,7 +356,10 @@ impl<'a> Setup<'a> {
                 })
             })
         };
-        self.compiled.entry(key).or_insert_with(compile).clone()
+        self.compiled
+            .entry(key)
+            .or_insert_with(|| crate::record::counts::unrewritten(compile))
+            .clone()
     }
 
     fn bind_groups(

@@ -18,7 +18,7 @@ thread_local! {
 
 /// Runs `work` with `flag` set, and restores the flag even after a panic.
 #[inline]
-fn with_flag<R>(flag: &'static LocalKey<Cell<bool>>, work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_flag<R>(flag: &'static LocalKey<Cell<bool>>, work: impl FnOnce() -> R) -> R {
     struct Restore(&'static LocalKey<Cell<bool>>, bool);
 
     impl Drop for Restore {

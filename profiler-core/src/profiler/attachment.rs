@@ -42,10 +42,16 @@ impl Attachment {
         keeps_results: bool,
         before: Option<&Collector>,
     ) -> Self {
+        let counting = watcher.as_ref().is_some_and(Watcher::is_counting);
+        if settings.counts && watcher.is_none() {
+            crate::live::complain(
+                "GPU_PROFILE_COUNTS is ignored on a plain device: create it from `gpu_profile::instance`",
+            );
+        }
         let quirks = Quirks::of(&gpu.device.adapter_info(), gpu.device.features());
         #[cfg(test)]
         let quirks = settings.imitated.unwrap_or(quirks);
-        let info = describe(&gpu, &settings, quirks, watcher.is_some());
+        let info = DeviceInfo { counting, ..describe(&gpu, &settings, quirks, watcher.is_some()) };
         let policy = policy(&gpu, &settings, quirks, &info);
         let recorder =
             Recorder::attach(gpu, policy, thread::with(|thread| thread.key).unwrap_or(0));
@@ -139,6 +145,7 @@ fn policy(gpu: &Gpu, settings: &Settings, quirks: Quirks, info: &DeviceInfo) -> 
         light_mode: settings.light_mode,
         kernels: info.kernels,
         timestamps: settings.log.level != Some(Level::Minimal),
+        counting: info.counting,
         invocations: settings.shader_invocations && counts && info.watched,
         max_sets: quirks.max_query_sets(settings.max_query_sets),
         quirks,

@@ -51,6 +51,12 @@ const VARIABLES: &[(&str, Apply)] = &[
         });
         Ok(())
     }),
+    // The device reads it too, when it is requested.
+    ("GPU_PROFILE_COUNTS", |settings, value| {
+        settings.counts = viewer(value, "counts", cfg!(feature = "counts"))?;
+        settings.log.level = settings.log.level.or(settings.counts.then_some(Level::Basic));
+        Ok(())
+    }),
     ("GPU_PROFILE_LOG", |settings, value| {
         let names =
             on_or_off(value).map_or_else(|_| word(value), |on| if on { "all" } else { "" }.into());
@@ -285,6 +291,7 @@ mod tests {
             // To switch a filter or sampling on says too little.
             let viewers = [cfg!(feature = "tracy"), cfg!(feature = "puffin")];
             let lacking = viewers.iter().filter(|&&is_built| !is_built).count();
+            let lacking = lacking + usize::from(cfg!(not(feature = "counts")));
             assert_eq!(problems.len(), 2 + lacking, "{problems:?}");
             assert_eq!([settings.log.tracy, settings.log.puffin], viewers);
             assert_eq!(

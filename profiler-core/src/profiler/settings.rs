@@ -22,6 +22,8 @@ pub struct Settings {
     pub(crate) require_binding: bool,
     pub(crate) shader_invocations: bool,
     pub(crate) kernels: bool,
+    /// Whether the environment asks for a counting run.
+    pub(crate) counts: bool,
     pub(crate) peaks: bool,
     pub(crate) portable: bool,
     pub(crate) max_spans: usize,
@@ -56,6 +58,7 @@ impl Default for Settings {
             require_binding: false,
             shader_invocations: false,
             kernels: false,
+            counts: false,
             peaks: false,
             portable: false,
             max_spans: 1 << 20,

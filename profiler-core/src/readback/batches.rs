@@ -55,6 +55,8 @@ struct Pending {
     asked: Option<Asked>,
     /// The latest readback that found that it has not run yet.
     seen_waiting: u64,
+    /// It was submitted, and its shader counts are being read.
+    awaits_counts: bool,
 }
 
 impl Pending {
@@ -64,7 +66,7 @@ impl Pending {
 
     fn question(&self) -> Option<Question> {
         match (self.safety, self.done) {
-            _ if self.slots.is_empty() => None,
+            _ if self.slots.is_empty() || self.awaits_counts => None,
             (Safety::Witness(witness), done) => {
                 Some(Question::Ran { witness, done: done.is_some() })
             }
@@ -152,8 +154,12 @@ impl Batches {
                 let (span, what) = tree.expect_pass(id, parent, name, kernel);
                 self.add(batch, tree, || Timing { span, bounds, start, what });
             }
+            Record::AwaitsCounts { batch } => {
+                self.pending.get_mut(&batch).into_iter().for_each(|it| it.awaits_counts = true);
+            }
             Record::Done { batch: id, at } => {
                 let Some(batch) = self.pending.get_mut(&id) else { return };
+                batch.awaits_counts = false;
                 batch.done.get_or_insert(at);
                 if batch.slots.is_empty() {
                     self.end(id, tree, |timing| {
@@ -223,6 +229,7 @@ impl Batches {
         if self.spare.len() < 1024 && batch.timings.capacity() <= most {
             batch.slots.clear();
             batch.render_ends.clear();
+            batch.awaits_counts = false;
             (batch.done, batch.safety, batch.asked, batch.seen_waiting) = Default::default();
             self.spare.push(batch);
         }
@@ -240,7 +247,7 @@ impl Batches {
     /// Whether each claimed batch has been read, or found not to have run.
     pub fn has_met(&self, claim: Claim) -> bool {
         self.claimed(claim).all(|batch| {
-            batch.question().is_none()
+            (batch.question().is_none() && !batch.awaits_counts)
                 || (batch.done.is_none() && batch.seen_waiting > claim.readbacks)
         })
     }
@@ -366,11 +373,15 @@ impl Batches {
             _ => Err(Reason::NeverWritten),
         };
         let window = Window { from: batch.start, to: batch.done.unwrap_or(now) };
+        // A tool's stream has timestamps even in a counting run, but rewritten shaders spoil them.
+        let is_counts = |(timing, _): &(Timing, u32)| matches!(timing.what, Timed::Counts(_));
+        let is_rewritten = cfg!(feature = "counts") && batch.timings.iter().any(is_counts);
         // A pass and its only kernel have the same slots.
         let mut last = None;
         for (timing, thread) in batch.timings.drain(..) {
             let reading = match (timing.bounds, last) {
                 _ if !any_fresh => Err(Reason::NeverWritten),
+                _ if is_rewritten => Err(Reason::Counting),
                 (Err(reason), _) => Err(reason),
                 (Ok((slot, _)), _) if matches!(timing.what, Timed::Invocations) => {
                     tree.count(timing.span.id, Some(values[slot as usize]));

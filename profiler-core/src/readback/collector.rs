@@ -180,6 +180,7 @@ impl Collector {
 
     pub(super) fn take_log(&self, state: &mut State) {
         self.recorder.exchange(&mut state.backlog);
+        state.tree.reset_at = self.output.reset_at.load(Relaxed);
         state.backlog.read(|record, text, thread| {
             state.tree.thread = thread;
             state.batches.apply(record, text, &mut state.tree);

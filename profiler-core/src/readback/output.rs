@@ -21,7 +21,7 @@ pub(crate) struct Output {
     /// Whether the user's stream holds anything.
     has_news: AtomicBool,
     /// What ended before this host time is not wanted.
-    reset_at: AtomicU64,
+    pub(super) reset_at: AtomicU64,
     /// `None` if nobody will collect.
     max_spans: Option<usize>,
 }

@@ -37,6 +37,8 @@ pub(super) struct Tree {
     pub device: u64,
     /// The thread whose records are being read.
     pub thread: u32,
+    /// The counts of the user's work that was encoded before this host time are not wanted.
+    pub reset_at: u64,
     nodes: Nodes,
     last_id: Id,
     paths: Paths,
@@ -275,6 +277,13 @@ impl Tree {
                         end: to,
                     });
                 }
+            }
+            Timed::Counts(counts) => {
+                let path = self.paths.of_pipeline(above, &counts.pipeline);
+                if span.stream != 0 || start >= self.reset_at {
+                    results.counted.extend(counts.take(self.device, path, reading.err()));
+                }
+                node = None;
             }
             Timed::Span => {}
             Timed::Gap | Timed::Invocations => node = None,

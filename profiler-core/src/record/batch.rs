@@ -31,6 +31,14 @@ impl Ticket {
         self.end(|batch| Record::Done { batch, at });
     }
 
+    /// Call it on submitting. In a counting run it makes a collection wait until the batch is done.
+    #[cfg(feature = "counts")]
+    pub fn awaits_counts(&self) {
+        if self.recorder.policy.counting && !self.recorder.is_detached() {
+            self.recorder.lock().push(Record::AwaitsCounts { batch: self.batch });
+        }
+    }
+
     /// The encoder is known to be invalid.
     pub fn rejected(mut self) {
         self.end(|batch| Record::Dropped { batch, reason: Reason::NeverWritten });
@@ -140,6 +148,9 @@ impl Batch {
         query: Query,
         count: u32,
     ) -> Result<Stamp, Reason> {
+        if log.recorder.policy.counting && span.stream == 0 {
+            return Err(Reason::Counting);
+        }
         if !log.recorder.policy.timestamps && span.stream == 0 {
             return Err(Reason::TimestampsOff);
         }

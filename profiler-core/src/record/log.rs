@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::counts::PendingCounts;
 use super::filter::Verdict;
 use super::pipeline::{Copies, PipelineId, Uses};
 use super::site::Callsite;
@@ -120,6 +121,11 @@ pub(crate) enum Record {
         batch: Id,
         timing: Timing,
     },
+    /// It was submitted, and will be done once its shader counts have been read.
+    #[cfg_attr(not(feature = "counts"), expect(dead_code))]
+    AwaitsCounts {
+        batch: Id,
+    },
     /// wgpu says that its submission has completed, which it also says of a rejected one.
     Done {
         batch: Id,
@@ -161,6 +167,9 @@ pub(crate) enum Timed {
     Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.
     Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Uses)> },
+    /// No time, but what the shaders of a pipeline did.
+    #[cfg_attr(not(feature = "counts"), expect(dead_code))]
+    Counts(Arc<PendingCounts>),
     /// Two timestamps with no work between them.
     Gap,
     /// No time, but the pass's count of invocations.

@@ -4,6 +4,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod calls;
+pub(crate) mod counts;
 pub(crate) mod dormant;
 pub(crate) mod filter;
 pub(crate) mod log;

@@ -22,7 +22,7 @@ pub(crate) struct PipelineId {
 /// Some draws of one pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Draws {
-    count: u64,
+    pub count: u64,
     instances: u64,
     vertices: u64,
     /// Whether only the GPU knows the instances and vertices of some of them.

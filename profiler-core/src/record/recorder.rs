@@ -76,6 +76,8 @@ pub(crate) struct Policy {
     pub light_mode: bool,
     pub kernels: bool,
     pub timestamps: bool,
+    /// The shaders are rewritten, so the user's work is not timed.
+    pub counting: bool,
     pub invocations: bool,
     pub max_sets: usize,
     pub watched: bool,

@@ -115,14 +115,16 @@ fn compile(
     entry: &str,
     buffers: &[wgpu::Buffer],
 ) -> (wgpu::ComputePipeline, wgpu::BindGroup) {
-    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+    let descriptor = wgpu::ComputePipelineDescriptor {
         label: LABEL,
         layout: None,
         module,
         entry_point: Some(entry),
         compilation_options: Default::default(),
         cache: None,
-    });
+    };
+    let pipeline =
+        crate::record::counts::unrewritten(|| device.create_compute_pipeline(&descriptor));
     let entries: Vec<_> = (0..)
         .zip(buffers)
         .map(|(binding, buffer)| wgpu::BindGroupEntry {

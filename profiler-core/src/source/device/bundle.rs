@@ -15,7 +15,7 @@ use crate::record::pipeline::{Draws, PipelineId};
 use crate::wgpu::{self, RenderBundleDescriptor as Descriptor, custom::*};
 
 pub(super) struct BundleEncoder {
-    inner: DispatchRenderBundleEncoder,
+    inner: Box<dyn RenderBundleEncoderInterface>,
     watch: Arc<Watch>,
     /// Each pipeline that was set, with the draws that followed it.
     runs: Vec<(Arc<PipelineId>, Draws)>,
@@ -24,8 +24,20 @@ pub(super) struct BundleEncoder {
 debug_as_name!(BundleEncoder);
 
 impl BundleEncoder {
-    pub fn new(inner: DispatchRenderBundleEncoder, watch: Arc<Watch>) -> Self {
-        Self { inner, watch, runs: Vec::new() }
+    pub fn new(
+        real: DispatchRenderBundleEncoder,
+        _descriptor: &wgpu::RenderBundleEncoderDescriptor<'_>,
+        watch: Arc<Watch>,
+    ) -> Self {
+        #[cfg(feature = "counts")]
+        if let Some(counter) = watch.counter.get() {
+            let inner = Box::new(super::counting::ScriptEncoder::new(counter, _descriptor, real));
+            return Self { inner, watch, runs: Vec::new() };
+        }
+        let DispatchRenderBundleEncoder::Core(real) = real else {
+            unreachable!("a watched instance wraps one of wgpu's own")
+        };
+        Self { inner: Box::new(real), watch, runs: Vec::new() }
     }
 
     fn real(&mut self) -> &mut dyn RenderBundleEncoderInterface {
@@ -43,10 +55,7 @@ impl BundleEncoder {
 
 impl RenderBundleEncoderInterface for BundleEncoder {
     fn finish(mut self, descriptor: &Descriptor<'_>) -> DispatchRenderBundle {
-        let bundle = match self.inner {
-            DispatchRenderBundleEncoder::Core(real) => real.finish(descriptor),
-            _ => unreachable!("a watched instance wraps one of wgpu's own"),
-        };
+        let bundle = self.inner.finish_boxed(descriptor);
         self.runs.retain(|(_, draws)| *draws != Draws::default());
         self.watch.bundles.insert(&bundle, self.runs.into());
         bundle

@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::buffer::real;
+#[cfg(feature = "counts")]
+use super::counting::CountingPass;
 use super::encoding::Encoding;
 use super::forward::{debug_as_name, forward_to};
 use super::pass::{Description, Pass};
@@ -83,7 +85,8 @@ impl Computing {
         self.nudge();
         if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
-            if segments.times_kernels() && policy.in_passes.is_err() && takes_timestamps {
+            let may_split = takes_timestamps && !policy.counting;
+            if segments.times_kernels() && policy.in_passes.is_err() && may_split {
                 self.splits_kernels = true;
             } else if policy.invocations && segments.pass.id != 0 {
                 self.count_invocations();
@@ -97,6 +100,12 @@ impl Computing {
     #[inline]
     fn real(&mut self) -> &mut dyn ComputePassInterface {
         &mut **self.inner.as_mut().expect("a split pass goes on at once")
+    }
+
+    #[cfg(feature = "counts")]
+    #[inline]
+    fn counting_pass(&mut self) -> Option<CountingPass<'_, DispatchComputePass>> {
+        CountingPass::of(&mut self.pass, self.inner.as_mut())
     }
 
     #[cold]
@@ -213,16 +222,28 @@ impl ComputePassInterface for ComputePass {
             self.0.kernel = watched.map(|watched| watched.id.clone());
             self.0.replay.iter_mut().for_each(|replay| replay.set_pipeline(pipeline));
         }
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            return counting.set_pipeline(pipeline);
+        }
         self.real().set_pipeline(pipeline);
     }
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
         self.0.replay.iter_mut().for_each(|replay| replay.set_bind_group(index, group, offsets));
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.bindings.note_bind_group(index, group, offsets);
+        }
         self.real().set_bind_group(index, group, offsets);
     }
 
     fn set_immediates(&mut self, offset: u32, data: &[u8]) {
         self.0.replay.iter_mut().for_each(|replay| replay.set_immediates(offset, data));
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.bindings.note_immediates(offset, data);
+        }
         self.real().set_immediates(offset, data);
     }
 
@@ -240,6 +261,10 @@ impl ComputePassInterface for ComputePass {
 
     fn dispatch_workgroups(&mut self, x: u32, y: u32, z: u32) {
         self.0.before_dispatch(Some([x, y, z]));
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.before_work(1, Some([x, y, z]));
+        }
         self.0.dispatch(Workgroups::Direct([x, y, z]));
     }
 
@@ -247,6 +272,10 @@ impl ComputePassInterface for ComputePass {
         // wgpu checks the size with a kernel of its own, which the count would include.
         self.0.stop_counting();
         self.0.before_dispatch(None);
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.before_work(1, None);
+        }
         self.0.dispatch(Workgroups::Indirect(real(buffer), offset));
     }
 

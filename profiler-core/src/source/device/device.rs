@@ -32,6 +32,8 @@ impl Device {
         let subject = || Subject { label: shader.label.clone(), bytes: 0, key: shader.key };
         let module = self.watch.host_call(HostKind::Shader, subject, create);
         self.watch.shaders.modules.insert(&module, Arc::new(shader));
+        #[cfg(feature = "counts")]
+        self.watch.counter.get().into_iter().for_each(|it| it.note_module(&module, None));
         module
     }
 
@@ -94,10 +96,18 @@ impl DeviceInterface for Device {
         descriptor: wgpu::ShaderModuleDescriptor<'_>,
         checks: wgpu::ShaderRuntimeChecks,
     ) -> DispatchShaderModule {
-        self.shader(Shader::new(&descriptor), || {
+        if let Role::Own(_) = self.role {
+            return self.inner.create_shader_module(descriptor, checks);
+        }
+        #[cfg(feature = "counts")]
+        let read = self.watch.counter.get().map(|it| (it, it.read_module(&descriptor, checks)));
+        let module = self.shader(Shader::new(&descriptor), || {
             let create = |descriptor| self.inner.create_shader_module(descriptor, checks);
             self.watch.snapshots.shader(descriptor, checks, create)
-        })
+        });
+        #[cfg(feature = "counts")]
+        read.into_iter().for_each(|(counter, read)| counter.note_module(&module, Some(read)));
+        module
     }
 
     unsafe fn create_shader_module_passthrough(
@@ -120,10 +130,16 @@ impl DeviceInterface for Device {
             entry,
             options: &descriptor.compilation_options,
         };
-        let id = self.watch.shaders.identify(descriptor.label, &[Some(stage)]);
+        let stages = [Some(stage)];
+        let id = self.watch.shaders.identify(descriptor.label, &stages);
         let create = || self.inner.create_compute_pipeline(descriptor);
         let inner = self.pipeline(Some(id.name.clone()), id.key, create);
         let inner = self.watch.snapshots.noting(inner, |known, it| known.pipeline(it, descriptor));
+        #[cfg(feature = "counts")]
+        let inner = match self.watch.counter.get() {
+            Some(counter) => counter.compute_pipeline(&id, descriptor, &stages, inner),
+            None => inner,
+        };
         DispatchComputePipeline::custom(ComputePipeline { inner, id })
     }
 
@@ -140,7 +156,13 @@ impl DeviceInterface for Device {
         let targets = fragment.as_ref().map(|fragment| fragment.targets);
         let state = (descriptor.primitive, &descriptor.depth_stencil, descriptor.multisample);
         let key = hash((id.key, vertex.buffers, targets, state));
-        self.render_pipeline(id, key, || self.inner.create_render_pipeline(descriptor))
+        let create = || self.inner.create_render_pipeline(descriptor);
+        #[cfg(feature = "counts")]
+        if let Some(counter) = self.watch.counter.get() {
+            let create = || counter.render_pipeline(&id, descriptor, &stages, create());
+            return self.render_pipeline(id.clone(), key, create);
+        }
+        self.render_pipeline(id, key, create)
     }
 
     fn create_mesh_pipeline(
@@ -157,7 +179,13 @@ impl DeviceInterface for Device {
         let mesh = StageDescriptor { stage: "mesh", module, entry, options };
         let stages = [task, Some(mesh), fragment.as_ref().map(fragment_stage)];
         let id = self.watch.shaders.identify(descriptor.label, &stages);
-        self.render_pipeline(id, 0, || self.inner.create_mesh_pipeline(descriptor))
+        let create = || self.inner.create_mesh_pipeline(descriptor);
+        #[cfg(feature = "counts")]
+        if let Some(counter) = self.watch.counter.get() {
+            let create = || counter.mesh_pipeline(&id, descriptor, &stages, create());
+            return self.render_pipeline(id.clone(), 0, create);
+        }
+        self.render_pipeline(id, 0, create)
     }
 
     #[cfg(wgpu_31)]
@@ -217,17 +245,42 @@ impl DeviceInterface for Device {
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
         let subject = || Subject { label: label(descriptor.label), ..Subject::default() };
-        self.watch.host_call(HostKind::BindGroup, subject, || {
+        let group = self.watch.host_call(HostKind::BindGroup, subject, || {
             misuse::with_real_bindings(descriptor, |descriptor| {
                 snapshot::create_bind_group(self, descriptor)
             })
-        })
+        });
+        #[cfg(feature = "counts")]
+        self.watch.counter.get().into_iter().for_each(|it| it.note_bind_group(&group, descriptor));
+        group
+    }
+
+    fn features(&self) -> wgpu::Features {
+        let features = self.inner.features();
+        #[cfg(feature = "counts")]
+        if let Some(counter) = self.watch.counter.get() {
+            return counter.headroom.hide_features(features);
+        }
+        features
+    }
+
+    fn limits(&self) -> wgpu::Limits {
+        let limits = self.inner.limits();
+        #[cfg(feature = "counts")]
+        if let Some(counter) = self.watch.counter.get() {
+            return counter.headroom.hide_limits(limits);
+        }
+        limits
     }
 
     fn create_bind_group_layout(
         &self,
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
     ) -> DispatchBindGroupLayout {
+        #[cfg(feature = "counts")]
+        if let Role::Lender(Lent::GroupLayout(layout)) = &self.role {
+            return layout.clone();
+        }
         let layout = self.inner.create_bind_group_layout(descriptor);
         self.watch.snapshots.noting(layout, |known, it| known.group_layout(it, descriptor))
     }
@@ -237,6 +290,8 @@ impl DeviceInterface for Device {
         descriptor: &wgpu::PipelineLayoutDescriptor<'_>,
     ) -> DispatchPipelineLayout {
         let layout = self.inner.create_pipeline_layout(descriptor);
+        #[cfg(feature = "counts")]
+        self.watch.counter.get().into_iter().for_each(|it| it.note_layout(&layout, descriptor));
         self.watch.snapshots.noting(layout, |known, it| known.layout(it, descriptor))
     }
 
@@ -253,6 +308,7 @@ impl DeviceInterface for Device {
         #[cfg(not(any(wgpu_29, target_family = "wasm")))]
         let encoder = DispatchRenderBundleEncoder::custom(super::bundle::BundleEncoder::new(
             encoder,
+            descriptor,
             self.watch.clone(),
         ));
         encoder
@@ -318,8 +374,6 @@ impl DeviceInterface for Device {
     }
 
     forward! {
-        fn features() -> wgpu::Features;
-        fn limits() -> wgpu::Limits;
         fn adapter_info() -> wgpu::AdapterInfo;
         #[cfg(wgpu_31)]
         fn is_surface_supported(surface: &DispatchSurface => super::objects::real_surface) -> bool;

@@ -27,7 +27,13 @@ use crate::{Reason, SpanKind};
 /// A finished encoder that has timed work. The queue takes the parts out.
 pub(super) struct CommandBuffer(pub Mutex<Option<Parts>>);
 
-type Parts = (DispatchCommandBuffer, Ticket, Option<Box<Readback>>);
+pub(super) struct Parts {
+    pub inner: DispatchCommandBuffer,
+    pub ticket: Ticket,
+    pub readback: Option<Box<Readback>>,
+    #[cfg(feature = "counts")]
+    pub counters: Option<Box<super::counting::Reading>>,
+}
 
 debug_as_name!(CommandBuffer);
 
@@ -83,6 +89,8 @@ pub(super) struct Encoding {
     /// Whether sampling took the work outside any call.
     sampled: Option<bool>,
     run: Option<CopyRun>,
+    #[cfg(feature = "counts")]
+    pub regions: Option<Box<super::counting::Regions>>,
 }
 
 impl Encoding {
@@ -100,6 +108,8 @@ impl Encoding {
             roots: Groups::default(),
             sampled: None,
             run: None,
+            #[cfg(feature = "counts")]
+            regions: None,
         }
     }
 
@@ -337,7 +347,13 @@ impl Encoding {
         }
         let ride = || Readback::ride(&link.collector, |command| _ = self.carry(link, command));
         let readback = Readback::is_due(&link.collector, clock::now()).then(ride).flatten();
-        let parts = (self.inner.finish(), ticket, readback.map(Box::new));
+        let parts = Parts {
+            #[cfg(feature = "counts")]
+            counters: self.regions.take().and_then(|it| it.copy(link.recorder(), &self.inner)),
+            inner: self.inner.finish(),
+            ticket,
+            readback: readback.map(Box::new),
+        };
         DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some(parts))))
     }
 

@@ -89,12 +89,16 @@ impl AdapterInterface for Adapter {
     ) -> Pin<Box<dyn RequestDeviceFuture>> {
         let mut descriptor = descriptor.clone();
         descriptor.required_features |= Quirks::of(&self.get_info(), self.features()).timestamps;
+        #[cfg(feature = "counts")]
+        let headroom = super::counting::Headroom::add_if_asked(&mut descriptor, &self.inner);
         let (request, family) = (self.inner.request_device(&descriptor), self.family.clone());
         Box::pin(async move {
             let (device, queue) = request.await?;
             let watch = Arc::<Watch>::default();
             let queue = Queue { automatic: Mutex::default(), inner: queue, watch: watch.clone() };
             let mut device = Device { inner: device, watch, role: Role::User(None) };
+            #[cfg(feature = "counts")]
+            headroom.into_iter().for_each(|headroom| device.start_counting(&queue, headroom));
             #[cfg(target_family = "wasm")]
             device.reserve_set(&queue).await;
             let mut watches = lock(&family.watches);

@@ -52,6 +52,8 @@ pub(super) enum Lent {
     Texture(DispatchTexture),
     #[cfg_attr(any(not(wgpu_31), target_family = "wasm"), expect(dead_code))]
     BindGroup(DispatchBindGroup),
+    #[cfg(feature = "counts")]
+    GroupLayout(DispatchBindGroupLayout),
 }
 
 pub(crate) struct Device {
@@ -94,6 +96,15 @@ impl Device {
         };
         let watch = Local::new(Arc::downgrade(&self.watch));
         (gpu, Watcher { watch, sets: Local::new(sets), recorder: 0 })
+    }
+
+    /// Makes this a counting device.
+    #[cfg(feature = "counts")]
+    pub(super) fn start_counting(&self, queue: &Queue, headroom: super::counting::Headroom) {
+        let own = self.unwatched(queue).0.device;
+        self.watch
+            .counter
+            .get_or_init(|| super::counting::Counter::new(own, self.inner.clone(), headroom));
     }
 
     /// The browser says only later whether a query set could be made, and `attach` cannot wait.

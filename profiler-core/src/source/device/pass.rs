@@ -29,13 +29,23 @@ pub(super) struct Pass {
     pub after: Option<Stamp>,
     /// The set for [nudges](crate::record::nudge), if its timestamps need them.
     pub nudges: Option<DispatchQuerySet>,
+    /// `Some` in a counting run.
+    #[cfg(feature = "counts")]
+    pub bindings: Option<Box<super::counting::Bindings>>,
 }
 
 impl Pass {
     /// Its wrapper is built around it before it [begins](Self::begin).
     #[inline(always)]
     pub fn new(encoding: &Arc<Mutex<Encoding>>) -> Self {
-        Self { encoding: encoding.clone(), segments: None, after: None, nudges: None }
+        Self {
+            encoding: encoding.clone(),
+            segments: None,
+            after: None,
+            nudges: None,
+            #[cfg(feature = "counts")]
+            bindings: None,
+        }
     }
 
     /// Has `begin` open the real pass, with these timestamps if there are any.
@@ -49,6 +59,10 @@ impl Pass {
         // Beside the encoder and this pass, only another pass holds a reference.
         encoding.spoiled |= Arc::strong_count(&self.encoding) > 2;
         encoding.interrupt();
+        #[cfg(feature = "counts")]
+        if let Some(counter) = encoding.watch.counter.get() {
+            self.bindings = Some(Box::new(super::counting::Bindings::new(counter)));
+        }
         let mut stamps = encoding
             .link()
             .and_then(|link| record(link, &mut encoding, &description, &mut self.segments));

@@ -41,16 +41,26 @@ impl Queue {
 impl QueueInterface for Queue {
     fn submit(&self, commands: &mut dyn Iterator<Item = DispatchCommandBuffer>) -> Submission {
         let (mut real, mut tickets, mut readbacks) = (Vec::new(), Vec::new(), Vec::new());
+        #[cfg(feature = "counts")]
+        let mut counted = Vec::new();
         // The iterator may be the user's, and encode as it goes: that is not the submission's time.
         let mut snapshots = Takes::default();
         for buffer in commands {
             let mut buffer = snapshots.unwrap(buffer);
             let parts =
                 buffer.as_custom::<CommandBuffer>().and_then(|watched| lock(&watched.0).take());
-            if let Some((inner, ticket, readback)) = parts {
-                buffer = inner;
-                tickets.push(ticket);
-                readbacks.extend(readback);
+            if let Some(parts) = parts {
+                buffer = parts.inner;
+                readbacks.extend(parts.readback);
+                #[cfg(feature = "counts")]
+                parts.ticket.awaits_counts();
+                #[cfg(feature = "counts")]
+                if let Some(counters) = parts.counters {
+                    counted.push((counters, parts.ticket));
+                    real.push(buffer);
+                    continue;
+                }
+                tickets.push(parts.ticket);
             }
             real.push(buffer);
         }
@@ -62,6 +72,8 @@ impl QueueInterface for Queue {
                 tickets.into_iter().for_each(|ticket| ticket.done(now));
             }));
         }
+        #[cfg(feature = "counts")]
+        counted.into_iter().for_each(|(counters, ticket)| counters.map(ticket));
         for readback in readbacks {
             readback.map();
         }

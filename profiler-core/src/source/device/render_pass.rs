@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 use super::buffer::real;
 #[cfg(not(wgpu_29))]
 use super::buffer::real_if_any;
+#[cfg(feature = "counts")]
+use super::counting::CountingPass;
 use super::encoding::Encoding;
 use super::forward::{debug_as_name, forward_draws, forward_to};
 use super::pass::{Description, Pass};
@@ -90,11 +92,21 @@ impl RenderPass {
         {
             segments.count(pipeline, Uses::Draws(draws));
         }
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.before_work(draws.count.max(1), None);
+        }
         self.real()
     }
 }
 
 impl Rendering {
+    #[cfg(feature = "counts")]
+    #[inline]
+    fn counting_pass(&mut self) -> Option<CountingPass<'_, DispatchRenderPass>> {
+        CountingPass::of(&mut self.pass, self.inner.as_mut())
+    }
+
     #[inline(always)]
     fn before_work(&mut self) {
         let cut = self.pass.segments.as_mut().and_then(|segments| segments.before_work(false));
@@ -142,7 +154,27 @@ impl RenderPassInterface for RenderPass {
         if let Some(watch) = &self.0.watch {
             self.0.pipeline = watch.render_pipelines.get(pipeline);
         }
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            return counting.set_pipeline(pipeline);
+        }
         self.real().set_pipeline(pipeline);
+    }
+
+    fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.bindings.note_bind_group(index, group, offsets);
+        }
+        self.real().set_bind_group(index, group, offsets);
+    }
+
+    fn set_immediates(&mut self, offset: u32, data: &[u8]) {
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            counting.bindings.note_immediates(offset, data);
+        }
+        self.real().set_immediates(offset, data);
     }
 
     fn push_debug_group(&mut self, label: &str) {
@@ -160,17 +192,19 @@ impl RenderPassInterface for RenderPass {
         self.0.before_work();
         bundles.iter().for_each(|bundle| _ = self.0.count_bundle(bundle));
         self.0.pipeline = None;
+        #[cfg(feature = "counts")]
+        if let Some(counting) = self.0.counting_pass() {
+            return counting.execute_bundles(&bundles, &UNSEEN_BUNDLE);
+        }
         self.real().execute_bundles(&mut bundles.into_iter());
     }
 
     forward_to! { real:
-        fn set_bind_group(index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
         fn set_index_buffer(buffer: &DispatchBuffer => real, format: wgpu::IndexFormat, offset: u64, size: BindingSize);
         #[cfg(wgpu_29)]
         fn set_vertex_buffer(slot: u32, buffer: &DispatchBuffer => real, offset: u64, size: BindingSize);
         #[cfg(not(wgpu_29))]
         fn set_vertex_buffer(slot: u32, buffer: Option<&DispatchBuffer> => real_if_any, offset: u64, size: BindingSize);
-        fn set_immediates(offset: u32, data: &[u8]);
         fn set_blend_constant(color: wgpu::Color);
         fn set_scissor_rect(x: u32, y: u32, width: u32, height: u32);
         fn set_viewport(x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32);
@@ -228,6 +262,8 @@ const _: () = {
             let inner = pass.begin(description, |encoding, _| {
                 encoding.inner.begin_ray_tracing_pass(descriptor)
             });
+            #[cfg(feature = "counts")]
+            super::counting::report_ray_tracing(&mut pass);
             Self { inner, pass }
         }
 

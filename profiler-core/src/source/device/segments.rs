@@ -66,6 +66,9 @@ pub(super) struct Segments {
     caller: Option<Caller>,
     /// Of the next kernel: the segment's owner, or a debug group.
     parent: Parent,
+    /// Whether the next work is paused, filtered or unprofiled, although the pass is recorded.
+    #[cfg(feature = "counts")]
+    is_left_out: bool,
     segment: Segment,
     /// The segment's kernels. Most have one, which needs no allocation.
     first: Option<Share>,
@@ -101,6 +104,8 @@ impl Segments {
             caller: Some((owner.token, publications))
                 .filter(|_| is_render || !owner.standing.kernels),
             parent: pass,
+            #[cfg(feature = "counts")]
+            is_left_out: false,
             segment: Segment {
                 owner: pass,
                 begin,
@@ -148,6 +153,10 @@ impl Segments {
         let mut log = recorder.lock_with_slots();
         let call = thread::with(|thread| thread.owner(&recorder, &mut log))?;
         let standing = call.standing;
+        #[cfg(feature = "counts")]
+        {
+            self.is_left_out = matches!(standing.status, Status::Skipped(_));
+        }
         let inside = standing.status == Status::Recorded
             && standing.span.id > self.first_id
             && standing.span.stream == self.pass.stream;
@@ -217,6 +226,20 @@ impl Segments {
             (_, Err(reason)) if split => both(Err(reason)),
             (Err(reason), _) => both(Err(reason)),
         }
+    }
+
+    /// The span above the next work's pipeline, unless its shaders are not to be counted.
+    #[cfg(feature = "counts")]
+    pub fn counted_parent(&self) -> Option<Id> {
+        Some(self.parent.id).filter(|&id| id != 0 && !self.is_left_out)
+    }
+
+    /// Has `counts` delivered under [`counted_parent`](Self::counted_parent) when the batch is done.
+    #[cfg(feature = "counts")]
+    pub fn expect_counts(&mut self, counts: Arc<crate::record::counts::PendingCounts>) {
+        self.opened_at = None;
+        let (mut log, what) = (self.link.recorder().lock(), Timed::Counts(counts));
+        self.batch.time(&mut log, self.parent, Err(Reason::Counting), self.segment.start, what);
     }
 
     /// Counts a dispatch or some draws. Call [`before_work`](Self::before_work) first.

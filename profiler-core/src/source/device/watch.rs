@@ -79,6 +79,9 @@ pub(crate) struct Watch {
     pub(crate) snapshots: Snapshots,
     pub(super) render_pipelines: Table<Arc<PipelineId>>,
     pub(super) bundles: Table<BundledDraws>,
+    /// Set in a counting run.
+    #[cfg(feature = "counts")]
+    pub(super) counter: std::sync::OnceLock<Arc<super::counting::Counter>>,
     /// The first profiler's first query set, or `None` inside if the browser refused it.
     #[cfg(target_family = "wasm")]
     pub(super) reserve: Mutex<Option<(Option<crate::record::slots::Set>, Arc<OwnSets>)>>,
@@ -92,6 +95,10 @@ pub(crate) struct Watcher {
 }
 
 impl Watcher {
+    pub fn is_counting(&self) -> bool {
+        self.watch.upgrade().is_some_and(|watch| watch.is_counting())
+    }
+
     pub fn start(&mut self, collector: &Arc<Collector>) {
         self.recorder = collector.recorder.id;
         if let Some(watch) = self.watch.upgrade() {
@@ -141,6 +148,14 @@ impl Watch {
         if let Some(collector) = self.collector() {
             crate::readback::collect::after_poll(&collector, _queue_is_empty);
         }
+    }
+
+    /// Whether the device runs rewritten shaders.
+    pub fn is_counting(&self) -> bool {
+        #[cfg(feature = "counts")]
+        return self.counter.get().is_some();
+        #[cfg(not(feature = "counts"))]
+        false
     }
 
     pub fn has_profiler(&self) -> bool {

@@ -1,0 +1,150 @@
+//! The state of a pass or a bundle, kept so that twins and their counters change none of it.
+
+use std::sync::Arc;
+
+use super::counter::{BoundSizes, Counter};
+use super::plan::{Plan, Twin};
+use crate::wgpu::custom::*;
+
+/// A real pass, or the real encoder of a render bundle.
+pub(crate) trait Target {
+    type Pipeline;
+
+    /// Calls `then` with the twin of one of the program's pipelines, if it has one.
+    fn with_twin(
+        counter: &Counter,
+        pipeline: &Self::Pipeline,
+        then: impl FnOnce(Option<&Twin<Self::Pipeline>>),
+    );
+    fn pipeline(&mut self, pipeline: &Self::Pipeline);
+    fn bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
+    fn immediates(&mut self, offset: u32, data: &[u8]);
+}
+
+macro_rules! target {
+    ($target:ty, $pipeline:ty, $unwrapped:expr) => {
+        impl Target for $target {
+            type Pipeline = $pipeline;
+
+            fn with_twin(
+                counter: &Counter,
+                pipeline: &$pipeline,
+                then: impl FnOnce(Option<&Twin<$pipeline>>),
+            ) {
+                let unwrapped: fn(&Counter, &$pipeline) -> Option<Arc<Twin<$pipeline>>> =
+                    $unwrapped;
+                match pipeline.as_custom() {
+                    Some(twin) => then(Some(twin)),
+                    None => then(unwrapped(counter, pipeline).as_deref()),
+                }
+            }
+
+            fn pipeline(&mut self, pipeline: &$pipeline) {
+                self.set_pipeline(pipeline);
+            }
+
+            fn bind_group(
+                &mut self,
+                index: u32,
+                group: Option<&DispatchBindGroup>,
+                offsets: &[u32],
+            ) {
+                self.set_bind_group(index, group, offsets);
+            }
+
+            fn immediates(&mut self, offset: u32, data: &[u8]) {
+                self.set_immediates(offset, data);
+            }
+        }
+    };
+}
+
+target!(DispatchComputePass, DispatchComputePipeline, |_, _| None);
+target!(DispatchRenderPass, DispatchRenderPipeline, |it, key| it.render_pipelines.get(key));
+target!(DispatchRenderBundleEncoder, DispatchRenderPipeline, |_, _| None);
+
+/// One of the program's bind groups, as it was set.
+struct ProgramGroup {
+    index: u32,
+    group: DispatchBindGroup,
+    offsets: Vec<u32>,
+    sizes: Option<BoundSizes>,
+}
+
+/// What the program has set.
+pub(crate) struct Bindings {
+    pub(super) counter: Arc<Counter>,
+    pub(super) plan: Option<Arc<Plan>>,
+    groups: Vec<ProgramGroup>,
+    /// The writes since the program's layout last changed, without those that later ones cover.
+    immediates: Vec<(u32, Vec<u8>)>,
+}
+
+impl Bindings {
+    pub fn new(counter: &Arc<Counter>) -> Self {
+        Self { counter: counter.clone(), plan: None, groups: Vec::new(), immediates: Vec::new() }
+    }
+
+    /// Sets the twin of `pipeline`.
+    pub(super) fn set_pipeline<T: Target>(&mut self, target: &mut T, pipeline: &T::Pipeline) {
+        let old = self.plan.take();
+        T::with_twin(&self.counter, pipeline, |twin| {
+            target.pipeline(twin.map_or(pipeline, |twin| &twin.running));
+            self.plan = twin.map(|twin| twin.plan.clone());
+        });
+        // The new pipeline may need the group whose place the old one's counters took.
+        if let Some(index) = old.as_ref().and_then(|old| Some(old.group.as_ref()?.index)) {
+            match self.groups.iter().find(|known| known.index == index) {
+                Some(known) => target.bind_group(index, Some(&known.group), &known.offsets),
+                None => target.bind_group(index, None, &[]),
+            }
+        }
+        // Before wgpu 31 a change of layout zeroes the immediates. Twins never share a layout, even
+        // where their originals do.
+        let layout = |plan: &Option<Arc<Plan>>| plan.as_ref()?.layout;
+        if layout(&old).is_none() || layout(&old) != layout(&self.plan) {
+            self.immediates.clear();
+        }
+        self.immediates.iter().for_each(|(offset, data)| target.immediates(*offset, data));
+    }
+
+    pub fn note_bind_group(
+        &mut self,
+        index: u32,
+        group: Option<&DispatchBindGroup>,
+        offsets: &[u32],
+    ) {
+        self.groups.retain(|known| known.index != index);
+        self.groups.extend(group.map(|group| ProgramGroup {
+            index,
+            group: group.clone(),
+            offsets: offsets.to_vec(),
+            sizes: self.counter.bound_sizes.get(group),
+        }));
+    }
+
+    pub fn note_immediates(&mut self, offset: u32, data: &[u8]) {
+        let end = offset as usize + data.len();
+        self.immediates.retain(|(at, old)| *at < offset || *at as usize + old.len() > end);
+        self.immediates.push((offset, data.to_vec()));
+    }
+
+    /// Binds the counters for the next dispatch or draw: `region`, or else the sink.
+    pub(super) fn bind_counters(
+        &self,
+        target: &mut impl Target,
+        region: Option<&DispatchBindGroup>,
+    ) {
+        if let Some(group) = self.plan.as_ref().and_then(|plan| plan.group.as_ref()) {
+            target.bind_group(group.index, Some(region.unwrap_or(&group.sink)), &[]);
+        }
+    }
+
+    /// The group, the binding and the bytes of each buffer that is bound.
+    pub(super) fn bound_buffers(&self) -> impl Iterator<Item = ((u32, u32), u64)> {
+        self.groups.iter().flat_map(|known| {
+            let sizes = known.sizes.as_deref().unwrap_or_default();
+            sizes.iter().map(|&(binding, bytes)| ((known.index, binding), bytes))
+        })
+    }
+}
