@@ -61,7 +61,12 @@ impl<'a> Code<'a> {
 
     /// A pointer to a new variable, which holds `value` each time that this code runs.
     pub fn local(&mut self, value: Operand) -> Operand {
-        let variable = naga::LocalVariable { name: None, ty: self.word, init: None };
+        self.local_of(self.word, value)
+    }
+
+    /// The same for a value of another type than `u32`.
+    pub fn local_of(&mut self, ty: Handle<naga::Type>, value: Operand) -> Operand {
+        let variable = naga::LocalVariable { name: None, ty, init: None };
         let variable = self.function.local_variables.append(variable, Span::UNDEFINED);
         let pointer = self.declare(Expression::LocalVariable(variable));
         self.store(pointer, value);
@@ -132,6 +137,23 @@ impl<'a> Code<'a> {
         let result = self.declare(Expression::AtomicResult { ty: self.word, comparison: false });
         self.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
         result
+    }
+
+    /// The position of the lowest bit that is set.
+    pub fn lowest_bit(&mut self, arg: Operand) -> Operand {
+        let fun = naga::MathFunction::FirstTrailingBit;
+        self.emit(Expression::Math { fun, arg, arg1: None, arg2: None, arg3: None })
+    }
+
+    /// Runs what `write` appends until it breaks.
+    pub fn repeat(&mut self, write: impl FnOnce(&mut Self)) {
+        let body = self.nested(write);
+        self.push(Statement::Loop { body, continuing: Block::new(), break_if: None });
+    }
+
+    pub fn break_if_equal(&mut self, value: Operand, number: u32) {
+        let is_equal = self.with(value, BinaryOperator::Equal, number);
+        self.when(is_equal, |code| code.push(Statement::Break));
     }
 
     /// Runs what `write` appends only where `condition` holds.

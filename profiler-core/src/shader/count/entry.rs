@@ -49,7 +49,7 @@ pub(super) fn wrap(
         let has_result = code.function.result.is_some();
         let result = has_result.then(|| code.declare(Expression::CallResult(function)));
         code.push(Statement::Call { function, arguments, result });
-        state.flush(code, false);
+        state.flush(code);
         if has_loops {
             state.detect_loop_cap(code);
         }

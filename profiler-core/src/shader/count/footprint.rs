@@ -24,7 +24,7 @@ pub(super) fn footprint(access: &Access, addresses: &[u32]) -> Footprint {
     let mut ranges = Vec::with_capacity(addresses.len() * access.pieces.len());
     for piece in &access.pieces {
         for address in addresses {
-            let start = piece.start.wrapping_add(*address);
+            let start = address.wrapping_add(access.offset).wrapping_add(piece.start);
             ranges.push(start..start.saturating_add(piece.end - piece.start));
         }
     }

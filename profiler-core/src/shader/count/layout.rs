@@ -120,7 +120,9 @@ impl Frame {
         if indices.is_empty() || access.memory == Memory::Uniform {
             return None;
         }
-        if let Some(&(_, offset)) = self.recorded.iter().find(|(known, _)| known == indices) {
+        let key = |index: &Index| (index.first_equal, index.stride);
+        let is_same = |known: &&(Vec<Index>, u32)| known.0.iter().map(key).eq(indices.iter().map(key));
+        if let Some(&(_, offset)) = self.recorded.iter().find(is_same) {
             return Some(Record { offset, is_shared: true });
         }
         let offset = self.take(LANES);

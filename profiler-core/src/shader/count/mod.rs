@@ -10,6 +10,7 @@ mod code;
 mod cost;
 mod decoder;
 mod entry;
+mod equal;
 mod flow;
 mod footprint;
 mod layout;

@@ -40,7 +40,9 @@ pub(super) struct Access {
     pub kind: AccessKind,
     /// An index into [`Plan::bindings`].
     pub binding: Option<usize>,
-    /// The bytes that it touches where all of `indices` are 0.
+    /// The address where all of `indices` are 0. It wraps, as for `array[index - 1]`.
+    pub offset: u32,
+    /// The bytes that it touches, counted from the address.
     pub pieces: Vec<std::ops::Range<u32>>,
     /// `None` where the address is unknown, as behind a function's pointer parameter.
     pub indices: Option<Vec<Index>>,
@@ -70,9 +72,11 @@ pub(super) enum AccessKind {
 }
 
 /// A part of an address that is known only when the shader runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Index {
     pub value: Handle<Expression>,
+    /// The first expression of the function that is known to equal `value`.
+    pub first_equal: Handle<Expression>,
     pub stride: u32,
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use naga::{AddressSpace, Expression, GlobalVariable, Handle, TypeInner};
 
 use super::cost::Typed;
+use super::equal::Equalities;
 use super::plan::{Access, AccessKind, Index, Memory};
 
 /// Keeps the buffers of a binding array apart, as if they lay this many bytes from each other.
@@ -14,6 +15,7 @@ const BUFFER_STRIDE: u32 = 1 << 24;
 /// Describes the accesses of one function.
 pub(super) struct Pointers<'a> {
     typed: &'a Typed<'a>,
+    equal: Equalities<'a>,
     /// For each value, the expressions that take a member or component of it, with its index.
     members: BTreeMap<Handle<Expression>, Vec<(Handle<Expression>, u32)>>,
 }
@@ -26,7 +28,7 @@ impl<'a> Pointers<'a> {
                 members.entry(base).or_default().push((handle, index));
             }
         }
-        Self { typed, members }
+        Self { typed, equal: Equalities::new(typed), members }
     }
 
     /// The access through `pointer`, and its variable if that is known. `value` is what is loaded
@@ -47,7 +49,10 @@ impl<'a> Pointers<'a> {
         let variable = loop {
             link = match self.typed.function.expressions[link] {
                 Expression::Access { base, index } => {
-                    indices.push(Index { value: index, stride: self.offset(base, 1) });
+                    let (value, constant) = self.equal.split_constant(index);
+                    let (first_equal, stride) = (self.equal.first(value), self.offset(base, 1));
+                    indices.push(Index { value, first_equal, stride });
+                    offset = offset.wrapping_add(stride.wrapping_mul(constant));
                     base
                 }
                 Expression::AccessIndex { base, index } => {
@@ -60,12 +65,12 @@ impl<'a> Pointers<'a> {
         };
         let mut pieces = Vec::new();
         match kind {
-            AccessKind::Read => self.used_pieces(value, offset, &mut pieces),
-            AccessKind::Write | AccessKind::Update => pieces.push(self.whole(value, offset)),
+            AccessKind::Read => self.used_pieces(value, 0, &mut pieces),
+            AccessKind::Write | AccessKind::Update => pieces.push(self.whole(value, 0)),
         }
         merge(&mut pieces);
         let indices = variable.map(|_| indices);
-        Some((Access { memory, kind, binding: None, pieces, indices, record: None }, variable))
+        Some((Access { memory, kind, binding: None, offset, pieces, indices, record: None }, variable))
     }
 
     /// Adds the bytes of `value` that the function uses. Compilers load no more than those.

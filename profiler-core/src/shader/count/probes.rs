@@ -1,6 +1,6 @@
 //! Puts the counters and records of a [`Plan`] into a function's body.
 //!
-//! Nothing here adds a jump or a barrier, so control flow stays as uniform as it was.
+//! Nothing here jumps out of the shader's own code, so its control flow stays as uniform as it was.
 
 use naga::BinaryOperator::{Add, InclusiveOr, Less};
 use naga::{Block, Statement};
@@ -102,7 +102,7 @@ impl Inserter<'_> {
             (_, Step::Return) => {
                 self.loops.iter().for_each(|&open| self.record_rounds(code, open, RETURNED));
             }
-            (_, Step::Discard) => self.state.flush(code, true),
+            (_, Step::Discard) => self.state.flush(code),
             _ => {}
         }
         code.push(statement);

@@ -2,10 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use naga::BinaryOperator::{Add, Equal, InclusiveOr, Less, NotEqual, ShiftLeft, ShiftRight};
+use naga::BinaryOperator::{Add, And, InclusiveOr, Less, NotEqual, ShiftLeft, ShiftRight, Subtract};
 use naga::{
     AddressSpace, ArraySize, AtomicFunction, Expression, GlobalVariable, Handle, Scalar, Span,
-    Statement, StorageAccess, TypeInner,
+    StorageAccess, TypeInner,
 };
 
 use super::code::{Code, Operand};
@@ -13,6 +13,9 @@ use super::layout::{LOOP_CAP_FLAG, Layout};
 
 /// The frame of a lane that is not sampled. It stays at least this large when offsets are added.
 pub(super) const NO_FRAME: u32 = 1 << 31;
+
+/// Up to this many counters are flushed without a loop over them.
+const FEW_COUNTERS: u32 = 12;
 
 pub(super) struct State {
     pub layout: Layout,
@@ -22,6 +25,7 @@ pub(super) struct State {
     buffer: Handle<GlobalVariable>,
     /// The invocation's own counters, which it adds to the buffer when it ends.
     counters: Handle<GlobalVariable>,
+    counters_type: Handle<naga::Type>,
     /// The offset of the invocation's shard.
     pub shard: Handle<GlobalVariable>,
     /// Hands a function the offset of its frame.
@@ -45,7 +49,7 @@ impl State {
         let array = |base, size| TypeInner::Array { base, size, stride: 4 };
         let words = add_type(module, array(atomic, ArraySize::Dynamic));
         let length = NonZeroU32::new(layout.counters).unwrap_or(NonZeroU32::MIN);
-        let counters = add_type(module, array(word, ArraySize::Constant(length)));
+        let counters_type = add_type(module, array(word, ArraySize::Constant(length)));
         let mut variable = |name: &str, ty, binding: Option<naga::ResourceBinding>| {
             let access = StorageAccess::LOAD | StorageAccess::STORE;
             let variable = GlobalVariable {
@@ -62,7 +66,8 @@ impl State {
             layout,
             word,
             buffer: variable("buffer", words, Some(binding)),
-            counters: variable("counters", counters, None),
+            counters: variable("counters", counters_type, None),
+            counters_type,
             shard: variable("shard", word, None),
             frame: variable("frame", word, None),
             lane: variable("lane", word, None),
@@ -104,28 +109,74 @@ impl State {
         code.store(word, value);
     }
 
-    /// Adds the invocation's counters to its shard. With `clears`, a second flush adds nothing.
-    pub fn flush(&self, code: &mut Code<'_>, clears: bool) {
-        let shard = code.load_global(self.shard);
-        for index in 0..self.layout.counters {
-            let counter = self.counter(code, index);
-            let amount = code.load(counter);
-            let is_used = code.with(amount, NotEqual, 0);
-            code.when(is_used, |code| {
-                let low = self.word_at(code, shard, 2 * index);
-                let before = code.atomic(low, AtomicFunction::Add, amount);
-                let after = code.binary(before, Add, amount);
-                let carries = code.binary(after, Less, before);
-                code.when(carries, |code| {
-                    let (high, one) = (self.word_at(code, shard, 2 * index + 1), code.number(1));
-                    code.atomic(high, AtomicFunction::Add, one);
+    /// Adds the invocation's counters to its shard, and clears them.
+    ///
+    /// llvmpipe spends time on each atomic operation, even in a branch that no lane takes, and
+    /// takes long to compile each. So few counters share one operation for their carries, and many
+    /// counters share all their code.
+    pub fn flush(&self, code: &mut Code<'_>) {
+        let (shard, zero) = (code.load_global(self.shard), code.number(0));
+        if self.layout.counters <= FEW_COUNTERS {
+            let carries = code.local(zero);
+            for index in 0..self.layout.counters {
+                let (counter, number) = (self.counter(code, index), code.number(index));
+                self.add_to_low_half(code, shard, number, counter, |code| {
+                    let bits = code.load(carries);
+                    let bits = code.with(bits, InclusiveOr, 1 << index);
+                    code.store(carries, bits);
                 });
-            });
-            if clears {
-                let zero = code.number(0);
-                code.store(counter, zero);
             }
+            code.repeat(|code| {
+                let bits = code.load(carries);
+                code.break_if_equal(bits, 0);
+                let number = code.lowest_bit(bits);
+                self.add_to_high_half(code, shard, number);
+                let below = code.with(bits, Subtract, 1);
+                let rest = code.binary(bits, And, below);
+                code.store(carries, rest);
+            });
+        } else {
+            // Only a copy is indexed by a variable, so that the counters can stay in registers.
+            let counters = code.load_global(self.counters);
+            let (base, next) = (code.local_of(self.counters_type, counters), code.local(zero));
+            code.repeat(|code| {
+                let index = code.increment(next);
+                let counter = code.emit(Expression::Access { base, index });
+                self.add_to_low_half(code, shard, index, counter, |code| {
+                    self.add_to_high_half(code, shard, index);
+                });
+                code.break_if_equal(index, self.layout.counters - 1);
+            });
         }
+        let zeros = code.declare(Expression::ZeroValue(self.counters_type));
+        code.store_global(self.counters, zeros);
+    }
+
+    /// Adds what `counter` points to, and runs what `carry` appends if the word overflows.
+    fn add_to_low_half(
+        &self,
+        code: &mut Code<'_>,
+        shard: Operand,
+        number: Operand,
+        counter: Operand,
+        carry: impl FnOnce(&mut Code<'_>),
+    ) {
+        let amount = code.load(counter);
+        let is_used = code.with(amount, NotEqual, 0);
+        code.when(is_used, |code| {
+            let start = code.add_product(shard, number, 2);
+            let low = self.word_at(code, start, 0);
+            let before = code.atomic(low, AtomicFunction::Add, amount);
+            let after = code.binary(before, Add, amount);
+            let overflows = code.binary(after, Less, before);
+            code.when(overflows, carry);
+        });
+    }
+
+    fn add_to_high_half(&self, code: &mut Code<'_>, shard: Operand, number: Operand) {
+        let start = code.add_product(shard, number, 2);
+        let (high, one) = (self.word_at(code, start, 1), code.number(1));
+        code.atomic(high, AtomicFunction::Add, one);
     }
 
     /// Sets the flag if the driver no longer repeats loops.
@@ -137,15 +188,13 @@ impl State {
         let (length, zero) = (self.buffer_length(code), code.number(0));
         let bits = code.with(length, InclusiveOr, 1 << 16);
         let (bits, rounds) = (code.local(bits), code.local(zero));
-        let body = code.nested(|code| {
+        code.repeat(|code| {
             code.increment(rounds);
             let left = code.load(bits);
             let left = code.with(left, ShiftRight, 16);
             code.store(bits, left);
-            let is_done = code.with(left, Equal, 0);
-            code.when(is_done, |code| code.push(Statement::Break));
+            code.break_if_equal(left, 0);
         });
-        code.push(Statement::Loop { body, continuing: naga::Block::new(), break_if: None });
         let rounds = code.load(rounds);
         let was_cut = code.with(rounds, NotEqual, 2);
         code.when(was_cut, |code| {

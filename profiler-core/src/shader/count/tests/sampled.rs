@@ -119,3 +119,22 @@ fn a_later_dispatch_leaves_the_sample_alone() {
     let outcome = Rig::new().run(kernel("", "64", body), &[], &[[8, 1, 1]; 2]);
     assert_eq!(outcome.line("let x").get(Sectors), Some(2 * 16 * 4));
 }
+
+#[test]
+fn accesses_share_a_record_only_while_their_index_is_the_same() {
+    let items = "var<private> at: u32; fn spread() { at *= 2u; }";
+    let body = "at = i + 8u;
+        let a = input[at];
+        let b = input[at - 8u];
+        let c = input[at + 1u];
+        if i < 9999u { at *= 2u; }
+        let d = input[at];
+        spread();
+        let e = input[at];
+        output[i] = a + b + c + d + e;";
+    let outcome = Rig::new().run(kernel(items, "32", body), &[], &[[1, 1, 1]]);
+    let sectors = ["let a", "let b", "let c", "let d", "let e"].map(|l| outcome.line(l).get(Sectors));
+    assert_eq!(sectors, [4, 4, 5, 8, 16].map(Some));
+    let accesses = outcome.decoder.plan.sites.iter().flat_map(|site| &site.access);
+    assert_eq!(accesses.filter(|access| access.record.unwrap().is_shared).count(), 2);
+}
