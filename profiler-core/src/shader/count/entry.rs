@@ -6,6 +6,7 @@ use naga::{Binding, BuiltIn, Expression, Scalar, Span, Statement, TypeInner, Vec
 
 use super::code::{Code, Operand};
 use super::layout::{INVOCATIONS, Sample};
+use super::plan::Plan;
 use super::state::{NO_FRAME, State, add_type};
 use crate::shader::work::LANES;
 
@@ -19,7 +20,7 @@ pub(super) fn wrap(
     entry: &mut naga::EntryPoint,
     state: &State,
     workgroup_size: Option<u32>,
-    has_loops: bool,
+    plan: &Plan,
 ) {
     let mut inner = std::mem::take(&mut entry.function);
     let outer = &mut entry.function;
@@ -48,9 +49,13 @@ pub(super) fn wrap(
 
         let has_result = code.function.result.is_some();
         let result = has_result.then(|| code.declare(Expression::CallResult(function)));
+        let frame = code.load_global(state.frame);
         code.push(Statement::Call { function, arguments, result });
+        if let (Some(_), Some(body)) = (state.layout.sample, plan.functions.last()) {
+            state.record_marks(code, frame, body.marks);
+        }
         state.flush(code);
-        if has_loops {
+        if plan.has_loops {
             state.detect_loop_cap(code);
         }
         code.push(Statement::Return { value: result });
@@ -118,7 +123,7 @@ fn claim_frame(code: &mut Code<'_>, state: &State, sample: Sample, index: Operan
     code.when(is_sampled, |code| {
         let first = code.number(state.layout.sample_start());
         let start = code.add_product(first, group, sample.stride);
-        let is_free = state.set_lane_bit(code, start, 0);
+        let is_free = state.set_lane_bit(code, start);
         let frame = code.with(start, Add, 1);
         let frame = code.select(is_free, frame, none);
         code.store_global(state.frame, frame);

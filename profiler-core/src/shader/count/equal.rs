@@ -28,7 +28,8 @@ enum Recipe {
 
 impl<'a> Equalities<'a> {
     pub fn new(typed: &'a Typed<'a>) -> Self {
-        let mut equalities = Self { typed, firsts: BTreeMap::new(), known: HashMap::new(), epoch: 0 };
+        let mut equalities =
+            Self { typed, firsts: BTreeMap::new(), known: HashMap::new(), epoch: 0 };
         for (value, expression) in typed.function.expressions.iter() {
             if expression.needs_pre_emit() {
                 equalities.note(value);
@@ -95,13 +96,16 @@ impl<'a> Equalities<'a> {
     fn note(&mut self, value: Handle<Expression>) {
         let recipe = match self.typed.function.expressions[value] {
             Expression::GlobalVariable(variable) => Some(Recipe::Global(variable)),
-            Expression::AccessIndex { base, index } => Some(Recipe::Member(self.first(base), index)),
+            Expression::AccessIndex { base, index } => {
+                Some(Recipe::Member(self.first(base), index))
+            }
             Expression::Binary { op, left, right } => {
                 Some(Recipe::Binary(op, self.first(left), self.first(right)))
             }
             Expression::Load { pointer } => {
                 let space = self.typed.type_of(pointer).pointer_space();
-                let is_constant = matches!(space, Some(AddressSpace::Uniform | AddressSpace::Immediate));
+                let is_constant =
+                    matches!(space, Some(AddressSpace::Uniform | AddressSpace::Immediate));
                 let epoch = is_constant.then_some(0).or(self.is_own(pointer).then_some(self.epoch));
                 epoch.map(|epoch| Recipe::Load { pointer: self.first(pointer), epoch })
             }

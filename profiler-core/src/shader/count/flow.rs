@@ -11,8 +11,8 @@ pub(super) fn executions(plan: &Plan, counters: &[u64]) -> Vec<u64> {
         *entry = counters[INVOCATIONS as usize];
     }
     // Callers come later in the list, so a function's calls are all known when its turn comes.
-    for (index, steps) in plan.functions.iter().enumerate().rev() {
-        flow.block(steps, flow.calls[index]);
+    for (index, function) in plan.functions.iter().enumerate().rev() {
+        flow.block(&function.steps, flow.calls[index]);
     }
     flow.sites
 }

@@ -5,7 +5,7 @@
 //! call and for the first rounds of each loop. So the sample cannot overflow, and its contents do
 //! not depend on the order in which invocations run.
 
-use super::plan::{Access, CostSite, Index, Memory, Plan, Probe, Record, Step, Test};
+use super::plan::{Access, CostSite, Index, Marks, Memory, Plan, Probe, Record, Step, Test};
 use crate::shader::work::LANES;
 
 /// The header's word that is set once the driver has ended a loop early.
@@ -43,6 +43,8 @@ pub(super) struct Sample {
     pub stride: u32,
     /// The rounds of each loop that have a frame.
     pub window: u32,
+    /// The private words that gather marks.
+    pub registers: u32,
 }
 
 impl Layout {
@@ -52,16 +54,17 @@ impl Layout {
         let shards = shards.clamp(1, 1024).next_power_of_two();
         for (window, most_words) in WINDOWS {
             let Some(size) = workgroup_size else { break };
-            let (counters, frame) = place(plan, window);
+            let Needs { counters, registers, frame } = place(plan, window);
             let groups_in_workgroup = size.div_ceil(LANES).max(1);
             let groups = GROUPS.next_multiple_of(groups_in_workgroup);
             let stride = frame.saturating_add(1);
             if stride.saturating_mul(groups) <= most_words {
-                let sample = Some(Sample { groups_in_workgroup, groups, stride, window });
+                let sample =
+                    Some(Sample { groups_in_workgroup, groups, stride, window, registers });
                 return Self { shards, counters, sample };
             }
         }
-        Self { shards, counters: place(plan, 0).0, sample: None }
+        Self { shards, counters: place(plan, 0).counters, sample: None }
     }
 
     pub fn shard_stride(&self) -> u32 {
@@ -81,22 +84,30 @@ impl Layout {
     }
 }
 
-/// Returns the number of counters, and the words of the entry point's frame.
-fn place(plan: &mut Plan, window: u32) -> (u32, u32) {
-    let sites = &mut plan.sites;
-    let mut placer = Placer { sites, window, counters: INVOCATIONS + 1, frames: Vec::new() };
-    for steps in &mut plan.functions {
-        let mut frame = Frame::default();
-        placer.block(steps, &mut frame);
+struct Needs {
+    counters: u32,
+    registers: u32,
+    /// The words of the entry point's frame.
+    frame: u32,
+}
+
+fn place(plan: &mut Plan, window: u32) -> Needs {
+    let needs = Needs { counters: INVOCATIONS + 1, registers: 0, frame: 0 };
+    let mut placer = Placer { sites: &mut plan.sites, window, needs, frames: Vec::new() };
+    for function in &mut plan.functions {
+        let mut frame = Frame { rounds: 1, ..Frame::default() };
+        placer.block(&mut function.steps, &mut frame);
+        function.marks = placer.marks(frame.marks, &mut frame);
         placer.frames.push(frame.words);
+        placer.needs.frame = frame.words;
     }
-    (placer.counters, placer.frames.pop().unwrap_or(0))
+    placer.needs
 }
 
 struct Placer<'a> {
     sites: &'a mut [CostSite],
     window: u32,
-    counters: u32,
+    needs: Needs,
     /// The words of the frame of each function so far.
     frames: Vec<u32>,
 }
@@ -104,6 +115,10 @@ struct Placer<'a> {
 #[derive(Default)]
 struct Frame {
     words: u32,
+    /// The bits of marks that are taken.
+    marks: u32,
+    /// The bits that each probe takes, one for each sampled round. It divides 32.
+    rounds: u32,
     /// The addresses that every lane has recorded on its way here, with their offsets.
     recorded: Vec<(Vec<Index>, u32)>,
 }
@@ -121,7 +136,8 @@ impl Frame {
             return None;
         }
         let key = |index: &Index| (index.first_equal, index.stride);
-        let is_same = |known: &&(Vec<Index>, u32)| known.0.iter().map(key).eq(indices.iter().map(key));
+        let is_same =
+            |known: &&(Vec<Index>, u32)| known.0.iter().map(key).eq(indices.iter().map(key));
         if let Some(&(_, offset)) = self.recorded.iter().find(is_same) {
             return Some(Record { offset, is_shared: true });
         }
@@ -159,11 +175,12 @@ impl Placer<'_> {
                 }
             }
             Step::Loop(inner) => {
-                let mut round = Frame::default();
+                let mut round = Frame { rounds: self.window, ..Frame::default() };
                 self.block(&mut inner.body, &mut round);
                 self.block(&mut inner.continuing, &mut round);
                 inner.counter = self.counter();
                 inner.frame = round.words;
+                inner.marks = self.marks(round.marks, frame);
                 inner.record = frame.take(LANES);
                 frame.take(round.words.saturating_mul(self.window));
             }
@@ -177,11 +194,18 @@ impl Placer<'_> {
     }
 
     fn probe(&mut self, frame: &mut Frame) -> Probe {
-        Probe { counter: self.counter(), mark: frame.take(1) }
+        frame.marks += frame.rounds;
+        Probe { counter: self.counter(), mark: frame.marks - frame.rounds }
+    }
+
+    fn marks(&mut self, bits: u32, frame: &mut Frame) -> Marks {
+        let (words, register) = (bits.div_ceil(u32::BITS), self.needs.registers);
+        self.needs.registers += words;
+        Marks { words, register, record: frame.take(words * LANES) }
     }
 
     fn counter(&mut self) -> u32 {
-        self.counters += 1;
-        self.counters - 1
+        self.needs.counters += 1;
+        self.needs.counters - 1
     }
 }

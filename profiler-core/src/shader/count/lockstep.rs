@@ -2,7 +2,7 @@
 
 use super::footprint::footprint;
 use super::layout::{RETURNED, Sample};
-use super::plan::{Loop, Memory, Plan, Step, Test};
+use super::plan::{Loop, Memory, Plan, Probe, Routine, Step, Test};
 use crate::shader::work::LANES;
 
 /// What the sample saw of one site. Only the ratios to `lanes` mean anything.
@@ -23,9 +23,9 @@ pub(super) fn replay(plan: &Plan, sample: Sample, words: &[[u8; 4]]) -> Vec<Seen
     let mut lockstep = Lockstep { plan, window: sample.window, words, seen };
     for group in 0..sample.groups {
         let start = group * sample.stride;
-        let mut visit = Visit::new(start + 1, Weight { lanes: 1.0, groups: 1.0 });
+        let weight = Weight { lanes: 1.0, groups: 1.0 };
         if let Some(entry) = plan.functions.last() {
-            lockstep.block(entry, lockstep.word(start), &mut visit);
+            lockstep.call(entry, lockstep.word(start), start + 1, weight);
         }
     }
     lockstep.seen
@@ -44,6 +44,9 @@ struct Weight {
 /// One group's way through a function or through one round of a loop.
 struct Visit {
     frame: u32,
+    /// The offset of the marks of the function or loop.
+    marks: u32,
+    round: u32,
     weight: Weight,
     /// The lanes for which this round is the last.
     leaving: Lanes,
@@ -52,8 +55,8 @@ struct Visit {
 }
 
 impl Visit {
-    fn new(frame: u32, weight: Weight) -> Self {
-        Self { frame, weight, leaving: 0, breaks: 0, continues: 0 }
+    fn new(frame: u32, marks: u32, weight: Weight) -> Self {
+        Self { frame, marks, round: 0, weight, leaving: 0, breaks: 0, continues: 0 }
     }
 }
 
@@ -65,6 +68,18 @@ struct Lockstep<'a> {
 }
 
 impl Lockstep<'_> {
+    fn call(&mut self, function: &Routine, active: Lanes, frame: u32, weight: Weight) {
+        let mut visit = Visit::new(frame, frame + function.marks.record, weight);
+        self.block(&function.steps, active, &mut visit);
+    }
+
+    /// The lanes of `active` that came by `probe`.
+    fn marked(&self, probe: Probe, active: Lanes, visit: &Visit) -> Lanes {
+        let bit = probe.mark + visit.round;
+        let record = visit.marks + bit / u32::BITS * LANES;
+        each(active).map(|lane| (self.word(record + lane) >> (bit % u32::BITS) & 1) << lane).sum()
+    }
+
     /// Returns the lanes that reach the end of `steps`.
     fn block(&mut self, steps: &[Step], mut active: Lanes, visit: &mut Visit) -> Lanes {
         for step in steps {
@@ -86,7 +101,7 @@ impl Lockstep<'_> {
             Step::Block(steps) => self.block(steps, active, visit),
             Step::If { arms, tested, test } => {
                 let taken = match test {
-                    Test::Probe(probe) => self.word(visit.frame + probe.mark),
+                    Test::Probe(probe) => self.marked(*probe, active, visit),
                     Test::OnlyExit => visit.leaving,
                 };
                 self.block(&arms[*tested], active & taken, visit)
@@ -96,7 +111,7 @@ impl Lockstep<'_> {
                 let outer_breaks = std::mem::take(&mut visit.breaks);
                 for case in cases {
                     let Some(probe) = case.probe else { continue };
-                    let taken = active & self.word(visit.frame + probe.mark);
+                    let taken = self.marked(probe, active, visit);
                     let ended = self.block(&case.body, taken, visit);
                     visit.breaks |= if case.falls_through { 0 } else { ended };
                 }
@@ -104,8 +119,8 @@ impl Lockstep<'_> {
             }
             Step::Loop(inner) => self.rounds(inner, active, visit),
             Step::Call(callee) => {
-                let mut inside = Visit::new(visit.frame + callee.frame.unwrap_or(0), visit.weight);
-                self.block(&self.plan.functions[callee.function], active, &mut inside);
+                let frame = visit.frame + callee.frame.unwrap_or(0);
+                self.call(&self.plan.functions[callee.function], active, frame, visit.weight);
                 active
             }
             Step::Break => {
@@ -134,7 +149,8 @@ impl Lockstep<'_> {
         };
         let (window, first) = (self.window, visit.frame + inner.record + LANES);
         let mut run = |round: u32, lanes: Lanes, leaving: Lanes, weight: Weight| {
-            let mut visit = Visit { leaving, ..Visit::new(first + round * inner.frame, weight) };
+            let (frame, marks) = (first + round * inner.frame, visit.frame + inner.marks.record);
+            let mut visit = Visit { round, leaving, ..Visit::new(frame, marks, weight) };
             let continued = self.block(&inner.body, lanes, &mut visit) | visit.continues;
             self.block(&inner.continuing, continued, &mut visit);
         };

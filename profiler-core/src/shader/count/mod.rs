@@ -75,12 +75,12 @@ pub(crate) fn rewrite(shader: &Shader, request: &Request<'_>) -> Result<Rewritte
     let binding = naga::ResourceBinding { group: request.group, binding: request.binding };
     let state = State::declare(&mut module, layout, binding);
     let functions = module.functions.iter_mut().map(|(_, function)| function);
-    for (function, steps) in functions.chain([&mut entry.function]).zip(&plan.functions) {
-        if !steps.is_empty() {
-            probes::insert(function, steps, &plan.sites, &state);
+    for (function, planned) in functions.chain([&mut entry.function]).zip(&plan.functions) {
+        if !planned.steps.is_empty() {
+            probes::insert(function, planned, &plan, &state);
         }
     }
-    entry::wrap(&mut module, &mut entry, &state, size, plan.has_loops);
+    entry::wrap(&mut module, &mut entry, &state, size, &plan);
     // A fragment shader that writes to a buffer runs for hidden fragments too, unless it opts out.
     if request.stage == Stage::Fragment
         && request.may_test_depth_early

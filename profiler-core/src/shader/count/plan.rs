@@ -13,13 +13,33 @@ use crate::timeline::counts::BindingBytes;
 pub(super) struct Plan {
     /// One for each function of the module, and a last one for the entry point. Callees come
     /// before their callers. A function that the entry point never calls has no steps.
-    pub functions: Vec<Vec<Step>>,
+    pub functions: Vec<Routine>,
     pub sites: Vec<CostSite>,
     /// The buffers that the entry point uses, with no bytes yet.
     pub bindings: Vec<BindingBytes>,
     pub has_loops: bool,
     /// Whether a loop reads what other invocations write atomically.
     pub may_spin: bool,
+}
+
+/// The plan of one function.
+#[derive(Debug, Default)]
+pub(super) struct Routine {
+    pub steps: Vec<Step>,
+    /// They lie in the function's own frame, and its caller records them.
+    pub marks: Marks,
+}
+
+/// The bits that say which branches a lane took in a function, or in the first rounds of a loop.
+/// They stay in private variables until the function or loop ends, which keeps loops quick.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Marks {
+    /// The words for each lane.
+    pub words: u32,
+    /// The first of the private words that gather them.
+    pub register: u32,
+    /// The offset of the first word's record.
+    pub record: u32,
 }
 
 /// Operations of one line that always run together.
@@ -121,7 +141,7 @@ pub(super) enum Test {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Probe {
     pub counter: u32,
-    /// The offset in its frame of a word with a bit for each sampled lane.
+    /// Its bit among the [`Marks`] of the innermost loop or function. Later rounds follow it.
     pub mark: u32,
 }
 
@@ -143,6 +163,8 @@ pub(super) struct Loop {
     pub record: u32,
     /// The words of one round's frame.
     pub frame: u32,
+    /// They lie in the frame around the loop.
+    pub marks: Marks,
 }
 
 #[derive(Debug, Default)]

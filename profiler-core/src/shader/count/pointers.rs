@@ -70,7 +70,10 @@ impl<'a> Pointers<'a> {
         }
         merge(&mut pieces);
         let indices = variable.map(|_| indices);
-        Some((Access { memory, kind, binding: None, offset, pieces, indices, record: None }, variable))
+        Some((
+            Access { memory, kind, binding: None, offset, pieces, indices, record: None },
+            variable,
+        ))
     }
 
     /// Adds the bytes of `value` that the function uses. Compilers load no more than those.

@@ -2,48 +2,56 @@
 //!
 //! Nothing here jumps out of the shader's own code, so its control flow stays as uniform as it was.
 
-use naga::BinaryOperator::{Add, InclusiveOr, Less};
+use naga::BinaryOperator::{Add, InclusiveOr, Less, ShiftLeft};
 use naga::{Block, Statement};
 
 use super::code::{Code, Operand};
 use super::layout::RETURNED;
-use super::plan::{Access, CostSite, Loop, Probe, Step, Test};
+use super::plan::{Access, Callee, Loop, Marks, Plan, Probe, Routine, Step, Test};
 use super::state::{NO_FRAME, State};
 use crate::shader::work::LANES;
 
-/// Rewrites `function`, whose plan is `steps`.
-pub(super) fn insert(
-    function: &mut naga::Function,
-    steps: &[Step],
-    sites: &[CostSite],
-    state: &State,
-) {
+/// Rewrites `function`, which is `planned` in `plan`.
+pub(super) fn insert(function: &mut naga::Function, planned: &Routine, plan: &Plan, state: &State) {
     let body = std::mem::take(&mut function.body);
     Code::write_body(function, state.word, |code| {
-        let frame = state.layout.sample.map(|_| {
-            let start = code.load_global(state.frame);
-            code.local(start)
+        let level = state.layout.sample.map(|_| {
+            let (frame, bit) = (code.load_global(state.frame), code.number(1));
+            Level { frame: code.local(frame), round_bit: code.local(bit), marks: planned.marks }
         });
-        Inserter { state, sites, frame, loops: Vec::new() }.block(code, body, steps);
+        Inserter { state, plan, level, loops: Vec::new() }.block(code, body, &planned.steps);
     });
 }
 
 struct Inserter<'a> {
     state: &'a State,
-    sites: &'a [CostSite],
-    /// Points to the offset of the present frame, if the shader is sampled.
-    frame: Option<Operand>,
+    plan: &'a Plan,
+    /// `None` if the shader is not sampled.
+    level: Option<Level>,
     /// The loops around the present statement, if the shader is sampled.
     loops: Vec<OpenLoop>,
+}
+
+/// The function or the round of a loop that a statement is directly in.
+///
+/// Its values are in variables, since some back ends move a loop's `continuing` before its body.
+#[derive(Clone, Copy)]
+struct Level {
+    /// Points to the offset of its frame.
+    frame: Operand,
+    /// Points to `1 << round`, or to 0 in a round that is not sampled.
+    round_bit: Operand,
+    marks: Marks,
 }
 
 #[derive(Clone, Copy)]
 struct OpenLoop {
     /// Points to the number of rounds that have begun.
     rounds: Operand,
-    /// Points to the offset of the frame that has the loop's record.
-    outer_frame: Operand,
+    /// The level whose frame has the loop's records.
+    outer: Level,
     record: u32,
+    marks: Marks,
 }
 
 impl Inserter<'_> {
@@ -62,12 +70,7 @@ impl Inserter<'_> {
         probe: Option<Probe>,
     ) {
         *block = code.nested(|code| {
-            if let Some(Probe { counter, mark }) = probe {
-                self.state.count(code, counter);
-                when_sampled(code, self.frame, |code, frame| {
-                    self.state.set_lane_bit(code, frame, mark);
-                });
-            }
+            probe.into_iter().for_each(|probe| self.probe(code, probe));
             self.block(code, std::mem::take(block), steps);
         });
     }
@@ -93,14 +96,12 @@ impl Inserter<'_> {
                 self.open_loop(code, body, continuing, planned);
             }
             (_, Step::Call(callee)) => {
-                if let (Some(frame), Some(offset)) = (self.frame, callee.frame) {
-                    let frame = code.load(frame);
-                    let start = code.with(frame, Add, offset);
-                    code.store_global(self.state.frame, start);
+                if let Some(frame) = self.callee_frame(code, callee) {
+                    code.store_global(self.state.frame, frame);
                 }
             }
             (_, Step::Return) => {
-                self.loops.iter().for_each(|&open| self.record_rounds(code, open, RETURNED));
+                self.loops.iter().for_each(|&open| self.record_loop(code, open, RETURNED));
             }
             (_, Step::Discard) => self.state.flush(code),
             _ => {}
@@ -108,18 +109,43 @@ impl Inserter<'_> {
         code.push(statement);
         match step {
             Step::Sites(range) => {
-                let accesses = self.sites[range.clone()].iter().flat_map(|site| &site.access);
+                let accesses = self.plan.sites[range.clone()].iter().flat_map(|site| &site.access);
                 accesses.for_each(|access| self.record_address(code, access));
             }
             Step::Loop(_) => {
                 if let Some(open) = self.loops.pop() {
-                    self.frame = Some(open.outer_frame);
-                    self.record_rounds(code, open, 0);
+                    self.level = Some(open.outer);
+                    self.record_loop(code, open, 0);
                 }
             }
-            Step::Call(callee) => callee.survivors.iter().for_each(|&n| self.state.count(code, n)),
+            Step::Call(callee) => {
+                callee.survivors.into_iter().for_each(|counter| self.state.count(code, counter));
+                if let Some(frame) = self.callee_frame(code, callee) {
+                    self.state.record_marks(
+                        code,
+                        frame,
+                        self.plan.functions[callee.function].marks,
+                    );
+                }
+            }
             _ => {}
         }
+    }
+
+    fn probe(&self, code: &mut Code<'_>, Probe { counter, mark }: Probe) {
+        self.state.count(code, counter);
+        let Some(level) = self.level else { return };
+        let register = self.state.register(code, level.marks, mark / u32::BITS);
+        let (bits, round_bit) = (code.load(register), code.load(level.round_bit));
+        let bit = code.with(round_bit, ShiftLeft, mark % u32::BITS);
+        let bits = code.binary(bits, InclusiveOr, bit);
+        code.store(register, bits);
+    }
+
+    fn callee_frame(&self, code: &mut Code<'_>, callee: &Callee) -> Option<Operand> {
+        let (level, offset) = self.level.zip(callee.frame)?;
+        let frame = code.load(level.frame);
+        Some(code.with(frame, Add, offset))
     }
 
     fn open_loop(
@@ -129,59 +155,55 @@ impl Inserter<'_> {
         continuing: &mut Block,
         planned: &Loop,
     ) {
-        let open = self.frame.map(|outer_frame| {
+        let open = self.level.map(|outer| {
             let zero = code.number(0);
-            OpenLoop { rounds: code.local(zero), outer_frame, record: planned.record }
+            OpenLoop {
+                rounds: code.local(zero),
+                outer,
+                record: planned.record,
+                marks: planned.marks,
+            }
         });
         self.loops.extend(open);
         *body = code.nested(|code| {
             self.state.count(code, planned.counter);
-            if let (Some(open), Some(sample)) = (open, self.state.layout.sample) {
-                let round = code.increment(open.rounds);
-                if planned.frame > 0 {
-                    let outer = code.load(open.outer_frame);
-                    let first = code.with(outer, Add, planned.record + LANES);
-                    let start = code.add_product(first, round, planned.frame);
-                    let (has_frame, none) =
-                        (code.with(round, Less, sample.window), code.number(NO_FRAME));
-                    let start = code.select(has_frame, start, none);
-                    self.frame = Some(code.local(start));
-                }
+            if let Some((open, sample)) = open.zip(self.state.layout.sample) {
+                self.level = Some(begin_round(code, open, planned.frame, sample.window));
             }
             self.block(code, std::mem::take(body), &planned.body);
         });
         self.arm(code, continuing, &planned.continuing, None);
     }
 
-    fn record_rounds(&self, code: &mut Code<'_>, open: OpenLoop, flag: u32) {
-        when_sampled(code, Some(open.outer_frame), |code, frame| {
-            let rounds = code.load(open.rounds);
-            let rounds = code.with(rounds, InclusiveOr, flag);
-            self.state.record(code, frame, open.record, rounds);
-        });
+    fn record_loop(&self, code: &mut Code<'_>, open: OpenLoop, flag: u32) {
+        let (frame, rounds) = (code.load(open.outer.frame), code.load(open.rounds));
+        let rounds = code.with(rounds, InclusiveOr, flag);
+        self.state.record(code, frame, open.record, rounds);
+        self.state.record_marks(code, frame, open.marks);
     }
 
     fn record_address(&self, code: &mut Code<'_>, access: &Access) {
-        let Some(record) = access.record.filter(|record| !record.is_shared) else { return };
-        when_sampled(code, self.frame, |code, frame| {
-            let mut address = code.number(0);
-            for index in access.indices.iter().flatten() {
-                let value = code.convert(index.value);
-                address = code.add_product(address, value, index.stride);
-            }
-            self.state.record(code, frame, record.offset, address);
-        });
+        let record = access.record.filter(|record| !record.is_shared);
+        let Some((level, record)) = self.level.zip(record) else { return };
+        let mut address = code.number(0);
+        for index in access.indices.iter().flatten() {
+            let value = code.convert(index.value);
+            address = code.add_product(address, value, index.stride);
+        }
+        let frame = code.load(level.frame);
+        self.state.record(code, frame, record.offset, address);
     }
 }
 
-/// Runs what `write` appends in the lanes that have a frame. `write` gets the frame's offset.
-fn when_sampled(
-    code: &mut Code<'_>,
-    frame: Option<Operand>,
-    write: impl FnOnce(&mut Code<'_>, Operand),
-) {
-    let Some(frame) = frame else { return };
-    let frame = code.load(frame);
-    let is_sampled = code.with(frame, Less, NO_FRAME);
-    code.when(is_sampled, |code| write(code, frame));
+/// Counts a round of `open`. Each of the first `window` rounds has a frame of `words`.
+fn begin_round(code: &mut Code<'_>, open: OpenLoop, words: u32, window: u32) -> Level {
+    let round = code.increment(open.rounds);
+    let is_sampled = code.with(round, Less, window);
+    let outer = code.load(open.outer.frame);
+    let first = code.with(outer, Add, open.record + LANES);
+    let (frame, none) = (code.add_product(first, round, words), code.number(NO_FRAME));
+    let frame = code.select(is_sampled, frame, none);
+    let bit = code.convert(is_sampled);
+    let bit = code.binary(bit, ShiftLeft, round);
+    Level { frame: code.local(frame), round_bit: code.local(bit), marks: open.marks }
 }

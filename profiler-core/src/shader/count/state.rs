@@ -2,7 +2,9 @@
 
 use std::num::NonZeroU32;
 
-use naga::BinaryOperator::{Add, And, InclusiveOr, Less, NotEqual, ShiftLeft, ShiftRight, Subtract};
+use naga::BinaryOperator::{
+    Add, And, InclusiveOr, Less, NotEqual, ShiftLeft, ShiftRight, Subtract,
+};
 use naga::{
     AddressSpace, ArraySize, AtomicFunction, Expression, GlobalVariable, Handle, Scalar, Span,
     StorageAccess, TypeInner,
@@ -10,6 +12,8 @@ use naga::{
 
 use super::code::{Code, Operand};
 use super::layout::{LOOP_CAP_FLAG, Layout};
+use super::plan::Marks;
+use crate::shader::work::LANES;
 
 /// The frame of a lane that is not sampled. It stays at least this large when offsets are added.
 pub(super) const NO_FRAME: u32 = 1 << 31;
@@ -26,6 +30,8 @@ pub(super) struct State {
     /// The invocation's own counters, which it adds to the buffer when it ends.
     counters: Handle<GlobalVariable>,
     counters_type: Handle<naga::Type>,
+    /// The words that gather the invocation's [`Marks`].
+    registers: Handle<GlobalVariable>,
     /// The offset of the invocation's shard.
     pub shard: Handle<GlobalVariable>,
     /// Hands a function the offset of its frame.
@@ -48,8 +54,11 @@ impl State {
         let atomic = add_type(module, TypeInner::Atomic(Scalar::U32));
         let array = |base, size| TypeInner::Array { base, size, stride: 4 };
         let words = add_type(module, array(atomic, ArraySize::Dynamic));
-        let length = NonZeroU32::new(layout.counters).unwrap_or(NonZeroU32::MIN);
-        let counters_type = add_type(module, array(word, ArraySize::Constant(length)));
+        let lengths = [layout.counters, layout.sample.map_or(0, |sample| sample.registers)];
+        let [counters_type, registers_type] = lengths.map(|length| {
+            let length = NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN);
+            add_type(module, array(word, ArraySize::Constant(length)))
+        });
         let mut variable = |name: &str, ty, binding: Option<naga::ResourceBinding>| {
             let access = StorageAccess::LOAD | StorageAccess::STORE;
             let variable = GlobalVariable {
@@ -68,6 +77,7 @@ impl State {
             buffer: variable("buffer", words, Some(binding)),
             counters: variable("counters", counters_type, None),
             counters_type,
+            registers: variable("marks", registers_type, None),
             shard: variable("shard", word, None),
             frame: variable("frame", word, None),
             lane: variable("lane", word, None),
@@ -91,22 +101,41 @@ impl State {
         code.emit(Expression::ArrayLength(buffer))
     }
 
-    /// Sets the lane's bit in the word at `start + offset`. Returns whether the bit was clear.
-    pub fn set_lane_bit(&self, code: &mut Code<'_>, start: Operand, offset: u32) -> Operand {
+    /// Sets the lane's bit in the word at `start`. Returns whether the bit was clear.
+    pub fn set_lane_bit(&self, code: &mut Code<'_>, start: Operand) -> Operand {
         let (one, lane) = (code.number(1), code.load_global(self.lane));
         let bit = code.binary(one, ShiftLeft, lane);
-        let word = self.word_at(code, start, offset);
+        let word = self.word_at(code, start, 0);
         let before = code.atomic(word, AtomicFunction::InclusiveOr, bit);
         let after = code.binary(before, InclusiveOr, bit);
         code.binary(before, NotEqual, after)
     }
 
-    /// Writes the lane's word of the record at `frame + offset`.
+    /// Writes the lane's word of the record at `frame + offset`, unless `frame` is none.
     pub fn record(&self, code: &mut Code<'_>, frame: Operand, offset: u32, value: Operand) {
-        let lane = code.load_global(self.lane);
-        let start = code.binary(frame, Add, lane);
-        let word = self.word_at(code, start, offset);
-        code.store(word, value);
+        let is_sampled = code.with(frame, Less, NO_FRAME);
+        code.when(is_sampled, |code| {
+            let lane = code.load_global(self.lane);
+            let start = code.binary(frame, Add, lane);
+            let word = self.word_at(code, start, offset);
+            code.store(word, value);
+        });
+    }
+
+    /// A pointer to one of the private words of `marks`.
+    pub fn register(&self, code: &mut Code<'_>, marks: Marks, word: u32) -> Operand {
+        let registers = code.global(self.registers);
+        code.member(registers, marks.register + word)
+    }
+
+    /// Writes `marks` to the frame at `frame`, and clears them for their next use.
+    pub fn record_marks(&self, code: &mut Code<'_>, frame: Operand, marks: Marks) {
+        for word in 0..marks.words {
+            let (register, zero) = (self.register(code, marks, word), code.number(0));
+            let bits = code.load(register);
+            self.record(code, frame, marks.record + word * LANES, bits);
+            code.store(register, zero);
+        }
     }
 
     /// Adds the invocation's counters to its shard, and clears them.

@@ -13,7 +13,7 @@ use crate::timeline::{Metric, Metrics};
 pub(super) fn survey(shader: &Shader, entry: usize) -> Result<Plan, String> {
     let mut survey = Survey { shader, plan: Plan::default(), polls: Vec::new() };
     let count = shader.module.functions.len() + 1;
-    survey.plan.functions.resize_with(count, Vec::new);
+    survey.plan.functions.resize_with(count, Default::default);
     survey.polls.resize(count, None);
     let function = &shader.module.entry_points[entry].function;
     survey.function(count - 1, function, shader.info.get_entry_point(entry))?;
@@ -47,7 +47,7 @@ impl Survey<'_> {
         }
         let typed = Typed::new(&self.shader.module, function, info);
         let mut body = Body { typed: &typed, pointers: Pointers::new(&typed), polls: 0 };
-        self.plan.functions[index] = self.block(&mut body, &function.body)?;
+        self.plan.functions[index].steps = self.block(&mut body, &function.body)?;
         Ok(*self.polls[index].insert(body.polls > 0))
     }
 

@@ -133,7 +133,8 @@ fn accesses_share_a_record_only_while_their_index_is_the_same() {
         let e = input[at];
         output[i] = a + b + c + d + e;";
     let outcome = Rig::new().run(kernel(items, "32", body), &[], &[[1, 1, 1]]);
-    let sectors = ["let a", "let b", "let c", "let d", "let e"].map(|l| outcome.line(l).get(Sectors));
+    let sectors =
+        ["let a", "let b", "let c", "let d", "let e"].map(|l| outcome.line(l).get(Sectors));
     assert_eq!(sectors, [4, 4, 5, 8, 16].map(Some));
     let accesses = outcome.decoder.plan.sites.iter().flat_map(|site| &site.access);
     assert_eq!(accesses.filter(|access| access.record.unwrap().is_shared).count(), 2);
