@@ -3,13 +3,25 @@
 use std::time::{Duration, Instant};
 
 use super::reference::{ClockProbe, Sweep};
+use crate::measure::Meter;
+use crate::platform::wait::Wait;
 use crate::regression::conditions::{Conditions, Timing};
+use crate::regression::counts::census::{Census, Scope};
+use crate::regression::remote::counter;
 use crate::regression::tally::time_of;
+use crate::timeline::data::PathRef;
 use crate::timeline::quantile::median;
 use crate::wgpu::{self, CommandEncoder};
 use crate::{Profiler, Reason, Span, SpanKind, Timeline, always_profiled};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Why a benchmark has no figures.
+pub(super) const LATE: &str = "work was encoded or submitted after the routine had returned; in \
+                               the routine, wait until every thread has submitted its work";
+pub(super) const NOTHING_RECORDED: &str = "the profiler recorded nothing; unset GPU_PROFILE, leave \
+                                           the feature `off` out, and submit every encoder";
+pub(super) const NO_LOOP: &str = "it does not use `iter_gpu`, so only criterion has its times";
 
 const ITERATION: &str = "iteration";
 const PROBE: &str = "probe";
@@ -47,6 +59,13 @@ impl Batch {
         self.roots(ITERATION)
     }
 
+    /// Adds what the iterations of a counting run did.
+    pub fn add_to(&self, census: &mut Census, functions_only: bool) {
+        let is_iteration =
+            &|path: &PathRef| &*path.name == ITERATION && path.site.module() == module_path!();
+        census.add(&self.timeline, Scope::Iterations { is_iteration, functions_only });
+    }
+
     /// The iterations, and all that lies beneath them.
     fn timed_spans(&self) -> impl Iterator<Item = Span<'_>> {
         let mut stack: Vec<_> = self.iterations().collect();
@@ -64,6 +83,10 @@ impl Batch {
         let step =
             |pair: &[Option<Duration>]| Some(pair[1]?.checked_sub(pair[0]?)?.as_nanos() as f64);
         ends.windows(2).filter_map(step).collect()
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.timeline.notes.iter().cloned()
     }
 
     pub fn declares_work(&self) -> bool {
@@ -110,45 +133,45 @@ impl Job<'_, '_> {
         eviction: Option<&Sweep>,
         clock: Option<&ClockProbe>,
     ) -> Batch {
-        let profiler = self.profiler;
-        let (isolation, watched) = (profiler.isolate(), profiler.device_info().watched);
-        isolation.kernels(kernels);
+        let meter = &Meter::new(self.profiler, Wait::Blocking);
+        let watched = self.profiler.device_info().watched;
+        meter.kernels(kernels);
         let start = Instant::now();
-        let host_time = isolation.record(|| {
+        let host_time = meter.record(|| {
             if self.setup.is_none() && eviction.is_none() {
-                self.iterate(count, watched);
+                self.iterate(meter, count, watched);
             } else {
                 for _ in 0..count {
                     let mut prepare = || {
-                        submit(profiler, |encoder| {
+                        meter.submit(|encoder| {
                             self.setup.iter_mut().for_each(|setup| setup(encoder));
                             eviction.iter().for_each(|sweep| sweep.encode(encoder));
                         });
                         // A timestamp may be written while the work before it is still running.
-                        wait(profiler);
+                        wait(meter);
                     };
                     if watched {
                         set_up(&mut prepare)
                     } else {
                         prepare()
                     }
-                    self.iterate(1, watched);
+                    self.iterate(meter, 1, watched);
                 }
             }
             let host_time = start.elapsed();
             if watched {
-                aftermath(profiler)
+                aftermath(meter)
             } else {
-                wait(profiler)
+                wait(meter)
             }
             if let Some(clock) = clock {
-                submit(profiler, |encoder| {
+                meter.submit(|encoder| {
                     (0..3).for_each(|_| probe(encoder, &|pass| clock.dispatch(pass, 1)))
                 });
             }
             host_time
         });
-        let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
+        let timeline = meter.collect_blocking().unwrap_or_else(|error| give_up(&error));
         let mut batch = Batch { timeline, host_time, has_late_work: false };
         // A call has no span until all of its work has been submitted.
         let spans = batch.iterations().count() as u64;
@@ -159,22 +182,22 @@ impl Job<'_, '_> {
 
     /// Times `count` passes of a kernel of ours, in one submission.
     pub fn probe(&self, count: u64, dispatch: &dyn Fn(&mut wgpu::ComputePass<'_>)) -> Batch {
-        let isolation = self.profiler.isolate();
-        isolation.record(|| {
-            submit(self.profiler, |encoder| (0..count).for_each(|_| probe(encoder, dispatch)));
+        let meter = Meter::new(self.profiler, Wait::Blocking);
+        meter.record(|| {
+            meter.submit(|encoder| (0..count).for_each(|_| probe(encoder, dispatch)));
         });
-        let timeline = isolation.collect().unwrap_or_else(|error| give_up(&error));
+        let timeline = meter.collect_blocking().unwrap_or_else(|error| give_up(&error));
         Batch { timeline, host_time: Duration::ZERO, has_late_work: false }
     }
 
-    fn iterate(&mut self, count: u64, watched: bool) {
+    fn iterate(&mut self, meter: &Meter<'_>, count: u64, watched: bool) {
         match &mut self.routine {
             Routine::Submits(routine) if watched => (0..count).for_each(|_| all_work(routine)),
-            Routine::Encodes(routine) if watched => submit(self.profiler, |encoder| {
+            Routine::Encodes(routine) if watched => meter.submit(|encoder| {
                 (0..count).for_each(|_| all_work(&mut || routine(encoder)));
             }),
             Routine::Submits(routine) => (0..count).for_each(|_| own_submissions(routine)),
-            Routine::Encodes(routine) => submit(self.profiler, |encoder| {
+            Routine::Encodes(routine) => meter.submit(|encoder| {
                 let iteration = if self.annotated_only { passes_only } else { whole };
                 (0..count).for_each(|_| iteration(encoder, routine));
             }),
@@ -197,8 +220,8 @@ fn set_up(prepare: &mut dyn FnMut()) {
 
 /// Catches what other threads encode after the last iteration.
 #[always_profiled(all_threads)]
-fn aftermath(profiler: &Profiler) {
-    wait(profiler);
+fn aftermath(meter: &Meter<'_>) {
+    wait(meter);
 }
 
 #[always_profiled(name = "iteration", bracket = encoder)]
@@ -222,18 +245,12 @@ fn probe(encoder: &mut CommandEncoder, dispatch: &dyn Fn(&mut wgpu::ComputePass<
     dispatch(&mut pass);
 }
 
-fn submit(profiler: &Profiler, encode: impl FnOnce(&mut CommandEncoder)) {
-    let descriptor = wgpu::CommandEncoderDescriptor { label: Some("gpu-profile bench") };
-    let mut encoder = profiler.device().create_command_encoder(&descriptor);
-    encode(&mut encoder);
-    profiler.queue().submit([encoder.finish()]);
-}
-
-fn wait(profiler: &Profiler) {
-    let wait = wgpu::PollType::Wait { submission_index: None, timeout: Some(TIMEOUT) };
-    if let Err(error) = profiler.device().poll(wait) {
-        give_up(&error);
-    }
+fn wait(meter: &Meter<'_>) {
+    let device = meter.profiler().device_info();
+    let is_slow = device.counting && device.software;
+    meter
+        .drain(if is_slow { counter::TIMEOUT } else { TIMEOUT })
+        .unwrap_or_else(|error| give_up(&error));
 }
 
 fn give_up(error: &dyn std::error::Error) -> ! {

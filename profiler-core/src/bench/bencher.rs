@@ -8,7 +8,7 @@ use criterion::Bencher;
 use super::args::ARGS;
 use super::batch::{Job, Routine};
 use super::measurement::GpuTime;
-use super::{session, worker};
+use super::{counting, session, worker};
 use crate::Profiler;
 use crate::wgpu::CommandEncoder;
 
@@ -107,6 +107,8 @@ impl<'a> GpuLoop<'a, '_> {
         let mut job = Job { profiler, routine, setup, cold, annotated_only };
         if worker::is_serving() {
             return bencher.iter_custom(|_| worker::serve(&mut job));
+        } else if counting::is_serving() {
+            return bencher.iter_custom(|_| counting::serve(&mut job));
         }
 
         let mut iterations = 0;

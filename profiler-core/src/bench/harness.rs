@@ -1,8 +1,8 @@
-//! The `main` of a bench target: runs criterion, then compares, reports and saves.
+//! The `main` of a bench target: times and counts its benchmarks, then compares, reports and saves.
 
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::{env, fmt};
 
 use criterion::Criterion;
@@ -13,10 +13,15 @@ use super::files::Files;
 use super::measurement::GpuTime;
 use super::scratch::Scratch;
 use super::session::{self, Session};
-use super::{names, worker};
+use super::{counting, names, worker};
+use crate::regression::baseline::Benchmark;
 use crate::regression::coverage::Coverage;
+use crate::regression::gate::Plan;
+use crate::regression::remote::counter::Counter;
+use crate::regression::remote::protocol::{self, Assignment};
+use crate::regression::remote::worker::Stop;
 use crate::regression::terminal::for_terminal;
-use crate::regression::{Baseline, Error, Gate, Report, protocol, store};
+use crate::regression::{Baseline, Error, Gate, Report, store};
 
 /// What [`bench_main!`](crate::bench_main) runs. Use it directly to get the report as a value.
 ///
@@ -63,6 +68,9 @@ impl Harness {
 
     /// Runs the benchmarks as the command line asks, prints the report, and saves the baseline.
     ///
+    /// To count a benchmark's work, this starts the program again. The call then does not return in
+    /// that child process.
+    ///
     /// There is no report where nothing is measured, as with `--list` and `--test`.
     ///
     /// # Errors
@@ -74,8 +82,17 @@ impl Harness {
     ) -> Result<Option<Report>, Error> {
         let default = || Criterion::default().with_measurement(GpuTime);
         let mut criterion = self.criterion.unwrap_or_else(default).configure_from_args();
-        if env::var_os(protocol::VARIABLE).is_some() {
-            worker::run(criterion, benches);
+        if let Ok(role) = env::var(protocol::VARIABLE) {
+            match serde_json::from_str::<Assignment>(&role) {
+                Ok(assignment)
+                    if assignment.target.as_ref().is_none_or(|own| *own == self.target) =>
+                {
+                    counting::run(assignment, criterion, benches)
+                }
+                // A later harness of this program has that target.
+                Ok(_) => {}
+                Err(_) => worker::run(criterion, benches),
+            }
             return Ok(None);
         }
         let (gate, allow_mismatch) = (Gate::from_env()?, Gate::mismatch_allowed_by_env()?);
@@ -87,16 +104,19 @@ impl Harness {
         }
 
         let gated = gate.is_some();
+        let gate = gate.unwrap_or_default().allow_mismatch(allow_mismatch).with_basis_from_env()?;
         let files = Files::locate(&self.target, gated)?;
         let baseline = files.baseline()?;
         let (now, unnamed) = match &ARGS.load {
             // Not through criterion, which panics where it has no samples of its own.
             Some(name) => (files.saved_run(name)?, 0),
-            None => measure(&self.target, criterion, &files, gated, benches)?,
+            None => {
+                let timing = || time(criterion, &files, gated, benches);
+                measure(&self.target, gate.plan(), &files, timing)?
+            }
         };
 
-        let mut report =
-            gate.unwrap_or_default().allow_mismatch(allow_mismatch).judge(&baseline, &now);
+        let mut report = gate.judge(&baseline, &now);
         if unnamed > 0 {
             report.obstruct(format!("criterion gave no name for {unnamed} of the benchmarks"));
         }
@@ -121,11 +141,44 @@ impl fmt::Debug for Harness {
 /// Runs the benchmarks. Returns them, and the number of those whose name is not known.
 fn measure(
     target: &str,
+    plan: Plan,
+    files: &Files<'_>,
+    timing: impl FnOnce() -> Result<Vec<Benchmark>, Error>,
+) -> Result<(Baseline, usize), Error> {
+    let program = env::current_exe().map_err(Error::cannot("find", "this program".as_ref()))?;
+    let filter = ARGS.filter.as_ref().map(|filter| filter.as_str());
+    let counter = Counter { command: &|| Command::new(&program), target: Some(target), filter };
+    let not_counted =
+        |stop: Stop| Error::cannot("count the work of", &program)(io::Error::other(stop));
+    let (mut benchmarks, mut unnamed) = (Vec::new(), 0);
+    if plan != Plan::Count {
+        benchmarks = timing()?;
+        unnamed = names::complete(&mut benchmarks, &counter);
+    }
+    if plan == Plan::Count {
+        eprintln!("Counting the work of {target}");
+        benchmarks = counter.count_all().map_err(not_counted)?;
+    } else if plan == Plan::TimeAndCount && benchmarks.iter().any(Benchmark::is_watched) {
+        eprintln!("Counting the work of {target}");
+        counter.add_to(&mut benchmarks).map_err(|stop| not_counted(stop.into()))?;
+    }
+
+    let commit = store::commit(&files.root);
+    for benchmark in &mut benchmarks {
+        (benchmark.target, benchmark.commit) = (target.to_owned(), commit.clone());
+    }
+    let coverage =
+        Coverage::of_run(target, commit.as_deref(), ARGS.filter.clone(), benchmarks.len());
+    Ok((Baseline { benchmarks, coverage }, unnamed))
+}
+
+/// Times the benchmarks through criterion. One for which it wrote no results has an empty name.
+fn time(
     mut criterion: Criterion<GpuTime>,
     files: &Files<'_>,
     gated: bool,
     benches: impl FnOnce(&mut Criterion<GpuTime>),
-) -> Result<(Baseline, usize), Error> {
+) -> Result<Vec<Benchmark>, Error> {
     let home = &files.store.home;
     let scratch = Scratch::new(home, &ARGS.baseline, ARGS.usage != Usage::Discard)
         .map_err(Error::cannot("write to", &env::temp_dir()))?;
@@ -137,18 +190,10 @@ fn measure(
     session::with(|session| session.open(scratch));
     // After a panic too, criterion's results are passed on and the scratch folder is removed.
     let run = panic::catch_unwind(AssertUnwindSafe(|| benches(&mut criterion)));
-    let mut benchmarks = session::with(Session::close);
+    let benchmarks = session::with(Session::close);
     run.unwrap_or_else(|payload| panic::resume_unwind(payload));
     criterion.output_directory(home).final_summary();
-
-    let unnamed = names::complete(&mut benchmarks);
-    let commit = store::commit(&files.root);
-    for benchmark in &mut benchmarks {
-        (benchmark.target, benchmark.commit) = (target.to_owned(), commit.clone());
-    }
-    let coverage =
-        Coverage::of_run(target, commit.as_deref(), ARGS.filter.clone(), benchmarks.len());
-    Ok((Baseline { benchmarks, coverage }, unnamed))
+    Ok(benchmarks)
 }
 
 fn print(report: &Report) {

@@ -15,7 +15,8 @@
 //!
 //! criterion prints its own results and writes its HTML reports as usual. After them comes one table
 //! of every benchmark, annotated function, pass and kernel against the baseline, and
-//! `GPU_PROFILE_GATE=2%` makes a regression in it fail the run.
+//! `GPU_PROFILE_GATE=2%` makes a regression in it fail the run. On a software driver the verdicts
+//! are on counted work, and not on time.
 
 // Its timing loops wait for the GPU, which a browser cannot.
 #![cfg(not(target_family = "wasm"))]
@@ -23,8 +24,10 @@
 mod args;
 mod batch;
 mod bencher;
+mod counting;
 mod files;
 mod harness;
+mod link;
 mod macros;
 mod measurement;
 mod names;

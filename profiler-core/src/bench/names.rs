@@ -2,30 +2,23 @@
 //!
 //! Those are the ones that have no time, and all of them under `cargo criterion`.
 
-use std::collections::HashSet;
-use std::process::{Command, Stdio};
-
-use super::args::ARGS;
-use crate::regression::baseline::Benchmark;
+use crate::regression::baseline::{Benchmark, number_namesakes};
+use crate::regression::remote::counter::Counter;
 
 /// Gives every benchmark a name of its own. Returns how many got only a number.
-pub(super) fn complete(benchmarks: &mut [Benchmark]) -> usize {
+pub(super) fn complete(benchmarks: &mut [Benchmark], counter: &Counter<'_>) -> usize {
     if benchmarks.iter().any(|benchmark| benchmark.name.is_empty()) {
-        fill_in(benchmarks, list());
+        // This runs the program's set-up once more.
+        fill_in(benchmarks, counter.list().unwrap_or_default());
     }
-    let (mut taken, mut unnamed) = (HashSet::new(), 0);
+    let mut unnamed = 0;
     for (benchmark, place) in benchmarks.iter_mut().zip(1..) {
         if benchmark.name.is_empty() {
             benchmark.name = format!("benchmark {place}");
             unnamed += 1;
         }
-        // criterion lets two groups use one name, and numbers the second like this.
-        let (name, mut number) = (benchmark.name.clone(), 1);
-        while !taken.insert(benchmark.name.clone()) {
-            number += 1;
-            benchmark.name = format!("{name} #{number}");
-        }
     }
+    number_namesakes(benchmarks);
     unnamed
 }
 
@@ -41,21 +34,6 @@ fn fill_in(benchmarks: &mut [Benchmark], titles: Vec<String>) {
         let unnamed = benchmarks.iter_mut().zip(titles).filter(|pair| pair.0.name.is_empty());
         unnamed.for_each(|(benchmark, title)| benchmark.name = title);
     }
-}
-
-/// The titles of the selected benchmarks, in order. This runs the program's set-up once more.
-fn list() -> Vec<String> {
-    let output = std::env::current_exe().and_then(|program| {
-        Command::new(program)
-            .args(["--bench", "--list", "--"])
-            .args(ARGS.filter.as_ref().map(|filter| filter.as_str()))
-            .env_remove("CARGO_CRITERION_PORT")
-            .stdin(Stdio::null())
-            .output()
-    });
-    let text = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
-    let titles = text.iter().flat_map(|text| text.lines());
-    titles.filter_map(|line| Some(line.strip_suffix(": benchmark")?.to_owned())).collect()
 }
 
 #[cfg(test)]

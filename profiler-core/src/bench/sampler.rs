@@ -1,11 +1,12 @@
 //! Paces one benchmark: warms the GPU up, and cuts iterations into batches.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::args::ARGS;
-use super::batch::{Batch, Job};
+use super::batch::{Batch, Job, LATE, NO_LOOP, NOTHING_RECORDED};
 use super::reference::{ClockProbe, Sweep};
 use crate::platform::warm_up::{USUAL, WarmUp};
 use crate::profiler::shared::Shared;
@@ -34,9 +35,6 @@ const CHAIN: std::ops::RangeInclusive<u64> = 8..=1000;
 /// Enough for a software driver to spread the control over several threads, as it does other work.
 const CONTROL_WORKGROUPS: u32 = 4;
 
-const LATE: &str = "work was encoded or submitted after the routine had returned; in the routine, \
-                    wait until every thread has submitted its work";
-
 #[derive(Default)]
 pub(super) struct Sampler {
     /// Whether another build's batches take turns with these, and so do the reference kernel's job.
@@ -57,6 +55,7 @@ pub(super) struct Sampler {
     step: Option<f64>,
     tally: Tally,
     reference: Vec<Option<f64>>,
+    notes: BTreeSet<String>,
 }
 
 struct Kernels {
@@ -85,7 +84,10 @@ impl Sampler {
     pub fn batch(&mut self, job: &mut Job<'_, '_>, limit: u64) -> (Batch, u64) {
         let count = self.batch_size.clamp(1, limit);
         let batch = self.run(job, count, false);
-        if !ARGS.testing && job.profiler.device_info().peaks.is_none() && batch.declares_work() {
+        let device = job.profiler.device_info();
+        // On a real GPU, counts give every kernel of a watched device its place under the roofline.
+        let has_roofline = || (device.watched && !device.software) || batch.declares_work();
+        if !ARGS.testing && device.peaks.is_none() && has_roofline() {
             measure_peaks(job.profiler);
         }
         let conditions = self.conditions.insert(job.conditions());
@@ -115,6 +117,7 @@ impl Sampler {
         let eviction = kernels.eviction.as_ref().filter(|_| job.cold);
         let clock = kernels.clock.as_ref().filter(|_| !self.paired && !each_dispatch);
         let batch = job.run(count, each_dispatch, eviction, clock);
+        self.notes.extend(batch.notes());
         self.last_batch = Some(Instant::now());
         batch
     }
@@ -241,12 +244,7 @@ impl Sampler {
             series[0].partial.get_or_insert(LATE.into());
         }
         if series[0].calls == 0.0 {
-            let why = if self.conditions.is_some() {
-                "the profiler recorded nothing; unset GPU_PROFILE, leave the feature `off` out, and \
-                 submit every encoder"
-            } else {
-                "it does not use `iter_gpu`, so only criterion has its times"
-            };
+            let why = if self.conditions.is_some() { NOTHING_RECORDED } else { NO_LOOP };
             series[0].not_measured = Some(why.into());
         }
         let has_reference = self.reference.iter().any(Option::is_some);
@@ -255,6 +253,7 @@ impl Sampler {
             reference_ns: if has_reference { self.reference } else { Vec::new() },
             memory_reference_ns: self.memory_reference,
             interruptions: self.control.finish(),
+            notes: self.notes.into_iter().collect(),
             series,
             ..Benchmark::default()
         }

@@ -1,21 +1,17 @@
 //! A bench binary as one side of `cargo gpu-profile against`: it runs batches when it is told to.
-//!
-//! criterion runs in its profiling mode, the only one in which it gives a benchmark's name out. In
-//! that mode it calls each benchmark until a second has passed, and writes nothing.
 
 use std::cell::RefCell;
-use std::io::{self, Write};
 use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
-use std::{process, thread};
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use criterion::Criterion;
 
 use super::batch::Job;
+use super::link::{self, reply};
 use super::measurement::GpuTime;
 use super::sampler::Sampler;
-use crate::regression::protocol::{MARKER, Order, Reply};
+use crate::regression::remote::protocol::{Order, Reply};
 
 struct Link {
     orders: Receiver<Order>,
@@ -32,26 +28,14 @@ pub(super) fn is_serving() -> bool {
 }
 
 pub(super) fn run(criterion: Criterion<GpuTime>, benches: impl FnOnce(&mut Criterion<GpuTime>)) {
-    let (sender, orders) = mpsc::channel();
-    thread::spawn(move || {
-        let lines = io::stdin().lines().map_while(Result::ok);
-        lines.map_while(|line| serde_json::from_str(&line).ok()).for_each(|order| {
-            let _ = sender.send(order);
-        });
-        // The command has gone, perhaps killed. Even a benchmark that hangs must not outlive it.
-        process::exit(2);
-    });
-    LINK.set(Some(Link { orders, finished: false }));
-    benches(&mut criterion.with_profiler(Hooks).profile_time(Some(Duration::from_nanos(1))));
+    LINK.set(Some(Link { orders: link::listen(), finished: false }));
+    benches(&mut link::with_hooks(criterion, Hooks));
     reply(&Reply::End);
 }
 
 /// Takes orders for one benchmark, inside `iter_custom`.
 pub(super) fn serve(job: &mut Job<'_, '_>) -> Duration {
-    let start = Instant::now();
-    obey(Some(job));
-    thread::sleep(Duration::from_millis(1001).saturating_sub(start.elapsed()));
-    Duration::ZERO
+    link::in_one_call(|| obey(Some(job)))
 }
 
 fn obey(mut job: Option<&mut Job<'_, '_>>) {
@@ -75,15 +59,6 @@ fn obey(mut job: Option<&mut Job<'_, '_>>) {
             }
         }
         reply(&Reply::Ran);
-    }
-}
-
-fn reply(reply: &Reply) {
-    let json = serde_json::to_string(reply).expect("every key is a string");
-    // Kept whole in the binary, where the command looks for it.
-    let marker = std::hint::black_box(MARKER);
-    if writeln!(io::stdout().lock(), "{marker}{json}").is_err() {
-        process::exit(2);
     }
 }
 

@@ -58,8 +58,12 @@ pub(super) fn diff(
 ) -> Result<Report, Failure> {
     let open = |input| Input::open(input, reading, output);
     let mut warnings = Vec::new();
-    let mut runs = match (open(inputs[0])?, open(inputs[1])?) {
-        (Input::Baseline(old), Input::Baseline(new)) => [old, new],
+    let gate = gate.clone().with_basis_from_env()?;
+    let runs = match (open(inputs[0])?, open(inputs[1])?) {
+        (Input::Baseline(old), Input::Baseline(new)) => [old, new].map(|mut run| {
+            run.benchmarks.retain(|b| filter.as_ref().is_none_or(|filter| filter.matches(&b.name)));
+            run
+        }),
         (Input::Capture(old), Input::Capture(new)) => {
             for ((side, run), input) in [("old", &old), ("new", &new)].into_iter().zip(inputs) {
                 if run.is_empty() {
@@ -68,13 +72,20 @@ pub(super) fn diff(
                 let caveats = run.caveats().into_iter();
                 warnings.extend(caveats.map(|caveat| format!("in the {side} capture: {caveat}")));
             }
-            [old, new].map(|run| Baseline::from(&*run))
+            let counting = [&old, &new].map(|run| run.devices().any(|device| device.counting));
+            let frames = [&old, &new].map(|run| run.frame_marks().len());
+            if counting[0] != counting[1] {
+                return Err("one capture has counts and the other times; give two of a kind".into());
+            } else if counting[0] && frames[0] != frames[1] {
+                warnings.push(format!(
+                    "the runs have {} and {} frames, so work that is done once weighs differently",
+                    frames[0], frames[1]
+                ));
+            }
+            [old, new].map(|run| Baseline::of_capture(&run, filter.as_ref()))
         }
         _ => return Err("one is a capture and the other a baseline; give two of a kind".into()),
     };
-    if let Some(filter) = filter {
-        runs.iter_mut().for_each(|run| run.benchmarks.retain(|b| filter.matches(&b.name)));
-    }
     let mut report = gate.judge(&runs[0], &runs[1]);
     warnings.into_iter().for_each(|warning| report.warn(warning));
     Ok(report)

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
+use super::counts::stored::CountingRun;
 use super::coverage::Coverage;
 use super::rare::Interruptions;
 use super::series::{RowKind, Series, is_time};
@@ -77,6 +78,12 @@ pub(crate) struct Benchmark {
     /// `None` where nothing watched for them, as in version 1 and in a capture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interruptions: Option<Interruptions>,
+    /// `None` where there was no counting run, as on a plain device and before version 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counting: Option<CountingRun>,
+    /// What the profiler said of the times, such as that they disagree with the host's clock.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The whole benchmark first. Each other series comes after its parent.
     pub series: Vec<Series>,
 }
@@ -86,6 +93,40 @@ impl Benchmark {
         let whole = Series::new(RowKind::Benchmark, "", None);
         let whole = Series { not_measured: Some(why), ..whole };
         Self { name: name.to_owned(), series: vec![whole], ..Self::default() }
+    }
+
+    /// A benchmark whose counting run failed.
+    pub fn not_counted(name: &str, why: String) -> Self {
+        let failure = Some(why.clone());
+        let counting = Some(CountingRun { failure, is_untimed: true, ..CountingRun::default() });
+        Self { counting, ..Self::not_measured(name, why) }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.conditions.as_ref().is_some_and(|conditions| conditions.timing.is_watched())
+    }
+
+    pub fn is_on_software(&self) -> bool {
+        self.conditions.as_ref().is_some_and(|conditions| conditions.software)
+    }
+
+    /// How many iterations its counts cover. `None` where it has no counts.
+    pub fn counted_iterations(&self) -> Option<u64> {
+        self.counting.as_ref().filter(|run| run.failure.is_none()).map(|run| run.iterations)
+    }
+
+    pub fn why_no_counts(&self) -> Option<String> {
+        let why = match (&self.counting, &self.conditions) {
+            (Some(run), _) => run.failure.as_deref()?,
+            (None, None) => self.series[0].not_measured.as_deref().unwrap_or("nothing ran"),
+            (None, Some(_)) if self.is_watched() => {
+                "it has no counts; run it again with this release, and without GPU_PROFILE_COUNTS=off"
+            }
+            (None, Some(_)) => {
+                "a plain device has only times; create the device from `gpu_profile::instance`"
+            }
+        };
+        Some(why.to_owned())
     }
 
     pub fn key(&self) -> (&str, &str) {
@@ -113,6 +154,9 @@ impl Benchmark {
         if self.interruptions.is_some_and(|seen| seen.share.min(seen.bound) < 0.0) {
             return Err("the share of interruptions is negative".into());
         }
+        if self.counted_iterations().is_some_and(|n| n == 0 || self.series[0].counts.is_none()) {
+            return Err("the counting run has no iterations, or the benchmark no counts".into());
+        }
         for (index, series) in self.series.iter().enumerate() {
             let problem = if series.parent.map_or(index > 0, |parent| parent >= index) {
                 Some("does not come after its parent")
@@ -124,5 +168,17 @@ impl Benchmark {
             }
         }
         Ok(())
+    }
+}
+
+/// criterion lets two groups use one name, and calls the second `name #2`. This does the same.
+pub(crate) fn number_namesakes(benchmarks: &mut [Benchmark]) {
+    let mut taken = HashSet::new();
+    for benchmark in benchmarks {
+        let (name, mut number) = (benchmark.name.clone(), 1);
+        while !taken.insert(benchmark.name.clone()) {
+            number += 1;
+            benchmark.name = format!("{name} #{number}");
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::report::{Cause, Row, Verdict};
+use super::cause::Cause;
+use super::row::{Amount, Row, Verdict};
 use super::series::RowKind;
 
 /// `rows` is in depth-first order.
@@ -20,8 +21,7 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
     }
 
     let upward = |index: usize| std::iter::successors(Some(index), |&index| parents[index]);
-    let is_call =
-        |&index: &usize| matches!(rows[index].kind, RowKind::Benchmark | RowKind::Function);
+    let is_call = |&index: &usize| rows[index].kind.is_call();
 
     // Children first, so that a changed row can see whether something beneath it is already named.
     let mut named = BTreeSet::new();
@@ -62,54 +62,18 @@ pub(super) fn causes(rows: &[Row]) -> Vec<Cause> {
         }
     }
 
-    let cause = |(verdict, function, index): (Verdict, usize, usize)| {
-        let (row, function) = (&rows[index], &rows[function]);
-        Some(Cause {
-            benchmark: row.benchmark.clone(),
-            function: function.location.as_ref().map(|_| function.name().to_owned()),
-            location: function.location.clone(),
-            kernel: row.kind.is_pipeline().then(|| row.name().to_owned()),
-            verdict,
-            added_nanoseconds: growth(row)?,
-            benchmark_added_nanoseconds: growth(&rows[upward(index).last()?]),
-            row: index,
-            subject: subject(upward(index).map(|at| &rows[at])),
-        })
+    let cause = |(verdict, _, index): (Verdict, usize, usize)| {
+        Cause::new(verdict, index, &Vec::from_iter(upward(index).map(|at| &rows[at])))
     };
     named.into_iter().filter_map(cause).collect()
 }
 
-/// Names the first of `way`, and then the labelled pass and the function that it lies in.
-fn subject<'a>(way: impl Iterator<Item = &'a Row>) -> Option<String> {
-    let (mut parts, mut last_name) = (Vec::new(), "");
-    for row in way {
-        if matches!(row.kind, RowKind::Benchmark | RowKind::Function) {
-            parts.extend(row.location.as_ref().map(|at| format!("{} ({at})", row.name())));
-            break;
-        }
-        let is_labelled_pass = row.kind == RowKind::Pass && !row.is_unlabelled_pass();
-        if parts.is_empty() || (is_labelled_pass && row.name() != last_name) {
-            parts.push(row.title());
-            last_name = row.name();
-        }
-    }
-    (!parts.is_empty()).then(|| parts.join(" in "))
-}
-
-/// How many nanoseconds the row adds to the average iteration.
-pub(super) fn growth(row: &Row) -> Option<f64> {
-    match (row.verdict, &row.baseline, &row.now) {
-        (Verdict::New, _, Some(is)) => Some(is.nanoseconds * is.presence),
-        (Verdict::Removed, Some(was), _) => Some(-was.nanoseconds * was.presence),
-        (_, Some(was), Some(is)) if row.change.is_some() => {
-            let presence = if row.changed_calls().is_some() { is.presence } else { was.presence };
-            Some(is.nanoseconds * presence - was.nanoseconds * was.presence)
-        }
-        _ => None,
-    }
+/// How much the row adds to an iteration, in what judges it. A command count adds nothing to either.
+fn growth(row: &Row) -> Option<f64> {
+    if row.is_timed() { row.added_time() } else { row.work.map(Amount::growth) }
 }
 
 fn surely_moved(row: &Row, sign: f64) -> bool {
-    let (low, high) = row.change.map_or((sign, sign), |change| change.interval);
+    let (low, high) = row.judged_change().map_or((sign, sign), |change| change.interval);
     row.changed_calls().is_some() || (sign * low > 0.0 && sign * high > 0.0)
 }

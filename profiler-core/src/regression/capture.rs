@@ -4,13 +4,34 @@ use std::collections::{HashMap, HashSet};
 
 use super::baseline::{Baseline, Benchmark};
 use super::conditions::Conditions;
+use super::counts::census::{Census, Scope};
+use super::counts::stored::CountingRun;
+use super::coverage::Filter;
 use super::places::location;
 use super::tally::{MAX_SAMPLES, Rows, Tally};
-use crate::timeline::{Span, Timeline};
+use crate::timeline::{DeviceInfo, Span, Timeline};
 
 impl From<&Timeline> for Baseline {
-    /// Makes each top-level function a benchmark, and each of its calls an iteration.
+    /// Makes each top-level function a benchmark, and each of its calls an iteration. A counting run
+    /// becomes one benchmark, `run`, whose iterations are its frames.
     fn from(timeline: &Timeline) -> Self {
+        Self::of_capture(timeline, None)
+    }
+}
+
+impl Baseline {
+    /// `filter` selects among the names of the top-level spans.
+    pub(crate) fn of_capture(timeline: &Timeline, filter: Option<&Filter>) -> Self {
+        let accepts = |name: &str| filter.is_none_or(|filter| filter.matches(name));
+        if let Some(device) = timeline.devices().find(|device| device.counting) {
+            return Self::of(vec![counted(timeline, device, &accepts)]);
+        }
+        let mut run = Self::of_times(timeline);
+        run.benchmarks.retain(|benchmark| accepts(&benchmark.name));
+        run
+    }
+
+    fn of_times(timeline: &Timeline) -> Self {
         // A function that has only one instance keeps its plain name.
         let mut instances: HashMap<_, HashSet<_>> = HashMap::new();
         for root in timeline.roots() {
@@ -57,5 +78,24 @@ impl From<&Timeline> for Baseline {
             }
         });
         Self::of(benchmarks.collect())
+    }
+}
+
+/// The whole run is one benchmark, so that a new top-level pass or an upload counts toward it.
+fn counted(timeline: &Timeline, device: &DeviceInfo, accepts: &dyn Fn(&str) -> bool) -> Benchmark {
+    const NAME: &str = "run";
+    if timeline.evicted() > 0 || timeline.is_cut_short() {
+        let why = "the capture lacks a part of the run; record it whole with GPU_PROFILE_CAPTURE";
+        return Benchmark::not_counted(NAME, why.into());
+    }
+    let mut census = Census::new();
+    census.add(timeline, Scope::Run(accepts));
+    let iterations = timeline.frame_marks().len().max(1) as u64;
+    Benchmark {
+        name: NAME.into(),
+        conditions: Some(Conditions::new(device, "capture")),
+        counting: Some(CountingRun { iterations, is_untimed: true, ..CountingRun::default() }),
+        series: census.finish(),
+        ..Benchmark::default()
     }
 }

@@ -6,10 +6,14 @@ use super::baseline::{Baseline, Benchmark};
 use super::conclusion::conclude;
 use super::estimate::{Design, RISK};
 use super::gate::Gate;
-use super::judge::{Judge, Messages};
+use super::judge::Judge;
 use super::lineup::line_up;
+use super::notices::Messages;
 use super::report::Report;
+use super::row::Basis;
 use crate::text::counted;
+
+const ALTERNATED: &str = "batches alternated";
 
 impl Gate {
     /// Compares `now` with `baseline`.
@@ -39,7 +43,7 @@ impl Gate {
         // Bonferroni's rule, which holds however the rows depend on each other.
         let mut judge = Judge::new(self, design, RISK / compared.max(1) as f64);
         for (was, is, lines) in tables {
-            judge.benchmark(was, is, lines);
+            judge.benchmark([was, is], &lines);
         }
         let mut gone = Messages::default();
         let gated = missing.iter().filter(|was| self.threshold_for(&was.name, &[]).is_some());
@@ -64,6 +68,9 @@ impl Gate {
         };
         let mut report = conclude(judge, gone.into_lines(), why_nothing);
         report.context = context(baseline, &fresh, design);
+        if report.rows.iter().any(|row| row.judged_by == Basis::Work) {
+            report.context.retain(|line| line != ALTERNATED);
+        }
         if !filtered_out.is_empty() {
             let count = counted(filtered_out.len() as u64, "benchmark");
             report.context.push(format!("{count} filtered out"));
@@ -85,7 +92,7 @@ fn context(baseline: &Baseline, now: &[&Benchmark], design: Design) -> Vec<Strin
         let dirty = if commit.ends_with("-dirty") { " with changes" } else { "" };
         Some(format!("{side}: {short}{dirty}"))
     });
-    let paired = (design == Design::Paired).then(|| "batches alternated".into());
+    let paired = (design == Design::Paired).then(|| ALTERNATED.into());
     let mut seen = HashSet::new();
     devices.chain(commits).chain(paired).filter(|line| seen.insert(line.clone())).collect()
 }

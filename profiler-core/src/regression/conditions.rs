@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::series::Series;
+use super::row::Basis;
 use crate::report::Roof;
 use crate::timeline::{DeviceInfo, Peaks};
 
@@ -85,25 +85,35 @@ impl Conditions {
         }
     }
 
-    /// Where the work that `series` declared stands, if it takes this long.
-    pub fn roof(&self, series: &Series, nanoseconds: f64) -> Option<Roof> {
+    /// Where these bytes and flops stand, if they take this long.
+    pub fn roof(&self, bytes: Option<f64>, flops: Option<f64>, nanoseconds: f64) -> Option<Roof> {
         let StoredPeaks { bandwidth, f32_flops, f16_flops } = self.peaks?;
         let rate = |amount: Option<f64>| Some(amount? * 1e9 / nanoseconds);
-        Peaks { bandwidth, f32_flops, f16_flops }.roof(rate(series.bytes), rate(series.flops))
+        Peaks { bandwidth, f32_flops, f16_flops }.roof(rate(bytes), rate(flops))
     }
 
-    /// The ways in which `now` differs so much that times cannot be compared.
-    pub fn mismatches(&self, now: &Self) -> Vec<String> {
-        let versions = (self.wgpu_version.to_string(), now.wgpu_version.to_string());
+    /// The ways in which `now` differs so much that its times or counts cannot be compared.
+    ///
+    /// Counts do not depend on timestamps, nor on which software driver ran the shaders. They do
+    /// depend on wgpu's version, since they are counts of what its naga makes of a shader.
+    pub fn mismatches(&self, now: &Self, basis: Basis) -> Vec<String> {
+        let by_time = basis == Basis::Time;
+        let by_device = by_time || !(self.software && now.software);
+        let versions = [self, now].map(|side| side.wgpu_version.to_string());
+        let scopes = [self, now].map(|side| match side.timing {
+            Timing::WatchedFunctions => "annotated functions",
+            _ => "all work",
+        });
         [
-            ("adapter", &self.adapter, &now.adapter),
-            ("backend", &self.backend, &now.backend),
-            ("wgpu version", &versions.0, &versions.1),
-            ("timing method", &self.method, &now.method),
+            (by_device, "adapter", &*self.adapter, &*now.adapter),
+            (by_device, "backend", &self.backend, &now.backend),
+            (true, "wgpu version", &versions[0], &versions[1]),
+            (by_time, "timing method", &self.method, &now.method),
+            (!by_time, "scope", scopes[0], scopes[1]),
         ]
         .into_iter()
-        .filter(|(_, was, is)| was != is)
-        .map(|(what, was, is)| format!("the {what} was `{was}` and is now `{is}`"))
+        .filter(|&(matters, _, was, is)| matters && was != is)
+        .map(|(_, what, was, is)| format!("the {what} was `{was}` and is now `{is}`"))
         .collect()
     }
 }

@@ -4,7 +4,7 @@
 
 use super::baseline::Benchmark;
 use super::rare::{self, Interruptions};
-use super::report::{Change, Figure};
+use super::row::{Change, Figure};
 use super::series::Series;
 use super::stats::{Level, MIN_SAMPLES, mean};
 use crate::timeline::quantile::median;

@@ -160,15 +160,17 @@ impl Drop for Lock {
     }
 }
 
-/// Indented JSON with each list of numbers on one line, so that a committed file diffs well.
+/// Indented JSON that diffs well in a committed file. A list of numbers takes one line, and so do
+/// the counts of one line of a shader.
 fn to_json(value: &impl Serialize) -> String {
     let pretty = serde_json::to_string_pretty(value).expect("every key is a string");
     let mut text = String::new();
-    let mut in_numbers = false;
+    let (mut in_numbers, mut in_counts) = (false, false);
     for line in pretty.lines() {
         let bare = line.trim_start();
         let number = bare.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == 'n');
-        if number || in_numbers {
+        in_counts |= bare.starts_with("\"line\"") && text.ends_with("{\n");
+        if number || in_numbers || in_counts {
             text.pop();
             text += bare;
         } else {
@@ -176,6 +178,7 @@ fn to_json(value: &impl Serialize) -> String {
         }
         text.push('\n');
         in_numbers = number;
+        in_counts &= !bare.starts_with('}');
     }
     text
 }

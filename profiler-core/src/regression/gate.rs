@@ -4,6 +4,7 @@ use std::env;
 use std::str::FromStr;
 
 use super::error::Error;
+use super::row::Basis;
 use crate::platform::switch;
 
 pub(crate) const VARIABLE: &str = "GPU_PROFILE_GATE";
@@ -29,6 +30,16 @@ pub struct Gate {
     pub(super) strict: bool,
     pub(super) allow_mismatch: bool,
     pub(super) allow_removed: bool,
+    /// `None` leaves it to the device.
+    pub(super) basis: Option<Basis>,
+}
+
+/// The runs that a benchmark gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Plan {
+    Time,
+    TimeAndCount,
+    Count,
 }
 
 impl Default for Gate {
@@ -39,20 +50,54 @@ impl Default for Gate {
             strict: false,
             allow_mismatch: false,
             allow_removed: false,
+            basis: None,
         }
     }
 }
 
 impl Gate {
-    /// The gate that `GPU_PROFILE_GATE` and `GPU_PROFILE_ALLOW_MISMATCH` set. `None` where the first
-    /// is unset, empty or a word for off. `0` is such a word, and `0%` a threshold.
+    /// The gate that `GPU_PROFILE_GATE`, `GPU_PROFILE_JUDGE` and `GPU_PROFILE_ALLOW_MISMATCH` set.
+    /// `None` where the first is unset, empty or a word for off. `0` is such a word, and `0%` a threshold.
     ///
     /// # Errors
     /// When a setting cannot be understood.
     pub fn from_env() -> Result<Option<Self>, Error> {
         let value = variable(VARIABLE).filter(|value| switch::parse(value) != Some(false));
         let allow = Self::mismatch_allowed_by_env()?;
-        value.map(|value| Ok(Self::parse(VARIABLE, &value)?.allow_mismatch(allow))).transpose()
+        let gate = value.map(|value| Self::parse(VARIABLE, &value)).transpose()?;
+        gate.map(|gate| gate.allow_mismatch(allow).with_basis_from_env()).transpose()
+    }
+
+    /// Judges every benchmark by `basis`. Otherwise work judges on a software driver, and time on a
+    /// real GPU.
+    #[must_use]
+    pub fn judge_by(mut self, basis: Basis) -> Self {
+        self.basis = Some(basis);
+        self
+    }
+
+    pub(crate) fn with_basis_from_env(self) -> Result<Self, Error> {
+        const NAME: &str = "GPU_PROFILE_JUDGE";
+        match variable(NAME) {
+            None => Ok(self),
+            Some(value) if value.eq_ignore_ascii_case("time") => Ok(self.judge_by(Basis::Time)),
+            Some(value) if value.eq_ignore_ascii_case("work") => Ok(self.judge_by(Basis::Work)),
+            Some(value) => {
+                let problem = "write `time` or `work`, or unset it to let the device decide".into();
+                Err(Error::BadSetting { name: NAME, value, problem })
+            }
+        }
+    }
+
+    /// Which runs a benchmark gets under this gate and `GPU_PROFILE_COUNTS`.
+    pub(crate) fn plan(&self) -> Plan {
+        match variable("GPU_PROFILE_COUNTS").and_then(|value| switch::parse(&value)) {
+            _ if self.basis == Some(Basis::Work) => Plan::Count,
+            // Every watched device then rewrites its shaders, so there would be no times.
+            Some(true) => Plan::Count,
+            Some(false) => Plan::Time,
+            None => Plan::TimeAndCount,
+        }
     }
 
     /// Whether a benchmark that the baseline has may be gone. Otherwise the gate cannot judge.

@@ -1,7 +1,6 @@
 //! Allows for the cost of launching a pass, which differs from one process to the next.
 
-use super::blame::growth;
-use super::report::{Row, Verdict};
+use super::row::{Row, Verdict};
 use super::series::RowKind;
 
 /// One binary's short passes were seen to differ by a steady 0.3 µs from one process to the next.
@@ -24,7 +23,7 @@ pub(super) fn doubt_short_passes(rows: &mut [Row]) {
             rows[index + 1..].iter().take_while(|other| other.path.len() > row.path.len());
         let tree = &rows[index..=index + beneath.count()];
         // Where other calls are made, and that is most of the change, the code has changed.
-        if growth(row).is_some_and(|all| change_from_calls(tree) / all > 0.5) {
+        if row.added_time().is_some_and(|all| change_from_calls(tree) / all > 0.5) {
             continue;
         }
         let passes =
@@ -54,7 +53,7 @@ fn change_from_calls(tree: &[Row]) -> f64 {
             continue;
         }
         let added = match (row.verdict, &row.baseline) {
-            (Verdict::New | Verdict::Removed, _) => growth(row),
+            (Verdict::New | Verdict::Removed, _) => row.added_time(),
             (_, Some(was)) => {
                 row.changed_calls().map(|(old, new)| was.nanoseconds * (new / old - 1.0))
             }

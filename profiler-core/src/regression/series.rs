@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::counts::stored::Counts;
 use crate::timeline::SpanKind;
 
 /// What a row of a report stands for.
@@ -25,9 +26,25 @@ pub enum RowKind {
     Group,
     /// The draws of one pipeline in a pass, on a watched device.
     Draw,
+    /// A command count of a whole benchmark, such as its uploaded bytes.
+    Count,
 }
 
 impl RowKind {
+    /// A row's name after its kind, as in `kernel blur`.
+    pub(super) fn title(self, name: &str) -> String {
+        match self {
+            Self::Pass if !name.ends_with(" pass") => format!("pass {name}"),
+            Self::Kernel => format!("kernel {name}"),
+            Self::Draw => format!("pipeline {name}"),
+            _ => name.to_owned(),
+        }
+    }
+
+    pub(super) fn is_call(self) -> bool {
+        matches!(self, Self::Benchmark | Self::Function)
+    }
+
     /// Whether it stands for a compute or render pipeline.
     pub(crate) fn is_pipeline(self) -> bool {
         matches!(self, Self::Kernel | Self::Draw)
@@ -47,13 +64,13 @@ impl From<SpanKind> for RowKind {
     }
 }
 
-/// Where a function stands in the source.
+/// Where a function, or a line of a shader, stands in the source.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Location {
-    /// The source file, as `file!()` gives it.
+    /// The source file, as `file!()` gives it, or a shader module's label.
     pub file: String,
-    /// The line of the function's name.
+    /// The line, counted from 1. For a function it is that of its name.
     pub line: u32,
 }
 
@@ -103,6 +120,9 @@ pub(crate) struct Series {
     /// For each tenth of the run, the mean of all its iterations, the rare slow ones too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub means_ns: Vec<f64>,
+    /// `None` where it did not run in a counting run. Versions 1 and 2 have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counts: Option<Counts>,
 }
 
 impl Series {
@@ -125,6 +145,7 @@ impl Series {
             samples_ns: Vec::new(),
             medians_ns: Vec::new(),
             means_ns: Vec::new(),
+            counts: None,
         }
     }
 
@@ -134,6 +155,8 @@ impl Series {
             self.samples_ns.iter().flatten().chain(&self.medians_ns).chain(&self.means_ns);
         if self.samples_ns.len() != count {
             Some("has another number of samples than the benchmark")
+        } else if self.kind == RowKind::Count {
+            Some("is of a kind that only reports have")
         } else if self.medians_ns.len() != self.means_ns.len() {
             Some("has another number of means than of medians")
         } else if !times.all(is_time) {

@@ -85,11 +85,14 @@ pub(crate) fn file_name(name: &str) -> String {
     }
     let lower = name.chars().take(LONGEST).map(|c| c.to_ascii_lowercase());
     let readable: String = lower.map(|c| if plain(c) { c } else { '-' }).collect();
-    // FNV-1a: the standard library's hash may change between releases, and these names must not.
-    let hash = name.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+    format!("{readable}+{:016x}", stable_hash(name))
+}
+
+/// FNV-1a. The standard library's hash may change between releases, and what is stored must not.
+pub(super) fn stable_hash(text: &str) -> u64 {
+    text.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    format!("{readable}+{hash:016x}")
+    })
 }
 
 /// The commit that `folder` is at, with `-dirty` where tracked files differ from it.

@@ -39,7 +39,7 @@ fn same_work(lines: &[Line<'_>], was: Timing, is: Timing) -> Vec<bool> {
                 same[index] = same_calls;
                 continue;
             }
-            RowKind::Pass | RowKind::Copy => same_calls || !view_changed,
+            RowKind::Pass | RowKind::Copy | RowKind::Count => same_calls || !view_changed,
             // Both have the same bracket around the whole iteration, if any.
             RowKind::Benchmark if !view_changed => same[index],
             RowKind::Benchmark | RowKind::Function | RowKind::Group => same[index] && only_parts(),

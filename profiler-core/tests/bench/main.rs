@@ -10,8 +10,10 @@ mod names;
 mod revisions;
 mod runs;
 mod sandbox;
+mod scene;
 mod subject;
 mod watched;
+mod work;
 
 use std::process::ExitCode;
 
@@ -49,6 +51,7 @@ fn main() -> ExitCode {
     let tests = [
         runs::TESTS,
         watched::TESTS,
+        work::TESTS,
         baselines::TESTS,
         names::TESTS,
         against::TESTS,

@@ -105,6 +105,11 @@ impl Sandbox {
         Run::of(&mut self.bench(plan, args))
     }
 
+    /// A run with no counting run after it.
+    pub fn timed(&self, plan: &str, args: &str) -> Run {
+        Run::of(self.bench(plan, args).env("GPU_PROFILE_COUNTS", "off"))
+    }
+
     pub fn gated(&self, plan: &str, args: &str) -> Run {
         Run::of(self.bench(plan, args).env("GPU_PROFILE_GATE", GATE))
     }

@@ -1,7 +1,7 @@
 //! The bench binary under test. Each line of its plan is `KIND ROUNDS NAME`, for one benchmark.
 //!
 //! Lines before those may ask for a `watched` device, and for `pass-timestamps` alone. The plan
-//! `captures` saves three of those in place of any benchmark.
+//! `captures` saves three of those in place of any benchmark, and `capture CHANGE` one of the scene.
 
 use std::cell::Cell;
 use std::process::ExitCode;
@@ -12,6 +12,8 @@ use std::{env, fs, thread};
 use criterion::{Bencher, Criterion};
 use gpu_profile::bench::{GpuBencher, GpuTime};
 use gpu_profile::{Profiler, gpu_profile, wgpu};
+
+use crate::scene::Scene;
 
 const SOURCE: &str = "
     override ROUNDS: u32;
@@ -30,7 +32,9 @@ pub fn plan() -> Option<String> {
 }
 
 pub fn run(plan: &str) -> ExitCode {
-    if plan != "captures" {
+    if let Some(change) = plan.strip_prefix("capture ") {
+        return capture_scene(change);
+    } else if plan != "captures" {
         return main();
     }
     let profiler = attach(false, wgpu::Features::all());
@@ -39,6 +43,19 @@ pub fn run(plan: &str) -> ExitCode {
         (0..calls).for_each(|_| submits(&profiler, &kernel));
         profiler.collect().unwrap().save(format!("{name}.capture")).unwrap();
     }
+    ExitCode::SUCCESS
+}
+
+fn capture_scene(change: &str) -> ExitCode {
+    let profiler = attach(true, wgpu::Features::all());
+    let mut scene = Scene::new(profiler.device(), profiler.queue(), change, 16);
+    for _ in 0..3 {
+        let mut encoder = profiler.device().create_command_encoder(&Default::default());
+        scene.frame(&mut encoder);
+        profiler.queue().submit([encoder.finish()]);
+        profiler.mark_frame();
+    }
+    profiler.collect().unwrap().save(format!("{change}.capture")).unwrap();
     ExitCode::SUCCESS
 }
 
@@ -192,6 +209,15 @@ fn benches(c: &mut Criterion<GpuTime>) {
     for line in plan.lines().skip(usize::from(watched) + usize::from(basic)) {
         let words: Vec<_> = line.splitn(3, ' ').collect();
         let &[kind, rounds, name] = &words[..] else { panic!("the set-up failed") };
+        if let Some(change) = kind.strip_prefix("scene") {
+            let (change, scale) = (change.trim_start_matches(':'), rounds.parse().unwrap());
+            let new = || Scene::new(profiler.device(), profiler.queue(), change, scale);
+            c.bench_function(name, |b| {
+                let mut scene = new();
+                b.iter_gpu(&profiler, |encoder| scene.frame(encoder));
+            });
+            continue;
+        }
         let kernel = new_kernel("heavy", rounds.parse().unwrap());
         c.bench_function(name, |b| benchmark(b, kind, &profiler, &light, &kernel));
     }
@@ -271,6 +297,24 @@ fn benchmark(
             let is_rare = CALLS.fetch_add(1, Ordering::Relaxed) % 10 == 9;
             varied(encoder, if is_rare { kernel } else { light });
         }),
+        "random" => {
+            let usage = wgpu::BufferUsages::COPY_DST;
+            let (label, size, mapped_at_creation) = (None, 1 << 20, false);
+            let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation };
+            let buffer = profiler.device().create_buffer(&descriptor);
+            b.iter_gpu(profiler, |encoder| {
+                profiler.queue().write_buffer(
+                    &buffer,
+                    0,
+                    &vec![0; 4 * fastrand::usize(1..1 << 18)],
+                );
+                steady(encoder, light);
+            });
+        }
+        "shy" => {
+            assert!(!profiler.device_info().counting, "not in public");
+            benchmark(b, "job", profiler, light, kernel);
+        }
         "declared" => b.iter_gpu(profiler, |encoder| declared(encoder, kernel)),
         "host" => b.iter(|| ()),
         "crash-early" => panic!("no cheese to begin with"),

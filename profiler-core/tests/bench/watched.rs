@@ -40,7 +40,7 @@ fn a_slower_kernel_of_a_library_is_named() {
 fn passes_are_not_split_unasked() {
     let sandbox = Sandbox::new();
     let plan = format!("{}library 100 library", TIERS[1]);
-    sandbox.run(&plan, "--sample-size 10").exits(0).says("GPU_PROFILE_KERNELS=on");
+    sandbox.timed(&plan, "--sample-size 10").exits(0).says("GPU_PROFILE_KERNELS=on");
     let report = sandbox.report();
     assert!(time(&report, "library > compute pass") > 0.0);
     assert!(row(&report, "library > compute pass > heavy")["now"].is_null());
@@ -52,7 +52,7 @@ fn all_of_the_routine_is_timed_and_nothing_else() {
         let kinds = ["unannotated", "thread", "owner", "passes-only", "setup", "thread-setup"];
         let plan = kinds.map(|kind| format!("{kind} 20000 {kind}\n")).concat();
         sandbox
-            .run(&format!("{tier}{plan}in-pass 20000 in-pass\ncold 1 cold"), "--sample-size 10")
+            .timed(&format!("{tier}{plan}in-pass 20000 in-pass\ncold 1 cold"), "--sample-size 10")
             .exits(0);
         let report = sandbox.report();
         let heavy = time(&report, "unannotated > compute pass > heavy");

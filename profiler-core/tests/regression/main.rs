@@ -3,6 +3,7 @@
 
 #[cfg(feature = "cli")]
 mod command;
+mod counts;
 mod files;
 mod formats;
 mod kernels;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::cli::failure::Failure;
-use crate::regression::protocol::MARKER;
+use crate::regression::remote::protocol::{COUNTING_MARKER, MARKER};
 
 pub(super) struct Binary {
     pub path: PathBuf,
@@ -27,6 +27,11 @@ impl Binary {
         Ok(Self { path, folder: None })
     }
 
+    /// Whether it comes from a release that has counting runs.
+    pub fn can_count(&self) -> std::io::Result<bool> {
+        holds(&self.path, COUNTING_MARKER)
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.path);
         if let Some(folder) = &self.folder {
@@ -38,5 +43,9 @@ impl Binary {
 
 /// Looks rather than asks, because any other bench binary would answer by running its benchmarks.
 pub(super) fn takes_orders(path: &Path) -> std::io::Result<bool> {
-    Ok(fs::read(path)?.windows(MARKER.len()).any(|window| window == MARKER.as_bytes()))
+    holds(path, MARKER)
+}
+
+fn holds(path: &Path, marker: &str) -> std::io::Result<bool> {
+    Ok(fs::read(path)?.windows(marker.len()).any(|window| window == marker.as_bytes()))
 }

@@ -9,11 +9,11 @@ use serde::Deserialize;
 
 use super::binary::{Binary, takes_orders};
 use super::checkout::Checkout;
-use super::process::{self, Heard, Lines, Process};
 use super::sources::Shared;
 use crate::cli::args::{Against, Building};
 use crate::cli::failure::Failure;
 use crate::cli::input::cargo;
+use crate::regression::remote::process::{self, Heard, Lines, Process};
 
 #[derive(Deserialize)]
 struct Metadata {

@@ -10,9 +10,7 @@ mod binary;
 mod build;
 mod checkout;
 mod pairing;
-mod process;
 mod run;
-mod side;
 mod sources;
 
 pub(super) use run::run;

@@ -1,4 +1,4 @@
-//! Brings the two sides to the same benchmark, and alternates their batches.
+//! Brings the two sides to the same benchmark, alternates their batches, and has their work counted.
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::binary::Binary;
-use super::side::{Side, Stop};
 use crate::cli::args::Against;
-use crate::cli::failure::{Failure, Interrupted};
+use crate::cli::failure::Failure;
 use crate::regression::baseline::{Baseline, Benchmark};
-use crate::regression::protocol::{Order, Reply};
+use crate::regression::gate::Plan;
+use crate::regression::remote::counter::Counter;
+use crate::regression::remote::process::Interrupted;
+use crate::regression::remote::protocol::{Order, PAIRED, Reply};
+use crate::regression::remote::worker::{Stop, Timeout, Worker};
 use crate::text::plain;
 
 const NAMES: [&str; 2] = ["the baseline", "the candidate"];
@@ -22,6 +25,7 @@ const MIN_ROUNDS: usize = 11;
 
 pub(super) struct Pairing<'a> {
     options: &'a Against,
+    plan: Plan,
     /// The baseline's benchmarks, and the candidate's.
     pub runs: [Baseline; 2],
     pub failures: Vec<String>,
@@ -37,9 +41,9 @@ enum State {
     /// To be started: at first, and again after a crash in a benchmark.
     Idle,
     /// On its way to a benchmark.
-    Running(Side),
+    Running(Worker),
     /// Waiting for orders for the benchmark of this name.
-    At(Side, String),
+    At(Worker, String),
     Ended,
     /// It failed outside any benchmark, so a restart would only fail again.
     Dead,
@@ -52,8 +56,8 @@ impl Cursor<'_> {
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(options: &'a Against) -> Self {
-        Self { options, runs: Default::default(), failures: Vec::new() }
+    pub fn new(options: &'a Against, plan: Plan) -> Self {
+        Self { options, plan, runs: Default::default(), failures: Vec::new() }
     }
 
     /// Says what is being done, in a line that stays in a log.
@@ -66,6 +70,58 @@ impl<'a> Pairing<'a> {
 
     /// Measures every benchmark of one bench target, which one side may lack.
     pub fn run(
+        &mut self,
+        target: &str,
+        old: Option<&Binary>,
+        new: Option<&Binary>,
+    ) -> Result<(), Failure> {
+        let starts = self.runs.each_ref().map(|run| run.benchmarks.len());
+        if self.plan != Plan::Count {
+            self.time(target, old, new)?;
+        }
+        for (index, binary) in [old, new].into_iter().enumerate() {
+            if let Some(binary) = binary.filter(|_| self.plan != Plan::Time) {
+                self.count(target, index, binary, starts[index])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts one side's benchmarks. Those that were timed are in its run from `start` on.
+    fn count(
+        &mut self,
+        target: &str,
+        index: usize,
+        binary: &Binary,
+        start: usize,
+    ) -> Result<(), Failure> {
+        let timed = &self.runs[index].benchmarks[start..];
+        if self.plan == Plan::TimeAndCount && !timed.iter().any(Benchmark::is_watched) {
+            return Ok(());
+        }
+        if !binary.can_count()? {
+            let why = "is built with a release of gpu-profile that cannot count; judge by time";
+            self.failures
+                .extend((self.plan == Plan::Count).then(|| format!("{} {why}", NAMES[index])));
+            return Ok(());
+        }
+        self.say(&format!("Counting the work of {}", NAMES[index]));
+        let filter = self.options.filter.as_ref().map(|filter| filter.as_str());
+        let counter = Counter { command: &|| binary.command(), target: None, filter };
+        if self.plan == Plan::TimeAndCount {
+            return Ok(counter.add_to(&mut self.runs[index].benchmarks[start..])?);
+        }
+        match counter.count_all() {
+            Ok(mut counted) => {
+                counted.iter_mut().for_each(|benchmark| target.clone_into(&mut benchmark.target));
+                self.runs[index].benchmarks.append(&mut counted);
+            }
+            Err(stop) => drop(self.bury(index, stop)?),
+        }
+        Ok(())
+    }
+
+    fn time(
         &mut self,
         target: &str,
         old: Option<&Binary>,
@@ -119,8 +175,9 @@ impl<'a> Pairing<'a> {
         selection: &[&str],
     ) -> Result<(), Interrupted> {
         if matches!(cursor.state, State::Idle) {
-            let started =
-                cursor.binary.map(|binary| Side::start(binary, selection, self.options.timeout));
+            let started = cursor
+                .binary
+                .map(|binary| Worker::start(binary.command(), PAIRED, selection, self.timeout()));
             cursor.state = match started {
                 None => State::Ended,
                 Some(Ok(side)) => State::Running(side),
@@ -165,16 +222,20 @@ impl<'a> Pairing<'a> {
         }
     }
 
+    fn timeout(&self) -> Timeout {
+        Timeout { limit: self.options.timeout, option: Some("--timeout") }
+    }
+
     fn filter(&self) -> Vec<&'a str> {
         self.options.filter.iter().flat_map(|filter| ["--", filter.as_str()]).collect()
     }
 
     /// Starts a side that has only the benchmarks that are not `done`.
     fn start_rest(&self, binary: Option<&Binary>, done: &HashSet<String>) -> Result<State, Stop> {
-        let (Some(binary), timeout) = (binary, self.options.timeout) else {
+        let (Some(binary), timeout) = (binary, self.timeout()) else {
             return Ok(State::Ended);
         };
-        let names = Side::list(binary, &self.filter(), timeout)?;
+        let names = Worker::list(binary.command(), &self.filter(), timeout)?;
         let rest: Vec<_> = names
             .iter()
             .filter(|name| !done.contains(*name))
@@ -183,7 +244,8 @@ impl<'a> Pairing<'a> {
         if rest.is_empty() {
             return Ok(State::Ended);
         }
-        Side::start(binary, &[&format!("^(?:{})$", rest.join("|"))], timeout).map(State::Running)
+        Worker::start(binary.command(), PAIRED, &[&format!("^(?:{})$", rest.join("|"))], timeout)
+            .map(State::Running)
     }
 
     fn seek<'b>(

@@ -1,15 +1,17 @@
 //! Gets the two sides' binaries, has them measured, and judges the result.
 
+use signal_hook::consts::signal;
+
 use super::binary::Binary;
 use super::build::Project;
 use super::checkout::Checkout;
 use super::pairing::Pairing;
-use super::process;
 use super::sources::Shared;
 use crate::cli::args::Against;
-use crate::cli::failure::Failure;
+use crate::cli::failure::{Failure, Interrupted};
 use crate::cli::output::Output;
 use crate::regression::estimate::Design;
+use crate::regression::remote::process::{SIGNALLED, check_signals};
 use crate::regression::{Gate, Report, store};
 
 pub(in crate::cli) fn run(
@@ -17,8 +19,9 @@ pub(in crate::cli) fn run(
     output: &Output,
     gate: &Gate,
 ) -> Result<Report, Failure> {
-    process::catch_signals()?;
-    let mut pairing = Pairing::new(options);
+    let gate = gate.clone().with_basis_from_env()?;
+    catch_signals()?;
+    let mut pairing = Pairing::new(options, gate.plan());
     let result = match &options.new {
         Some(new) => {
             [&options.old, new].into_iter().try_for_each(|binary| output.must_not_be(binary))?;
@@ -28,7 +31,7 @@ pub(in crate::cli) fn run(
         None => revision(options, &mut pairing),
     };
     // Ctrl-C also reaches git and cargo, whose failure is then no news.
-    process::check_signals()?;
+    check_signals().map_err(|_| Interrupted)?;
     let shared = result?;
 
     let Pairing { runs: [old, new], failures, .. } = pairing;
@@ -36,6 +39,13 @@ pub(in crate::cli) fn run(
     failures.into_iter().chain(shared.obstacle()).for_each(|failure| report.obstruct(failure));
     shared.warning().into_iter().for_each(|warning| report.warn(warning));
     Ok(report)
+}
+
+fn catch_signals() -> std::io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal::SIGHUP, SIGNALLED.clone())?;
+    signal_hook::flag::register(signal::SIGINT, SIGNALLED.clone())?;
+    signal_hook::flag::register(signal::SIGTERM, SIGNALLED.clone()).map(drop)
 }
 
 fn revision(options: &Against, pairing: &mut Pairing<'_>) -> Result<Shared, Failure> {

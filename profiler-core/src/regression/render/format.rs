@@ -15,9 +15,9 @@ pub enum Format {
     Json,
     /// One page with plots, which loads nothing from elsewhere.
     Html,
-    /// The current times in the Bencher Metric Format, for Bencher's adapter `json`.
+    /// The current times, work and counts in the Bencher Metric Format, for Bencher's adapter `json`.
     Bencher,
-    /// The current times for github-action-benchmark's tool `customSmallerIsBetter`.
+    /// The same for github-action-benchmark's tool `customSmallerIsBetter`.
     GithubActionBenchmark,
 }
 

@@ -1,7 +1,8 @@
 //! The report as one HTML page, with plots in inline SVG and no script.
 
 use super::table::{Table, headline, sentences};
-use crate::regression::report::{Report, Row, Verdict};
+use crate::regression::report::Report;
+use crate::regression::row::{Row, Verdict};
 use crate::regression::wording::signed_percent;
 use crate::text::{fine_time, plain};
 
@@ -67,7 +68,7 @@ pub(super) fn render(report: &Report) -> String {
 
 /// The change and its interval, over the band that the threshold allows.
 fn interval_plot(row: &Row) -> Option<String> {
-    let change = row.change?;
+    let change = row.judged_change().filter(|change| change.interval.1.is_finite())?;
     let (low, high) = change.interval;
     let threshold = row.threshold_percent.unwrap_or(0.0);
     let reach = low.abs().max(high.abs()).max(2.0 * threshold).max(1e-6);

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 use serde_json::{Map, json};
 
-use crate::regression::report::{Figure, Report};
+use crate::regression::report::Report;
+use crate::regression::row::Row;
 use crate::regression::series::RowKind;
 
 fn pretty(value: &impl Serialize) -> String {
@@ -25,10 +26,11 @@ pub(super) fn render(report: &Report) -> String {
     pretty(&Document { format: "gpu-profile-report", version: 1, exit_code, report })
 }
 
-/// Each current time under a name of its own that stays the same from run to run.
-fn named_figures(report: &Report) -> impl Iterator<Item = (String, &Figure)> {
+/// Each row under a name of its own that stays the same from run to run.
+fn named_rows(report: &Report) -> impl Iterator<Item = (String, &Row)> {
     let mut taken = HashSet::new();
-    report.rows.iter().filter_map(move |row| {
+    let has_figure = |row: &&Row| row.now.is_some() || amounts(row).next().is_some();
+    report.rows.iter().filter(has_figure).map(move |row| {
         let parts = [&row.target, &row.benchmark].into_iter().filter(|part| !part.is_empty());
         let mut name = parts.chain(&row.path).map(String::as_str).collect::<Vec<_>>().join(" / ");
         name += match row.kind {
@@ -37,37 +39,53 @@ fn named_figures(report: &Report) -> impl Iterator<Item = (String, &Figure)> {
             RowKind::Draw => " (pipeline)",
             RowKind::Copy => " (copy)",
             RowKind::Group => " (group)",
-            RowKind::Benchmark | RowKind::Function => "",
+            RowKind::Benchmark | RowKind::Function | RowKind::Count => "",
         };
-        let figure = row.now.as_ref()?;
         while !taken.insert(name.clone()) {
             name.push('\'');
         }
-        Some((name, figure))
+        (name, row)
     })
 }
 
+/// The row's current work or count, with the name of that measure. A partial amount is left out,
+/// since a history could not show that it is one.
+fn amounts(row: &Row) -> impl Iterator<Item = (&'static str, f64)> {
+    let both = [("work", row.work), ("count", row.count)].into_iter();
+    both.filter_map(|(name, amount)| Some((name, amount.filter(|all| !all.is_partial)?.now?)))
+}
+
 pub(super) fn bencher(report: &Report) -> String {
-    let entry = |(name, figure): (String, &Figure)| {
-        let mut latency = json!({ "value": figure.nanoseconds });
-        if let Some((low, high)) = figure.interval {
-            latency["lower_value"] = low.into();
-            latency["upper_value"] = high.into();
+    let entry = |(name, row): (String, &Row)| {
+        let mut measures = json!({});
+        if let Some(figure) = &row.now {
+            measures["latency"] = json!({ "value": figure.nanoseconds });
+            if let Some((low, high)) = figure.interval {
+                measures["latency"]["lower_value"] = low.into();
+                measures["latency"]["upper_value"] = high.into();
+            }
         }
-        (name, json!({ "latency": latency }))
+        amounts(row).for_each(|(measure, value)| measures[measure] = json!({ "value": value }));
+        (name, measures)
     };
-    pretty(&named_figures(report).map(entry).collect::<Map<_, _>>())
+    pretty(&named_rows(report).map(entry).collect::<Map<_, _>>())
 }
 
 pub(super) fn github_action_benchmark(report: &Report) -> String {
     let extra = report.context.join("\n");
-    let entry = |(name, figure): (String, &Figure)| {
-        let mut entry =
-            json!({ "name": name, "unit": "ns", "value": figure.nanoseconds, "extra": extra });
-        if let Some((low, high)) = figure.interval {
-            entry["range"] = format!("± {:.1}", (high - low) / 2.0).into();
+    let entry = |name: &str, unit: &str, value: f64| json!({ "name": name, "unit": unit, "value": value, "extra": extra });
+    let mut entries = Vec::new();
+    for (name, row) in named_rows(report) {
+        if let Some(figure) = &row.now {
+            let mut time = entry(&name, "ns", figure.nanoseconds);
+            if let Some((low, high)) = figure.interval {
+                time["range"] = format!("± {:.1}", (high - low) / 2.0).into();
+            }
+            entries.push(time);
         }
-        entry
-    };
-    pretty(&named_figures(report).map(entry).collect::<Vec<_>>())
+        entries.extend(
+            amounts(row).map(|(unit, value)| entry(&format!("{name} ({unit})"), unit, value)),
+        );
+    }
+    pretty(&entries)
 }

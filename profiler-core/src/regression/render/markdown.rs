@@ -1,7 +1,8 @@
 //! The report as GitHub's Markdown.
 
 use super::table::{Table, headline, sentences};
-use crate::regression::report::{Report, Verdict};
+use crate::regression::report::Report;
+use crate::regression::row::Verdict;
 use crate::text::plain;
 
 pub(super) fn render(report: &Report) -> String {

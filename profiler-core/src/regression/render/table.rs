@@ -2,19 +2,24 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::regression::report::{Figure, Outcome, Report, Row, Verdict};
+use crate::regression::report::{Outcome, Report};
+use crate::regression::row::{Basis, Row, Verdict};
 use crate::regression::series::RowKind;
-use crate::regression::wording::signed_percent;
+use crate::regression::wording::{self, number, signed_percent};
 use crate::text::{counted, fine_time, percent};
 
 /// Each column's heading, and whether it holds words rather than numbers.
-const COLUMNS: [(&str, bool); 8] = [
+///
+/// `baseline` to `interval` hold what judges a row. The next two hold what does not.
+const COLUMNS: [(&str, bool); 10] = [
     ("GPU time", true),
     ("calls", false),
     ("baseline", false),
     ("now", false),
     ("change", false),
     ("interval", false),
+    ("work change", false),
+    ("time", false),
     ("of the roof", false),
     ("verdict", true),
 ];
@@ -73,7 +78,12 @@ impl<'a> Table<'a> {
             line.cells.retain(|_| used.next() == Some(&true));
         }
         let columns = COLUMNS.into_iter().zip(used).filter(|pair| pair.1).map(|pair| pair.0);
-        Self { columns: columns.collect(), lines, notes }
+        let mut columns: Vec<_> = columns.collect();
+        let judges = |basis| report.rows.iter().any(|row| row.judged_by == basis);
+        if judges(Basis::Work) {
+            columns[0].0 = if judges(Basis::Time) { "GPU time or work" } else { "work" };
+        }
+        Self { columns, lines, notes }
     }
 }
 
@@ -86,25 +96,43 @@ fn name(row: &Row, with_target: bool) -> String {
 
 /// The cells between the name and the verdict.
 fn figures(row: &Row) -> Vec<String> {
-    let calls = match (row.changed_calls(), row.now.as_ref().or(row.baseline.as_ref())) {
-        (Some((was, is)), _) => Some(format!("{} → {}", count(was), count(is))),
-        (None, figure) => figure.filter(|_| !row.path.is_empty()).map(|f| count(f.calls)),
+    let calls = match (row.changed_calls(), row.calls()) {
+        (Some((was, is)), _) => Some(format!("{} → {}", number(was), number(is))),
+        (None, [was, is]) => is.or(was).filter(|_| !row.path.is_empty()).map(number),
     };
-    let time = |figure: &Option<Figure>| figure.as_ref().map(|f| fine_time(f.nanoseconds));
-    let interval = |(low, high)| format!("{} to {}", signed_percent(low), signed_percent(high));
+    let times = [&row.baseline, &row.now].map(|side| Some(fine_time(side.as_ref()?.nanoseconds)));
+    let ([baseline, now], work, time) = if row.is_timed() {
+        (times, row.work.and_then(|work| work.change), None)
+    } else {
+        (amounts(row), None, Some(Vec::from_iter(times.into_iter().flatten()).join(" → ")))
+    };
+    let change = row.judged_change();
+    let interval =
+        change.map(|change| change.interval).filter(|(low, high)| row.is_timed() || low != high);
     let cells = [
         calls,
-        time(&row.baseline),
-        time(&row.now),
-        row.change.map(|change| signed_percent(change.percent)),
-        row.change.map(|change| interval(change.interval)),
+        baseline,
+        now,
+        change.map(|change| signed_percent(change.percent)),
+        interval.map(|(low, high)| format!("{} to {}", signed_percent(low), signed_percent(high))),
+        work.map(|change| signed_percent(change.percent)),
+        time,
         row.roof.map(|roof| format!("{} {}", percent(roof.share()), roof.bound())),
     ];
     cells.map(Option::unwrap_or_default).into()
 }
 
-fn count(calls: f64) -> String {
-    ((calls * 1e3).round() / 1e3).to_string()
+/// The work or the count that judges a row, in the baseline and now.
+fn amounts(row: &Row) -> [Option<String>; 2] {
+    let Some(amount) = row.judged_amount() else { return [None, None] };
+    let metric = row.count.and(row.explanation.as_ref()).map(|explanation| explanation.metric);
+    let text = |value: f64| {
+        let at_least = if amount.is_partial { "≥" } else { "" };
+        let value =
+            metric.map_or_else(|| wording::work(value), |metric| wording::count(metric, value));
+        format!("{at_least}{value}")
+    };
+    [amount.baseline.map(text), amount.now.map(text)]
 }
 
 /// The outcome and the counts, in a line. A change counts once, however many rows it moves.
@@ -136,17 +164,7 @@ pub(super) fn headline(report: &Report) -> String {
 
 /// The sentences that follow the table.
 pub(super) fn sentences(report: &Report) -> impl Iterator<Item = String> {
-    let causes = report.causes.iter().map(|cause| {
-        let row = &report.rows[cause.row];
-        match row.changed_calls() {
-            Some((was, is)) => {
-                format!("{cause}; its calls went from {} to {}", count(was), count(is))
-            }
-            None if row.verdict == Verdict::New => format!("{cause}; it is new"),
-            None if row.verdict == Verdict::Removed => format!("{cause}; it was removed"),
-            None => cause.to_string(),
-        }
-    });
+    let causes = report.causes.iter().map(ToString::to_string);
     let label = if report.gated { "error" } else { "note" };
     causes
         .chain(report.warnings.iter().map(|warning| format!("warning: {warning}")))

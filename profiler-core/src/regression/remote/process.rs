@@ -1,4 +1,4 @@
-//! Child processes that cannot outlive the command, and waits that a signal ends.
+//! Child processes that cannot outlive their parent, and waits that a signal ends.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Child, Command};
@@ -8,29 +8,24 @@ use std::sync::{Arc, LazyLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::signal;
+/// Set by the command's signal handlers. It ends every wait for a child.
+pub(crate) static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-use crate::cli::failure::Interrupted;
+/// A wait was ended by a signal.
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub(crate) struct Interrupted;
 
-static SIGNALLED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-
-pub(super) fn catch_signals() -> io::Result<()> {
-    #[cfg(unix)]
-    signal_hook::flag::register(signal::SIGHUP, SIGNALLED.clone())?;
-    signal_hook::flag::register(signal::SIGINT, SIGNALLED.clone())?;
-    signal_hook::flag::register(signal::SIGTERM, SIGNALLED.clone()).map(drop)
-}
-
-pub(super) fn check_signals() -> Result<(), Interrupted> {
+pub(crate) fn check_signals() -> Result<(), Interrupted> {
     if SIGNALLED.load(Ordering::Relaxed) { Err(Interrupted) } else { Ok(()) }
 }
 
-/// A child that is ended when this is dropped, on Unix with all that it started.
-pub(super) struct Process(pub Child);
+/// A child that is ended when this is dropped. The command on Unix also ends all that it started.
+pub(crate) struct Process(pub Child);
 
 impl Process {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        #[cfg(unix)]
+        #[cfg(all(unix, feature = "cli"))]
         std::os::unix::process::CommandExt::process_group(command, 0);
         command.spawn().map(Self)
     }
@@ -40,7 +35,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         // Once the child has been waited for, its id may belong to someone else.
         if matches!(self.0.try_wait(), Ok(None)) {
-            #[cfg(unix)]
+            #[cfg(all(unix, feature = "cli"))]
             {
                 use rustix::process::{Pid, Signal, kill_process_group};
                 let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
@@ -52,7 +47,7 @@ impl Drop for Process {
 }
 
 /// Calls `each` with every line of a pipe, on a thread of its own.
-pub(super) fn drain(
+pub(crate) fn drain(
     pipe: impl Read + Send + 'static,
     mut each: impl FnMut(String) + Send + 'static,
 ) -> thread::JoinHandle<()> {
@@ -64,9 +59,9 @@ pub(super) fn drain(
 }
 
 /// The lines of a pipe, to be waited for with a time limit.
-pub(super) struct Lines(Receiver<String>);
+pub(crate) struct Lines(Receiver<String>);
 
-pub(super) enum Heard {
+pub(crate) enum Heard {
     Line(String),
     Closed,
     Silence,

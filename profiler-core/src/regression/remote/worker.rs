@@ -2,23 +2,24 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::binary::Binary;
-use super::process::{self, Heard, Lines, Process};
-use crate::cli::failure::Interrupted;
-use crate::regression::protocol::{MARKER, Order, Reply, VARIABLE};
+use super::process::{self, Heard, Interrupted, Lines, Process};
+use super::protocol::{MARKER, Order, Reply, VARIABLE};
 
-/// How many of a side's last lines on standard error explain its failure.
+/// How many of a worker's last lines on standard error explain its failure.
 const LAST_WORDS: usize = 4;
 
-/// Why a side gives no more replies.
-pub(super) enum Stop {
+/// Why a worker gives no more replies.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Stop {
     /// It crashed or hung, as the text says.
+    #[error("it {0}")]
     Failed(String),
+    #[error("interrupted")]
     Interrupted,
 }
 
@@ -28,26 +29,38 @@ impl From<Interrupted> for Stop {
     }
 }
 
-pub(super) struct Side {
+pub(crate) struct Worker {
     process: Process,
     replies: Lines,
     errors: Arc<Mutex<VecDeque<String>>>,
     error_reader: JoinHandle<()>,
-    timeout: Duration,
+    timeout: Timeout,
 }
 
-fn bench(binary: &Binary) -> Command {
-    let mut command = binary.command();
-    // Nothing is written there. With it criterion does not ask cargo, which may take seconds.
-    command.arg("--bench").env("CRITERION_HOME", "target/criterion");
-    command
+/// How long a worker may be silent.
+#[derive(Clone, Copy)]
+pub(crate) struct Timeout {
+    pub limit: Duration,
+    /// The option that sets the limit.
+    pub option: Option<&'static str>,
 }
 
-impl Side {
-    /// `selection` is the criterion arguments that pick its benchmarks.
-    pub fn start(binary: &Binary, selection: &[&str], timeout: Duration) -> Result<Self, Stop> {
-        let mut command = bench(binary);
-        command.args(selection).env(VARIABLE, "1").env("RUST_BACKTRACE", "0");
+impl Worker {
+    /// `role` is the value of [`VARIABLE`], and `selection` the criterion arguments that pick benchmarks.
+    pub fn start(
+        mut command: Command,
+        role: &str,
+        selection: &[&str],
+        timeout: Timeout,
+    ) -> Result<Self, Stop> {
+        command.env(VARIABLE, role);
+        Self::spawn(command, selection, timeout)
+    }
+
+    fn spawn(mut command: Command, args: &[&str], timeout: Timeout) -> Result<Self, Stop> {
+        // Nothing is written there. With it criterion does not ask cargo, which may take seconds.
+        command.arg("--bench").args(args).env("CRITERION_HOME", "target/criterion");
+        command.env("RUST_BACKTRACE", "0").env_remove("CARGO_CRITERION_PORT");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = Process::spawn(&mut command)
             .map_err(|error| Stop::Failed(format!("could not be started: {error}")))?;
@@ -70,25 +83,19 @@ impl Side {
 
     /// The names of the binary's benchmarks, for which none of them is run.
     pub fn list(
-        binary: &Binary,
+        command: Command,
         selection: &[&str],
-        timeout: Duration,
+        timeout: Timeout,
     ) -> Result<Vec<String>, Stop> {
-        let mut command = bench(binary);
-        command.arg("--list").args(selection);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let failed = || Stop::Failed("could not list its benchmarks".into());
-        let mut process = Process::spawn(&mut command).map_err(|_| failed())?;
-        let lines = Lines::new(process.0.stdout.take().expect("piped"));
+        let mut worker = Self::spawn(command, &[&["--list"], selection].concat(), timeout)?;
         let mut names = Vec::new();
-        loop {
-            match lines.next(Some(Instant::now() + timeout))? {
-                Heard::Line(line) => {
-                    names.extend(line.strip_suffix(": benchmark").map(String::from))
-                }
-                Heard::Closed => return Ok(names),
-                Heard::Silence => return Err(failed()),
-            }
+        let deadline = Instant::now() + timeout.limit;
+        while let Heard::Line(line) = worker.replies.next(Some(deadline))? {
+            names.extend(line.strip_suffix(": benchmark").map(String::from));
+        }
+        match worker.await_exit() {
+            Some(status) if status.success() => Ok(names),
+            _ => Err(worker.failure("could not list its benchmarks".into())),
         }
     }
 
@@ -108,8 +115,8 @@ impl Side {
         self.hear()
     }
 
-    fn hear(&mut self) -> Result<Reply, Stop> {
-        let deadline = Instant::now() + self.timeout;
+    pub fn hear(&mut self) -> Result<Reply, Stop> {
+        let deadline = Instant::now() + self.timeout.limit;
         let what = loop {
             match self.replies.next(Some(deadline))? {
                 Heard::Line(line) => {
@@ -122,25 +129,33 @@ impl Side {
                     }
                 }
                 Heard::Silence => {
-                    break format!("hung: no answer in {:?}, which `--timeout` sets", self.timeout);
+                    let Timeout { limit, option } = self.timeout;
+                    let hint = option.map(|option| format!(", which `{option}` sets"));
+                    break format!("hung: no answer in {limit:?}{}", hint.unwrap_or_default());
                 }
-                Heard::Closed => break self.await_exit(),
+                Heard::Closed => match self.await_exit() {
+                    Some(status) => break format!("crashed ({status})"),
+                    None => break "crashed".into(),
+                },
             }
         };
-        let errors = Vec::from(self.errors.lock().expect("no holder panics").clone()).join(" ");
-        Err(Stop::Failed(if errors.is_empty() { what } else { format!("{what}: {errors}") }))
+        Err(self.failure(what))
     }
 
-    /// Gives a side that has closed its output a moment to end, so that its destructors run.
-    pub fn await_exit(&mut self) -> String {
+    /// `what` went wrong, followed by the worker's last words.
+    fn failure(&self, what: String) -> Stop {
+        let errors = Vec::from(self.errors.lock().expect("no holder panics").clone()).join(" ");
+        Stop::Failed(if errors.is_empty() { what } else { format!("{what}: {errors}") })
+    }
+
+    /// Gives a worker that has said all a moment to end, so that its destructors run.
+    pub fn await_exit(&mut self) -> Option<ExitStatus> {
         let deadline = Instant::now() + Duration::from_secs(2);
         loop {
             let late = Instant::now() > deadline;
             match self.process.0.try_wait() {
-                Ok(Some(status)) if late || self.error_reader.is_finished() => {
-                    return format!("crashed ({status})");
-                }
-                _ if late => return "crashed".into(),
+                Ok(Some(status)) if late || self.error_reader.is_finished() => return Some(status),
+                _ if late => return None,
                 _ => thread::sleep(Duration::from_millis(5)),
             }
         }
