@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::reference::{ClockProbe, Sweep};
 use crate::measure::Meter;
 use crate::platform::wait::Wait;
-use crate::regression::conditions::{Conditions, Timing};
+use crate::regression::conditions::{Conditions, Stamped};
 use crate::regression::counts::census::{Census, Scope};
 use crate::regression::remote::counter;
 use crate::regression::tally::time_of;
@@ -119,7 +119,7 @@ impl Job<'_, '_> {
         method.extend(self.cold.then_some(", cold"));
         let mut conditions = Conditions::new(&device, &method);
         if device.watched && self.annotated_only {
-            conditions.timing = Timing::WatchedFunctions;
+            conditions.timing = Stamped::WatchedFunctions;
         }
         conditions
     }

@@ -11,7 +11,7 @@ use super::reference::{ClockProbe, Sweep};
 use crate::platform::warm_up::{USUAL, WarmUp};
 use crate::profiler::shared::Shared;
 use crate::regression::baseline::Benchmark;
-use crate::regression::conditions::{Conditions, Timing};
+use crate::regression::conditions::{Conditions, Stamped};
 use crate::regression::estimate::steady_samples;
 use crate::regression::rare::Control;
 use crate::regression::stats::MIN_SAMPLES;
@@ -91,7 +91,7 @@ impl Sampler {
             measure_peaks(job.profiler);
         }
         let conditions = self.conditions.insert(job.conditions());
-        self.tally.functions_only = conditions.timing == Timing::WatchedFunctions;
+        self.tally.functions_only = conditions.timing == Stamped::WatchedFunctions;
         self.has_mixed_passes = self.has_mixed_passes || batch.has_mixed_passes();
 
         let on_host = batch.host_time.as_nanos() as f64 / count as f64;

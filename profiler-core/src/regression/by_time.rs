@@ -1,7 +1,7 @@
 //! Gives each row of a benchmark its times, and the verdict on them.
 
 use super::baseline::Benchmark;
-use super::estimate::{Design, Pair, Run};
+use super::estimate::{Design, Pair, Sampled};
 use super::gate::Gate;
 use super::lineup::Line;
 use super::notices::Notices;
@@ -31,12 +31,12 @@ impl TimeJudge<'_> {
         let Some(Benchmark { target, name, reference_ns, .. }) = is.or(was) else {
             return Vec::new();
         };
-        let (before, after) = (was.map(Run::new), is.map(Run::new));
+        let (before, after) = (was.map(Sampled::new), is.map(Sampled::new));
         let design = self.design;
         let pair = before.as_ref().zip(after.as_ref());
         let pair = pair.map(|(before, after)| Pair { before, after, design });
         let pair = pair.filter(|pair| self.comparable(name, pair));
-        let (left_out, all) = (after.as_ref().map_or(0, Run::unsteady), reference_ns.len());
+        let (left_out, all) = (after.as_ref().map_or(0, Sampled::unsteady), reference_ns.len());
         if left_out * 10 > all {
             let what = speed_of(is);
             let message =
@@ -210,7 +210,7 @@ pub(super) fn has_half_a_comparison(row: &Row) -> bool {
         && row.baseline.is_some() != row.now.is_some()
 }
 
-fn caveats(run: &Run<'_>, series: &Series) -> Vec<String> {
+fn caveats(run: &Sampled<'_>, series: &Series) -> Vec<String> {
     let mut notes = Vec::new();
     if series.not_measured.is_some() {
         return notes;

@@ -86,7 +86,7 @@ fn suspects(rows: &[Row]) -> Vec<String> {
             [change.percent, change.interval.0, change.interval.1].map(signed_percent);
         let (grew, remedy) = match row.is_timed() {
             true => ("is slower", "measure for longer"),
-            false => ("grew", "make its counts repeat, as by seeding its data"),
+            false => ("grew", "its note says why that is not certain"),
         };
         Some(format!(
             "{}: {place} {grew} by {estimate} ({low} to {high}), which is probably past the \

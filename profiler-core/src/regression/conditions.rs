@@ -9,7 +9,7 @@ use crate::timeline::{DeviceInfo, Peaks};
 /// Which of a benchmark's work had timestamps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Timing {
+pub(crate) enum Stamped {
     /// As in version 1: annotated passes, and brackets wherever an encoder went to other code.
     #[default]
     AutomaticBrackets,
@@ -21,7 +21,7 @@ pub(crate) enum Timing {
     WatchedFunctions,
 }
 
-impl Timing {
+impl Stamped {
     pub fn is_watched(self) -> bool {
         matches!(self, Self::Watched | Self::WatchedFunctions)
     }
@@ -44,7 +44,7 @@ pub(crate) struct Conditions {
     pub wgpu_version: u32,
     pub method: String,
     #[serde(default)]
-    pub timing: Timing,
+    pub timing: Stamped,
     pub software: bool,
     pub resolution_ns: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ impl Conditions {
             backend: device.backend.clone(),
             wgpu_version: device.wgpu_version,
             method: format!("{method}, {stamps}{light}"),
-            timing: if device.watched { Timing::Watched } else { Timing::Plain },
+            timing: if device.watched { Stamped::Watched } else { Stamped::Plain },
             software: device.software,
             peaks: device.peaks.map(|Peaks { bandwidth, f32_flops, f16_flops }| StoredPeaks {
                 bandwidth,
@@ -101,7 +101,7 @@ impl Conditions {
         let by_device = by_time || !(self.software && now.software);
         let versions = [self, now].map(|side| side.wgpu_version.to_string());
         let scopes = [self, now].map(|side| match side.timing {
-            Timing::WatchedFunctions => "annotated functions",
+            Stamped::WatchedFunctions => "annotated functions",
             _ => "all work",
         });
         [

@@ -36,13 +36,13 @@ pub(crate) enum Design {
 }
 
 /// One side's benchmark, with the samples that were taken in its usual clock state.
-pub(super) struct Run<'a> {
+pub(super) struct Sampled<'a> {
     pub benchmark: &'a Benchmark,
     /// Empty where all samples count.
     steady: Vec<bool>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Sampled<'a> {
     pub fn new(benchmark: &'a Benchmark) -> Self {
         Self { benchmark, steady: steady_samples(&benchmark.reference_ns).unwrap_or_default() }
     }
@@ -141,27 +141,28 @@ pub(crate) fn steady_samples(reference: &[Option<f64>]) -> Option<Vec<bool>> {
 
 /// Two runs of one benchmark.
 pub(super) struct Pair<'a> {
-    pub before: &'a Run<'a>,
-    pub after: &'a Run<'a>,
+    pub before: &'a Sampled<'a>,
+    pub after: &'a Sampled<'a>,
     pub design: Design,
 }
 
 impl Pair<'_> {
     /// Whether the references say something about the clock, which on another adapter they do not.
     fn references_apply(&self) -> bool {
-        let adapter = |run: &Run<'_>| run.benchmark.conditions.as_ref().map(|c| c.adapter.clone());
+        let adapter =
+            |run: &Sampled<'_>| run.benchmark.conditions.as_ref().map(|c| c.adapter.clone());
         self.design == Design::Separate && adapter(self.before) == adapter(self.after)
     }
 
     /// How much longer the reference kernel took.
     pub fn clock_shift(&self) -> Option<f64> {
-        let level = |run: &Run<'_>| Some(run.level(&run.benchmark.reference_ns)?.value);
+        let level = |run: &Sampled<'_>| Some(run.level(&run.benchmark.reference_ns)?.value);
         Some(level(self.after)? - level(self.before)?).filter(|_| self.references_apply())
     }
 
     /// How much longer the memory reference took, where that is beyond its noise.
     pub fn memory_shift(&self) -> Option<f64> {
-        let time = |run: &Run<'_>| run.benchmark.memory_reference_ns;
+        let time = |run: &Sampled<'_>| run.benchmark.memory_reference_ns;
         let shift = (time(self.after)? / time(self.before)?).ln();
         (self.references_apply() && shift.abs() > SAME_MEMORY_STATE).then_some(shift)
     }
@@ -169,7 +170,7 @@ impl Pair<'_> {
     /// `None` where there are too few samples.
     pub fn compare(&self, before: &Series, after: &Series, risk: f64) -> Option<Comparison> {
         let sides = [(self.before, before), (self.after, after)];
-        let watched = |(run, series): &(&Run<'_>, &Series)| {
+        let watched = |(run, series): &(&Sampled<'_>, &Series)| {
             run.benchmark.interruptions.is_some() && series.means_ns.len() >= MIN_SAMPLES
         };
         let by_means =

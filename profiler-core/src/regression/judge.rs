@@ -39,6 +39,14 @@ impl<'a> Judge<'a> {
         let mut rows = TimeJudge { gate, design, risk, notices }.rows(sides, lines);
         rows.iter_mut().for_each(|row| row.judged_by = basis);
 
+        if let (None, Basis::Work, [Some(_), Some(now)]) = (gate.basis, basis, sides)
+            && !now.is_on_software()
+            && rows[0].now.is_some()
+        {
+            let message = "the baseline has no times, so work judges; save a new one to judge time";
+            self.notices.warnings.add(&now.name, message.into());
+        }
+
         let all = add_up(lines, sides.map(|side| side?.counted_iterations()));
         self.report_missing_counts(sides, basis);
         let comparable = self.compare_devices(sides, basis, lines, &all);

@@ -181,6 +181,14 @@ fn a_baseline_without_counts_is_judged_by_time_or_not_at_all() {
 }
 
 #[test]
+fn a_baseline_without_times_is_judged_by_work_and_says_so() {
+    let was = with(on_gpu(usual()), &[("/counting/is_untimed", true.into())]);
+    let report = judge("0.5", &was, &[on_gpu(one_percent_more())]);
+    assert_eq!(named(&report), ["stir"]);
+    assert!(report.warnings()[0].contains("the baseline has no times"), "{report}");
+}
+
+#[test]
 fn a_failed_counting_run_changes_no_verdict_on_time() {
     let failed = |run| with(run, &[("/counting/failure", "it crashed".into())]);
     assert_eq!(judge("1", &[usual()], &failed(usual())).outcome(), Outcome::CouldNotJudge);
@@ -216,6 +224,12 @@ fn a_shader_without_counts_is_never_unchanged() {
         );
     }
     assert_eq!(judge("0.5", &was, &[usual()]).causes().len(), 0, "its first counts are no growth");
+    let report = judge("0.5", &was, &with(usual(), &[("/series/4/name", "blur_2".into())]));
+    assert_eq!(
+        report.outcome(),
+        Outcome::CouldNotJudge,
+        "nor are those of its successor: {report}"
+    );
 }
 
 #[test]

@@ -373,3 +373,24 @@ fn whatever_holds_the_change_is_named() {
     };
     assert_eq!(judge("1", &run(100.0), &run(200.0)).causes().len(), 2);
 }
+
+#[test]
+fn a_doubt_about_the_timestamps_is_a_warning() {
+    let mut is = job(70.0);
+    is["notes"] = json!(["The GPU's times may be too low."]);
+    assert_eq!(
+        judge("1", &[job(70.0)], &[is]).warnings(),
+        ["job: The GPU's times may be too low."]
+    );
+}
+
+#[test]
+fn the_draws_of_a_pass_from_an_old_baseline_are_not_new() {
+    let was = benchmark("b", 100.0, &[("pass main", 100.0)]);
+    let is = benchmark("b", 110.0, &[("pass main", 110.0), ("pass main > draw sky", 110.0)]);
+    let report = judge("1", &[was], &[is]);
+    assert!(
+        report.causes()[0].to_string().contains("pass main accounts for +10.00 µs"),
+        "{report}"
+    );
+}

@@ -12,8 +12,14 @@ use crate::shader::work;
 use crate::timeline::Metric;
 
 /// Counts that say how often something ran. If one of them moved with the work, it is the cause.
-const REPEATS: [Metric; 5] =
-    [Metric::Draws, Metric::Dispatches, Metric::Copies, Metric::Instances, Metric::Invocations];
+const REPEATS: [Metric; 6] = [
+    Metric::Passes,
+    Metric::Draws,
+    Metric::Dispatches,
+    Metric::Copies,
+    Metric::Instances,
+    Metric::Invocations,
+];
 
 /// Gives each row whose work changed its explanation.
 pub(in crate::regression) fn explain(rows: &mut [Row], lines: &[Line<'_>], all: &[Tallied<'_>]) {

@@ -88,6 +88,9 @@ pub(in crate::regression) struct Tallied<'a> {
     pub with_callees: [Option<Sum>; 2],
     /// Whether `with_callees` leaves out a shader whose counts are in doubt.
     pub has_gap: bool,
+    /// Whether such a shader ran only in the baseline. What is there now may have taken its place,
+    /// so a greater sum proves nothing.
+    pub has_lost_gap: bool,
 }
 
 impl Tallied<'_> {
@@ -124,13 +127,16 @@ pub(in crate::regression) fn add_up<'a>(
             doubted.iter().any(|stage| stage.is_empty() || **stage == shader.stage)
         };
         let own = [0, 1].map(|side| Some(Sum::of(stored[side]?, iterations[side], is_left_out)));
-        Tallied { stored, iterations, with_callees: own.clone(), own, has_gap: !doubted.is_empty() }
+        let has_gap = !doubted.is_empty();
+        let has_lost_gap = has_gap && stored[1].is_none();
+        Tallied { stored, iterations, with_callees: own.clone(), own, has_gap, has_lost_gap }
     };
     let mut all: Vec<_> = lines.iter().map(tally).collect();
     for (index, line) in lines.iter().enumerate().rev() {
         let Some(parent) = line.parent else { continue };
         let Ok([parent, child]) = all.get_disjoint_mut([parent, index]) else { continue };
         parent.has_gap |= child.has_gap;
+        parent.has_lost_gap |= child.has_lost_gap;
         for (sum, part) in parent.with_callees.iter_mut().zip(&child.with_callees) {
             part.iter().for_each(|part| sum.get_or_insert_default().merge(part));
         }

@@ -65,7 +65,8 @@ pub(in crate::regression) fn judge_work(
                 (Verdict::Inconclusive, Some("it did not run in the counted iterations".into()))
             }
         };
-        row.verdict = verdict;
+        let is_unproven = verdict == Verdict::Regressed && tallied.has_lost_gap;
+        row.verdict = if is_unproven { Verdict::Inconclusive } else { verdict };
         row.notes.splice(0..0, why);
     }
 }
