@@ -6,6 +6,9 @@
 #[path = "../../src/platform/test_turn.rs"]
 mod test_turn;
 
+#[cfg(feature = "cli")]
+mod inspecting;
+
 #[path = "."]
 mod watched {
     const WATCHED: bool = true;
