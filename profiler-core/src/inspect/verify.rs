@@ -97,3 +97,38 @@ impl<'t> Verifier<'t> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernel::{Array, Data, Kernel};
+    use crate::platform::versions::test_device;
+    use crate::{Profiler, wgpu};
+
+    /// Checks a kernel that writes `body` to `y[i]` against these saved values. A buffer that is
+    /// never restored tells it which run it is in.
+    fn replay(body: &str, saved: [u32; 4]) -> Agreement {
+        let (device, queue) = test_device();
+        let profiler = Profiler::attach(&device, &queue).unwrap();
+        let (label, usage) = (None, wgpu::BufferUsages::STORAGE);
+        let runs = device.create_buffer(&wgpu::BufferDescriptor { label, size: 4, usage, mapped_at_creation: false });
+        let kernel = Kernel::wgsl(format!(
+            "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
+             @group(0) @binding(1) var<storage, read_write> run: u32;
+             @compute @workgroup_size(1) fn main() {{ for (var i = 0u; i < 4u; i++) {{ y[i] = {body}; }} run++; }}"
+        ));
+        let track = Track::new(&profiler, &[("y".into(), Array::zeros::<u32>([4]))]).unwrap();
+        let original = track.enter(&kernel.arg("run", &runs).work_size([1]), Vec::new()).unwrap();
+        let outputs = [Written { name: "y".into(), saved: Data::new(&saved), was_rewritten: false }];
+        let mut verifier = Verifier::new(&track, original, &outputs, &|| {}).unwrap();
+        verifier.against_saved(&outputs).unwrap().agreement
+    }
+
+    #[test]
+    fn a_mismatch_is_excused_only_if_the_kernel_is_seen_to_vary() {
+        assert_eq!(replay("i", [0, 1, 2, 3]), Agreement::Identical);
+        assert_eq!(replay("i", [3, 2, 1, 0]), Agreement::Differs);
+        assert_eq!(replay("(i + run) % 4u", [3, 2, 1, 0]), Agreement::Reordered);
+        assert_eq!(replay("i + u32(run == 5u)", [7, 7, 7, 7]), Agreement::Varies);
+    }
+}
