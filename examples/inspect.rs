@@ -4,7 +4,7 @@
 
 use gpu_profile::inspect::{self, Inspection, Inspector};
 use gpu_profile::{Profiler, Settings};
-use support::gpu::Gpu;
+use support::Gpu;
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -32,8 +32,8 @@ fn step(title: &str, arguments: &str, inspector: Inspector) -> Result<Inspection
     println!("\n== {title}\n$ cargo gpu-profile inspect {arguments}\n");
     let inspection = inspector.run()?;
     print!("{inspection}");
-    let mut outputs = inspection.experiments.iter().map(|it| &it.output).chain([&inspection.replay]);
-    if !outputs.all(|output| output.agreement.is_right()) {
+    let are_right = inspection.experiments.iter().all(|it| it.output.agreement.is_right());
+    if !are_right || !inspection.replay.agreement.is_right() {
         return Err("an output is wrong".into());
     }
     Ok(inspection)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use gpu_profile::inspect::{self, Inspector};
 use gpu_profile::{Profiler, Settings};
-use support::gpu::Gpu;
+use support::Gpu;
 
 type Failure = Box<dyn std::error::Error>;
 

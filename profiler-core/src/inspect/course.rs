@@ -1,11 +1,12 @@
 //! The course of an inspection in the worker: replay, count, try the variants, time, conclude.
 
-use std::cell::RefCell;
 use std::path::Path;
 
 use super::findings::{self, Facts, is_undecided};
 use super::inspection::{Agreement, Change, Check, Experiment, Inspection, Ratio, Roofline, Time};
+use super::notes::{explain_gap, first_notes};
 use super::protocol::{Request, Suspect, announce};
+use super::status::Status;
 use super::variants::{self, Variant};
 use super::verify::Verifier;
 use super::{adapter, counting};
@@ -13,7 +14,6 @@ use crate::kernel::replay::{Replay, unbound_kernel};
 use crate::kernel::{self, ErrorKind, Kernel};
 use crate::shader::reflect::loops::guarded;
 use crate::shader::reflect::rewrite::workgroup_size;
-use crate::snapshot::Snapshot;
 use crate::timeline::counts::ShaderCounts;
 use crate::timeline::{DeviceInfo, Metric};
 use crate::tune::race::Paired;
@@ -24,25 +24,6 @@ type Failure = Box<dyn std::error::Error>;
 
 /// A copy of this many bytes pushes all else out of the largest GPU caches.
 const FILLER_BYTES: u32 = 128 << 20;
-
-/// Two times that differ by no more than this fraction agree.
-const MARGIN: f64 = 0.05;
-
-/// What the worker is doing, so that any step can tell the inspector that it is still alive.
-#[derive(Default)]
-struct Status(RefCell<(Suspect, &'static str, f64)>);
-
-impl Status {
-    fn set(&self, suspect: Suspect, phase: &'static str, done: f64) {
-        *self.0.borrow_mut() = (suspect, phase, done);
-        self.pulse();
-    }
-
-    fn pulse(&self) {
-        let (suspect, phase, done) = &*self.0.borrow();
-        announce(suspect, phase, *done, if let Suspect::Part(name) = suspect { name } else { "" });
-    }
-}
 
 /// An experiment, and its kernel if that is to be timed.
 type Entry = (Experiment, Option<Contestant>);
@@ -60,8 +41,7 @@ struct Course<'c> {
 pub(super) fn inspect(path: &Path, request: &Request) -> Result<Inspection, Failure> {
     let status = Status::default();
     let pulse = || status.pulse();
-    status.set(Suspect::Original, "loading", 0.0);
-    let snapshot = Snapshot::load(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    let snapshot = status.load(path).map_err(|error| format!("{}: {error}", path.display()))?;
     let (unbound, workgroups) = (unbound_kernel(&snapshot), snapshot.workgroups);
     let shader = unbound
         .reflect()
@@ -69,7 +49,7 @@ pub(super) fn inspect(path: &Path, request: &Request) -> Result<Inspection, Fail
     // A mistake in the edit shows before the device is opened.
     variants::requested(&unbound, &shader, workgroups, request)?;
 
-    status.set(Suspect::Original, "loading", 0.5);
+    status.set(Suspect::Original, "opening", 0.0);
     let profiler = adapter::open(&snapshot.origin)?;
     let device = profiler.device_info();
     let cannot = |error| format!("{} cannot replay the snapshot: {error}", device.adapter);
@@ -91,12 +71,14 @@ pub(super) fn inspect(path: &Path, request: &Request) -> Result<Inspection, Fail
         notes: first_notes(&snapshot, &device, request),
         ..Inspection::default()
     };
-    let is_home = snapshot.origin.adapter == device.adapter;
+    // A software driver compiles a kernel during its first dispatch, which may be the saved one.
+    let is_home = snapshot.origin.adapter == device.adapter && !device.software;
     let in_program = snapshot.time.filter(|_| is_home).map(|time| time.as_nanos() as f64);
     drop(snapshot);
 
     status.set(Suspect::Original, "replaying", 0.0);
     let mut track = Track::new(&profiler, &arrays).map_err(cannot)?;
+    status.set(Suspect::Original, "replaying", 0.5);
     let original = track.enter(&kernel, Vec::new()).map_err(cannot)?;
     let mut verifier = Verifier::new(&track, original, &outputs, &pulse).map_err(cannot)?;
     inspection.replay = verifier.against_saved(&outputs)?;
@@ -155,31 +137,6 @@ pub(super) fn inspect(path: &Path, request: &Request) -> Result<Inspection, Fail
     Ok(inspection)
 }
 
-fn first_notes(snapshot: &Snapshot, device: &DeviceInfo, request: &Request) -> Vec<String> {
-    let Snapshot { shader, origin, .. } = snapshot;
-    let mut notes = Vec::new();
-    if device.software {
-        notes.push("this driver runs on the CPU, so its times say little about a GPU".to_owned());
-    }
-    if origin.adapter != device.adapter {
-        notes.push(format!(
-            "the snapshot was taken on {}, whose arithmetic may differ",
-            origin.adapter
-        ));
-    }
-    if shader.is_translated {
-        notes.push("the program gave wgpu no WGSL, so the source is as naga writes it".to_owned());
-    }
-    if !shader.disabled_checks.is_empty() {
-        let then = if request.checked { "but they are on here" } else { "and so does the replay" };
-        notes.push(format!(
-            "the program turns {} off, {then}",
-            kernel::text::list(&shader.disabled_checks)
-        ));
-    }
-    notes
-}
-
 /// Gives back an error that is the kernel's own. One of the device ends this worker.
 fn survivable<T>(result: Result<T, kernel::Error>) -> Result<Result<T, String>, kernel::Error> {
     match result {
@@ -214,9 +171,9 @@ impl Course<'_> {
     fn try_variant(&mut self, variant: &Variant, done: f64) -> Result<Entry, Failure> {
         let Variant { name, change, kernels } = variant;
         let failed = |why| Check { agreement: Agreement::Failed, detail: Some(why) };
-        let (output, ratio, workgroups, counts) = Default::default();
+        let (output, ratio, workgroups, counts, findings) = Default::default();
         let mut experiment =
-            Experiment { name: name.clone(), change: *change, output, ratio, workgroups, counts };
+            Experiment { name: name.clone(), change: *change, output, ratio, workgroups, counts, findings };
         if let Err(lost) = self.begin(name, "checking", done) {
             return Ok((Experiment { output: failed(lost), ..experiment }, None));
         }
@@ -238,8 +195,12 @@ impl Course<'_> {
         let Some((kernel, contestant)) = best else { return Ok((experiment, None)) };
         experiment.workgroups =
             Some(contestant.workgroups()).filter(|it| *it != self.inspection.workgroups);
-        if *change == Change::Shader {
-            experiment.counts = self.count("counting the edit", kernel)?.unwrap_or_default().totals;
+        if *change == Change::Shader
+            && let Some(counts) = self.count("counting the edit", kernel)?
+        {
+            let (lines, workgroup_size) = (counting::lines(&counts), kernel.reflect()?.workgroup);
+            let edit = Inspection { lines, workgroup_size, counts: counts.totals, ..Default::default() };
+            (experiment.findings, experiment.counts) = (findings::waste(&edit), edit.counts);
         }
         // The user wants the time of a wrong edit too. A kernel that is wrong without a check may
         // be writing anywhere, and does not run again.
@@ -332,40 +293,4 @@ impl Course<'_> {
 
 fn ratio(paired: &Paired) -> Ratio {
     Ratio { median: paired.ratio, interval: paired.interval }
-}
-
-/// Why the program's time differs from the replay's on a real GPU, if it does.
-fn explain_gap(time: &Time) -> Option<String> {
-    let (warm, cold, in_program) = (time.median_ns, time.cold_ns?, time.in_program_ns?);
-    if (in_program / warm - 1.0).abs() <= MARGIN {
-        return None;
-    }
-    let by_cache = warm.min(cold) * (1.0 - MARGIN)..=warm.max(cold) * (1.0 + MARGIN);
-    Some(String::from(match by_cache.contains(&in_program) {
-        true => {
-            "the cache explains the program's time, which lies between the replay's with warm and with empty caches"
-        }
-        false if in_program > warm => {
-            "the program's time is one sample, and the cache does not explain it; a GPU that was idle runs slowly, so save a later dispatch"
-        }
-        false => {
-            "the program's time is one sample, and the cache does not explain it; check whether the GPU is busy or hot"
-        }
-    }))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_cache_is_named_only_where_the_cold_replay_bears_it_out() {
-        let explain = |in_program| {
-            let (cold_ns, in_program_ns) = (Some(140.0), Some(in_program));
-            explain_gap(&Time { median_ns: 100.0, cold_ns, in_program_ns, ..Time::default() })
-        };
-        assert_eq!(explain(104.0), None);
-        assert!(explain(130.0).unwrap().starts_with("the cache explains"));
-        assert!(explain(500.0).unwrap().contains("does not explain"));
-    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use super::inspection::Inspection;
-use super::tables::{self, EXPERIMENT_HEADINGS, LEGEND, LINE_HEADINGS, MOVED_HEADINGS};
+use super::tables::{self, EXPERIMENT_HEADINGS, LEGEND, LINE_HEADINGS, MOVED_HEADINGS, OF_THE_EDIT};
 
 const STYLES: [&str; 2] = [include_str!("../report/html/page/page.css"), include_str!("page.css")];
 
@@ -104,9 +104,12 @@ impl Inspection {
 
     fn findings_html(&self, out: &mut String) -> fmt::Result {
         write!(out, "<ul>")?;
-        for finding in &self.findings {
-            let link =
-                finding.line.map(|line| format!(r##"<a href="#line-{line}">Line {line}</a>: "##));
+        let findings = tables::findings(self);
+        for &(finding, whose) in &findings {
+            let link = finding.line.map(|line| match whose {
+                OF_THE_EDIT => format!("Line {line}{whose}: "),
+                _ => format!(r##"<a href="#line-{line}">Line {line}{whose}</a>: "##),
+            });
             let (evidence, remedy) = (escape(&finding.evidence), escape(&finding.remedy));
             write!(out, "<li><h3>{}{evidence}</h3><p>{remedy}</p>", link.unwrap_or_default())?;
             finding.code.iter().try_for_each(|code| write!(out, "<pre>{}</pre>", escape(code)))?;
@@ -115,7 +118,7 @@ impl Inspection {
         writeln!(
             out,
             "{}</ul>",
-            if self.findings.is_empty() { "<li>No findings.</li>" } else { "" }
+            if findings.is_empty() { "<li>No findings.</li>" } else { "" }
         )
     }
 

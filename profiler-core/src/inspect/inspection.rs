@@ -97,7 +97,7 @@ pub struct Time {
     pub samples: usize,
     /// The median of runs that find the caches emptied. A software driver has none.
     pub cold_ns: Option<f64>,
-    /// The time of the saved dispatch in the program, if that ran on the same adapter.
+    /// The time of the saved dispatch in the program, if that ran on the same real GPU.
     pub in_program_ns: Option<f64>,
 }
 
@@ -187,6 +187,8 @@ pub struct Experiment {
     /// The counts of an edited shader. They are empty for the other experiments.
     #[serde(with = "by_key")]
     pub counts: Metrics,
+    /// What those counts show of an edited shader, on its own lines.
+    pub findings: Vec<Finding>,
 }
 
 /// The class of a [`Finding`].

@@ -16,6 +16,8 @@ pub(super) const MOVED_HEADINGS: [&str; 4] = ["count", "original", "edit", "chan
 pub(super) const LEGEND: &str = "Work is a model made from the counts, and no time. Sectors and banks are over \
                                  the ideal, and lanes are those active; these three come from sampled workgroups.";
 
+pub(super) const OF_THE_EDIT: &str = " of the edit";
+
 /// A kernel at this share of a peak is taken to be limited by it.
 const NEAR_THE_ROOF: f64 = 0.5;
 
@@ -213,8 +215,10 @@ pub(super) fn moved(inspection: &Inspection) -> Option<Vec<[String; 4]>> {
     Some(rows)
 }
 
-/// A finding's evidence, after its line if it has one.
-pub(super) fn headline(finding: &Finding) -> String {
-    let line = finding.line.map(|line| format!("line {line}: "));
-    format!("{}{}.", line.unwrap_or_default(), finding.evidence)
+/// The original's findings and then an edit's. The words come after "line N" to tell them apart.
+pub(super) fn findings(inspection: &Inspection) -> Vec<(&Finding, &'static str)> {
+    let has_edit = inspection.experiments.iter().any(|it| it.change == Change::Shader);
+    let own = inspection.findings.iter().map(|it| (it, if has_edit { " of the original" } else { "" }));
+    let of_edit = inspection.experiments.iter().flat_map(|experiment| &experiment.findings);
+    own.chain(of_edit.map(|it| (it, OF_THE_EDIT))).collect()
 }

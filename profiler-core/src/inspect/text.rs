@@ -54,15 +54,17 @@ impl Inspection {
     fn write_findings(&self, f: &mut Formatter<'_>) -> fmt::Result {
         const LEAD: &str = "finding: ";
         let indent = " ".repeat(LEAD.len());
-        for finding in &self.findings {
+        let findings = tables::findings(self);
+        for (finding, whose) in &findings {
             writeln!(f)?;
-            wrap(f, LEAD, &tables::headline(finding))?;
+            let line = finding.line.map(|line| format!("line {line}{whose}: ")).unwrap_or_default();
+            wrap(f, LEAD, &format!("{line}{}.", finding.evidence))?;
             wrap(f, &indent, &finding.remedy)?;
             for line in finding.code.iter().flat_map(|code| code.lines()) {
                 writeln!(f, "{indent}    {}", plain(line))?;
             }
         }
-        if self.findings.is_empty() { writeln!(f, "\nNo findings.") } else { Ok(()) }
+        if findings.is_empty() { writeln!(f, "\nNo findings.") } else { Ok(()) }
     }
 }
 

@@ -70,7 +70,7 @@ fn worst<'i>(
 }
 
 /// Scattered accesses, bank conflicts, contended atomics and divergence.
-pub(super) fn waste(inspection: &Inspection) -> Vec<Finding> {
+pub(in crate::inspect) fn waste(inspection: &Inspection) -> Vec<Finding> {
     use Metric::{
         AtomicCollisions, Atomics, BankPasses, IdealBankPasses, IdealSectors, Issued, Sectors,
         StorageAtomics,

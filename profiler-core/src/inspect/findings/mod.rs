@@ -3,7 +3,7 @@
 mod counted;
 mod measured;
 
-pub(super) use counted::{active, over};
+pub(super) use counted::{active, over, waste};
 pub(super) use measured::is_undecided;
 
 use super::inspection::{Finding, Inspection};

@@ -44,7 +44,7 @@ fn the_page_has_the_source_as_text_and_the_terminal_has_the_findings() {
     std::fs::write(folder.join("edit.wgsl"), format!("\u{feff}{}", shader("", SCATTERED).replace('\n', "\r\n"))).unwrap();
     let (code, text) = inspect(&saved, &["-o", "page.html", "--no-roofline", "--shader", "edit.wgsl", "--sweep", "WIDTH=32u, 128"]);
     assert_eq!(code, 0, "{text}");
-    assert!(text.lines().any(|line| line.starts_with(&format!("finding: line {BODY}: scattered"))), "{text}");
+    assert!(["original", "edit"].iter().all(|it| text.contains(&format!("\nfinding: line {BODY} of the {it}: scattered"))), "{text}");
     assert!(text.contains("with WIDTH=128") && text.contains("The edit moved no count."), "{text}");
     let page = std::fs::read_to_string(folder.join("page.html")).unwrap();
     assert!(page.contains(&format!(r#"<tr id="line-{BODY}" class="flagged" style="--heat: 100%">"#)), "{page}");

@@ -45,8 +45,9 @@ fn a_check_that_the_program_turned_off_is_not_tried_again() {
 
 #[test]
 fn a_kernel_that_needs_its_bounds_checks_is_not_told_to_drop_them() {
-    let body = "var own = array(1.0, 2.0, 3.0, 4.0); own[i % 4u] = x[i]; y[i] = own[4u + i % 2u] + 1.0;";
-    let inspection = save("", body).inspector().run().unwrap();
+    let memory = "struct Two { a: array<f32, 4>, b: f32 } var<workgroup> two: Two;";
+    let body = "two.a[3] = 1.0; two.b = 2.0; workgroupBarrier(); y[i] = x[i] + two.a[3u + i % 2u];";
+    let inspection = save(memory, body).inspector().run().unwrap();
     let unchecked = experiment(&inspection, "without bounds checks");
     assert!([Differs, Failed].contains(&unchecked.output.agreement), "{inspection}");
     assert!(unchecked.ratio.is_none() && inspection.time.is_some());
