@@ -51,7 +51,11 @@ fn main() -> Result<(), Failure> {
     step("Is a tile right and faster, and does padding its rows help?", &edit, edited)?;
 
     let tiled = program(&TILED.replace("PAD = 0u", "PAD = 2u"), &format!("{FOLDER}/tiled"))?;
-    step("What is left with the padded tile in the program?", &tiled.display().to_string(), Inspector::new(&tiled))?;
+    step(
+        "What is left with the padded tile in the program?",
+        &tiled.display().to_string(),
+        Inspector::new(&tiled),
+    )?;
     println!("\nThe first step is also in {FOLDER}/transpose.html, with the source as a heat map.");
     Ok(())
 }

@@ -23,13 +23,18 @@ fn measure(entry: &str, side: u32, workgroups: [u32; 2]) -> Result<(), Failure> 
     let kernel = gpu.kernel(source, entry, &[("N", side.into())], &Vec::from_iter(&buffers));
     let submit = || {
         let mut encoder = gpu.encoder();
-        kernel.dispatch(&mut encoder.begin_compute_pass(&Default::default()), workgroups[0], workgroups[1]);
+        kernel.dispatch(
+            &mut encoder.begin_compute_pass(&Default::default()),
+            workgroups[0],
+            workgroups[1],
+        );
         gpu.queue.submit([encoder.finish()]);
     };
     gpu.warm_up(submit);
     profiler.collect()?;
     (0..11).for_each(|_| submit());
-    let mut times: Vec<Duration> = profiler.collect()?.roots().filter_map(|span| span.busy()).collect();
+    let mut times: Vec<Duration> =
+        profiler.collect()?.roots().filter_map(|span| span.busy()).collect();
     times.sort();
     let in_program = times.get(times.len() / 2).ok_or("the program's passes have no times")?;
 
@@ -39,7 +44,10 @@ fn measure(entry: &str, side: u32, workgroups: [u32; 2]) -> Result<(), Failure> 
     let file = profiler.saved_snapshots().pop().ok_or("no snapshot was saved")??;
     let began = Instant::now();
     let inspection = Inspector::new(file).run()?;
-    println!("\n== {entry}: a median of {in_program:.3?} in the program; inspected in {:.1?}\n", began.elapsed());
+    println!(
+        "\n== {entry}: a median of {in_program:.3?} in the program; inspected in {:.1?}\n",
+        began.elapsed()
+    );
     print!("{inspection}");
     Ok(())
 }
@@ -51,5 +59,7 @@ fn main() -> Result<(), Failure> {
     for product in ["naive_product", "tiled_product", "blocked_product"] {
         measure(product, side, [side / 16; 2])?;
     }
-    ["no_loops", "long_loop"].into_iter().try_for_each(|entry| measure(entry, large, [large / 1024, large]))
+    ["no_loops", "long_loop"]
+        .into_iter()
+        .try_for_each(|entry| measure(entry, large, [large / 1024, large]))
 }

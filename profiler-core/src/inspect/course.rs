@@ -172,8 +172,15 @@ impl Course<'_> {
         let Variant { name, change, kernels } = variant;
         let failed = |why| Check { agreement: Agreement::Failed, detail: Some(why) };
         let (output, ratio, workgroups, counts, findings) = Default::default();
-        let mut experiment =
-            Experiment { name: name.clone(), change: *change, output, ratio, workgroups, counts, findings };
+        let mut experiment = Experiment {
+            name: name.clone(),
+            change: *change,
+            output,
+            ratio,
+            workgroups,
+            counts,
+            findings,
+        };
         if let Err(lost) = self.begin(name, "checking", done) {
             return Ok((Experiment { output: failed(lost), ..experiment }, None));
         }
@@ -199,7 +206,8 @@ impl Course<'_> {
             && let Some(counts) = self.count("counting the edit", kernel)?
         {
             let (lines, workgroup_size) = (counting::lines(&counts), kernel.reflect()?.workgroup);
-            let edit = Inspection { lines, workgroup_size, counts: counts.totals, ..Default::default() };
+            let edit =
+                Inspection { lines, workgroup_size, counts: counts.totals, ..Default::default() };
             (experiment.findings, experiment.counts) = (findings::waste(&edit), edit.counts);
         }
         // The user wants the time of a wrong edit too. A kernel that is wrong without a check may

@@ -4,7 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use super::inspection::Inspection;
-use super::tables::{self, EXPERIMENT_HEADINGS, LEGEND, LINE_HEADINGS, MOVED_HEADINGS, OF_THE_EDIT};
+use super::tables::{
+    self, EXPERIMENT_HEADINGS, LEGEND, LINE_HEADINGS, MOVED_HEADINGS, OF_THE_EDIT,
+};
+use crate::text::percent;
+
+/// The page links to this many of the heaviest lines, which a long shader would hide.
+const LINKED_LINES: usize = 5;
 
 const STYLES: [&str; 2] = [include_str!("../report/html/page/page.css"), include_str!("page.css")];
 
@@ -115,11 +121,7 @@ impl Inspection {
             finding.code.iter().try_for_each(|code| write!(out, "<pre>{}</pre>", escape(code)))?;
             writeln!(out, "</li>")?;
         }
-        writeln!(
-            out,
-            "{}</ul>",
-            if findings.is_empty() { "<li>No findings.</li>" } else { "" }
-        )
+        writeln!(out, "{}</ul>", if findings.is_empty() { "<li>No findings.</li>" } else { "" })
     }
 
     fn experiments_html(&self, out: &mut String) -> fmt::Result {
@@ -143,9 +145,18 @@ impl Inspection {
         let is_used =
             |column: &usize| counted.values().any(|(_, cells)| !cells[*column].is_empty());
         let columns: Vec<_> = (0..LINE_HEADINGS.len()).filter(is_used).collect();
+        write!(out, "<p>")?;
+        for line in tables::heaviest(self, LINKED_LINES).iter().filter(|line| line.line > 0) {
+            write!(
+                out,
+                r##"<a href="#line-{0}">Line {0}</a>: {1}. "##,
+                line.line,
+                percent(line.share)
+            )?;
+        }
         write!(
             out,
-            r#"<p class="muted">{LEGEND}</p><div class="wide"><table><tr><th>line</th><th class="left">source</th>"#
+            r#"<span class="muted">{LEGEND}</span></p><div class="wide"><table><tr><th>line</th><th class="left">source</th>"#
         )?;
         columns.iter().try_for_each(|&column| write!(out, "<th>{}</th>", LINE_HEADINGS[column]))?;
         writeln!(out, "</tr>")?;

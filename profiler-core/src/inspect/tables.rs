@@ -124,6 +124,14 @@ pub(super) fn totals(counts: &Metrics) -> Vec<(&'static str, String)> {
         .collect()
 }
 
+/// At most `count` lines, the heaviest first.
+pub(super) fn heaviest(inspection: &Inspection, count: usize) -> Vec<&Line> {
+    let mut lines = Vec::from_iter(&inspection.lines);
+    lines.sort_by(|a, b| b.share.total_cmp(&a.share));
+    lines.truncate(count);
+    lines
+}
+
 /// The cells under [`LINE_HEADINGS`].
 pub(super) fn line_cells(Line { share, counts, .. }: &Line) -> [String; 8] {
     let shown = |metric, it: u64| if it > 0 { amount(metric, it) } else { String::new() };
@@ -218,7 +226,8 @@ pub(super) fn moved(inspection: &Inspection) -> Option<Vec<[String; 4]>> {
 /// The original's findings and then an edit's. The words come after "line N" to tell them apart.
 pub(super) fn findings(inspection: &Inspection) -> Vec<(&Finding, &'static str)> {
     let has_edit = inspection.experiments.iter().any(|it| it.change == Change::Shader);
-    let own = inspection.findings.iter().map(|it| (it, if has_edit { " of the original" } else { "" }));
+    let own =
+        inspection.findings.iter().map(|it| (it, if has_edit { " of the original" } else { "" }));
     let of_edit = inspection.experiments.iter().flat_map(|experiment| &experiment.findings);
     own.chain(of_edit.map(|it| (it, OF_THE_EDIT))).collect()
 }

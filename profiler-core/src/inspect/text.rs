@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::inspection::{Inspection, Line};
+use super::inspection::Inspection;
 use super::tables::{self, EXPERIMENT_HEADINGS, LEGEND, LINE_HEADINGS, MOVED_HEADINGS};
 use crate::kernel::text::plain_lines;
 use crate::text::{Table, notes, plain, wrap};
@@ -13,9 +13,7 @@ const SOURCE_WIDTH: usize = 72;
 
 impl Inspection {
     fn write_lines(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut lines: Vec<&Line> = self.lines.iter().collect();
-        lines.sort_by(|a, b| b.share.total_cmp(&a.share));
-        lines.truncate(MOST_LINES);
+        let mut lines = tables::heaviest(self, MOST_LINES);
         lines.sort_by_key(|line| line.line);
         let source: Vec<_> = self.source.lines().collect();
         let headings = ["line"].into_iter().chain(LINE_HEADINGS).chain(["source"]);

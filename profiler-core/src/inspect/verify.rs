@@ -111,7 +111,12 @@ mod tests {
         let (device, queue) = test_device();
         let profiler = Profiler::attach(&device, &queue).unwrap();
         let (label, usage) = (None, wgpu::BufferUsages::STORAGE);
-        let runs = device.create_buffer(&wgpu::BufferDescriptor { label, size: 4, usage, mapped_at_creation: false });
+        let runs = device.create_buffer(&wgpu::BufferDescriptor {
+            label,
+            size: 4,
+            usage,
+            mapped_at_creation: false,
+        });
         let kernel = Kernel::wgsl(format!(
             "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
              @group(0) @binding(1) var<storage, read_write> run: u32;
@@ -119,7 +124,8 @@ mod tests {
         ));
         let track = Track::new(&profiler, &[("y".into(), Array::zeros::<u32>([4]))]).unwrap();
         let original = track.enter(&kernel.arg("run", &runs).work_size([1]), Vec::new()).unwrap();
-        let outputs = [Written { name: "y".into(), saved: Data::new(&saved), was_rewritten: false }];
+        let outputs =
+            [Written { name: "y".into(), saved: Data::new(&saved), was_rewritten: false }];
         let mut verifier = Verifier::new(&track, original, &outputs, &|| {}).unwrap();
         verifier.against_saved(&outputs).unwrap().agreement
     }

@@ -163,7 +163,7 @@ mod tests {
                 ratio: Some(Ratio { median, interval: [median, top] }),
                 workgroups: Some([7, 1, 1]),
                 counts: Default::default(),
-findings: Vec::new(),
+                findings: Vec::new(),
             };
         Inspection {
             software,

@@ -10,10 +10,19 @@ use super::rig::*;
 fn inspect(saved: &Saved, arguments: &[&str]) -> (i32, String) {
     let folder = saved.program.folder.path();
     let mut command = Command::new(COMMAND);
-    command.args(["gpu-profile", "inspect"]).arg(&saved.file).args(["--time", "1ms", "--timeout", "600"]);
+    command.args(["gpu-profile", "inspect"]).arg(&saved.file).args([
+        "--time",
+        "1ms",
+        "--timeout",
+        "600",
+    ]);
     // These were set to take the snapshot, and people leave them set.
-    command.env("GPU_PROFILE_SNAPSHOT", "*").env("GPU_PROFILE_COUNTS", "on").env("GPU_PROFILE", "off");
-    let output = command.args(arguments).current_dir(folder).env("XDG_CACHE_HOME", folder).output().unwrap();
+    command
+        .env("GPU_PROFILE_SNAPSHOT", "*")
+        .env("GPU_PROFILE_COUNTS", "on")
+        .env("GPU_PROFILE", "off");
+    let output =
+        command.args(arguments).current_dir(folder).env("XDG_CACHE_HOME", folder).output().unwrap();
     let text = if output.status.success() { output.stdout } else { output.stderr };
     (output.status.code().unwrap(), String::from_utf8(text).unwrap())
 }
@@ -27,13 +36,17 @@ fn json_has_the_counts_the_roofline_and_the_findings() {
     let json: serde_json::Value = serde_json::from_str(&text).unwrap();
     assert_eq!(json["replay"]["agreement"], "identical");
     assert_eq!(json["counts"]["flops"], 2 * LEN);
-    assert_eq!((&json["findings"][0]["kind"], &json["findings"][0]["line"]), (&"uncoalesced".into(), &BODY.into()));
+    assert_eq!(
+        (&json["findings"][0]["kind"], &json["findings"][0]["line"]),
+        (&"uncoalesced".into(), &BODY.into())
+    );
     let seconds = json["time"]["median_ns"].as_f64().unwrap() / 1e9;
     for (rate, amount) in [("flops_per_second", 2 * LEN), ("bytes_per_second", 8 * LEN)] {
         let found = json["roofline"][rate].as_f64().unwrap() * seconds;
         assert!((found - f64::from(amount)).abs() < 0.01, "{text}");
     }
-    let shares = json["lines"].as_array().unwrap().iter().map(|line| line["share"].as_f64().unwrap());
+    let shares =
+        json["lines"].as_array().unwrap().iter().map(|line| line["share"].as_f64().unwrap());
     assert!((shares.sum::<f64>() - 1.0).abs() < 1e-9, "{text}");
 }
 
@@ -41,13 +54,28 @@ fn json_has_the_counts_the_roofline_and_the_findings() {
 fn the_page_has_the_source_as_text_and_the_terminal_has_the_findings() {
     let saved = save("", SCATTERED);
     let folder = saved.program.folder.path();
-    std::fs::write(folder.join("edit.wgsl"), format!("\u{feff}{}", shader("", SCATTERED).replace('\n', "\r\n"))).unwrap();
-    let (code, text) = inspect(&saved, &["-o", "page.html", "--no-roofline", "--shader", "edit.wgsl", "--sweep", "WIDTH=32u, 128"]);
+    std::fs::write(
+        folder.join("edit.wgsl"),
+        format!("\u{feff}{}", shader("", SCATTERED).replace('\n', "\r\n")),
+    )
+    .unwrap();
+    let (code, text) = inspect(
+        &saved,
+        &["-o", "page.html", "--no-roofline", "--shader", "edit.wgsl", "--sweep", "WIDTH=32u, 128"],
+    );
     assert_eq!(code, 0, "{text}");
-    assert!(["original", "edit"].iter().all(|it| text.contains(&format!("\nfinding: line {BODY} of the {it}: scattered"))), "{text}");
+    assert!(
+        ["original", "edit"]
+            .iter()
+            .all(|it| text.contains(&format!("\nfinding: line {BODY} of the {it}: scattered"))),
+        "{text}"
+    );
     assert!(text.contains("with WIDTH=128") && text.contains("The edit moved no count."), "{text}");
     let page = std::fs::read_to_string(folder.join("page.html")).unwrap();
-    assert!(page.contains(&format!(r#"<tr id="line-{BODY}" class="flagged" style="--heat: 100%">"#)), "{page}");
+    assert!(
+        page.contains(&format!(r#"<tr id="line-{BODY}" class="flagged" style="--heat: 100%">"#)),
+        "{page}"
+    );
     assert!(page.contains("// &lt;/td&gt;&lt;script&gt;") && !page.contains("<kernel>"));
 }
 

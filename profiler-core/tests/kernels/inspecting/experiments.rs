@@ -14,7 +14,12 @@ const THROUGH_A_TILE: &str = "tile[i % 64u] = x[i]; workgroupBarrier();
 #[test]
 fn each_check_that_guards_something_is_tried() {
     let inspection = save(TILE, THROUGH_A_TILE).inspector().run().unwrap();
-    let names = ["without loop bounding", "without bounds checks", "without zeroing", "without any of these"];
+    let names = [
+        "without loop bounding",
+        "without bounds checks",
+        "without zeroing",
+        "without any of these",
+    ];
     assert_eq!(outputs(&inspection), names.map(|name| (name, Identical)));
     assert!(inspection.experiments.iter().all(|it| it.ratio.is_some()), "{inspection}");
 }
@@ -23,7 +28,12 @@ fn each_check_that_guards_something_is_tried() {
 fn other_sizes_run_just_the_same_invocations_and_a_sound_kernel_gets_no_finding() {
     // 512 does not divide the 576 invocations, and one more would write to `y`.
     let inspection = save_with(&shader("", DOUBLE), 9).inspector().run().unwrap();
-    let names = ["without bounds checks", "@workgroup_size(128)", "@workgroup_size(256)", "@workgroup_size(512)"];
+    let names = [
+        "without bounds checks",
+        "@workgroup_size(128)",
+        "@workgroup_size(256)",
+        "@workgroup_size(512)",
+    ];
     assert_eq!(outputs(&inspection), names.map(|name| (name, Identical)));
     assert_eq!(inspection.experiments[3].workgroups, Some([2, 1, 1]));
     assert_eq!(inspection.findings, [], "{inspection}");
@@ -36,11 +46,18 @@ fn a_check_that_the_program_turned_off_is_not_tried_again() {
     let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
     // SAFETY: the loop ends, and every index is in range.
     #[allow(unsafe_code)]
-    let module = unsafe { program.device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) };
+    let module = unsafe {
+        program
+            .device
+            .create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked())
+    };
     let saved = program.run(&module, LEN / 64);
     assert_eq!(outputs(&saved.inspector().run().unwrap()), [("without zeroing", Identical)]);
     let checked = saved.inspector().checked(true).run().unwrap();
-    assert!(checked.experiments.is_empty() && checked.to_string().contains("they are on here"), "{checked}");
+    assert!(
+        checked.experiments.is_empty() && checked.to_string().contains("they are on here"),
+        "{checked}"
+    );
 }
 
 #[test]
@@ -57,18 +74,31 @@ fn a_kernel_that_needs_its_bounds_checks_is_not_told_to_drop_them() {
 #[test]
 fn an_edit_is_judged_and_timed_and_its_counts_are_compared() {
     let saved = save("", DOUBLE);
-    let edit = |body: &str| saved.inspector().shader(shader("", body).replace("main", "other")).run();
-    let slow = edit("var v = x[i]; for (var k = 0; k < 5000; k++) { v = max(v * 1.0, x[k % 2] - 1.0); } y[i] = 2.0 * v + 1.0;");
+    let edit =
+        |body: &str| saved.inspector().shader(shader("", body).replace("main", "other")).run();
+    let slow = edit(
+        "var v = x[i]; for (var k = 0; k < 5000; k++) { v = max(v * 1.0, x[k % 2] - 1.0); } y[i] = 2.0 * v + 1.0;",
+    );
     let slow = slow.unwrap();
     assert_eq!(outputs(&slow), [("edited shader", Identical)]);
     assert!(slow.experiments[0].ratio.unwrap().median > 2.0, "{slow}");
-    assert_eq!(slow.experiments[0].counts.get(Metric::Flops), Some(u64::from(LEN) * (2 + 3 * 5000)));
-    assert!(slow.to_string().lines().any(|line| line.starts_with("flops") && line.ends_with("+750000.0%")), "{slow}");
+    assert_eq!(
+        slow.experiments[0].counts.get(Metric::Flops),
+        Some(u64::from(LEN) * (2 + 3 * 5000))
+    );
+    assert!(
+        slow.to_string()
+            .lines()
+            .any(|line| line.starts_with("flops") && line.ends_with("+750000.0%")),
+        "{slow}"
+    );
 
     let wrong = edit("y[i] = 2.0 * x[i] + f32(i != 7u);").unwrap();
     assert_eq!(outputs(&wrong), [("edited shader", Differs)]);
     assert!(wrong.to_string().contains("`y[7]` is 14, expected 15"), "{wrong}");
-    assert!(edit("y[i] = z;").unwrap_err().to_string().contains("the edited shader does not compile"));
+    assert!(
+        edit("y[i] = z;").unwrap_err().to_string().contains("the edited shader does not compile")
+    );
 }
 
 #[test]
@@ -85,7 +115,11 @@ fn a_sweep_finds_the_size_of_dispatch_that_suits_each_value() {
     let sweep = |saved: &Saved, name: &str| saved.inspector().sweep(name, [32, 128, 100_000]).run();
     let saved = save("", DOUBLE);
     let by_invocation = sweep(&saved, "WIDTH").unwrap();
-    let expected = [("with WIDTH=32", Identical), ("with WIDTH=128", Identical), ("with WIDTH=100000", Failed)];
+    let expected = [
+        ("with WIDTH=32", Identical),
+        ("with WIDTH=128", Identical),
+        ("with WIDTH=100000", Failed),
+    ];
     assert_eq!(outputs(&by_invocation), expected);
     assert_eq!(by_invocation.experiments[0].workgroups, Some([128, 1, 1]));
     assert!(sweep(&saved, "WIDHT").unwrap_err().to_string().contains("it overrides `WIDTH`"));
@@ -114,11 +148,15 @@ fn unlucky_worker(saved: &Saved, first: &str, later: &str) -> std::path::PathBuf
 #[cfg(unix)]
 fn an_experiment_that_crashes_is_only_a_row() {
     let saved = save("", DOUBLE);
-    let worker = unlucky_worker(&saved, "echo bad driver >&2; exit 3", &format!("exec '{COMMAND}' \"$@\""));
+    let worker =
+        unlucky_worker(&saved, "echo bad driver >&2; exit 3", &format!("exec '{COMMAND}' \"$@\""));
     let inspection = saved.inspector().worker(worker).run().unwrap();
     let crashed = &experiment(&inspection, "without bounds checks").output;
     assert_eq!(crashed.agreement, Failed);
-    assert_eq!(crashed.detail.as_deref(), Some("while checking, it crashed (exit status: 3)\nbad driver"));
+    assert_eq!(
+        crashed.detail.as_deref(),
+        Some("while checking, it crashed (exit status: 3)\nbad driver")
+    );
     assert!(experiment(&inspection, "@workgroup_size(128)").ratio.is_some(), "{inspection}");
 }
 
@@ -130,5 +168,8 @@ fn an_experiment_that_hangs_is_ended_and_left_out() {
     let worker = unlucky_worker(&saved, "exec sleep 1000", "exec head -n 1");
     let inspector = saved.inspector().worker(worker).timeout(std::time::Duration::from_secs(3));
     let error = inspector.run().unwrap_err().to_string();
-    assert!(error.contains(r#""lost":{"without bounds checks":"while checking, it hung"#), "{error}");
+    assert!(
+        error.contains(r#""lost":{"without bounds checks":"while checking, it hung"#),
+        "{error}"
+    );
 }

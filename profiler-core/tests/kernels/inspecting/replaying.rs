@@ -13,7 +13,8 @@ fn a_changed_output_is_close_or_differs() {
     let saved = save("", DOUBLE);
     let replay = |value: f32| {
         let mut snapshot = Snapshot::load(&saved.file).unwrap();
-        snapshot.buffers[1].contents.changed.as_mut().unwrap()[20..24].copy_from_slice(&value.to_le_bytes());
+        snapshot.buffers[1].contents.changed.as_mut().unwrap()[20..24]
+            .copy_from_slice(&value.to_le_bytes());
         snapshot.save(&saved.file).unwrap();
         saved.inspect().replay
     };
@@ -46,7 +47,10 @@ fn overlapping_ranges_immediates_and_an_unused_binding_replay_and_count() {
         },
         count: None,
     });
-    let group = program.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+    let group = program.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+        label: None,
+        entries: &entries,
+    });
     let layout = program.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
         label: None,
         bind_group_layouts: &[Some(&group)],
@@ -54,7 +58,8 @@ fn overlapping_ranges_immediates_and_an_unused_binding_replay_and_count() {
     });
     let (buffer, unused) = (program.buffer([1.0; 256]), program.buffer([0.0]));
     let part = wgpu::BufferBinding { buffer: &buffer, offset: 256, size: 52.try_into().ok() };
-    let resources = vec![buffer.as_entire_binding(), Resource::Buffer(part), unused.as_entire_binding()];
+    let resources =
+        vec![buffer.as_entire_binding(), Resource::Buffer(part), unused.as_entire_binding()];
     let pipeline = program.pipeline(&module, Some(&layout));
     let inspection = program.dispatch(&pipeline, resources, &3f32.to_le_bytes(), 1).inspect();
     assert_eq!(inspection.replay.agreement, Identical, "{inspection}");
@@ -83,9 +88,18 @@ fn a_kernel_that_samples_one_level_and_writes_the_next_replays() {
         texture_binding_view_dimension: None,
     };
     let texels = Vec::from_iter((0..320u32).map(|at| (at * 7) as u8));
-    let texture = program.device.create_texture_with_data(&program.queue, &descriptor, Default::default(), &texels);
+    let texture = program.device.create_texture_with_data(
+        &program.queue,
+        &descriptor,
+        Default::default(),
+        &texels,
+    );
     let [large, small] = [0, 1].map(|base_mip_level| {
-        texture.create_view(&wgpu::TextureViewDescriptor { base_mip_level, mip_level_count: Some(1), ..Default::default() })
+        texture.create_view(&wgpu::TextureViewDescriptor {
+            base_mip_level,
+            mip_level_count: Some(1),
+            ..Default::default()
+        })
     });
     let sampler = program.device.create_sampler(&wgpu::SamplerDescriptor {
         address_mode_u: wgpu::AddressMode::Repeat,
@@ -93,7 +107,11 @@ fn a_kernel_that_samples_one_level_and_writes_the_next_replays() {
         min_filter: wgpu::FilterMode::Linear,
         ..Default::default()
     });
-    let resources = vec![Resource::TextureView(&large), Resource::Sampler(&sampler), Resource::TextureView(&small)];
+    let resources = vec![
+        Resource::TextureView(&large),
+        Resource::Sampler(&sampler),
+        Resource::TextureView(&small),
+    ];
     let pipeline = program.pipeline(&program.module(source), None);
     let saved = program.dispatch(&pipeline, resources, &[], 1);
     let inspection = saved.inspector().shader(source.replace("/ 4.0", "/ 5.0")).run().unwrap();

@@ -29,10 +29,14 @@ pub struct Saved {
 impl Program {
     pub fn new(features: wgpu::Features) -> Self {
         crate::test_turn::take_turn();
-        let instance = gpu_profile::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let instance =
+            gpu_profile::instance(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
-        let descriptor =
-            wgpu::DeviceDescriptor { required_features: features, required_limits: adapter.limits(), ..Default::default() };
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: features,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let settings = Settings::new().snapshot("*").snapshot_folder(folder.path());
@@ -53,7 +57,11 @@ impl Program {
         self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
     }
 
-    pub fn pipeline(&self, module: &wgpu::ShaderModule, layout: Option<&wgpu::PipelineLayout>) -> wgpu::ComputePipeline {
+    pub fn pipeline(
+        &self,
+        module: &wgpu::ShaderModule,
+        layout: Option<&wgpu::PipelineLayout>,
+    ) -> wgpu::ComputePipeline {
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some("<kernel>"),
             layout,
@@ -75,7 +83,11 @@ impl Program {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
         let entries: Vec<_> = (0..).zip(resources).map(entry).collect();
         let layout = &pipeline.get_bind_group_layout(0);
-        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        });
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
@@ -94,7 +106,12 @@ impl Program {
     pub fn run(self, module: &wgpu::ShaderModule, workgroups: u32) -> Saved {
         let (x, y) = (self.buffer((0..LEN).map(|i| i as f32)), self.buffer([0.0; LEN as usize]));
         let pipeline = self.pipeline(module, None);
-        self.dispatch(&pipeline, vec![x.as_entire_binding(), y.as_entire_binding()], &[], workgroups)
+        self.dispatch(
+            &pipeline,
+            vec![x.as_entire_binding(), y.as_entire_binding()],
+            &[],
+            workgroups,
+        )
     }
 }
 
@@ -128,7 +145,8 @@ pub fn save(declarations: &str, body: &str) -> Saved {
 
 impl Saved {
     pub fn inspector(&self) -> Inspector {
-        let inspector = Inspector::new(&self.file).worker(COMMAND).timeout(Duration::from_secs(600));
+        let inspector =
+            Inspector::new(&self.file).worker(COMMAND).timeout(Duration::from_secs(600));
         inspector.budget(Duration::ZERO).roofline(false).progress(false)
     }
 
