@@ -51,7 +51,8 @@ impl Attachment {
         let quirks = Quirks::of(&gpu.device.adapter_info(), gpu.device.features());
         #[cfg(test)]
         let quirks = settings.imitated.unwrap_or(quirks);
-        let info = DeviceInfo { counting, ..describe(&gpu, &settings, quirks, watcher.is_some()) };
+        let mut info = DeviceInfo { counting, ..describe(&gpu, &settings, quirks, watcher.is_some()) };
+        watcher.iter().for_each(|watcher| watcher.describe(&gpu.device.adapter_info(), &mut info));
         let policy = policy(&gpu, &settings, quirks, &info);
         let recorder =
             Recorder::attach(gpu, policy, thread::with(|thread| thread.key).unwrap_or(0));
@@ -123,6 +124,7 @@ fn describe(gpu: &Gpu, settings: &Settings, quirks: Quirks, watched: bool) -> De
         driver: format!("{} {}", adapter.driver, adapter.driver_info).trim().into(),
         backend: adapter.backend.to_str().into(),
         wgpu_version: versions::WGPU_VERSION,
+        discrete: adapter.device_type == wgpu::DeviceType::DiscreteGpu,
         software: adapter.device_type == wgpu::DeviceType::Cpu,
         timestamp_period: gpu.queue.get_timestamp_period().into(),
         encoder_timestamps: has(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS),

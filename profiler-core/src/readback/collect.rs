@@ -233,8 +233,10 @@ impl<'a> Collection<'a> {
             return None;
         }
         let collector = self.collector;
-        let claim =
-            *self.claim.get_or_insert_with(|| collector.update(|state| state.batches.claim()));
+        let claim = *self.claim.get_or_insert_with(|| {
+            collector.sweep(true);
+            collector.update(|state| state.batches.claim())
+        });
         Readback::submit(collector, gpu, Some(claim));
         // What is collected this often needs no readback in between.
         collector.recorder.readback_at.store(clock::now() + INTERVAL - GRACE, Relaxed);

@@ -4,7 +4,7 @@
 //! under any of them.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use super::output::{Output, USER};
 use super::tree::Tree;
 use crate::platform::errors::contained;
 use crate::platform::sync::{Local, lock};
+use crate::record::ledger::Ledger;
 use crate::record::log::Backlog;
 use crate::record::recorder::{Policy, Recorder};
 use crate::timeline::DeviceInfo;
@@ -87,6 +88,8 @@ pub(crate) struct Collector {
     pub device: u64,
     pub output: Output,
     pub info: Mutex<DeviceInfo>,
+    /// That of a watched device.
+    pub ledger: OnceLock<Arc<Ledger>>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
     state: Mutex<State>,
@@ -110,8 +113,15 @@ impl Collector {
             recorder.last_id.store(before.recorder.last_id.load(Relaxed), Relaxed);
         }
         let (info, state) = (Mutex::new(info), Mutex::new(state));
-        let collector =
-            Arc::new(Self { recorder, device, output, info, id_when_late: 0.into(), state });
+        let collector = Arc::new(Self {
+            recorder,
+            device,
+            output,
+            info,
+            ledger: OnceLock::new(),
+            id_when_late: 0.into(),
+            state,
+        });
         let weak = Arc::downgrade(&collector);
         let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
         let _ = collector.recorder.drain.set(Box::new(drain));
@@ -149,6 +159,13 @@ impl Collector {
         }
     }
 
+    /// Looks for buffers and textures that are gone, if that is due or `forced`.
+    pub fn sweep(&self, forced: bool) {
+        if let Some(ledger) = self.ledger.get().filter(|_| !self.recorder.is_detached()) {
+            ledger.sweep(&self.recorder, forced);
+        }
+    }
+
     /// Turns the log into spans, as far as that needs no readback.
     pub fn drain(&self) {
         self.update(|_| ());
@@ -179,6 +196,7 @@ impl Collector {
     }
 
     pub(super) fn take_log(&self, state: &mut State) {
+        self.sweep(false);
         self.recorder.exchange(&mut state.backlog);
         state.tree.reset_at = self.output.reset_at.load(Relaxed);
         state.backlog.read(|record, text, thread| {

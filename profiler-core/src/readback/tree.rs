@@ -8,10 +8,12 @@ use super::paths::Paths;
 use super::results::Results;
 use super::ticks::Reading;
 use crate::platform::lists::push_in_place;
+use crate::platform::sync::Map;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
 use crate::record::pipeline::{PipelineId, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
-use crate::timeline::event::Pause;
+use crate::timeline::event::{MemoryChange, MemoryEvent, Pause};
+use crate::timeline::names::Identity;
 use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
 
@@ -43,6 +45,8 @@ pub(super) struct Tree {
     last_id: Id,
     paths: Paths,
     spare: Spare,
+    /// The event of each buffer and texture that is alive, by its number in the log.
+    pub allocations: Map<u64, MemoryEvent>,
     pub results: Results,
 }
 
@@ -89,6 +93,23 @@ impl Tree {
                     .for_each(|node| note(&mut node.children_lack, reason));
             }
             Record::Unprofiled { at } => self.add_pause(at..at, false),
+            Record::Made { serial, maker, ref allocation, at } => {
+                let maker = self.nodes.get(maker).map(|node| Identity(node.path.clone()));
+                let event = MemoryEvent {
+                    time: at,
+                    change: MemoryChange::Allocation,
+                    label: allocation.label.as_deref().unwrap_or_default().into(),
+                    size: allocation.bytes,
+                    device: Some(self.device),
+                    maker,
+                };
+                self.allocations.insert(serial, event.clone());
+                self.results.of(USER, 0).memory.push(event);
+            }
+            Record::Gone { serial, at } => {
+                let free = |made| MemoryEvent { time: at, change: MemoryChange::Free, ..made };
+                self.results.of(USER, 0).memory.extend(self.allocations.remove(&serial).map(free));
+            }
             Record::Host { parent, ref mut call } => self.add_host_call(parent, call),
             _ => {}
         }
@@ -197,7 +218,7 @@ impl Tree {
         let (path, kernel) = match kernel {
             Some((pipeline, uses)) => {
                 let (pass, kernel) = self.paths.of_pass_and_pipeline(above, name, pipeline);
-                (pass, Some((kernel, *uses)))
+                (pass, Some((kernel, pipeline.clone(), *uses)))
             }
             None => (self.paths.of_work(above, SpanKind::Pass, name), None),
         };
@@ -246,16 +267,16 @@ impl Tree {
             matches!(what, Timed::Pipeline { .. } | Timed::Commands { .. } | Timed::Pass { .. });
         match what {
             Timed::Pass { id, path, kernel } => {
-                if let Some((path, uses)) = kernel {
+                if let Some((path, pipeline, uses)) = kernel {
                     push_in_place(&mut results.spans, || {
-                        leaf(id + 1, id, path, uses.into_fields())
+                        leaf(id + 1, id, path, uses.into_fields(&pipeline))
                     });
                 }
                 push_in_place(&mut results.spans, || leaf(id, span.id, path, Default::default()));
             }
             Timed::Pipeline { id, pipeline, uses } => {
                 let path = self.paths.of_pipeline(above, &pipeline);
-                results.spans.push(leaf(id, span.id, path, uses.into_fields()));
+                results.spans.push(leaf(id, span.id, path, uses.into_fields(&pipeline)));
             }
             Timed::Commands { id, kind, name, copies } => {
                 let path = self.paths.of_work(above, kind, name);

@@ -140,6 +140,18 @@ pub(crate) enum Record {
     Unprofiled {
         at: u64,
     },
+    /// A buffer or a texture was made, in the call `maker` if that is not 0.
+    Made {
+        serial: u64,
+        maker: Id,
+        allocation: Allocation,
+        at: u64,
+    },
+    /// The resource with this number was found to be gone.
+    Gone {
+        serial: u64,
+        at: u64,
+    },
     Host {
         parent: Parent,
         call: HostCall,
@@ -166,7 +178,7 @@ pub(crate) enum Timed {
     /// A run of copies. Its span needs no other record either.
     Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.
-    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Uses)> },
+    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Arc<PipelineId>, Uses)> },
     /// No time, but what the shaders of a pipeline did.
     #[cfg_attr(not(feature = "counts"), expect(dead_code))]
     Counts(Arc<PendingCounts>),
@@ -174,6 +186,13 @@ pub(crate) enum Timed {
     Gap,
     /// No time, but the pass's count of invocations.
     Invocations,
+}
+
+/// What the log says of a buffer or a texture.
+#[derive(Clone)]
+pub(crate) struct Allocation {
+    pub label: Option<Arc<str>>,
+    pub bytes: u64,
 }
 
 /// One of the program's calls to a watched device.

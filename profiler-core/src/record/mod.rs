@@ -7,6 +7,7 @@ pub(crate) mod calls;
 pub(crate) mod counts;
 pub(crate) mod dormant;
 pub(crate) mod filter;
+pub(crate) mod ledger;
 pub(crate) mod log;
 pub(crate) mod nudge;
 pub(crate) mod pipeline;

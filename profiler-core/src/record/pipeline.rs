@@ -17,6 +17,8 @@ pub(crate) struct PipelineId {
     pub constants: Box<str>,
     /// A hash of its shaders, entry points and constants.
     pub key: u64,
+    /// A kernel's workgroup size, where that is known.
+    pub metrics: Metrics,
 }
 
 /// Some draws of one pipeline.
@@ -25,6 +27,7 @@ pub(crate) struct Draws {
     pub count: u64,
     instances: u64,
     vertices: u64,
+    indirect: u64,
     /// Whether only the GPU knows the instances and vertices of some of them.
     lacks_sizes: bool,
     /// Whether there may be more draws than `count`.
@@ -39,12 +42,16 @@ impl Draws {
     pub fn direct(vertices: &std::ops::Range<u32>, instances: &std::ops::Range<u32>) -> Self {
         let instances = u64::from(instances.end.saturating_sub(instances.start));
         let vertices = u64::from(vertices.end.saturating_sub(vertices.start)) * instances;
-        Self { count: 1, instances, vertices, lacks_sizes: false, lacks_count: false }
+        Self { count: 1, instances, vertices, indirect: 0, lacks_sizes: false, lacks_count: false }
     }
+
+    /// A draw of meshes, whose vertices only the GPU knows.
+    pub const MESHES: Self = Self { indirect: 0, ..Self::indirect(1) };
 
     pub const fn indirect(count: u32) -> Self {
         Self {
             count: count as u64,
+            indirect: count as u64,
             instances: 0,
             vertices: 0,
             lacks_sizes: true,
@@ -57,6 +64,7 @@ impl Draws {
         self.count = self.count.saturating_add(more.count);
         self.instances = self.instances.saturating_add(more.instances);
         self.vertices = self.vertices.saturating_add(more.vertices);
+        self.indirect = self.indirect.saturating_add(more.indirect);
         self.lacks_sizes |= more.lacks_sizes;
         self.lacks_count |= more.lacks_count;
     }
@@ -72,6 +80,9 @@ impl Draws {
             if is_partial {
                 metrics.add_if_known(metric, None);
             }
+        }
+        if self.indirect > 0 {
+            metrics.add(Metric::IndirectDraws, self.indirect);
         }
         metrics
     }
@@ -115,11 +126,11 @@ impl Uses {
         }
     }
 
-    /// The same in the two fields of a span.
+    /// The same in the two fields of a span of this pipeline.
     #[inline]
-    pub fn into_fields(self) -> (Dispatches, Metrics) {
+    pub fn into_fields(self, pipeline: &PipelineId) -> (Dispatches, Metrics) {
         match self {
-            Self::Dispatches(dispatches) => (dispatches, Metrics::default()),
+            Self::Dispatches(dispatches) => (dispatches, pipeline.metrics.clone()),
             Self::Draws(draws) => (Dispatches::default(), draws.metrics()),
         }
     }

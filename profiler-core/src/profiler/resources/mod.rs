@@ -96,6 +96,9 @@ impl Sampler {
                 let (mut results, time) = (owner.blank_timeline(), crate::platform::clock::now());
                 let report = gpu.device.generate_allocator_report();
                 let sizes = memory.sample(report, owner.device, time, &mut results.memory);
+                if crate::platform::sync::lock(&owner.info).exact_memory {
+                    results.memory.clear();
+                }
                 let samples = sizes
                     .into_iter()
                     .map(Some)

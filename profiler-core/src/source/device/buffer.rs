@@ -30,6 +30,10 @@ pub(super) fn is_wrapped(usage: Usage) -> bool {
     usage.intersects(Usage::MAP_READ | Usage::MAP_WRITE) && !may_go_unseen
 }
 
+pub(super) fn is_mappable_storage(usage: Usage) -> bool {
+    usage.contains(Usage::STORAGE) && usage.intersects(Usage::MAP_READ | Usage::MAP_WRITE)
+}
+
 /// Whether the host writes to such a buffer only to copy from it. Its uploads are counted by the
 /// copies, since a staging belt maps far more than it fills.
 pub(super) fn is_upload_source(usage: Usage) -> bool {

@@ -1,4 +1,4 @@
-//! Wraps the callbacks that the program gives wgpu, so that no poll of ours runs them.
+//! Wraps the callbacks that the program gives wgpu, so that they are timed and no poll of ours runs them.
 
 use std::sync::Arc;
 
@@ -11,10 +11,20 @@ impl Watch {
         self: &Arc<Self>,
         callback: impl FnOnce(A) + Send + 'static,
     ) -> impl FnOnce(A) + Send + 'static {
-        let held = (!self.is_own).then(|| self.callbacks.clone());
-        move |argument| match held {
-            Some(held) => held.run_or_hold(move || callback(argument)),
-            None => callback(argument),
+        let (held, watch) = ((!self.is_own).then(|| self.callbacks.clone()), Arc::downgrade(self));
+        move |argument| {
+            let Some(held) = held else { return callback(argument) };
+            held.run_or_hold(move || {
+                super::waiting::note_callback();
+                match watch.upgrade() {
+                    Some(watch) => watch.host_call(
+                        crate::timeline::HostKind::Callback,
+                        Default::default,
+                        || callback(argument),
+                    ),
+                    None => callback(argument),
+                }
+            });
         }
     }
 }

@@ -53,12 +53,19 @@ impl Device {
         pipeline
     }
 
-    /// Makes a buffer or a texture, and records that unless wgpu refuses it. Returns whether it did.
+    /// Makes an object that has no size to speak of.
+    fn small_object<R>(&self, kind: HostKind, name: Option<&str>, create: impl FnOnce() -> R) -> R {
+        self.watch.host_call(kind, || Subject { label: label(name), ..Subject::default() }, create)
+    }
+
+    /// Makes a buffer or a texture, and records that unless wgpu refuses it. Returns whether it was made.
     ///
     /// Only an error scope shows a refusal, and the scope takes the error from the program. So a
     /// refused resource is asked for a second time, outside the scope.
     fn resource<R>(&self, kind: HostKind, subject: Subject, create: impl Fn() -> R) -> (R, bool) {
-        let Some(link) = self.watch.link() else { return (create(), false) };
+        if self.watch.is_own {
+            return (create(), false);
+        }
         let start = clock::now();
         let resource = if cfg!(target_family = "wasm") {
             // The browser reports errors only later, so the limit on sizes has to do.
@@ -72,7 +79,9 @@ impl Device {
             Some(resource).filter(|_| failed == [false; 2])
         };
         let Some(resource) = resource else { return (create(), false) };
-        link.record_host_call(kind, subject, start);
+        if let Some(link) = self.watch.link() {
+            link.record_host_call(kind, subject, start);
+        }
         (resource, true)
     }
 }
@@ -204,24 +213,30 @@ impl DeviceInterface for Device {
         }
         let label = label(descriptor.label);
         let subject = || Subject { label: label.clone(), bytes: descriptor.size, key: 0 };
-        let (inner, is_recorded) =
+        let (inner, is_made) =
             self.resource(HostKind::Buffer, subject(), || self.inner.create_buffer(descriptor));
         self.watch.buffers.insert(&inner, (label.clone(), descriptor.size));
         let is_source = buffer::is_upload_source(descriptor.usage);
-        if is_recorded && descriptor.mapped_at_creation && !is_source {
+        if is_made && descriptor.mapped_at_creation && !is_source {
             self.watch.host_call(HostKind::WriteMapped, subject, || ());
+        }
+        #[cfg(not(target_family = "wasm"))]
+        if is_made {
+            self.note_buffer(
+                &inner,
+                descriptor,
+                crate::record::log::Allocation { label: label.clone(), bytes: descriptor.size },
+            );
+        }
+        if is_made && buffer::is_mappable_storage(descriptor.usage) {
+            self.watch.has_mappable_storage.store(true, Relaxed);
+            self.watch.collector().iter().for_each(|it| lock(&it.info).mappable_storage = true);
         }
         // The profiler's own are wrapped so that a watched encoder can get at the real ones.
         if !buffer::is_wrapped(descriptor.usage) && !matches!(self.role, Role::Own(_)) {
             return inner;
         }
-        let lender = Self {
-            inner: self.inner.clone(),
-            watch: self.watch.clone(),
-            role: Role::Lender(Lent::Buffer(inner.clone())),
-        };
-        let unmapped = wgpu::BufferDescriptor { mapped_at_creation: false, ..descriptor.clone() };
-        let real = wgpu::Device::from_custom(lender).create_buffer(&unmapped);
+        let real = self.handle_of_buffer(&inner, descriptor);
         DispatchBuffer::custom(Buffer {
             inner,
             real,
@@ -232,22 +247,35 @@ impl DeviceInterface for Device {
     }
 
     fn create_texture(&self, descriptor: &wgpu::TextureDescriptor<'_>) -> DispatchTexture {
+        if let Role::Lender(Lent::Texture(texture)) = &self.role {
+            return texture.clone();
+        }
         let (label, bytes) = (label(descriptor.label), texture_bytes(descriptor).unwrap_or(0));
         let subject = Subject { label: label.clone(), bytes, key: 0 };
-        let (texture, _) = self
+        let (texture, _is_made) = self
             .resource(HostKind::Texture, subject, || snapshot::create_texture(self, descriptor));
         if descriptor.usage.contains(wgpu::TextureUsages::RENDER_ATTACHMENT) {
             self.watch.may_render.store(true, Relaxed);
+        }
+        #[cfg(not(target_family = "wasm"))]
+        if _is_made {
+            self.note_texture(
+                &texture,
+                descriptor,
+                crate::record::log::Allocation { label: label.clone(), bytes },
+            );
         }
         self.watch.texture_labels.insert(&texture, label);
         texture
     }
 
     fn create_bind_group(&self, descriptor: &wgpu::BindGroupDescriptor<'_>) -> DispatchBindGroup {
-        let subject = || Subject { label: label(descriptor.label), ..Subject::default() };
-        let group = self.watch.host_call(HostKind::BindGroup, subject, || {
+        let group = self.small_object(HostKind::BindGroup, descriptor.label, || {
             misuse::with_real_bindings(descriptor, |descriptor| {
-                snapshot::create_bind_group(self, descriptor)
+                let group = snapshot::create_bind_group(self, descriptor);
+                #[cfg(not(any(wgpu_31, target_family = "wasm")))]
+                self.note_bind_group(&group, descriptor);
+                group
             })
         });
         #[cfg(feature = "counts")]
@@ -281,7 +309,7 @@ impl DeviceInterface for Device {
         if let Role::Lender(Lent::GroupLayout(layout)) = &self.role {
             return layout.clone();
         }
-        let layout = self.inner.create_bind_group_layout(descriptor);
+        let layout = self.small_object(HostKind::Layout, descriptor.label, || self.inner.create_bind_group_layout(descriptor));
         self.watch.snapshots.noting(layout, |known, it| known.group_layout(it, descriptor))
     }
 
@@ -289,14 +317,14 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::PipelineLayoutDescriptor<'_>,
     ) -> DispatchPipelineLayout {
-        let layout = self.inner.create_pipeline_layout(descriptor);
+        let layout = self.small_object(HostKind::Layout, descriptor.label, || self.inner.create_pipeline_layout(descriptor));
         #[cfg(feature = "counts")]
         self.watch.counter.get().into_iter().for_each(|it| it.note_layout(&layout, descriptor));
         self.watch.snapshots.noting(layout, |known, it| known.layout(it, descriptor))
     }
 
     fn create_sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
-        let sampler = self.inner.create_sampler(descriptor);
+        let sampler = self.small_object(HostKind::Sampler, descriptor.label, || self.inner.create_sampler(descriptor));
         self.watch.snapshots.noting(sampler, |known, it| known.sampler(it, descriptor))
     }
 
@@ -323,14 +351,12 @@ impl DeviceInterface for Device {
     }
 
     fn poll(&self, how: wgpu::wgt::PollType<u64>) -> Result<wgpu::PollStatus, wgpu::PollError> {
-        let waits = how.is_wait();
-        let poll = || self.watch.callbacks.around(|| self.inner.poll(how));
-        let status = if waits {
-            self.watch.host_call(HostKind::Wait, Subject::default, poll)
-        } else {
-            poll()
-        };
-        self.watch.after_poll(matches!(status, Ok(wgpu::PollStatus::QueueEmpty)));
+        let mut status = Err(wgpu::PollError::Timeout);
+        let is_empty = self.watch.poll(how.is_wait(), &mut || {
+            status = self.watch.callbacks.around(|| self.inner.poll(how.clone()));
+            matches!(status, Ok(wgpu::PollStatus::QueueEmpty))
+        });
+        self.watch.after_poll(is_empty);
         status
     }
 

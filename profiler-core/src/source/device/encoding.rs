@@ -8,7 +8,7 @@ use super::buffer::Buffer;
 use super::forward::debug_as_name;
 use super::groups::Groups;
 use super::snapshot::Takes;
-use super::watch::{Link, Watch};
+use super::watch::{Link, Subject, Watch};
 use crate::platform::clock;
 use crate::readback::fetch::{Command, Readback};
 use crate::record::batch::{Batch, PassStamps, Ticket};
@@ -21,6 +21,7 @@ use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
 use crate::record::thread::{self, Bound};
 use crate::record::writer::Writer;
+use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 use crate::{Reason, SpanKind};
 
@@ -332,11 +333,11 @@ impl Encoding {
         self.release_groups();
         let invalid = std::mem::replace(&mut self.spoiled, true);
         let Some(((mut batch, ticket), link)) = self.batch.take().zip(self.link.as_ref()) else {
-            return self.inner.finish();
+            return self.finish_real();
         };
         if invalid {
             ticket.rejected();
-            return self.inner.finish();
+            return self.finish_real();
         }
         let witness =
             batch.needs_witness().then(|| batch.take_witness(&mut link.recorder().lock()));
@@ -350,11 +351,21 @@ impl Encoding {
         let parts = Parts {
             #[cfg(feature = "counts")]
             counters: self.regions.take().and_then(|it| it.copy(link.recorder(), &self.inner)),
-            inner: self.inner.finish(),
+            inner: self.finish_real(),
             ticket,
             readback: readback.map(Box::new),
         };
         DispatchCommandBuffer::custom(CommandBuffer(Mutex::new(Some(parts))))
+    }
+
+    fn finish_real(&mut self) -> DispatchCommandBuffer {
+        let Some(link) = self.link.clone().filter(|link| !link.recorder().is_detached()) else {
+            return self.inner.finish();
+        };
+        let start = clock::now();
+        let commands = self.inner.finish();
+        link.record_host_call(HostKind::Finish, Subject::default(), start);
+        commands
     }
 
     /// Puts one of a readback's commands into the real encoder.

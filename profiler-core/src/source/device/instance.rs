@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::facts::Origin;
 use super::forward::forward;
 use super::objects::{Adapter, Device, Family, OnDevice, Queue, Role, Surface, real_surface};
 use super::spy;
@@ -16,8 +17,7 @@ pub(crate) fn watched_instance(
     descriptor: wgpu::InstanceDescriptor,
     on_device: OnDevice,
 ) -> wgpu::Instance {
-    let family = Arc::new(Family { on_device, watches: Mutex::default() });
-    wgpu::Instance::from_custom(Instance { inner: wgpu::Instance::new(descriptor), family })
+    wgpu::Instance::from_custom(Instance::watching(descriptor, on_device))
 }
 
 #[derive(Debug)]
@@ -26,14 +26,21 @@ struct Instance {
     family: Arc<Family>,
 }
 
+impl Instance {
+    fn watching(descriptor: wgpu::InstanceDescriptor, on_device: OnDevice) -> Self {
+        let origin = Arc::new(Origin::new(descriptor));
+        let inner = origin.instance.clone();
+        Self { inner, family: Arc::new(Family { origin, on_device, watches: Mutex::default() }) }
+    }
+}
+
 fn watched_adapter(real: &wgpu::Adapter, family: &Arc<Family>) -> DispatchAdapter {
     DispatchAdapter::custom(Adapter { inner: spy::adapter(real), family: family.clone() })
 }
 
 impl InstanceInterface for Instance {
     fn new(descriptor: wgpu::InstanceDescriptor) -> Self {
-        let family = Arc::new(Family { on_device: |_, _| (), watches: Mutex::default() });
-        Self { inner: wgpu::Instance::new(descriptor), family }
+        Self::watching(descriptor, |_, _| ())
     }
 
     unsafe fn create_surface(
@@ -68,8 +75,13 @@ impl InstanceInterface for Instance {
     }
 
     fn poll_all_devices(&self, force_wait: bool) -> bool {
-        let are_empty = calling_back(|| self.inner.poll_all(force_wait));
         let watches: Vec<_> = lock(&self.family.watches).iter().filter_map(Weak::upgrade).collect();
+        let mut poll = || calling_back(|| self.inner.poll_all(force_wait));
+        // The wait is one, so it is recorded once.
+        let are_empty = match watches.iter().find(|watch| watch.has_profiler()) {
+            Some(watch) => watch.poll(force_wait, &mut poll),
+            None => poll(),
+        };
         for watch in watches {
             watch.callbacks.release();
             watch.after_poll(are_empty);
@@ -94,7 +106,7 @@ impl AdapterInterface for Adapter {
         let (request, family) = (self.inner.request_device(&descriptor), self.family.clone());
         Box::pin(async move {
             let (device, queue) = request.await?;
-            let watch = Arc::<Watch>::default();
+            let watch = Arc::new(Watch::new(family.origin.clone()));
             let queue = Queue { automatic: Mutex::default(), inner: queue, watch: watch.clone() };
             let mut device = Device { inner: device, watch, role: Role::User(None) };
             #[cfg(feature = "counts")]

@@ -2,27 +2,29 @@
 //! wgpu must get to report that mistake, and would panic on the wrapper first.
 
 use super::buffer::{Buffer, real_handle};
-use crate::wgpu::{self, BlasGeometries as Geometries};
+use crate::wgpu::{self, BindingResource as Resource, BlasGeometries as Geometries};
+
+pub(super) fn buffer_bindings<'a, 'b>(
+    entry: &'b wgpu::BindGroupEntry<'a>,
+) -> &'b [wgpu::BufferBinding<'a>] {
+    match &entry.resource {
+        Resource::Buffer(binding) => std::slice::from_ref(binding),
+        Resource::BufferArray(bindings) => bindings,
+        _ => &[],
+    }
+}
 
 /// Hands `create` the descriptor with real buffers.
 pub(super) fn with_real_bindings<R>(
     descriptor: &wgpu::BindGroupDescriptor<'_>,
     create: impl FnOnce(&wgpu::BindGroupDescriptor<'_>) -> R,
 ) -> R {
-    use wgpu::BindingResource as Resource;
-    fn bindings<'a, 'b>(entry: &'b wgpu::BindGroupEntry<'a>) -> &'b [wgpu::BufferBinding<'a>] {
-        match &entry.resource {
-            Resource::Buffer(binding) => std::slice::from_ref(binding),
-            Resource::BufferArray(bindings) => bindings,
-            _ => &[],
-        }
-    }
-    let mut all = descriptor.entries.iter().flat_map(bindings);
+    let mut all = descriptor.entries.iter().flat_map(buffer_bindings);
     if all.all(|binding| binding.buffer.as_custom::<Buffer>().is_none()) {
         return create(descriptor);
     }
     let unwrap = |entry| -> Vec<_> {
-        bindings(entry)
+        buffer_bindings(entry)
             .iter()
             .map(|binding| wgpu::BufferBinding { buffer: real_handle(binding.buffer), ..*binding })
             .collect()

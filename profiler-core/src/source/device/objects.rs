@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::facts::Origin;
 use super::forward::debug_as_name;
 use super::watch::{OwnSets, Watch, Watcher};
 use crate::platform::sync::Local;
@@ -18,6 +19,7 @@ pub(super) type OnDevice = fn(&Device, &Queue);
 /// What the adapters of one instance share.
 #[derive(Debug)]
 pub(super) struct Family {
+    pub origin: Arc<Origin>,
     pub on_device: OnDevice,
     /// The instance's devices, all of which `poll_all` polls.
     pub watches: Mutex<Vec<Weak<Watch>>>,
@@ -83,6 +85,26 @@ impl Drop for Queue {
 debug_as_name!(Adapter, Surface, Device, Queue);
 
 impl Device {
+    /// A device that makes nothing, but hands out `lent`.
+    pub(super) fn lender(&self, lent: Lent) -> wgpu::Device {
+        let role = Role::Lender(lent);
+        wgpu::Device::from_custom(Self {
+            inner: self.inner.clone(),
+            watch: self.watch.clone(),
+            role,
+        })
+    }
+
+    /// A real buffer in the form that descriptors want.
+    pub(super) fn handle_of_buffer(
+        &self,
+        buffer: &DispatchBuffer,
+        descriptor: &wgpu::BufferDescriptor<'_>,
+    ) -> wgpu::Buffer {
+        let unmapped = wgpu::BufferDescriptor { mapped_at_creation: false, ..descriptor.clone() };
+        self.lender(Lent::Buffer(buffer.clone())).create_buffer(&unmapped)
+    }
+
     /// Handles on the same device and queue whose use is not recorded, and what will feed the
     /// program's own work to the profiler that has them.
     pub fn unwatched(&self, queue: &Queue) -> (Gpu, Watcher) {

@@ -1,5 +1,7 @@
 //! The watched queue, which sees each submission and upload.
 
+use std::cell::Cell;
+
 use super::buffer::real;
 use super::encoding::CommandBuffer;
 use super::forward::forward;
@@ -10,8 +12,14 @@ use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::sync::lock;
 use crate::platform::versions::{Submission, identity};
+use crate::record::recorder::is_recording;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
+
+thread_local! {
+    /// When this thread last called `write_buffer_with`. To fill that view is part of the upload.
+    static FILLING_SINCE: Cell<Option<u64>> = const { Cell::new(None) };
+}
 
 impl Queue {
     #[inline]
@@ -20,15 +28,19 @@ impl Queue {
         buffer: &DispatchBuffer,
         offset: u64,
         bytes: usize,
+        since: Option<u64>,
         write: impl FnOnce(&DispatchBuffer),
     ) {
         let buffer = real(buffer);
-        let subject = || Subject {
+        let Some(link) = self.watch.link() else { return write(buffer) };
+        let subject = Subject {
             label: self.watch.buffers.get(buffer).and_then(|(label, _)| label),
             bytes: bytes as u64,
             key: hash((identity(buffer), offset)),
         };
-        self.watch.host_call(HostKind::WriteBuffer, subject, || write(buffer));
+        let start = since.unwrap_or_else(clock::now);
+        write(buffer);
+        link.record_host_call(HostKind::WriteBuffer, subject, start);
     }
 
     #[cfg(not(wgpu_29))]
@@ -64,6 +76,7 @@ impl QueueInterface for Queue {
             }
             real.push(buffer);
         }
+        super::waiting::note_submission();
         let submit = || self.watch.callbacks.around(|| self.inner.submit(&mut real.into_iter()));
         let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
         if !tickets.is_empty() {
@@ -87,9 +100,14 @@ impl QueueInterface for Queue {
     }
 
     fn write_buffer(&self, buffer: &DispatchBuffer, offset: u64, data: &[u8]) {
-        self.upload(buffer, offset, data.len(), |buffer| {
+        self.upload(buffer, offset, data.len(), None, |buffer| {
             self.inner.write_buffer(buffer, offset, data)
         });
+    }
+
+    fn create_staging_buffer(&self, size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer> {
+        FILLING_SINCE.set(is_recording().then(clock::now));
+        self.inner.create_staging_buffer(size)
     }
 
     fn write_staging_buffer(
@@ -99,7 +117,7 @@ impl QueueInterface for Queue {
         #[cfg(wgpu_31)] staged: DispatchQueueWriteBuffer,
         #[cfg(not(wgpu_31))] staged: &DispatchQueueWriteBuffer,
     ) {
-        self.upload(buffer, offset, staged.len(), |buffer| {
+        self.upload(buffer, offset, staged.len(), FILLING_SINCE.take(), |buffer| {
             self.inner.write_staging_buffer(buffer, offset, staged)
         });
     }
@@ -132,7 +150,6 @@ impl QueueInterface for Queue {
     }
 
     forward! {
-        fn create_staging_buffer(size: wgpu::BufferSize) -> Option<DispatchQueueWriteBuffer>;
         fn validate_write_buffer(buffer: &DispatchBuffer => real, offset: u64, size: wgpu::BufferSize) -> Option<()>;
         #[cfg(all(target_family = "wasm", not(target_os = "emscripten")))]
         fn copy_external_image_to_texture(

@@ -40,7 +40,14 @@ debug_as_name!(RenderPass);
 /// Stands for the pipelines of a render bundle whose encoder could not be watched.
 static UNSEEN_BUNDLE: LazyLock<Arc<PipelineId>> = LazyLock::new(|| {
     let (name, constants) = ("render bundle".into(), Box::default());
-    Arc::new(PipelineId { hash: 0, kind: SpanKind::Draw, name, constants, key: 0 })
+    Arc::new(PipelineId {
+        hash: 0,
+        kind: SpanKind::Draw,
+        name,
+        constants,
+        key: 0,
+        metrics: Default::default(),
+    })
 });
 
 impl RenderPass {
@@ -220,7 +227,7 @@ impl RenderPassInterface for RenderPass {
     forward_draws! {
         fn draw(vertices: Range<u32>, instances: Range<u32>) = Draws::direct(&vertices, &instances);
         fn draw_indexed(indices: Range<u32>, base_vertex: i32, instances: Range<u32>) = Draws::direct(&indices, &instances);
-        fn draw_mesh_tasks(x: u32, y: u32, z: u32) = Draws::indirect(1);
+        fn draw_mesh_tasks(x: u32, y: u32, z: u32) = Draws::MESHES;
         fn draw_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);
         fn draw_indexed_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);
         fn draw_mesh_tasks_indirect(buffer: &DispatchBuffer => real, offset: u64) = Draws::indirect(1);

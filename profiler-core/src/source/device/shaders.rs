@@ -4,10 +4,11 @@ use std::fmt::{Debug, Write};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
+use super::entries::{EntryPoint, entry_points};
 use super::table::{Table, label};
 use crate::platform::sync::{Map, lock};
 use crate::record::pipeline::PipelineId;
-use crate::shader::tokens::tokens;
+use crate::timeline::Metric;
 use crate::{SpanKind, wgpu};
 
 /// This many pipelines with no label and the same entry point get numbers of their own.
@@ -38,8 +39,8 @@ fn hash_of_debug(value: &dyn Debug) -> u64 {
 #[derive(Default)]
 pub(super) struct Shader {
     pub label: Option<Arc<str>>,
-    /// The stage and the name of each entry point of a WGSL source.
-    entries: Vec<(&'static str, Box<str>)>,
+    /// Empty unless its source is WGSL.
+    entries: Vec<EntryPoint>,
     /// A hash of its source. 0 for a module that we did not see being made.
     pub key: u64,
 }
@@ -57,26 +58,14 @@ impl Shader {
         Self { label: label(descriptor.label), entries: Vec::new(), key: hash_of_debug(descriptor) }
     }
 
-    /// The entry point that wgpu chooses where a pipeline names none.
-    fn only_entry(&self, stage: &str) -> Option<&str> {
-        let mut of_stage = self.entries.iter().filter(|entry| entry.0 == stage);
-        of_stage.next().filter(|_| of_stage.next().is_none()).map(|entry| &*entry.1)
+    /// The entry point that a pipeline names, or else the only one of its stage.
+    fn entry(&self, stage: &StageDescriptor<'_>) -> Option<&EntryPoint> {
+        let is_it = |entry: &&EntryPoint| {
+            entry.stage == stage.stage && stage.entry.is_none_or(|name| *name == *entry.name)
+        };
+        let mut found = self.entries.iter().filter(is_it);
+        found.next().filter(|_| found.next().is_none())
     }
-}
-
-fn entry_points(source: &str) -> Vec<(&'static str, Box<str>)> {
-    let (mut entries, mut stage) = (Vec::new(), None);
-    for pair in tokens(source).windows(2) {
-        match (pair[0].text, pair[1].text) {
-            ("@", name) => {
-                let stages = ["compute", "vertex", "fragment", "task", "mesh"];
-                stage = stages.into_iter().find(|stage| *stage == name).or(stage);
-            }
-            ("fn", name) => entries.extend(stage.take().map(|stage| (stage, name.into()))),
-            _ => {}
-        }
-    }
-    entries
 }
 
 /// One programmable stage of a pipeline's descriptor.
@@ -105,9 +94,11 @@ impl Shaders {
     ) -> Arc<PipelineId> {
         let (mut key, mut shader_keys, mut constants) = (0, 0, Vec::new());
         let (mut kind, mut shader_label, mut entry) = (SpanKind::Draw, None, None);
+        let mut size = None;
         for stage in stages.iter().flatten() {
             let shader = self.modules.get(stage.module).unwrap_or_default();
-            entry = stage.entry.or(shader.only_entry(stage.stage)).map(String::from);
+            let point = shader.entry(stage);
+            entry = stage.entry.or(point.map(|point| &*point.name)).map(String::from);
             let values = stage.options.constants.iter();
             let mut own: Vec<_> = values.map(|(name, value)| format!("{name}={value}")).collect();
             own.sort();
@@ -117,6 +108,7 @@ impl Shaders {
             constants.append(&mut own);
             if stage.stage == "compute" {
                 kind = SpanKind::Kernel;
+                size = point.and_then(|point| point.workgroup_size(stage.options.constants));
             }
         }
         constants.sort();
@@ -128,7 +120,9 @@ impl Shaders {
             (None, None, entry) => self.number(entry.as_deref().unwrap_or(unnamed), shader_keys),
         };
         let constants = constants.join(", ").into();
-        Arc::new(PipelineId { hash: hash((key, &name)), kind, name, constants, key })
+        let sides = [Metric::WorkgroupWidth, Metric::WorkgroupHeight, Metric::WorkgroupDepth];
+        let metrics = sides.into_iter().zip(size.into_iter().flatten().map(u64::from)).collect();
+        Arc::new(PipelineId { hash: hash((key, &name)), kind, name, constants, key, metrics })
     }
 
     /// `main` for the first shaders with that entry point, `main #2` for the second, and so on.
@@ -141,17 +135,4 @@ impl Shaders {
         }
         if place == 0 { entry.into() } else { format!("{entry} #{}", place + 1).into() }
     }
-}
-
-#[cfg(test)]
-#[test]
-fn comments_neither_name_nor_add_an_entry_point() {
-    let source = "// @compute fn old() {}
-        fn helper() {}
-        @ compute /* fn no */ @workgroup_size(1) // this fn blurs
-        fn blur() {}
-        @vertex fn a() {} @vertex fn b() {} @fragment fn shade(@location(0) x: f32) {}";
-    let shader = Shader { entries: entry_points(source), ..Shader::default() };
-    let found = ["compute", "vertex", "fragment"].map(|stage| shader.only_entry(stage));
-    assert_eq!(found, [Some("blur"), None, Some("shade")]);
 }

@@ -31,8 +31,11 @@ impl SurfaceInterface for Surface {
             watched.map(|device| Arc::downgrade(&device.watch)).unwrap_or_default();
         watched.iter().for_each(|device| device.watch.may_render.store(true, Relaxed));
         match watched {
-            Some(device) => {
-                device.watch.callbacks.around(|| self.inner.configure(&device.inner, config))
+            Some(Device { inner, watch, .. }) => {
+                // It waits until the device is idle.
+                let subject = || Subject { label: label(Some("configure")), ..Subject::default() };
+                let configure = || watch.callbacks.around(|| self.inner.configure(inner, config));
+                watch.host_call(HostKind::Surface, subject, configure);
             }
             None => self.inner.configure(device, config),
         }

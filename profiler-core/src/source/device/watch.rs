@@ -1,8 +1,9 @@
 //! What all wrappers of one device share, and the record of the host's calls to it.
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::facts::Origin;
 use super::shaders::{Shaders, hash};
 use super::sizes::texel_bytes;
 use super::snapshot::Snapshots;
@@ -14,12 +15,13 @@ use crate::platform::sync::{Local, lock};
 use crate::platform::versions::identity;
 use crate::readback::collector::Collector;
 use crate::record::filter::Verdict;
+use crate::record::ledger::Ledger;
 use crate::record::log::{HostCall, Parent, Record};
 use crate::record::pipeline::{Draws, PipelineId};
 use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::thread;
 use crate::record::writer::Writer;
-use crate::timeline::HostKind;
+use crate::timeline::{DeviceInfo, HostKind};
 use crate::wgpu::{self, custom::*};
 
 /// The profiler's query sets in the form that a wrapper needs, which wgpu gives only as it makes them.
@@ -72,6 +74,11 @@ pub(crate) struct Watch {
     pub(super) callbacks: Arc<HeldCallbacks>,
     /// Whether the device has anything to draw to. Until then it needs no [nudges](crate::record::nudge).
     pub(super) may_render: AtomicBool,
+    /// Whether the program has made a storage buffer that the host can map.
+    pub(super) has_mappable_storage: AtomicBool,
+    /// `None` for the profiler's own handles.
+    origin: Option<Arc<Origin>>,
+    pub(super) ledger: Arc<Ledger>,
     // These tables are kept while there is no profiler too, for a later one.
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,
@@ -99,6 +106,14 @@ impl Watcher {
         self.watch.upgrade().is_some_and(|watch| watch.is_counting())
     }
 
+    /// Adds what only a watched device knows of itself.
+    pub fn describe(&self, adapter: &wgpu::AdapterInfo, info: &mut DeviceInfo) {
+        let Some(watch) = self.watch.upgrade() else { return };
+        watch.origin.iter().for_each(|origin| origin.describe(adapter, info));
+        info.mappable_storage = watch.has_mappable_storage.load(Relaxed);
+        info.exact_memory = cfg!(not(target_family = "wasm"));
+    }
+
     pub fn start(&mut self, collector: &Arc<Collector>) {
         self.recorder = collector.recorder.id;
         if let Some(watch) = self.watch.upgrade() {
@@ -107,6 +122,11 @@ impl Watcher {
                 lock(&self.sets.0).append(&mut lock(&real.0));
                 let common = &mut *collector.recorder.common();
                 common.supply.begin_with(&mut common.pool, set);
+            }
+            // Only at the level `off` does a profiler start paused.
+            if !collector.recorder.is_paused() {
+                let _ = collector.ledger.set(watch.ledger.clone());
+                collector.sweep(true);
             }
             let link = Link { collector: collector.clone(), sets: (*self.sets).clone() };
             let _old = lock(&watch.link).replace(Arc::new(link));
@@ -131,13 +151,16 @@ pub(super) struct Subject {
 }
 
 impl Watch {
+    pub(super) fn new(origin: Arc<Origin>) -> Self {
+        Self { origin: Some(origin), ..Self::default() }
+    }
+
     /// The watch for the profiler's own handles on the same device.
     pub(super) fn own(&self) -> Self {
         Self { is_own: true, callbacks: self.callbacks.clone(), ..Self::default() }
     }
 
     /// The collector of the device's profiler, even while that is paused.
-    #[cfg(not(target_family = "wasm"))]
     pub(super) fn collector(&self) -> Option<Arc<Collector>> {
         lock(&self.link).as_ref().map(|link| link.collector.clone())
     }

@@ -23,13 +23,13 @@ fn frame(gpu: &Gpu) {
 }
 
 #[test]
-fn a_request_that_names_no_timestamp_feature_gets_the_adapters() {
+fn a_device_gets_the_adapters_timestamp_features_whichever_it_names() {
     take_turn();
     let (adapter, kind) = (rig::adapter(true), rig::best(true));
     let all = gpu_profile::features(adapter);
     let features = |wanted| Gpu::with(adapter, kind, wanted).device.features() & all;
     assert_eq!(features(Features::empty()), all);
-    assert_eq!(features(Features::TIMESTAMP_QUERY), Features::TIMESTAMP_QUERY);
+    assert_eq!(features(Features::TIMESTAMP_QUERY), all);
 }
 
 #[test]

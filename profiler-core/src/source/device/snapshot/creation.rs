@@ -37,21 +37,11 @@ impl Device {
     }
 }
 
-/// A device that returns `lent` when it is asked to make one. That is the only way to turn the
-/// object that a wrapper sees into the one that wgpu's descriptors want.
-fn lender(device: &Device, lent: Lent) -> wgpu::Device {
-    let (inner, watch) = (device.inner.clone(), Arc::new(device.watch.own()));
-    wgpu::Device::from_custom(Device { inner, watch, role: Role::Lender(lent) })
-}
-
 #[inline]
 pub(in crate::source::device) fn create_texture(
     device: &Device,
     descriptor: &wgpu::TextureDescriptor<'_>,
 ) -> DispatchTexture {
-    if let Role::Lender(Lent::Texture(texture)) = &device.role {
-        return texture.clone();
-    }
     let wrapped = device.watch.snapshots.taker().and_then(|taker| {
         let is_bound = descriptor.usage.intersects(Usage::TEXTURE_BINDING | Usage::STORAGE_BINDING);
         if !is_bound || descriptor.sample_count != 1 {
@@ -62,7 +52,7 @@ pub(in crate::source::device) fn create_texture(
         let own = &taker.copier.device;
         let inner = contained(own, || device.inner.create_texture(&copyable))?;
         Some(DispatchTexture::custom(Texture {
-            real: lender(device, Lent::Texture(inner.clone())).create_texture(&copyable),
+            real: device.lender(Lent::Texture(inner.clone())).create_texture(&copyable),
             inner,
             label: descriptor.label.unwrap_or_default().into(),
             usage: descriptor.usage,
@@ -99,7 +89,7 @@ fn is_alive(
 ) -> Box<dyn IsAlive> {
     #[cfg(all(wgpu_31, not(target_family = "wasm")))]
     let weak = {
-        let handle = lender(device, Lent::BindGroup(group.clone())).create_bind_group(descriptor);
+        let handle = device.lender(Lent::BindGroup(group.clone())).create_bind_group(descriptor);
         handle.as_core().as_ref().map(Arc::downgrade).unwrap_or_default()
     };
     #[cfg(all(not(wgpu_31), not(target_family = "wasm")))]

@@ -1,0 +1,134 @@
+//! The buffers and textures of a watched device that are alive.
+//!
+//! wgpu does not say when a resource is gone. So the ledger holds a weak reference to each, which
+//! keeps nothing alive, and sweeps them from time to time.
+
+use std::any::Any;
+use std::sync::{Mutex, Weak};
+
+use super::log::{Allocation, Id, Record};
+use super::recorder::Recorder;
+use crate::platform::clock;
+use crate::platform::sync::{Map, lock};
+
+/// Alive for as long as a resource is, or something that holds it.
+pub(crate) type Liveness = Weak<dyn Any + Send + Sync>;
+
+/// A sweep is due once the new bytes or the new resources are this part of the live ones. So a peak
+/// is at most that part too high, and a sweep costs each resource a constant time.
+const GROWTH: u64 = 16;
+/// A sweep is also due after this many nanoseconds, and this many more for each resource.
+const INTERVAL: (u64, u64) = (40_000_000, 10_000);
+
+/// Tells a resource from the others that are alive on its device.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum ResourceKey {
+    Buffer(u64),
+    Texture(u64),
+}
+
+struct Entry {
+    /// Its number in the log.
+    serial: u64,
+    allocation: Allocation,
+    own: Liveness,
+    holders: Vec<Liveness>,
+    /// The id of the recorder that knows of it.
+    told: Option<u64>,
+}
+
+#[derive(Default)]
+struct Book {
+    entries: Map<ResourceKey, Entry>,
+    last_serial: u64,
+    swept_at: u64,
+    /// How many more bytes and resources may be added before a sweep is due.
+    bytes_left: u64,
+    entries_left: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger(Mutex<Book>);
+
+impl Ledger {
+    /// Adds a new resource. `recorder` is that of the device, with the span of the running call.
+    #[cfg_attr(target_family = "wasm", expect(dead_code))]
+    pub fn add(
+        &self,
+        key: ResourceKey,
+        allocation: Allocation,
+        own: Liveness,
+        recorder: Option<(&Recorder, Id)>,
+    ) {
+        let book = &mut *lock(&self.0);
+        if allocation.bytes >= book.bytes_left || book.entries_left == 0 {
+            book.sweep(recorder.map(|(recorder, _)| recorder));
+        }
+        book.bytes_left = book.bytes_left.saturating_sub(allocation.bytes);
+        book.entries_left = book.entries_left.saturating_sub(1);
+        book.last_serial += 1;
+        let mut entry =
+            Entry { serial: book.last_serial, allocation, own, holders: Vec::new(), told: None };
+        if let Some((recorder, maker)) = recorder {
+            entry.tell(recorder, maker, clock::now());
+        }
+        book.entries.insert(key, entry);
+    }
+
+    /// Notes that `holder` keeps these resources alive, whatever becomes of their own handles.
+    #[cfg(not(any(wgpu_31, target_family = "wasm")))]
+    pub fn hold(&self, keys: &mut dyn Iterator<Item = ResourceKey>, holder: &Liveness) {
+        let book = &mut *lock(&self.0);
+        for key in keys {
+            let Some(Entry { holders, .. }) = book.entries.get_mut(&key) else { continue };
+            if holders.len() == holders.capacity() {
+                holders.retain(is_alive);
+                holders.reserve(holders.len());
+            }
+            holders.push(holder.clone());
+        }
+    }
+
+    /// Tells `recorder` what has come and gone without its knowing, if a sweep is due or `forced`.
+    pub fn sweep(&self, recorder: &Recorder, forced: bool) {
+        let book = &mut *lock(&self.0);
+        let interval = INTERVAL.0 + INTERVAL.1 * book.entries.len() as u64;
+        if forced || clock::now() >= book.swept_at + interval {
+            book.sweep(Some(recorder));
+        }
+    }
+}
+
+fn is_alive(liveness: &Liveness) -> bool {
+    liveness.strong_count() > 0
+}
+
+impl Entry {
+    fn tell(&mut self, recorder: &Recorder, maker: Id, at: u64) {
+        self.told = Some(recorder.id);
+        let (serial, allocation) = (self.serial, self.allocation.clone());
+        recorder.lock().push(Record::Made { serial, maker, allocation, at });
+    }
+}
+
+impl Book {
+    fn sweep(&mut self, recorder: Option<&Recorder>) {
+        let (at, mut live_bytes) = (clock::now(), 0_u64);
+        self.entries.retain(|_, entry| {
+            let is_live = is_alive(&entry.own) || entry.holders.iter().any(is_alive);
+            match recorder.map(|recorder| (recorder, entry.told == Some(recorder.id))) {
+                Some((recorder, false)) if is_live => entry.tell(recorder, 0, at),
+                Some((recorder, true)) if !is_live => {
+                    recorder.lock().push(Record::Gone { serial: entry.serial, at })
+                }
+                _ => {}
+            }
+            live_bytes =
+                live_bytes.saturating_add(if is_live { entry.allocation.bytes } else { 0 });
+            is_live
+        });
+        self.swept_at = at;
+        (self.bytes_left, self.entries_left) =
+            (live_bytes / GROWTH, self.entries.len() as u64 / GROWTH);
+    }
+}

@@ -1,0 +1,47 @@
+//! What a watched instance knows of a device that the device itself does not say.
+
+use std::sync::OnceLock;
+
+use crate::timeline::DeviceInfo;
+use crate::wgpu::{self, DeviceType, InstanceFlags};
+
+/// One instance, as its adapters and devices share it.
+#[derive(Debug)]
+pub(super) struct Origin {
+    pub instance: wgpu::Instance,
+    flags: InstanceFlags,
+    discrete_gpu: OnceLock<Option<String>>,
+}
+
+impl Origin {
+    pub fn new(descriptor: wgpu::InstanceDescriptor) -> Self {
+        let flags = descriptor.flags;
+        Self { instance: wgpu::Instance::new(descriptor), flags, discrete_gpu: OnceLock::new() }
+    }
+
+    pub fn describe(&self, adapter: &wgpu::AdapterInfo, info: &mut DeviceInfo) {
+        info.validation = self.flags.contains(InstanceFlags::VALIDATION);
+        info.indirect_validation = self.flags.contains(InstanceFlags::VALIDATION_INDIRECT_CALL);
+        // OpenGL lists only the adapter that is in use.
+        if matches!(adapter.device_type, DeviceType::IntegratedGpu | DeviceType::Cpu)
+            && adapter.backend != wgpu::Backend::Gl
+        {
+            info.passed_over =
+                self.discrete_gpu.get_or_init(|| self.find_discrete_gpu(adapter.backend)).clone();
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn find_discrete_gpu(&self, backend: wgpu::Backend) -> Option<String> {
+        let adapters =
+            crate::platform::wait::block_on(self.instance.enumerate_adapters(backend.into()));
+        let mut infos = adapters.iter().map(wgpu::Adapter::get_info);
+        infos.find(|info| info.device_type == DeviceType::DiscreteGpu).map(|info| info.name)
+    }
+
+    /// A browser shows a page only the adapter that it chose.
+    #[cfg(target_family = "wasm")]
+    fn find_discrete_gpu(&self, _: wgpu::Backend) -> Option<String> {
+        None
+    }
+}
