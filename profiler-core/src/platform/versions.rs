@@ -19,6 +19,12 @@ pub(crate) const TIMESTAMPS: wgpu::Features = wgpu::Features::TIMESTAMP_QUERY
     .union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS)
     .union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_PASSES);
 
+/// The usage of a texture that lives only in the GPU's tile memory.
+#[cfg(wgpu_29)]
+pub(crate) const TRANSIENT: wgpu::TextureUsages = wgpu::TextureUsages::TRANSIENT;
+#[cfg(not(wgpu_29))]
+pub(crate) const TRANSIENT: wgpu::TextureUsages = wgpu::TextureUsages::TRANSIENT_ATTACHMENT;
+
 /// The size of a vertex or index buffer's binding.
 #[cfg(wgpu_31)]
 pub(crate) type BindingSize = Option<wgpu::BufferAddress>;

@@ -51,7 +51,8 @@ impl Attachment {
         let quirks = Quirks::of(&gpu.device.adapter_info(), gpu.device.features());
         #[cfg(test)]
         let quirks = settings.imitated.unwrap_or(quirks);
-        let mut info = DeviceInfo { counting, ..describe(&gpu, &settings, quirks, watcher.is_some()) };
+        let mut info =
+            DeviceInfo { counting, ..describe(&gpu, &settings, quirks, watcher.is_some()) };
         watcher.iter().for_each(|watcher| watcher.describe(&gpu.device.adapter_info(), &mut info));
         let policy = policy(&gpu, &settings, quirks, &info);
         let recorder =

@@ -149,9 +149,9 @@ impl Batches {
                 let what = std::mem::replace(&mut timing.what, Timed::Span);
                 self.add(batch, tree, || Timing { what, ..*timing });
             }
-            Record::Pass { batch, id, parent, start, ref name, bounds, ref kernel } => {
+            Record::Pass { batch, id, parent, start, ref name, bounds, target, ref kernel } => {
                 let name = &text[name.start as usize..name.end as usize];
-                let (span, what) = tree.expect_pass(id, parent, name, kernel);
+                let (span, what) = tree.expect_pass(id, parent, name, target, kernel);
                 self.add(batch, tree, || Timing { span, bounds, start, what });
             }
             Record::AwaitsCounts { batch } => {
@@ -378,7 +378,12 @@ impl Batches {
         let is_rewritten = cfg!(feature = "counts") && batch.timings.iter().any(is_counts);
         // A pass and its only kernel have the same slots.
         let mut last = None;
-        for (timing, thread) in batch.timings.drain(..) {
+        for (mut timing, thread) in batch.timings.drain(..) {
+            if let (true, Timed::Pipeline { statistics: Some(it), .. }) =
+                (any_fresh, &mut timing.what)
+            {
+                it.read(values);
+            }
             let reading = match (timing.bounds, last) {
                 _ if !any_fresh => Err(Reason::NeverWritten),
                 _ if is_rewritten => Err(Reason::Counting),

@@ -119,7 +119,7 @@ impl Readback {
         let (of_values, of_witnesses) = firsts.split_at(plan.values.len());
         let (resolved, mapped) = (&*buffers.resolved, &*buffers.mapped);
         for (run, first) in plan.values.iter().zip(of_values) {
-            let queries = first.index()..first.index() + run.slots.len() as u32;
+            let queries = first.queries(run.slots.len() as u32);
             encode(Command::Resolve {
                 set: &first.set.queries,
                 queries,

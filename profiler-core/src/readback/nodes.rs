@@ -6,6 +6,7 @@ use super::intervals::Union;
 use crate::Reason;
 use crate::platform::sync::Map;
 use crate::record::log::{ID_STEP, Id, Parent};
+use crate::record::pipeline::Target;
 use crate::timeline::Work;
 use crate::timeline::data::PathRef;
 
@@ -69,6 +70,7 @@ pub(super) struct Node {
     pub pending: u32,
     pub host: (u64, u64),
     pub work: Work,
+    pub target: Target,
     /// `None` until its first timing or child is complete.
     pub sums: Option<Box<Sums>>,
     /// Why its own time is missing or leaves something out, and the same for its children's.

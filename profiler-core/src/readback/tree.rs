@@ -10,7 +10,7 @@ use super::ticks::Reading;
 use crate::platform::lists::push_in_place;
 use crate::platform::sync::Map;
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
-use crate::record::pipeline::{PipelineId, Uses};
+use crate::record::pipeline::{PipelineId, Target, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::event::{MemoryChange, MemoryEvent, Pause};
 use crate::timeline::names::Identity;
@@ -62,9 +62,10 @@ impl Tree {
                     paths.of_call(above, site, generics, name.as_ref().map(text))
                 });
             }
-            Record::Open { id, parent, start, kind, ref name } => {
+            Record::Open { id, parent, start, kind, ref name, target } => {
                 self.open(id, parent, start, |paths, above| paths.of_work(above, kind, text(name)));
                 if kind == SpanKind::Pass {
+                    self.nodes.get(id).into_iter().for_each(|node| node.target = target);
                     self.note_work(parent.id, Within::Several);
                 }
             }
@@ -148,6 +149,7 @@ impl Tree {
             pending: 1,
             host: (start, start),
             work: Work::default(),
+            target: Target::default(),
             sums: None,
             lacks: None,
             children_lack: None,
@@ -208,6 +210,7 @@ impl Tree {
         id: Id,
         mut parent: Parent,
         name: &str,
+        target: Target,
         kernel: &Option<(Arc<PipelineId>, Uses)>,
     ) -> (Parent, Timed) {
         let above = self.nodes.get(parent.id);
@@ -227,7 +230,7 @@ impl Tree {
             Some(_) => {}
             None => parent.id = 0,
         }
-        (parent, Timed::Pass { id, path, kernel })
+        (parent, Timed::Pass { id, path, target, kernel })
     }
 
     /// Takes in the count of a pass's invocations.
@@ -266,17 +269,21 @@ impl Tree {
         let is_leaf =
             matches!(what, Timed::Pipeline { .. } | Timed::Commands { .. } | Timed::Pass { .. });
         match what {
-            Timed::Pass { id, path, kernel } => {
+            Timed::Pass { id, path, target, kernel } => {
                 if let Some((path, pipeline, uses)) = kernel {
                     push_in_place(&mut results.spans, || {
                         leaf(id + 1, id, path, uses.into_fields(&pipeline))
                     });
                 }
-                push_in_place(&mut results.spans, || leaf(id, span.id, path, Default::default()));
+                push_in_place(&mut results.spans, || {
+                    leaf(id, span.id, path, (Dispatches::default(), target.metrics()))
+                });
             }
-            Timed::Pipeline { id, pipeline, uses } => {
+            Timed::Pipeline { id, pipeline, uses, statistics } => {
                 let path = self.paths.of_pipeline(above, &pipeline);
-                results.spans.push(leaf(id, span.id, path, uses.into_fields(&pipeline)));
+                let (dispatches, mut metrics) = uses.into_fields(&pipeline);
+                statistics.iter().for_each(|statistics| metrics.merge(&statistics.metrics));
+                results.spans.push(leaf(id, span.id, path, (dispatches, metrics)));
             }
             Timed::Commands { id, kind, name, copies } => {
                 let path = self.paths.of_work(above, kind, name);
@@ -371,7 +378,8 @@ impl Tree {
                 if kind == SpanKind::Function { &mut above.callees } else { &mut above.own };
             union.absorb(&mut sums.own);
         }
-        let mut metrics = Metrics::from(node.work);
+        let mut metrics =
+            if kind == SpanKind::Pass { node.target.metrics() } else { node.work.into() };
         sums.invocations.into_iter().for_each(|count| metrics.add(Metric::Invocations, count));
         let span = || SpanData {
             id,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::calls::Owner;
 use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
-use super::pipeline::{PipelineId, Uses};
+use super::pipeline::{PipelineId, Target, Uses};
 use super::recorder::{Recorder, Status};
 use super::slots::{Query, Slot, Stamp};
 use super::writer::Writer;
@@ -272,9 +272,16 @@ impl Batch {
 impl Writer<'_> {
     /// Opens the span of a pass or a group, which must be released.
     #[inline(always)]
-    pub fn open(&mut self, parent: Parent, kind: SpanKind, name: &str, start: u64) -> Parent {
+    pub fn open(
+        &mut self,
+        parent: Parent,
+        kind: SpanKind,
+        name: &str,
+        start: u64,
+        target: Target,
+    ) -> Parent {
         let (id, name) = (self.new_id(), self.records.add_text(name));
-        self.push_with(|| Record::Open { id, parent, start, kind, name });
+        self.push_with(|| Record::Open { id, parent, start, kind, name, target });
         Parent { id, ..parent }
     }
 
@@ -289,7 +296,9 @@ impl Writer<'_> {
         kernel: impl FnOnce() -> Option<(Arc<PipelineId>, Uses)>,
     ) -> bool {
         let Some(record) = self.records.list.get_mut(place) else { return false };
-        let Record::Open { id, parent, start, ref name, .. } = *record else { return false };
+        let Record::Open { id, parent, start, ref name, target, .. } = *record else {
+            return false;
+        };
         if id == pass {
             *record = Record::Pass {
                 batch,
@@ -298,6 +307,7 @@ impl Writer<'_> {
                 start,
                 name: name.clone(),
                 bounds,
+                target,
                 kernel: kernel(),
             };
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::counts::PendingCounts;
 use super::filter::Verdict;
-use super::pipeline::{Copies, PipelineId, Uses};
+use super::pipeline::{Copies, DrawStatistics, PipelineId, Target, Uses};
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
@@ -73,6 +73,7 @@ pub(crate) enum Record {
         start: u64,
         kind: SpanKind,
         name: Text,
+        target: Target,
     },
     /// A pass with nothing in it but one pipeline, which needs no other record.
     Pass {
@@ -82,6 +83,7 @@ pub(crate) enum Record {
         start: u64,
         name: Text,
         bounds: Bounds,
+        target: Target,
         kernel: Option<(Arc<PipelineId>, Uses)>,
     },
     /// Work for the span will follow: inside that pass, if it is not 0.
@@ -174,11 +176,16 @@ pub(crate) enum Timed {
     /// What the user bracketed.
     Bracket,
     /// The dispatches or draws of one pipeline. Their span has no children, and needs no other record.
-    Pipeline { id: Id, pipeline: Arc<PipelineId>, uses: Uses },
+    Pipeline {
+        id: Id,
+        pipeline: Arc<PipelineId>,
+        uses: Uses,
+        statistics: Option<Box<DrawStatistics>>,
+    },
     /// A run of copies. Its span needs no other record either.
     Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.
-    Pass { id: Id, path: PathRef, kernel: Option<(PathRef, Arc<PipelineId>, Uses)> },
+    Pass { id: Id, path: PathRef, target: Target, kernel: Option<(PathRef, Arc<PipelineId>, Uses)> },
     /// No time, but what the shaders of a pipeline did.
     #[cfg_attr(not(feature = "counts"), expect(dead_code))]
     Counts(Arc<PendingCounts>),
@@ -237,7 +244,7 @@ impl Records {
 pub(crate) struct Log {
     pub records: Records,
     /// For each kind of query.
-    pub stocks: [Option<Stock>; 2],
+    pub stocks: [Option<Stock>; Query::KINDS],
     /// The thread that the last record was from.
     pub thread: u32,
     /// The place of the latest [`Record::Slots`], which the next may extend.

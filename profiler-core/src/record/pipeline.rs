@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::slots::Slot;
 use crate::SpanKind;
 use crate::timeline::{Dispatches, Metric, Metrics};
 
@@ -21,6 +22,47 @@ pub(crate) struct PipelineId {
     pub metrics: Metrics,
 }
 
+/// What a render pass draws to. Each number is 0 where it is unknown.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Target([u16; 3]);
+
+impl Target {
+    #[inline]
+    pub fn new(size: Option<[u32; 2]>, samples: Option<u32>) -> Self {
+        let [width, height] = size.unwrap_or_default();
+        Self([width, height, samples.unwrap_or(0)].map(|number| number.try_into().unwrap_or(0)))
+    }
+
+    #[inline]
+    pub fn metrics(self) -> Metrics {
+        let metrics = [Metric::TargetWidth, Metric::TargetHeight, Metric::TargetSamples];
+        metrics.into_iter().zip(self.0.map(u64::from)).filter(|&(_, number)| number > 0).collect()
+    }
+}
+
+/// The queries that count the vertices, primitives and fragments of one span's draws.
+#[derive(Debug, Default)]
+pub(crate) struct DrawStatistics {
+    /// The first slot of each run's query, or `None` for a run that could have none.
+    pub runs: Vec<Option<Slot>>,
+    /// Their sums, once they are read.
+    pub metrics: Metrics,
+}
+
+impl DrawStatistics {
+    /// `values` has the value of each slot.
+    pub fn read(&mut self, values: &[u64]) {
+        // The second value of a query is what went into the clipper, and the third what came out.
+        let places =
+            [(Metric::VertexInvocations, 0), (Metric::Primitives, 1), (Metric::Fragments, 3)];
+        for run in &self.runs {
+            for (metric, place) in places {
+                self.metrics.add_if_known(metric, run.map(|slot| values[slot as usize + place]));
+            }
+        }
+    }
+}
+
 /// Some draws of one pipeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Draws {
@@ -32,6 +74,8 @@ pub(crate) struct Draws {
     lacks_sizes: bool,
     /// Whether there may be more draws than `count`.
     lacks_count: bool,
+    /// Whether their time lies between timestamps that were added for them.
+    stamped: bool,
 }
 
 impl Draws {
@@ -42,7 +86,15 @@ impl Draws {
     pub fn direct(vertices: &std::ops::Range<u32>, instances: &std::ops::Range<u32>) -> Self {
         let instances = u64::from(instances.end.saturating_sub(instances.start));
         let vertices = u64::from(vertices.end.saturating_sub(vertices.start)) * instances;
-        Self { count: 1, instances, vertices, indirect: 0, lacks_sizes: false, lacks_count: false }
+        Self {
+            count: 1,
+            instances,
+            vertices,
+            indirect: 0,
+            lacks_sizes: false,
+            lacks_count: false,
+            stamped: false,
+        }
     }
 
     /// A draw of meshes, whose vertices only the GPU knows.
@@ -56,6 +108,7 @@ impl Draws {
             vertices: 0,
             lacks_sizes: true,
             lacks_count: false,
+            stamped: false,
         }
     }
 
@@ -126,12 +179,21 @@ impl Uses {
         }
     }
 
+    pub fn set_stamped(&mut self, stamped: bool) {
+        match self {
+            Self::Dispatches(dispatches) => dispatches.stamped = stamped,
+            Self::Draws(draws) => draws.stamped = stamped,
+        }
+    }
+
     /// The same in the two fields of a span of this pipeline.
     #[inline]
     pub fn into_fields(self, pipeline: &PipelineId) -> (Dispatches, Metrics) {
         match self {
             Self::Dispatches(dispatches) => (dispatches, pipeline.metrics.clone()),
-            Self::Draws(draws) => (Dispatches::default(), draws.metrics()),
+            Self::Draws(draws) => {
+                (Dispatches { stamped: draws.stamped, ..Dispatches::default() }, draws.metrics())
+            }
         }
     }
 }

@@ -306,6 +306,11 @@ impl Recorder {
         }
     }
 
+    /// Whether the device has room for more passes that are added by splitting.
+    pub fn may_split(&self) -> bool {
+        self.splits.load(Relaxed) < self.policy.quirks.max_splits
+    }
+
     /// The set for [nudges](super::nudge), where the driver needs them and the device allows them.
     #[inline]
     pub fn nudges(&self) -> Option<Local<wgpu::QuerySet>> {

@@ -25,6 +25,17 @@ pub(crate) const WITNESS_BYTES: u64 = 4;
 pub(crate) enum Query {
     Timestamp,
     Invocations,
+    /// Four counts of a run of draws. Each query takes four slots, one for each count.
+    DrawStatistics,
+}
+
+impl Query {
+    pub const KINDS: usize = 3;
+
+    /// How many slots one query takes.
+    pub fn slots(self) -> u32 {
+        if self == Self::DrawStatistics { 4 } else { 1 }
+    }
 }
 
 /// What a set holds.
@@ -41,8 +52,12 @@ impl Kind {
         if self == Self::Small { PAGE_SLOTS } else { SET_SLOTS }
     }
 
+    fn query(self) -> Query {
+        if let Self::Full(query) = self { query } else { Query::Timestamp }
+    }
+
     fn index(self) -> usize {
-        if let Self::Full(query) = self { query as usize } else { 2 }
+        if let Self::Full(query) = self { query as usize } else { Query::KINDS }
     }
 }
 
@@ -86,15 +101,22 @@ impl Set {
 
     /// Call it inside error scopes.
     pub fn unchecked(device: &wgpu::Device, queue: &wgpu::Queue, kind: Kind) -> Self {
-        let ty = match kind {
-            Kind::Small | Kind::Full(Query::Timestamp) => wgpu::QueryType::Timestamp,
-            Kind::Full(Query::Invocations) => wgpu::QueryType::PipelineStatistics(
-                wgpu::PipelineStatisticsTypes::COMPUTE_SHADER_INVOCATIONS,
+        use wgpu::PipelineStatisticsTypes as Counts;
+        let ty = match kind.query() {
+            Query::Timestamp => wgpu::QueryType::Timestamp,
+            Query::Invocations => {
+                wgpu::QueryType::PipelineStatistics(Counts::COMPUTE_SHADER_INVOCATIONS)
+            }
+            Query::DrawStatistics => wgpu::QueryType::PipelineStatistics(
+                Counts::VERTEX_SHADER_INVOCATIONS
+                    | Counts::CLIPPER_INVOCATIONS
+                    | Counts::CLIPPER_PRIMITIVES_OUT
+                    | Counts::FRAGMENT_SHADER_INVOCATIONS,
             ),
         };
-        let (label, count) = (Some("gpu-profile"), kind.slots());
+        let (label, count) = (Some("gpu-profile"), kind.slots() / kind.query().slots());
         let queries = device.create_query_set(&wgpu::QuerySetDescriptor { label, ty, count });
-        let size = u64::from(count) * WITNESS_BYTES;
+        let size = u64::from(kind.slots()) * WITNESS_BYTES;
         let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
         let witnesses = device.create_buffer(&descriptor);
@@ -114,12 +136,17 @@ pub(crate) struct Stamp {
 impl Stamp {
     /// The query's index in its set.
     pub fn index(&self) -> u32 {
-        self.slot % SET_SLOTS
+        self.slot % SET_SLOTS / self.set.kind.query().slots()
+    }
+
+    /// The queries of this many slots, from this one on.
+    pub fn queries(&self, slots: u32) -> Range<u32> {
+        self.index()..self.index() + slots / self.set.kind.query().slots()
     }
 
     /// Where its cell is in [`Set::witnesses`].
     pub fn witness_offset(&self) -> u64 {
-        u64::from(self.index()) * WITNESS_BYTES
+        u64::from(self.slot % SET_SLOTS) * WITNESS_BYTES
     }
 }
 
@@ -161,7 +188,7 @@ pub(crate) struct Pool {
     sets: Vec<Arc<Set>>,
     pages: Vec<Page>,
     /// The free pages of each kind of set.
-    free: [Vec<u32>; 3],
+    free: [Vec<u32>; Query::KINDS + 1],
 }
 
 impl Pool {
@@ -187,8 +214,8 @@ impl Pool {
     /// Small sets come on top of that, and are at most an eighth of `most`.
     #[cfg(not(target_family = "wasm"))]
     pub fn lacks(&self, logs: u32, invocations: bool, most: usize) -> Option<Kind> {
-        let full = [Query::Timestamp, Query::Invocations].map(Kind::Full);
-        let mut full = full.into_iter().take(1 + usize::from(invocations));
+        let full = [Query::Timestamp, Query::Invocations, Query::DrawStatistics].map(Kind::Full);
+        let mut full = full.into_iter().take(if invocations { Query::KINDS } else { 1 });
         let wants_small =
             self.sets() <= MAX_SMALL_SETS.min(most / 8) && self.free_pages(Kind::Small) == 0;
         let kind = full.find(|&kind| self.free_pages(kind) < logs);

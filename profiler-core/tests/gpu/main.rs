@@ -18,6 +18,7 @@ mod mirror;
 mod model;
 mod placing;
 mod processes;
+mod render_mirror;
 mod rig;
 mod shapes;
 mod snapshots;

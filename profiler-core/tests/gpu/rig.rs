@@ -221,6 +221,15 @@ impl Gpu {
         count
     }
 
+    /// The texels of a [`target`] whose side is 64.
+    pub fn pixels(&self, texture: &wgpu::Texture) -> Vec<u8> {
+        let buffer = &buffer(&self.device, 256 * 64, Usage::COPY_DST | Usage::COPY_SRC);
+        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(256), ..Default::default() };
+        let (from, to) = (texture.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer, layout });
+        self.run(|encoder| encoder.copy_texture_to_buffer(from, to, texture.size()));
+        self.read(buffer)
+    }
+
     pub fn read(&self, source: &wgpu::Buffer) -> Vec<u8> {
         let _unseen = gpu_profile::unprofiled();
         let staging = buffer(&self.device, source.size(), Usage::MAP_READ | Usage::COPY_DST);
@@ -299,7 +308,11 @@ pub fn painter(
 
 /// A square texture to draw to.
 pub fn target(device: &wgpu::Device, side: u32) -> wgpu::Texture {
-    device.create_texture(&wgpu::TextureDescriptor {
+    device.create_texture(&target_descriptor(side))
+}
+
+pub fn target_descriptor(side: u32) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width: side, height: side, depth_or_array_layers: 1 },
         mip_level_count: 1,
@@ -310,7 +323,7 @@ pub fn target(device: &wgpu::Device, side: u32) -> wgpu::Texture {
         view_formats: &[],
         #[cfg(wgpu_31)]
         texture_binding_view_dimension: None,
-    })
+    }
 }
 
 pub fn attachment(view: &wgpu::TextureView) -> Option<wgpu::RenderPassColorAttachment<'_>> {

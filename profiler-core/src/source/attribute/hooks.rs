@@ -113,6 +113,7 @@ fn record(
         start,
         name,
         bounds,
+        target: Default::default(),
         kernel: None,
     });
     plain::finish(log, batch, encoder);

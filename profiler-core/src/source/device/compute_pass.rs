@@ -73,9 +73,14 @@ impl Computing {
     fn open(&mut self, descriptor: &wgpu::ComputePassDescriptor<'_>) {
         let takes_timestamps = descriptor.timestamp_writes.is_none();
         let name = pass_name(descriptor.label, "compute pass");
-        let description =
-            Description { name, is_render: false, takes_timestamps, is_multiview: false };
-        self.pass.begin(description, |encoding, stamps| {
+        let description = Description {
+            name,
+            is_render: false,
+            takes_timestamps,
+            is_multiview: false,
+            target: &Default::default,
+        };
+        self.pass.begin(description, |encoding, stamps, _| {
             self.snapshots = SnapshotPass::begin(&encoding.watch, descriptor);
             self.inner.get_or_insert_with(|| match stamps {
                 Some(stamps) => begin_timed(encoding, descriptor.label, stamps),
@@ -131,8 +136,8 @@ impl Computing {
     fn before_dispatch(&mut self, size: Option<[u32; 3]>) {
         let Some(segments) = &mut self.pass.segments else { return };
         let may_split =
-            self.splits_kernels && !self.user_counts && !lock(&self.pass.encoding).spoiled;
-        let cut = segments.before_work(may_split);
+            || self.splits_kernels && !self.user_counts && !lock(&self.pass.encoding).spoiled;
+        let cut = segments.has_moved().then(|| segments.find_place(may_split())).flatten();
         self.kernel.iter().for_each(|kernel| segments.count(kernel, Uses::dispatch(size)));
         cut.into_iter().for_each(|cut| self.cut(cut));
     }

@@ -309,7 +309,9 @@ impl DeviceInterface for Device {
         if let Role::Lender(Lent::GroupLayout(layout)) = &self.role {
             return layout.clone();
         }
-        let layout = self.small_object(HostKind::Layout, descriptor.label, || self.inner.create_bind_group_layout(descriptor));
+        let layout = self.small_object(HostKind::Layout, descriptor.label, || {
+            self.inner.create_bind_group_layout(descriptor)
+        });
         self.watch.snapshots.noting(layout, |known, it| known.group_layout(it, descriptor))
     }
 
@@ -317,14 +319,18 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::PipelineLayoutDescriptor<'_>,
     ) -> DispatchPipelineLayout {
-        let layout = self.small_object(HostKind::Layout, descriptor.label, || self.inner.create_pipeline_layout(descriptor));
+        let layout = self.small_object(HostKind::Layout, descriptor.label, || {
+            self.inner.create_pipeline_layout(descriptor)
+        });
         #[cfg(feature = "counts")]
         self.watch.counter.get().into_iter().for_each(|it| it.note_layout(&layout, descriptor));
         self.watch.snapshots.noting(layout, |known, it| known.layout(it, descriptor))
     }
 
     fn create_sampler(&self, descriptor: &wgpu::SamplerDescriptor<'_>) -> DispatchSampler {
-        let sampler = self.small_object(HostKind::Sampler, descriptor.label, || self.inner.create_sampler(descriptor));
+        let sampler = self.small_object(HostKind::Sampler, descriptor.label, || {
+            self.inner.create_sampler(descriptor)
+        });
         self.watch.snapshots.noting(sampler, |known, it| known.sampler(it, descriptor))
     }
 

@@ -93,7 +93,7 @@ impl CommandEncoderInterface for Encoder {
         &self,
         descriptor: &wgpu::RayTracingPassDescriptor<'_>,
     ) -> DispatchRayTracingPass {
-        DispatchRayTracingPass::custom(super::render_pass::RayTracingPass::begin(
+        DispatchRayTracingPass::custom(super::ray_tracing_pass::RayTracingPass::begin(
             &self.0, descriptor,
         ))
     }

@@ -67,7 +67,12 @@ impl Groups {
                 .span
                 .take_if(|(span, above)| (*above, span.stream) != (parent.id, parent.stream));
             self.closed.extend(moved.map(|(span, _)| span.id));
-            let open = || (log.open(parent, SpanKind::Group, &group.label, start), parent.id);
+            let open = || {
+                (
+                    log.open(parent, SpanKind::Group, &group.label, start, Default::default()),
+                    parent.id,
+                )
+            };
             parent = group.span.get_or_insert_with(open).0;
         }
         parent

@@ -8,6 +8,7 @@ use super::watch::Link;
 use crate::platform::sync::lock;
 use crate::record::batch::PassStamps;
 use crate::record::log::Parent;
+use crate::record::pipeline::Target;
 use crate::record::slots::Stamp;
 use crate::wgpu::custom::DispatchQuerySet;
 use crate::{Reason, SpanKind};
@@ -19,6 +20,8 @@ pub(super) struct Description<'a> {
     /// Whether its `timestamp_writes` are free for ours.
     pub takes_timestamps: bool,
     pub is_multiview: bool,
+    /// It is called only if the pass is recorded.
+    pub target: &'a dyn Fn() -> Target,
 }
 
 pub(super) struct Pass {
@@ -53,7 +56,7 @@ impl Pass {
     pub fn begin<P>(
         &mut self,
         description: Description<'_>,
-        begin: impl FnOnce(&Encoding, Option<&PassStamps>) -> P,
+        begin: impl FnOnce(&Encoding, Option<&PassStamps>, Option<&Segments>) -> P,
     ) -> P {
         let mut encoding = lock(&self.encoding);
         // Beside the encoder and this pass, only another pass holds a reference.
@@ -71,7 +74,7 @@ impl Pass {
             encoding.stamp_begin(&around);
             self.after = Some(around.end);
         }
-        begin(&encoding, stamps.as_ref())
+        begin(&encoding, stamps.as_ref(), self.segments.as_ref())
     }
 
     /// The real set and index of one of our queries.
@@ -101,6 +104,7 @@ fn record(
     segments: &mut Option<Segments>,
 ) -> Option<PassStamps> {
     let (recorder, policy) = (link.recorder(), &link.recorder().policy);
+    let target = (description.target)();
     let mut log = recorder.lock_with_slots();
     let mut placed = encoding.place(recorder, &mut log, description.name)?;
     let (pass, stamps) = match placed.parent {
@@ -112,7 +116,7 @@ fn record(
             if description.is_render {
                 placed.batch.note_render_pass(&mut log, PassStamps::bounds(&stamps));
             }
-            (log.open(parent, SpanKind::Pass, description.name, placed.start), stamps)
+            (log.open(parent, SpanKind::Pass, description.name, placed.start, target), stamps)
         }
         None => (Parent { id: 0, ..placed.owner.standing.span }, Err(Reason::Filtered)),
     };

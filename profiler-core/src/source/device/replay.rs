@@ -1,26 +1,66 @@
-//! The state of a compute pass, kept so that the pass can be split and go on as a new one.
+//! The state of a pass, kept so that the pass can be split and go on as a new one.
 
 use crate::wgpu::custom::*;
 
+/// What compute and render passes have in common.
+pub(crate) trait Bindable {
+    type Pipeline;
+
+    fn pipeline(&mut self, pipeline: &Self::Pipeline);
+    fn bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
+    fn immediates(&mut self, offset: u32, data: &[u8]);
+    fn debug_group(&mut self, label: &str);
+}
+
+macro_rules! bindable {
+    ($($pass:ty: $pipeline:ty),*) => {$(
+        impl Bindable for $pass {
+            type Pipeline = $pipeline;
+
+            fn pipeline(&mut self, pipeline: &$pipeline) {
+                self.set_pipeline(pipeline);
+            }
+
+            fn bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
+                self.set_bind_group(index, group, offsets);
+            }
+
+            fn immediates(&mut self, offset: u32, data: &[u8]) {
+                self.set_immediates(offset, data);
+            }
+
+            fn debug_group(&mut self, label: &str) {
+                self.push_debug_group(label);
+            }
+        }
+    )*};
+}
+bindable!(DispatchComputePass: DispatchComputePipeline, DispatchRenderPass: DispatchRenderPipeline);
+
 /// wgpu may clear the immediates when the pipeline changes, so the order of the two matters.
 #[derive(Clone)]
-pub(super) enum Step {
-    Pipeline(DispatchComputePipeline),
+pub(super) enum Step<P = DispatchComputePipeline> {
+    Pipeline(P),
     Immediates(u32, Vec<u8>),
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Replay {
+#[derive(Clone)]
+pub(super) struct Replay<P = DispatchComputePipeline> {
     pub label: Option<String>,
     pub groups: Vec<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Step<P>>,
     pub bindings: Vec<(u32, Option<DispatchBindGroup>, Vec<u32>)>,
 }
 
-impl Replay {
+impl<P: Clone + PartialEq> Replay<P> {
     #[cold]
     pub fn new(label: Option<&str>) -> Box<Self> {
-        Box::new(Self { label: label.map(String::from), ..Self::default() })
+        Box::new(Self {
+            label: label.map(String::from),
+            groups: Vec::new(),
+            steps: Vec::new(),
+            bindings: Vec::new(),
+        })
     }
 
     #[inline(never)]
@@ -35,7 +75,7 @@ impl Replay {
     }
 
     #[inline(never)]
-    pub fn set_pipeline(&mut self, pipeline: &DispatchComputePipeline) {
+    pub fn set_pipeline(&mut self, pipeline: &P) {
         self.steps.push(Step::Pipeline(pipeline.clone()));
         self.shorten();
     }
@@ -67,16 +107,16 @@ impl Replay {
         }
     }
 
-    pub fn restore(&self, pass: &mut DispatchComputePass) {
-        self.groups.iter().for_each(|label| pass.push_debug_group(label));
+    pub fn restore(&self, pass: &mut impl Bindable<Pipeline = P>) {
+        self.groups.iter().for_each(|label| pass.debug_group(label));
         for step in &self.steps {
             match step {
-                Step::Pipeline(pipeline) => pass.set_pipeline(pipeline),
-                Step::Immediates(offset, data) => pass.set_immediates(*offset, data),
+                Step::Pipeline(pipeline) => pass.pipeline(pipeline),
+                Step::Immediates(offset, data) => pass.immediates(*offset, data),
             }
         }
         for (index, group, offsets) in &self.bindings {
-            pass.set_bind_group(*index, group.as_ref(), offsets);
+            pass.bind_group(*index, group.as_ref(), offsets);
         }
     }
 }

@@ -1,7 +1,8 @@
-//! Divides a pass among the calls that run inside it, and among its kernels.
+//! Divides a pass among the calls that run inside it, and among its pipelines.
 //!
-//! A segment is the work between two timestamps. A pass is one segment unless a call inside it
-//! dispatches or draws, or each kernel is to be timed. A segment of one kernel gives that its time.
+//! A segment is the work between two timestamps. A pass is one segment, unless a call inside it
+//! dispatches or draws, or each dispatch and each run of draws is to be timed. A segment that has
+//! only one pipeline gives that pipeline its time.
 
 use std::sync::Arc;
 
@@ -11,9 +12,9 @@ use super::watch::Link;
 use crate::Reason;
 use crate::record::batch::{Batch, PassStamps};
 use crate::record::log::{Bounds, ID_STEP, Id, Parent, Record, Timed};
-use crate::record::pipeline::{PipelineId, Uses};
+use crate::record::pipeline::{DrawStatistics, PipelineId, Uses};
 use crate::record::recorder::Status;
-use crate::record::slots::{Slot, Stamp};
+use crate::record::slots::{Query, Slot, Stamp};
 use crate::record::thread;
 use crate::record::writer::Writer;
 
@@ -31,13 +32,14 @@ struct Share {
     pipeline: Arc<PipelineId>,
     parent: Parent,
     uses: Uses,
+    statistics: Option<Box<DrawStatistics>>,
 }
 
 struct Segment {
     /// The pass, or a call inside it.
     owner: Parent,
     begin: Edge,
-    /// It is to hold one dispatch.
+    /// It is to hold one dispatch, or one run of draws.
     single: bool,
     has_work: bool,
     /// The ids after this are free for its kernels.
@@ -101,8 +103,7 @@ impl Segments {
             is_render,
             passes_only: owner.standing.passes_only,
             stamps,
-            caller: Some((owner.token, publications))
-                .filter(|_| is_render || !owner.standing.kernels),
+            caller: Some((owner.token, publications)).filter(|_| !owner.standing.kernels),
             parent: pass,
             #[cfg(feature = "counts")]
             is_left_out: false,
@@ -119,12 +120,17 @@ impl Segments {
         }
     }
 
-    /// Whether each dispatch is to be timed. Ask before any work.
+    /// Whether each dispatch or run of draws is to be timed. Ask before any work.
     pub fn times_kernels(&self) -> bool {
         self.caller.is_none() && !self.passes_only
     }
 
-    /// Call it after a change to [`groups`](Self::groups).
+    /// Whether only splitting can divide it, and the device has room for more passes.
+    pub fn must_split(&self) -> bool {
+        self.stamps.is_err() && self.link.recorder().may_split()
+    }
+
+    /// Makes the next work look for its place again, as after a change to [`groups`](Self::groups).
     pub fn regroup(&mut self) {
         self.caller = None;
     }
@@ -137,18 +143,17 @@ impl Segments {
         self.batch.skip();
     }
 
-    /// Call it before each dispatch or draw.
+    /// Whether the next work may belong elsewhere than the last did.
     #[inline(always)]
-    pub fn before_work(&mut self, may_split: bool) -> Option<Cut> {
-        let now = caller(self.link.recorder());
-        let cut = if self.caller == Some(now) { None } else { self.look_again(now, may_split) };
-        self.segment.has_work = true;
-        cut
+    pub fn has_moved(&self) -> bool {
+        self.caller != Some(caller(self.link.recorder()))
     }
 
+    /// Call it before a dispatch or a draw, if the work [has moved](Self::has_moved).
     #[inline(never)]
-    fn look_again(&mut self, now: Caller, may_split: bool) -> Option<Cut> {
+    pub fn find_place(&mut self, may_split: bool) -> Option<Cut> {
         self.opened_at = None;
+        let now = caller(self.link.recorder());
         let recorder = self.link.recorder().clone();
         let mut log = recorder.lock_with_slots();
         let call = thread::with(|thread| thread.owner(&recorder, &mut log))?;
@@ -162,7 +167,7 @@ impl Segments {
             && standing.span.stream == self.pass.stream;
         let owner = if inside { standing.span } else { self.pass };
         let passes_only = self.passes_only || standing.passes_only;
-        let single = standing.kernels && !self.is_render && !passes_only && owner.id != 0;
+        let single = standing.kernels && !passes_only && owner.id != 0;
         if standing.span.id == 0 && call.token == 0 {
             recorder.note_stray(crate::platform::clock::now(), log.thread);
         }
@@ -170,7 +175,10 @@ impl Segments {
         let mut cut = None;
         if owner != self.segment.owner || single || self.segment.single {
             let stamps = if passes_only { Err(Reason::PassesOnly) } else { self.stamps };
-            let begin = if self.segment.has_work || self.is_render || (single && stamps.is_ok()) {
+            // What begins a render pass, such as its clears, is no part of a call inside it.
+            let begin = if self.segment.has_work
+                || (if single { stamps.is_ok() } else { self.is_render })
+            {
                 let (end, begin) = self.divide(
                     &mut log,
                     stamps,
@@ -193,7 +201,7 @@ impl Segments {
             0 => owner,
             _ => self.groups.nest(&mut log, call.token, owner, self.segment.start),
         };
-        self.caller = Some(now).filter(|_| !single);
+        self.caller = Some(now).filter(|_| !single || self.is_render);
         log.finish();
         cut
     }
@@ -216,8 +224,12 @@ impl Segments {
                 Ok(next) => {
                     let begin = next.begin;
                     self.batch.time(log, self.pass, self.bounds, self.start, Timed::Span);
-                    self.batch.time(log, self.pass, Ok((end, begin)), self.start, Timed::Gap);
                     self.bounds = Ok((begin, next.end.slot));
+                    if self.is_render {
+                        self.batch.note_render_pass(log, self.bounds);
+                    } else {
+                        self.batch.time(log, self.pass, Ok((end, begin)), self.start, Timed::Gap);
+                    }
                     *cut = Some(Cut::Split(next));
                     (Ok(end), Ok(begin))
                 }
@@ -242,16 +254,17 @@ impl Segments {
         self.batch.time(&mut log, self.parent, Err(Reason::Counting), self.segment.start, what);
     }
 
-    /// Counts a dispatch or some draws. Call [`before_work`](Self::before_work) first.
+    /// Counts a dispatch or some draws. The work must have found its place.
     #[inline(always)]
     pub fn count(&mut self, pipeline: &Arc<PipelineId>, uses: Uses) {
         let parent = self.parent;
+        self.segment.has_work = true;
         if parent.id == 0 {
             return;
         }
         let is_it =
             |share: &&mut Share| share.parent == parent && share.pipeline.hash == pipeline.hash;
-        let new = || Share { pipeline: pipeline.clone(), parent, uses };
+        let new = || Share { pipeline: pipeline.clone(), parent, uses, statistics: None };
         match self.others.iter_mut().rev().chain(&mut self.first).find(is_it) {
             Some(share) => share.uses.add(uses),
             None => match self.first {
@@ -259,6 +272,46 @@ impl Segments {
                 Some(_) => self.others.push(new()),
             },
         }
+    }
+
+    /// A query for the run of draws whose first was just [counted](Self::count), if one `is_possible`.
+    #[cold]
+    pub fn add_statistics(&mut self, pipeline: &PipelineId, is_possible: bool) -> Option<Stamp> {
+        let is_it = |share: &&mut Share| {
+            share.parent == self.parent && share.pipeline.hash == pipeline.hash
+        };
+        let share = self.others.iter_mut().chain(&mut self.first).find(is_it)?;
+        self.opened_at = None;
+        let (query, mut log) = (Query::DrawStatistics, self.link.recorder().lock_with_slots());
+        let lend = || self.batch.slots(&mut log, self.pass, query, query.slots()).ok();
+        let stamp = is_possible.then(lend).flatten();
+        share.statistics.get_or_insert_default().runs.push(stamp.as_ref().map(|stamp| stamp.slot));
+        stamp
+    }
+
+    /// Ends the last run of a split render pass. Returns the timestamps of the part that completes
+    /// the pass. If that `is_bare`, it only loads and stores, and so shows what a split adds.
+    #[cold]
+    pub fn split_off_end(&mut self, is_bare: bool) -> Option<PassStamps> {
+        let (link, mut cut) = (self.link.clone(), None);
+        let mut log = link.recorder().lock_with_slots();
+        thread::with(|thread| thread.sign(&mut log));
+        self.opened_at = None;
+        let end = self.bounds.map(|(_, end)| end);
+        let (_, begin) = self.divide(&mut log, Err(Reason::NeedsInPassTimestamps), true, &mut cut);
+        self.end_segment(&mut log, end);
+        self.segment =
+            Segment { owner: self.pass, begin, single: false, has_work: false, ..self.segment };
+        match (begin, is_bare) {
+            (Ok(_), true) => {
+                self.batch.time(&mut log, self.pass, self.bounds, self.start, Timed::Gap)
+            }
+            (Err(reason), _) => {
+                self.batch.time(&mut log, self.pass, Err(reason), self.start, Timed::Span)
+            }
+            _ => {}
+        }
+        if let Some(Cut::Split(stamps)) = cut { Some(stamps) } else { None }
     }
 
     #[inline]
@@ -277,13 +330,17 @@ impl Segments {
             _ => Err(Reason::MixedPass),
         };
         let shares = self.first.take().into_iter().chain(self.others.drain(..));
-        for (place, Share { pipeline, parent, mut uses }) in (1..).zip(shares) {
+        for (place, Share { pipeline, parent, mut uses, statistics }) in (1..).zip(shares) {
             // A span's id must be above its parent's, and a group may be younger than the segment.
             let id = if place < ID_STEP { id.max(parent.id) + place } else { log.new_id() };
-            if let Uses::Dispatches(dispatches) = &mut uses {
-                dispatches.stamped = single;
-            }
-            self.batch.time(log, parent, of_kernels, start, Timed::Pipeline { id, pipeline, uses });
+            uses.set_stamped(single);
+            self.batch.time(
+                log,
+                parent,
+                of_kernels,
+                start,
+                Timed::Pipeline { id, pipeline, uses, statistics },
+            );
         }
         if owner != self.pass {
             self.batch.time(log, owner, bounds, start, Timed::Span);
@@ -310,7 +367,7 @@ impl Segments {
     fn end_in_parts(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         let link = self.link.clone();
         let in_call = self.is_render && self.segment.owner != self.pass;
-        let own_end = in_call || (self.segment.single && self.stamps.is_ok());
+        let own_end = if self.segment.single { self.stamps.is_ok() } else { in_call };
         let mut log =
             if own_end { link.recorder().lock_with_slots() } else { link.recorder().lock() };
         thread::with(|thread| thread.sign(&mut log));

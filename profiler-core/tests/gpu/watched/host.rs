@@ -79,7 +79,9 @@ fn spinning_on_a_poll_is_a_wait_and_a_poll_in_each_frame_is_none() {
     let profiler = gpu.attach();
     let poll = || gpu.device.poll(wgpu::PollType::Poll).unwrap().is_queue_empty();
     let submit = || {
-        gpu.run(|encoder| gpu.dispatch_groups(&mut encoder.begin_compute_pass(&Default::default()), 4096));
+        gpu.run(|encoder| {
+            gpu.dispatch_groups(&mut encoder.begin_compute_pass(&Default::default()), 4096)
+        });
     };
     for _ in 0..5 {
         submit();
@@ -111,7 +113,8 @@ fn memory_is_live_until_nothing_holds_it_and_we_hold_none_of_it() {
     let collect = || changes(&profiler.collect().unwrap());
     assert_eq!(collect(), [(Allocation, 256), (Allocation, 4096)], "those from before `attach`");
 
-    let (_, bindings) = rig::kernel(&gpu.device, &rig::buffer(&gpu.device, 512, Usage::STORAGE), "k");
+    let (_, bindings) =
+        rig::kernel(&gpu.device, &rig::buffer(&gpu.device, 512, Usage::STORAGE), "k");
     let view = rig::target(&gpu.device, 16).create_view(&Default::default());
     drop(rig::buffer(&gpu.device, 64, Usage::MAP_READ));
     assert_eq!(collect(), [(Allocation, 64), (Free, 64), (Allocation, 512), (Allocation, 1024)]);

@@ -108,7 +108,14 @@ fn report_unseen(
 pub(in crate::source::device) fn report_ray_tracing(pass: &mut Pass) {
     if pass.bindings.is_some() {
         let (kind, name, constants) = (crate::SpanKind::Kernel, "ray tracing".into(), "".into());
-        let id = Arc::new(PipelineId { hash: 1, kind, name, constants, key: 0 });
+        let id = Arc::new(PipelineId {
+            hash: 1,
+            kind,
+            name,
+            constants,
+            key: 0,
+            metrics: Default::default(),
+        });
         let reason = "ray tracing pipelines cannot be counted";
         report_unseen(pass.segments.as_mut(), &id, &[Stage::Compute], reason);
     }

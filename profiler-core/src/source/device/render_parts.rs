@@ -1,0 +1,169 @@
+//! Encodes one render pass of the program's as several, where timestamps cannot go between draws.
+//!
+//! The first part loads the targets as the program asked, and the last part resolves and discards
+//! them as it asked. In between, each part stores its targets and the next loads them again.
+
+use super::replay::{Replay, Step};
+use crate::record::batch::PassStamps;
+use crate::wgpu::{self, LoadOp, Operations, StoreOp, custom::*};
+
+/// Which piece of state a command sets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    IndexBuffer,
+    VertexBuffer(u32),
+    BlendConstant,
+    ScissorRect,
+    Viewport,
+    StencilReference,
+}
+
+/// Sets a piece of state again.
+pub(super) trait Setter: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync {}
+
+impl<F: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync> Setter for F {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    First,
+    Middle,
+    /// It has no draws.
+    Last,
+}
+
+struct ColorTarget {
+    view: wgpu::TextureView,
+    depth_slice: Option<u32>,
+    resolve_target: Option<wgpu::TextureView>,
+    ops: Operations<wgpu::Color>,
+}
+
+struct DepthTarget {
+    view: wgpu::TextureView,
+    depth_ops: Option<Operations<f32>>,
+    stencil_ops: Option<Operations<u32>>,
+}
+
+pub(super) struct RenderParts {
+    colors: Vec<Option<ColorTarget>>,
+    depth: Option<DepthTarget>,
+    occlusion_query_set: Option<wgpu::QuerySet>,
+    multiview_mask: Option<std::num::NonZeroU32>,
+    pub replay: Replay<DispatchRenderPipeline>,
+    /// The latest command for each other piece of state.
+    setters: Vec<(State, Box<dyn Setter>)>,
+    pub was_split: bool,
+}
+
+impl Part {
+    fn ops<V: Copy>(self, asked: Operations<V>) -> Operations<V> {
+        Operations {
+            load: if self == Self::First { asked.load } else { LoadOp::Load },
+            store: if self == Self::Last { asked.store } else { StoreOp::Store },
+        }
+    }
+}
+
+/// The views that a pass draws to.
+pub(super) fn targets<'a>(
+    descriptor: &'a wgpu::RenderPassDescriptor<'_>,
+) -> impl Iterator<Item = &'a wgpu::TextureView> {
+    let colors = descriptor.color_attachments.iter().flatten().map(|color| color.view);
+    colors.chain(descriptor.depth_stencil_attachment.iter().map(|depth| depth.view))
+}
+
+impl RenderParts {
+    /// `None` if a target lives only in the GPU's tile memory, and so cannot be stored.
+    #[cold]
+    pub fn new(descriptor: &wgpu::RenderPassDescriptor<'_>) -> Option<Box<Self>> {
+        use crate::platform::versions::TRANSIENT;
+        if targets(descriptor).any(|view| view.texture().usage().contains(TRANSIENT)) {
+            return None;
+        }
+        let color = |color: &wgpu::RenderPassColorAttachment<'_>| ColorTarget {
+            view: color.view.clone(),
+            depth_slice: color.depth_slice,
+            resolve_target: color.resolve_target.cloned(),
+            ops: color.ops,
+        };
+        let depth = |depth: &wgpu::RenderPassDepthStencilAttachment<'_>| DepthTarget {
+            view: depth.view.clone(),
+            depth_ops: depth.depth_ops,
+            stencil_ops: depth.stencil_ops,
+        };
+        Some(Box::new(Self {
+            colors: descriptor.color_attachments.iter().map(|it| it.as_ref().map(color)).collect(),
+            depth: descriptor.depth_stencil_attachment.as_ref().map(depth),
+            occlusion_query_set: descriptor.occlusion_query_set.cloned(),
+            multiview_mask: descriptor.multiview_mask,
+            replay: *Replay::new(descriptor.label),
+            setters: Vec::new(),
+            was_split: false,
+        }))
+    }
+
+    pub fn resolves(&self) -> bool {
+        self.colors.iter().flatten().any(|color| color.resolve_target.is_some())
+    }
+
+    /// Whether the program asked for something that only the last part does.
+    pub fn needs_last_part(&self) -> bool {
+        let depth = self.depth.iter().flat_map(|it| {
+            [it.depth_ops.map(|ops| ops.store), it.stencil_ops.map(|ops| ops.store)]
+        });
+        let mut stores =
+            self.colors.iter().flatten().map(|color| color.ops.store).chain(depth.flatten());
+        self.resolves() || stores.any(|store| store != StoreOp::Store)
+    }
+
+    #[cold]
+    pub fn set(&mut self, state: State, setter: impl Setter + 'static) {
+        self.setters.retain(|(known, _)| *known != state);
+        self.setters.push((state, Box::new(setter)));
+    }
+
+    /// To execute bundles unsets all that is bound. The last pipeline is kept all the same, since
+    /// wgpu hands the driver a stencil reference only while a pipeline is set.
+    pub fn forget_bindings(&mut self) {
+        let steps = std::mem::take(&mut self.replay.steps).into_iter();
+        self.replay.steps.extend(steps.rev().find(|step| matches!(step, Step::Pipeline(_))));
+        self.replay.bindings.clear();
+        self.setters
+            .retain(|(state, _)| !matches!(state, State::IndexBuffer | State::VertexBuffer(_)));
+    }
+
+    /// Opens a part. One in the middle gets the state that the part before it had.
+    pub fn begin(
+        &self,
+        encoder: &DispatchCommandEncoder,
+        part: Part,
+        stamps: Option<&PassStamps>,
+    ) -> DispatchRenderPass {
+        let colors = self.colors.iter().map(|color| {
+            color.as_ref().map(|color| wgpu::RenderPassColorAttachment {
+                view: &color.view,
+                depth_slice: color.depth_slice,
+                resolve_target: color.resolve_target.as_ref().filter(|_| part == Part::Last),
+                ops: part.ops(color.ops),
+            })
+        });
+        let depth = self.depth.as_ref().map(|depth| wgpu::RenderPassDepthStencilAttachment {
+            view: &depth.view,
+            depth_ops: depth.depth_ops.map(|ops| part.ops(ops)),
+            stencil_ops: depth.stencil_ops.map(|ops| part.ops(ops)),
+        });
+        let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
+            label: self.replay.label.as_deref(),
+            color_attachments: &colors.collect::<Vec<_>>(),
+            depth_stencil_attachment: depth,
+            timestamp_writes: stamps.map(PassStamps::render),
+            occlusion_query_set: self.occlusion_query_set.as_ref(),
+            multiview_mask: self.multiview_mask,
+        });
+        if part == Part::Middle {
+            self.replay.restore(&mut pass);
+            self.setters.iter().for_each(|(_, set)| set(&mut *pass));
+        }
+        pass
+    }
+}
