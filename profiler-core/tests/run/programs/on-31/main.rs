@@ -1,0 +1,79 @@
+//! Knows nothing of gpu-profile. Each argument is a step.
+
+#[path = "../job.rs"]
+mod job;
+
+use job::Job;
+use wgpu::hal::api::Vulkan;
+use wgpu::hal::{Adapter as _, Instance as _};
+
+fn main() {
+    let mut job = Job::new(&job::instance());
+    for step in std::env::args().skip(1) {
+        match &*step {
+            "add" | "churn" => job.run(&step),
+            "sum" => println!("sum {}", job.sum()),
+            "hal" => job = unsafe { through_hal() },
+            "watched" => println!("watched {}", format!("{:?}", job.device).contains("Custom")),
+            "echo" => print!("{}", std::io::read_to_string(std::io::stdin()).unwrap()),
+            "exit" => std::process::exit(7),
+            "panic" => panic!("as asked"),
+            "crash" => std::process::abort(),
+            "sleep" => std::thread::sleep(std::time::Duration::from_secs(3)),
+            "forever" => loop {
+                job.run("add");
+                println!("running");
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            },
+            other => println!("{other}"),
+        }
+    }
+}
+
+/// Makes an instance, an adapter and a device from the Vulkan back end's own, and looks beneath each.
+unsafe fn through_hal() -> Job {
+    unsafe {
+        let raw = wgpu::hal::vulkan::Instance::init(&wgpu::hal::InstanceDescriptor {
+            name: "test",
+            flags: wgpu::InstanceFlags::empty(),
+            memory_budget_thresholds: Default::default(),
+            backend_options: Default::default(),
+            telemetry: None,
+            display: None,
+        });
+        let instance = wgpu::Instance::from_hal::<Vulkan>(raw.unwrap());
+        let exposed = instance.as_hal::<Vulkan>().unwrap().enumerate_adapters(None).remove(0);
+        let adapter = instance.create_adapter_from_hal(exposed);
+        let wish = wgpu::DeviceDescriptor::default();
+        let (features, limits) = (wish.required_features, &wish.required_limits);
+        let open = adapter.as_hal::<Vulkan>().unwrap().open(features, limits, &wish.memory_hints);
+        let (device, queue) = adapter.create_device_from_hal(open.unwrap(), &wish).unwrap();
+        assert!(device.as_hal::<Vulkan>().is_some() && queue.as_hal::<Vulkan>().is_some());
+        #[cfg(feature = "reports")]
+        assert!(instance.generate_report().is_some());
+
+        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 4,
+            usage: wgpu::BufferUsages::MAP_READ,
+            mapped_at_creation: false,
+        });
+        assert!(buffer.as_hal::<Vulkan>().is_some());
+        let mut encoder = device.create_command_encoder(&Default::default());
+        assert!(encoder.as_hal_mut::<Vulkan, _, _>(|raw| raw.is_some()));
+        queue.submit([encoder.finish()]);
+        Job::on((device, queue))
+    }
+}
+
+#[test]
+fn adds() {
+    let job = Job::new(&job::instance());
+    job.run("add");
+    assert_eq!(job.sum(), 1);
+}
+
+#[test]
+fn churns() {
+    Job::new(&job::instance()).run("churn");
+}
