@@ -6,13 +6,14 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::output::Output;
+use super::run::Profiling;
 use crate::platform::switch;
 use crate::regression::coverage::Filter;
 use crate::regression::gate::{self, is_off};
 use crate::regression::{Error, Gate};
 use crate::text::words;
 
-/// Reports on GPU captures, compares runs and revisions, and looks inside kernels.
+/// Profiles wgpu programs, reports on captures, compares runs and revisions, and looks inside kernels.
 #[derive(Parser)]
 #[command(
     name = "cargo-gpu-profile",
@@ -20,7 +21,7 @@ use crate::text::words;
     version,
     args_override_self = true,
     after_help = "Exit code: 0 when clean, 1 on a regression, 2 when it could not judge, 130 when \
-                  interrupted."
+                  interrupted. `run`, `test` and `bench` give the program's."
 )]
 pub(super) struct Cli {
     #[command(subcommand)]
@@ -29,6 +30,12 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Action {
+    /// `cargo run`, with a profile of the GPU's work; the program needs no edit
+    Run(Profiling),
+    /// `cargo test`, likewise
+    Test(Profiling),
+    /// `cargo bench`, likewise
+    Bench(Profiling),
     /// Show a capture or a baseline
     Report {
         /// A file, a pipe, `-` for standard input, or a name given to `--save-baseline`

@@ -2,12 +2,13 @@
 
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use super::args::{Action, Cli, Judging};
 use super::failure::{Failure, Interrupted};
 use super::output::{Output, print};
-use super::{against, inspect, saved};
+use super::{against, inspect, run, saved};
 use crate::regression::terminal::for_terminal;
 use crate::regression::{Gate, Report};
 use crate::text::plain;
@@ -19,7 +20,15 @@ pub fn main() -> ExitCode {
     crate::inspect::serve();
     // Cargo passes the subcommand's name on.
     let args = std::env::args_os().enumerate().filter(|(at, arg)| *at != 1 || arg != "gpu-profile");
-    match run(Cli::parse_from(args.map(|arg| arg.1)).action) {
+    let args = run::set_cargos_apart(args.map(|arg| arg.1).collect());
+    let cli = Cli::try_parse_from(&args).unwrap_or_else(|error| match run::Setup::inherited() {
+        // Beneath `run`, cargo calls the command with rustc in the place of a subcommand.
+        Some(setup) if error.kind() == ErrorKind::InvalidSubcommand => {
+            std::process::exit(run::wrap_rustc(&setup, &args[1..]))
+        }
+        _ => error.exit(),
+    });
+    match run(cli.action) {
         Ok(code) => ExitCode::from(code),
         Err(error) if error.is::<Interrupted>() => ExitCode::from(130),
         Err(error) => {
@@ -32,7 +41,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run(action: Action) -> Result<u8, Failure> {
+    // On Windows a program's exit code has 32 bits.
+    let profile = |action, options| std::process::exit(run::launch(action, &options)?);
     match action {
+        Action::Run(options) => profile("run", options),
+        Action::Test(options) => profile("test", options),
+        Action::Bench(options) => profile("bench", options),
         Action::Report { input, by_size, reading, output } => {
             saved::report(&input, by_size, &reading, &output).map(|()| 0)
         }

@@ -8,6 +8,7 @@ mod failure;
 mod input;
 mod inspect;
 mod output;
+mod run;
 mod saved;
 
 pub use command::main;

@@ -126,7 +126,9 @@ impl Outputs {
 
     fn open_file(&self, file: &WantedFile) -> io::Result<Box<dyn Sink>> {
         let claim = claim(&file.path, file.variable)?;
-        if let Some(own) = &claim.instead {
+        // `cargo gpu-profile run` merges the captures of all processes.
+        let is_merged = cfg!(beneath) && file.what == "capture";
+        if let Some(own) = claim.instead.as_ref().filter(|_| !is_merged) {
             let (what, path, own) = (file.what, file.path.display(), own.display());
             self.log.complain(&plain(&format!("{path} is taken, so this {what} goes to {own}")));
         }

@@ -34,6 +34,14 @@ pub(crate) fn also_on_signals() {
     super::signals::before_death(|| native::run_hooks(Ending::Signal));
 }
 
+/// Runs the hooks as a signal would, and ends the process with the exit code 0.
+#[cfg(all(any(beneath, feature = "cli"), not(target_family = "wasm")))]
+pub(crate) fn end_now() -> ! {
+    native::run_hooks(Ending::Signal);
+    // The exit handlers of a driver can crash while other threads still use it.
+    native::_exit(0)
+}
+
 #[cfg(not(target_family = "wasm"))]
 #[allow(unsafe_code, reason = "the standard library has no hook for the end of a process")]
 mod native {
@@ -42,9 +50,11 @@ mod native {
 
     use super::{Ending, HOOKS, lock};
 
-    // SAFETY: this is the C library's declaration, and any function may be registered.
+    // SAFETY: these are the C library's declarations, and any function may be registered.
     unsafe extern "C" {
         safe fn atexit(hook: extern "C" fn()) -> c_int;
+        #[cfg(any(beneath, feature = "cli"))]
+        pub safe fn _exit(code: c_int) -> !;
     }
 
     /// A second ending, such as an exit during a signal's hooks, waits here for the first.

@@ -26,10 +26,12 @@ use crate::wgpu;
 /// program that needs those keeps wgpu's own instance, and attaches to that *plain* device.
 #[must_use]
 pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
+    let descriptor = descriptor.get();
+    let (flags, real) = (descriptor.flags, wgpu::Instance::new(descriptor));
     if cfg!(feature = "off") {
-        wgpu::Instance::new(descriptor.get())
+        real
     } else {
-        device::watched_instance(descriptor.get(), Automatic::start_if_asked)
+        device::watched_instance(real, flags, Automatic::start_if_asked)
     }
 }
 

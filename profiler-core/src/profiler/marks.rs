@@ -153,10 +153,12 @@ impl Profiler {
     }
 
     /// Marks the boundary between two frames, for [`Timeline::frames`].
+    ///
+    /// On a watched device, each present marks a frame until this is first called.
     pub fn mark_frame(&self) {
         if self.is_recording() {
             let now = self.shared().collector.recorder.mark();
-            Destination::of(self).add(|results| results.frames.push(now));
+            self.shared().collector.output.mark_frame(now);
         }
     }
 

@@ -16,3 +16,5 @@ pub(crate) mod shared;
 mod snapshots;
 #[cfg(test)]
 mod tests;
+#[cfg(all(any(beneath, feature = "cli"), not(target_family = "wasm")))]
+mod unedited;

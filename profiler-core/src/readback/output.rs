@@ -24,6 +24,17 @@ pub(crate) struct Output {
     pub(super) reset_at: AtomicU64,
     /// `None` if nobody will collect.
     max_spans: Option<usize>,
+    frame_source: Mutex<FrameSource>,
+}
+
+/// What marks the frames.
+#[derive(Clone, Copy)]
+enum FrameSource {
+    Unknown,
+    /// The time of the only present so far. The program may be about to mark that frame itself.
+    FirstPresent(u64),
+    Presents,
+    Program,
 }
 
 impl Output {
@@ -35,6 +46,7 @@ impl Output {
             has_news: false.into(),
             reset_at: 0.into(),
             max_spans,
+            frame_source: Mutex::new(FrameSource::Unknown),
         }
     }
 
@@ -62,6 +74,29 @@ impl Output {
         if let Some(limit) = self.max_spans {
             keep(kept, results).retain_newest(limit);
             self.has_news.store(true, Relaxed);
+        }
+    }
+
+    /// Marks a frame for the program. Presents mark none from then on.
+    pub fn mark_frame(&self, now: u64) {
+        *lock(&self.frame_source) = FrameSource::Program;
+        self.deliver(USER, Timeline { frames: vec![now], ..Timeline::default() });
+    }
+
+    /// Marks a frame at a present, unless the program marks its own. `now` is called only then.
+    pub fn mark_present(&self, now: impl FnOnce() -> u64) {
+        let before = *lock(&self.frame_source);
+        let (source, frames) = match before {
+            FrameSource::Program => return,
+            FrameSource::Unknown => (FrameSource::FirstPresent(now()), Vec::new()),
+            FrameSource::FirstPresent(first) => (FrameSource::Presents, vec![first, now()]),
+            FrameSource::Presents => (FrameSource::Presents, vec![now()]),
+        };
+        let mut present = lock(&self.frame_source);
+        if !matches!(*present, FrameSource::Program) {
+            *present = source;
+            drop(present);
+            self.deliver(USER, Timeline { frames, ..Timeline::default() });
         }
     }
 

@@ -36,7 +36,7 @@ impl Shader {
         let breaks = text.match_indices('\n').map(|(offset, _)| offset + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         let text = Arc::new(SourceText { name: name.to_owned(), text, is_generated });
-        let has_macros = matches!(source, ShaderSource::Glsl { .. });
+        let has_macros = !is_generated && !matches!(source, ShaderSource::Wgsl(_));
         Ok(Self { module, info, text, line_starts, has_macros })
     }
 
@@ -85,12 +85,14 @@ fn parse<'a>(source: &'a ShaderSource<'_>) -> Result<(naga::Module, Option<&'a s
             let module = naga::front::wgsl::parse_str(text).map_err(|error| unreadable(&error))?;
             Ok((module, Some(text)))
         }
+        #[cfg(not(wgpu_lacks = "glsl"))]
         ShaderSource::Glsl { shader, stage, defines } => {
             let mut options = naga::front::glsl::Options::from(*stage);
             options.defines.extend(defines.iter().map(|&(key, value)| (key.into(), value.into())));
             let module = naga::front::glsl::Frontend::default().parse(&options, shader);
             Ok((module.map_err(|error| unreadable(&error))?, Some(shader)))
         }
+        #[cfg(not(wgpu_lacks = "spirv"))]
         ShaderSource::SpirV(words) => {
             let options = naga::front::spv::Options {
                 adjust_coordinate_space: false,

@@ -33,7 +33,7 @@ impl Encoder {
     }
 
     #[inline]
-    fn lock(&self) -> MutexGuard<'_, Encoding> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Encoding> {
         let mut encoding = lock(&self.0);
         // Only an open pass holds a second reference.
         encoding.spoiled |= Arc::strong_count(&self.0) > 1;

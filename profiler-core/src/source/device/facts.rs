@@ -14,9 +14,8 @@ pub(super) struct Origin {
 }
 
 impl Origin {
-    pub fn new(descriptor: wgpu::InstanceDescriptor) -> Self {
-        let flags = descriptor.flags;
-        Self { instance: wgpu::Instance::new(descriptor), flags, discrete_gpu: OnceLock::new() }
+    pub fn new(instance: wgpu::Instance, flags: InstanceFlags) -> Self {
+        Self { instance, flags, discrete_gpu: OnceLock::new() }
     }
 
     pub fn describe(&self, adapter: &wgpu::AdapterInfo, info: &mut DeviceInfo) {

@@ -13,34 +13,35 @@ use crate::platform::quirks::Quirks;
 use crate::platform::sync::lock;
 use crate::wgpu::{self, Features, custom::*};
 
-pub(crate) fn watched_instance(
-    descriptor: wgpu::InstanceDescriptor,
-    on_device: OnDevice,
-) -> wgpu::Instance {
-    wgpu::Instance::from_custom(Instance::watching(descriptor, on_device))
+/// Under `cargo gpu-profile run`, wgpu's own instances are watched already, and stay as they are.
+pub(crate) fn watched_instance(real: wgpu::Instance, flags: wgpu::InstanceFlags, on_device: OnDevice) -> wgpu::Instance {
+    if real.as_custom::<Instance>().is_some() {
+        return real;
+    }
+    wgpu::Instance::from_custom(Instance::watching(real, flags, on_device))
 }
 
 #[derive(Debug)]
-struct Instance {
-    inner: wgpu::Instance,
-    family: Arc<Family>,
+pub(super) struct Instance {
+    pub inner: wgpu::Instance,
+    pub family: Arc<Family>,
 }
 
 impl Instance {
-    fn watching(descriptor: wgpu::InstanceDescriptor, on_device: OnDevice) -> Self {
-        let origin = Arc::new(Origin::new(descriptor));
-        let inner = origin.instance.clone();
+    fn watching(inner: wgpu::Instance, flags: wgpu::InstanceFlags, on_device: OnDevice) -> Self {
+        let origin = Arc::new(Origin::new(inner.clone(), flags));
         Self { inner, family: Arc::new(Family { origin, on_device, watches: Mutex::default() }) }
     }
 }
 
-fn watched_adapter(real: &wgpu::Adapter, family: &Arc<Family>) -> DispatchAdapter {
-    DispatchAdapter::custom(Adapter { inner: spy::adapter(real), family: family.clone() })
+pub(super) fn watched_adapter(real: &wgpu::Adapter, family: &Arc<Family>) -> Adapter {
+    Adapter { inner: spy::adapter(real), family: family.clone() }
 }
 
 impl InstanceInterface for Instance {
     fn new(descriptor: wgpu::InstanceDescriptor) -> Self {
-        Self::watching(descriptor, |_, _| ())
+        let flags = descriptor.flags;
+        Self::watching(wgpu::Instance::new(descriptor), flags, |_, _| ())
     }
 
     unsafe fn create_surface(
@@ -64,13 +65,19 @@ impl InstanceInterface for Instance {
             .compatible_surface
             .map(|surface| surface.as_custom::<Surface>().map_or(surface, |watched| &watched.real));
         let (adapter, family) = (self.inner.request_adapter(&options), self.family.clone());
-        Box::pin(async move { Ok(watched_adapter(&adapter.await?, &family)) })
+        Box::pin(
+            async move { Ok(DispatchAdapter::custom(watched_adapter(&adapter.await?, &family))) },
+        )
     }
 
     fn enumerate_adapters(&self, backends: wgpu::Backends) -> Pin<Box<dyn EnumerateAdapterFuture>> {
         let (adapters, family) = (self.inner.enumerate_adapters(backends), self.family.clone());
         Box::pin(async move {
-            adapters.await.iter().map(|real| watched_adapter(real, &family)).collect()
+            adapters
+                .await
+                .iter()
+                .map(|real| DispatchAdapter::custom(watched_adapter(real, &family)))
+                .collect()
         })
     }
 
@@ -94,33 +101,68 @@ impl InstanceInterface for Instance {
     }
 }
 
+/// A device that has been asked for, and is to be watched.
+pub(super) struct Opening {
+    family: Arc<Family>,
+    #[cfg(feature = "counts")]
+    headroom: Option<super::counting::Headroom>,
+}
+
+impl Adapter {
+    /// Adds what the profiler needs to a request. Beyond timestamps, it adds only `available` features.
+    pub(super) fn prepare(
+        &self,
+        descriptor: &mut wgpu::DeviceDescriptor<'_>,
+        #[cfg_attr(not(feature = "counts"), expect(unused_variables))] available: Features,
+    ) -> Opening {
+        descriptor.required_features |= Quirks::of(&self.get_info(), self.features()).timestamps;
+        Opening {
+            family: self.family.clone(),
+            #[cfg(feature = "counts")]
+            headroom: super::counting::Headroom::add_if_asked(descriptor, &self.inner, available),
+        }
+    }
+}
+
+impl Opening {
+    pub fn wrap(&mut self, device: DispatchDevice, queue: DispatchQueue) -> (Device, Queue) {
+        let watch = Arc::new(Watch::new(self.family.origin.clone()));
+        let queue = Queue { automatic: Mutex::default(), inner: queue, watch: watch.clone() };
+        let device = Device { inner: device, watch, role: Role::User(None) };
+        #[cfg(feature = "counts")]
+        if let Some(headroom) = self.headroom.take() {
+            device.start_counting(&queue, headroom);
+        }
+        (device, queue)
+    }
+
+    /// Tells the instance of the device, which may then get a profiler.
+    pub fn announce(self, mut device: Device, queue: Queue) -> (DispatchDevice, DispatchQueue) {
+        let mut watches = lock(&self.family.watches);
+        watches.retain(|watch| watch.strong_count() > 0);
+        watches.push(Arc::downgrade(&device.watch));
+        drop(watches);
+        (self.family.on_device)(&device, &queue);
+        let queue = DispatchQueue::custom(queue);
+        device.role = Role::User(cfg!(wgpu_31).then(|| queue.clone()));
+        (DispatchDevice::custom(device), queue)
+    }
+}
+
 impl AdapterInterface for Adapter {
     fn request_device(
         &self,
         descriptor: &wgpu::DeviceDescriptor<'_>,
     ) -> Pin<Box<dyn RequestDeviceFuture>> {
         let mut descriptor = descriptor.clone();
-        descriptor.required_features |= Quirks::of(&self.get_info(), self.features()).timestamps;
-        #[cfg(feature = "counts")]
-        let headroom = super::counting::Headroom::add_if_asked(&mut descriptor, &self.inner);
-        let (request, family) = (self.inner.request_device(&descriptor), self.family.clone());
+        let mut opening = self.prepare(&mut descriptor, self.features());
+        let request = self.inner.request_device(&descriptor);
         Box::pin(async move {
             let (device, queue) = request.await?;
-            let watch = Arc::new(Watch::new(family.origin.clone()));
-            let queue = Queue { automatic: Mutex::default(), inner: queue, watch: watch.clone() };
-            let mut device = Device { inner: device, watch, role: Role::User(None) };
-            #[cfg(feature = "counts")]
-            headroom.into_iter().for_each(|headroom| device.start_counting(&queue, headroom));
+            let (device, queue) = opening.wrap(device, queue);
             #[cfg(target_family = "wasm")]
             device.reserve_set(&queue).await;
-            let mut watches = lock(&family.watches);
-            watches.retain(|watch| watch.strong_count() > 0);
-            watches.push(Arc::downgrade(&device.watch));
-            drop(watches);
-            (family.on_device)(&device, &queue);
-            let queue = DispatchQueue::custom(queue);
-            device.role = Role::User(cfg!(wgpu_31).then(|| queue.clone()));
-            Ok((DispatchDevice::custom(device), queue))
+            Ok(opening.announce(device, queue))
         })
     }
 

@@ -6,6 +6,8 @@
 // wgpu declares some of the methods that we forward as unsafe. Each hands its caller's promise on.
 #![allow(unsafe_code)]
 
+#[cfg(all(any(beneath, feature = "cli"), not(target_family = "wasm")))]
+pub(crate) mod beneath;
 mod buffer;
 mod bundle;
 mod callback;

@@ -42,12 +42,6 @@ impl Queue {
         write(buffer);
         link.record_host_call(HostKind::WriteBuffer, subject, start);
     }
-
-    #[cfg(not(wgpu_29))]
-    fn presenting(&self, present: impl FnOnce()) {
-        let subject = || Subject { label: Some("present".into()), ..Subject::default() };
-        self.watch.host_call(HostKind::Surface, subject, || self.watch.callbacks.around(present));
-    }
 }
 
 impl QueueInterface for Queue {
@@ -77,6 +71,7 @@ impl QueueInterface for Queue {
             real.push(buffer);
         }
         super::waiting::note_submission();
+        self.watch.has_submitted.store(true, std::sync::atomic::Ordering::Relaxed);
         let submit = || self.watch.callbacks.around(|| self.inner.submit(&mut real.into_iter()));
         let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
         if !tickets.is_empty() {
@@ -137,7 +132,7 @@ impl QueueInterface for Queue {
 
     #[cfg(not(wgpu_29))]
     fn present(&self, detail: &DispatchSurfaceOutputDetail) {
-        self.presenting(|| self.inner.present(detail));
+        self.watch.present(|| self.inner.present(detail));
     }
 
     #[cfg(wgpu_31)]
@@ -146,7 +141,7 @@ impl QueueInterface for Queue {
         detail: &DispatchSurfaceOutputDetail,
         damage: &[wgpu::wgt::Rect<u32>],
     ) {
-        self.presenting(|| self.inner.present_with_damage(detail, damage));
+        self.watch.present(|| self.inner.present_with_damage(detail, damage));
     }
 
     forward! {

@@ -16,11 +16,32 @@ type Acquired = (Option<DispatchTexture>, wgpu::SurfaceStatus, DispatchSurfaceOu
 impl Surface {
     fn acquire(&self, call: impl FnOnce() -> Acquired) -> Acquired {
         let Some(watch) = lock(&self.watch).upgrade() else { return call() };
-        watch.host_call(
-            HostKind::Surface,
-            || Subject { label: label(Some("acquire")), ..Subject::default() },
-            call,
-        )
+        let subject = || Subject { label: label(Some("acquire")), ..Subject::default() };
+        let (texture, status, detail) = watch.host_call(HostKind::Surface, subject, call);
+        #[cfg(wgpu_29)]
+        let detail = DispatchSurfaceOutputDetail::custom(Presenter { inner: detail, watch });
+        (texture, status, detail)
+    }
+}
+
+/// On wgpu 29 the texture presents itself. Later the queue does.
+#[cfg(wgpu_29)]
+struct Presenter {
+    inner: DispatchSurfaceOutputDetail,
+    watch: Arc<super::watch::Watch>,
+}
+
+#[cfg(wgpu_29)]
+super::forward::debug_as_name!(Presenter);
+
+#[cfg(wgpu_29)]
+impl SurfaceOutputDetailInterface for Presenter {
+    fn present(&self) {
+        self.watch.present(|| self.inner.present());
+    }
+
+    forward! {
+        fn texture_discard();
     }
 }
 

@@ -79,6 +79,8 @@ pub(crate) struct Watch {
     /// `None` for the profiler's own handles.
     origin: Option<Arc<Origin>>,
     pub(super) ledger: Arc<Ledger>,
+    /// Whether anything was submitted since the last present.
+    pub(super) has_submitted: AtomicBool,
     // These tables are kept while there is no profiler too, for a later one.
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,
@@ -179,6 +181,17 @@ impl Watch {
         return self.counter.get().is_some();
         #[cfg(not(feature = "counts"))]
         false
+    }
+
+    /// Records a present, which ends a frame. Windows that present one after another share that frame.
+    pub(super) fn present(&self, present: impl FnOnce()) {
+        let subject = || Subject { label: Some("present".into()), ..Subject::default() };
+        self.host_call(HostKind::Surface, subject, || self.callbacks.around(present));
+        if self.has_submitted.swap(false, Relaxed)
+            && let Some(link) = self.link().filter(|link| !link.recorder().is_paused())
+        {
+            link.collector.output.mark_present(|| link.recorder().mark());
+        }
     }
 
     pub fn has_profiler(&self) -> bool {

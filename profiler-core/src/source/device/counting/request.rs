@@ -40,11 +40,12 @@ impl Headroom {
     pub fn add_if_asked(
         descriptor: &mut wgpu::DeviceDescriptor<'_>,
         adapter: &wgpu::custom::DispatchAdapter,
+        available: Features,
     ) -> Option<Self> {
         if !is_asked() {
             return None;
         }
-        let features = (adapter.features() & FEATURES) - descriptor.required_features;
+        let features = (available & FEATURES) - descriptor.required_features;
         descriptor.required_features |= features;
         let mut most = adapter.limits();
         let limits = LIMITS.iter().map(|limit| {
