@@ -14,7 +14,11 @@ use crate::platform::sync::lock;
 use crate::wgpu::{self, Features, custom::*};
 
 /// Under `cargo gpu-profile run`, wgpu's own instances are watched already, and stay as they are.
-pub(crate) fn watched_instance(real: wgpu::Instance, flags: wgpu::InstanceFlags, on_device: OnDevice) -> wgpu::Instance {
+pub(crate) fn watched_instance(
+    real: wgpu::Instance,
+    flags: wgpu::InstanceFlags,
+    on_device: OnDevice,
+) -> wgpu::Instance {
     if real.as_custom::<Instance>().is_some() {
         return real;
     }

@@ -17,8 +17,9 @@ struct Edit {
     body: fn(&str) -> String,
 }
 
-fn instance(body: &str) -> String {
-    format!("{HOOK}::instance(move || {{{body}}})")
+/// An instance that is made from another does not tell its flags, so none is reported.
+fn adopted_instance(body: &str) -> String {
+    format!("{HOOK}::instance(crate::InstanceFlags::empty(), move || {{{body}}})")
 }
 
 /// Every `as_hal` goes through one of the two methods that get this. Only wrappers pay for it.
@@ -30,9 +31,13 @@ fn unwrapping(method: &str, body: &str) -> String {
 }
 
 const EDITS: [Edit; 8] = [
-    Edit { file: "api/instance.rs", method: "new", body: instance },
-    Edit { file: "api/instance.rs", method: "from_hal", body: instance },
-    Edit { file: "api/instance.rs", method: "from_core", body: instance },
+    Edit {
+        file: "api/instance.rs",
+        method: "new",
+        body: |body| format!("{HOOK}::instance(desc.flags, move || {{{body}}})"),
+    },
+    Edit { file: "api/instance.rs", method: "from_hal", body: adopted_instance },
+    Edit { file: "api/instance.rs", method: "from_core", body: adopted_instance },
     Edit {
         file: "api/instance.rs",
         method: "create_adapter_from_hal",
@@ -85,7 +90,7 @@ mod tests {
         let text = "impl I {\r\n    /// pub fn new() {\r\n    pub fn new(\r\n        d: D,\r\n    ) -> Self {\r\n        \
                     if d {\r\n        }\r\n    }\r\n    pub fn newer() {\r\n    }\r\n}";
         let expected = text
-            .replace("Self {", "Self {crate::__gpu_profile::instance(move || {")
+            .replace("Self {", "Self {crate::__gpu_profile::instance(desc.flags, move || {")
             .replace("    }\r\n    pub fn newer", "    })}\r\n    pub fn newer");
         assert_eq!(edited(text, &EDITS[0]), Some(expected));
         assert_eq!(edited(text, &EDITS[1]), None);

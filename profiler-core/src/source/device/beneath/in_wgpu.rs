@@ -9,7 +9,9 @@ pub mod __gpu_profile {
     pub use ::inventory;
 
     use crate::dispatch::*;
-    use crate::{Adapter, Device, DeviceDescriptor, Instance, Queue, RequestDeviceError};
+    use crate::{
+        Adapter, Device, DeviceDescriptor, Instance, InstanceFlags, Queue, RequestDeviceError,
+    };
 
     type Opened = (DispatchDevice, DispatchQueue);
 
@@ -17,7 +19,7 @@ pub mod __gpu_profile {
     pub struct Hooks {
         /// The program's own copy wins, since only that copy can attach to the devices that it wraps.
         pub is_programs_own: bool,
-        pub instance: fn(Instance) -> Instance,
+        pub instance: fn(Instance, InstanceFlags) -> Instance,
         pub adapter: fn(&Instance, Adapter) -> Adapter,
         pub device:
             fn(&DispatchAdapter, &mut DeviceDescriptor<'_>) -> Box<dyn FnOnce(Opened) -> Opened>,
@@ -32,8 +34,8 @@ pub mod __gpu_profile {
         best.expect("the linker has left gpu-profile out; use `gpu_profile::instance` instead")
     }
 
-    pub(crate) fn instance(make: impl FnOnce() -> Instance) -> Instance {
-        (hooks().instance)(make())
+    pub(crate) fn instance(flags: InstanceFlags, make: impl FnOnce() -> Instance) -> Instance {
+        (hooks().instance)(make(), flags)
     }
 
     pub(crate) fn adapter(instance: &Instance, make: impl FnOnce() -> Adapter) -> Adapter {
