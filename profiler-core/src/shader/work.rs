@@ -4,7 +4,7 @@
 //! counts carry most of it. The sampled counts add only what was wasted: idle lanes, and sectors
 //! and bank passes beyond the ideal. So a shader without a sample is taken to waste nothing.
 
-use crate::timeline::{Metric, Metrics};
+use crate::timeline::{Metric, Metrics, Timeline};
 
 /// The lanes that run an instruction together in the model, whatever the driver does.
 pub(crate) const LANES: u32 = 32;
@@ -34,6 +34,36 @@ const WEIGHTS: &[(Metric, f64)] = &[
     (Metric::BankPasses, 64.0),
     (Metric::AtomicCollisions, 16.0),
 ];
+
+impl Metrics {
+    /// The work that these counts stand for. One arithmetic operation of one invocation is 1.
+    ///
+    /// It is for comparing two versions of the same job, and is no estimate of time.
+    #[must_use]
+    pub fn work(&self) -> f64 {
+        of(self)
+    }
+
+    /// The part of [`work`](Self::work) that each metric adds. `Issued`, `Sectors` and `BankPasses`
+    /// add only for what exceeds the ideal.
+    pub fn work_terms(&self) -> impl Iterator<Item = (Metric, f64)> {
+        terms(self)
+    }
+}
+
+impl Timeline {
+    /// The sum of what all spans and shaders counted, from which [`Metrics::work`] is made.
+    ///
+    /// It is `None` outside a counting run, and where the counts of a shader are missing or in doubt.
+    #[must_use]
+    pub fn work_counts(&self) -> Option<Metrics> {
+        let mut sum = Metrics::default();
+        self.spans().for_each(|span| sum.merge(&span.data().commands()));
+        self.counted.iter().for_each(|counted| sum.merge(&counted.counts.totals));
+        let is_sure = self.counted.iter().all(|counted| counted.counts.doubt.is_none());
+        (is_sure && self.devices().all(|device| device.counting)).then_some(sum)
+    }
+}
 
 /// The work of `metrics`, which may hold command counts, shader counts or both.
 pub(crate) fn of(metrics: &Metrics) -> f64 {
