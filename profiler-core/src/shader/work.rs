@@ -10,29 +10,34 @@ use crate::timeline::{Metric, Metrics, Timeline};
 pub(crate) const LANES: u32 = 32;
 
 /// The work for each unit of a metric. For a metric of [`waste`], it is for each wasted unit.
+///
+/// `benches/work` fitted the weights to an H100, and they are rounded. The constants for commands
+/// are not fitted. They are far below a large GPU's, so that they do not drown a small kernel.
 const WEIGHTS: &[(Metric, f64)] = &[
     (Metric::Passes, 200_000.0),
     (Metric::Dispatches, 100_000.0),
     (Metric::Draws, 10_000.0),
     (Metric::Copies, 100_000.0),
-    (Metric::CopiedBytes, 8.0),
-    (Metric::Invocations, 8.0),
+    (Metric::CopiedBytes, 12.0),
+    (Metric::Invocations, 4.5),
     (Metric::Flops, 1.0),
     (Metric::IntegerOps, 1.0),
-    (Metric::SlowOps, 8.0),
-    (Metric::StorageRead, 2.0),
-    (Metric::StorageWritten, 4.0),
+    (Metric::SlowOps, 1.0),
+    (Metric::StorageRead, 0.8),
+    (Metric::StorageWritten, 2.3),
     (Metric::UniformRead, 0.25),
-    (Metric::WorkgroupRead, 0.5),
-    (Metric::WorkgroupWritten, 0.5),
-    (Metric::Atomics, 8.0),
-    (Metric::StorageAtomics, 64.0),
-    (Metric::Barriers, 4.0),
-    (Metric::Texels, 16.0),
-    (Metric::Issued, 1.0),
-    (Metric::Sectors, 64.0),
-    (Metric::BankPasses, 64.0),
-    (Metric::AtomicCollisions, 16.0),
+    (Metric::WorkgroupRead, 0.85),
+    (Metric::WorkgroupWritten, 0.25),
+    (Metric::Atomics, 3.5),
+    // The fit asks for 4,500, but its only evidence is a histogram with heavy contention.
+    (Metric::StorageAtomics, 1000.0),
+    (Metric::Barriers, 1.0),
+    (Metric::Texels, 30.0),
+    // An idle lane costs less than an active one, so that more operations are always more work.
+    (Metric::Issued, 0.9),
+    (Metric::Sectors, 135.0),
+    (Metric::BankPasses, 32.0),
+    (Metric::AtomicCollisions, 13.0),
 ];
 
 impl Metrics {
@@ -101,4 +106,22 @@ pub(crate) fn waste(metrics: &Metrics, metric: Metric) -> Option<u64> {
     };
     let spent = metrics.get(metric)?.saturating_mul(factor.into());
     Some(spent.saturating_sub(metrics.get(needed).unwrap_or(spent)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampled_metrics_add_only_their_waste() {
+        use Metric::*;
+        let work = |counts: &[(Metric, u64)]| of(&counts.iter().copied().collect());
+        assert_eq!(work(&[(Flops, 64), (UploadedBytes, 9)]), 64.0);
+        assert_eq!(work(&[(Flops, 64), (Issued, 2), (ActiveLanes, 64)]), 64.0);
+        assert_eq!(work(&[(Sectors, 4), (IdealSectors, 4), (BankPasses, 1), (IdealBankPasses, 1)]), 0.0);
+        assert!(work(&[(Sectors, 32), (IdealSectors, 4)]) > 0.0);
+
+        let idle = work(&[(Flops, 63), (Issued, 2), (ActiveLanes, 63)]);
+        assert!(63.0 < idle && idle < 64.0);
+    }
 }
