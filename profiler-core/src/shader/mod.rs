@@ -5,12 +5,10 @@
 pub(crate) mod tokens;
 
 #[cfg(all(gpu, feature = "counts"))]
-#[allow(dead_code)]
 pub(crate) mod count;
 #[cfg(all(gpu, any(feature = "tune", feature = "pipeline")))]
 pub(crate) mod reflect;
 #[cfg(all(gpu, feature = "counts"))]
-#[allow(dead_code)]
 pub(crate) mod source;
-#[allow(dead_code)]
+#[allow(dead_code, reason = "only some features use all of it")]
 pub(crate) mod work;

@@ -53,6 +53,29 @@ fn glsl_is_counted_by_its_own_lines() {
     assert_eq!(outcome.counts.bindings[0].name, "Source");
 }
 
+#[test]
+fn a_case_that_falls_through_counts_the_next_case_too() {
+    let shader = "#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 1) buffer Target { float target[]; };
+        void main() {
+            float x = 1.0;
+            switch (gl_LocalInvocationIndex % 4u) {
+                case 0u: x *= 2.0;
+                case 1u: x *= 3.0; break;
+                default: x *= 5.0;
+            }
+            target[gl_GlobalInvocationID.x] = x;
+        }";
+    let stage = naga::ShaderStage::Compute;
+    let source = ShaderSource::Glsl { shader: shader.into(), stage, defines: &[] };
+    let outcome = Rig::new().run(source, &[], &[[1, 1, 1]]);
+    let flops = ["2.0", "3.0", "5.0"].map(|line| outcome.line(line).get(Flops).unwrap());
+    assert_eq!(flops, [16, 32, 32]);
+    assert_eq!(outcome.line("3.0").get(Issued), Some(2));
+    assert_eq!(outcome.line("= x;").get(StorageWritten), Some(256));
+}
+
 fn check_listing(outcome: &Outcome) {
     assert!(outcome.shader.text.is_generated && !outcome.shader.text.text.contains("gpu_profile"));
     assert_eq!(outcome.line("= input").get(StorageRead), Some(40_960));

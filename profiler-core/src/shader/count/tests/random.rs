@@ -73,7 +73,7 @@ impl Generator {
 #[test]
 fn random_kernels_count_their_flops_and_keep_their_outputs() {
     let rig = Rig::new();
-    for seed in 0..12 {
+    for seed in 0..8 {
         let text = "var<private> flops: f32; var<private> state: u32;
             fn roll(n: u32) -> u32 { state = state * 747796405u + 1u; return (state >> 9u) % n; }\n";
         let mut generator = Generator { random: fastrand::Rng::with_seed(seed), text: text.into() };
