@@ -46,4 +46,6 @@ mod manual {
     mod tuning {}
     #[doc = include_str!("../docs/wgpu-profiler.md")]
     mod wgpu_profiler {}
+    #[doc = include_str!("../docs/work.md")]
+    mod work {}
 }
