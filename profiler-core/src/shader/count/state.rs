@@ -212,20 +212,21 @@ impl State {
     ///
     /// llvmpipe gives all loops of a shader about 65,535 rounds together, and then ends each after
     /// its first round. Lanes that run together share that budget, so the invocation's own counters
-    /// cannot tell. This runs a loop of two rounds, whose length no compiler can know.
+    /// cannot tell. This runs a loop of three rounds, whose length no compiler can know. Two would
+    /// not do, because a compiler may move the second round's count to the end of the first.
     pub fn detect_loop_cap(&self, code: &mut Code<'_>) {
         let (length, zero) = (self.buffer_length(code), code.number(0));
-        let bits = code.with(length, InclusiveOr, 1 << 16);
+        let bits = code.with(length, InclusiveOr, 1 << 22);
         let (bits, rounds) = (code.local(bits), code.local(zero));
         code.repeat(|code| {
             code.increment(rounds);
             let left = code.load(bits);
-            let left = code.with(left, ShiftRight, 16);
+            let left = code.with(left, ShiftRight, 11);
             code.store(bits, left);
             code.break_if_equal(left, 0);
         });
         let rounds = code.load(rounds);
-        let was_cut = code.with(rounds, NotEqual, 2);
+        let was_cut = code.with(rounds, NotEqual, 3);
         code.when(was_cut, |code| {
             let (flag, one) = (self.word_at(code, zero, LOOP_CAP_FLAG), code.number(1));
             code.store(flag, one);
