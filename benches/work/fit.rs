@@ -40,7 +40,8 @@ pub fn fit(pairs: &[&Measured]) -> Factors {
 }
 
 fn error(pairs: &[&Measured], factors: &Factors) -> f64 {
-    let misses = pairs.iter().map(|pair| (pair.work_ratio(factors) / pair.time_ratio()).ln().powi(2));
+    let misses =
+        pairs.iter().map(|pair| (pair.work_ratio(factors) / pair.time_ratio()).ln().powi(2));
     let moves = factors.values().map(|factor| STIFFNESS * factor.ln().powi(2));
     misses.chain(moves).sum()
 }

@@ -49,7 +49,8 @@ impl<'a> Bench<'a> {
     fn new(gpu: &'a Gpu, effort: Effort) -> Outcome<Self> {
         let n = if effort == Effort::Check || gpu.is_software() { 256 } else { 4096 };
         let halves = [(pairs::to_fit(n), true), (pairs::to_check(n), false)];
-        let pairs = halves.into_iter().flat_map(|(half, fits)| half.into_iter().map(move |p| (p, fits)));
+        let pairs =
+            halves.into_iter().flat_map(|(half, fits)| half.into_iter().map(move |p| (p, fits)));
         let pairs = pairs.step_by(if effort == Effort::Check { 5 } else { 1 }).collect();
         let profiler = Profiler::attach(&gpu.device, &gpu.queue)?;
         Ok(Self { gpu, profiler, scene: Scene::new(gpu, n), pairs })
@@ -84,7 +85,8 @@ impl<'a> Bench<'a> {
     fn count(&self) -> Outcome<Value> {
         let count = |side: Vec<Encode<'_>>| {
             self.submit("side", &side);
-            let counts = self.profiler.collect()?.work_counts().ok_or("a shader was not counted")?;
+            let counts =
+                self.profiler.collect()?.work_counts().ok_or("a shader was not counted")?;
             Ok(counts_to_json(&counts))
         };
         self.pairs.iter().flat_map(|(pair, _)| self.prepare(pair)).map(count).collect()
@@ -96,7 +98,8 @@ impl<'a> Bench<'a> {
         for (pair, is_for_fit) in &self.pairs {
             let counts = [(); 2].map(|()| counts.next().unwrap_or_default());
             let microseconds = self.time(pair, effort.rounds(self.gpu, 21))?;
-            let pair = Measured { name: pair.name.into(), is_for_fit: *is_for_fit, microseconds, counts };
+            let pair =
+                Measured { name: pair.name.into(), is_for_fit: *is_for_fit, microseconds, counts };
             measured.push(pair.to_json());
         }
         Ok(json!({ "device": self.gpu.describe(), "pairs": measured }))
@@ -109,12 +112,14 @@ fn count_in_another_process() -> Outcome<Vec<Metrics>> {
         .envs([(COUNTING, "on"), ("GPU_PROFILE_COUNTS", "on"), ("GPU_PROFILE_LOG_OUTPUT", "off")])
         .stderr(Stdio::inherit())
         .output()?;
-    let sides: Vec<Value> = serde_json::from_slice(&output.stdout).map_err(|_| "counting failed")?;
+    let sides: Vec<Value> =
+        serde_json::from_slice(&output.stdout).map_err(|_| "counting failed")?;
     Ok(sides.iter().map(counts_from_json).collect::<Option<_>>().ok_or("counting failed")?)
 }
 
 fn report(saved: &Value) -> Outcome<()> {
-    let pairs = saved["pairs"].as_array().and_then(|all| all.iter().map(Measured::from_json).collect());
+    let pairs =
+        saved["pairs"].as_array().and_then(|all| all.iter().map(Measured::from_json).collect());
     let pairs: Vec<Measured> = pairs.ok_or("this benchmark did not save that file")?;
     let (to_fit, to_check): (Vec<_>, Vec<_>) = pairs.iter().partition(|pair| pair.is_for_fit);
     println!("\nWork and time on {}", saved["device"].as_str().unwrap_or("an unknown device"));

@@ -4,7 +4,12 @@
 #[derive(Clone, Copy)]
 pub enum Command {
     /// `times` dispatches in one pass.
-    Dispatch { kernel: &'static str, p: u32, grid: [u32; 2], times: u32 },
+    Dispatch {
+        kernel: &'static str,
+        p: u32,
+        grid: [u32; 2],
+        times: u32,
+    },
     Draw(Draw),
     /// Copies the grid from one buffer to another.
     Copy,

@@ -40,11 +40,14 @@ impl Measured {
     fn main_change(&self) -> String {
         let mut changes = BTreeMap::<Metric, f64>::new();
         for (counts, sign) in self.counts.iter().zip([-1.0, 1.0]) {
-            counts.work_terms().for_each(|(metric, work)| *changes.entry(metric).or_default() += sign * work);
+            counts
+                .work_terms()
+                .for_each(|(metric, work)| *changes.entry(metric).or_default() += sign * work);
         }
         let most = changes.into_iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         most.map_or_else(String::new, |(metric, _)| {
-            let [before, after] = self.counts.each_ref().map(|counts| counts.get(metric).unwrap_or(0));
+            let [before, after] =
+                self.counts.each_ref().map(|counts| counts.get(metric).unwrap_or(0));
             format!("{} {before} → {after}", metric.label())
         })
     }
@@ -69,7 +72,11 @@ impl Measured {
 }
 
 pub fn counts_to_json(counts: &Metrics) -> Value {
-    counts.iter().filter(|entry| entry.1 > 0).map(|(metric, amount)| (metric.key(), amount)).collect()
+    counts
+        .iter()
+        .filter(|entry| entry.1 > 0)
+        .map(|(metric, amount)| (metric.key(), amount))
+        .collect()
 }
 
 pub fn counts_from_json(json: &Value) -> Option<Metrics> {
@@ -79,9 +86,13 @@ pub fn counts_from_json(json: &Value) -> Option<Metrics> {
 
 /// Prints one half of the pairs, and how often work pointed the same way as time.
 pub fn print(title: &str, pairs: &[&Measured], factors: &Factors) {
-    println!("\n{title:<28}{:>11}{:>11}{:>8}{:>8}        greatest change", "before", "after", "time", "work");
+    println!(
+        "\n{title:<28}{:>11}{:>11}{:>8}{:>8}        greatest change",
+        "before", "after", "time", "work"
+    );
     for pair in pairs {
-        let verdict = pair.agrees(factors).map_or("close", |agrees| if agrees { "" } else { "MISS" });
+        let verdict =
+            pair.agrees(factors).map_or("close", |agrees| if agrees { "" } else { "MISS" });
         let (name, [before, after]) = (&pair.name, pair.microseconds);
         let (time, work) = (pair.time_ratio(), pair.work_ratio(factors));
         println!(
@@ -91,5 +102,8 @@ pub fn print(title: &str, pairs: &[&Measured], factors: &Factors) {
     }
     let verdicts: Vec<bool> = pairs.iter().filter_map(|pair| pair.agrees(factors)).collect();
     let agreeing = verdicts.iter().filter(|&&agrees| agrees).count();
-    println!("Work points the same way in {agreeing} of the {} whose times differ by over 20%.", verdicts.len());
+    println!(
+        "Work points the same way in {agreeing} of the {} whose times differ by over 20%.",
+        verdicts.len()
+    );
 }

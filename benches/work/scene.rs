@@ -42,18 +42,27 @@ impl<'a> Scene<'a> {
             },
             count: None,
         });
-        let group = device
-            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
-        let bindings = bind(device, &group, [0, 0, 1, 2, 3].map(|at| buffers[at].as_entire_binding()));
+        let group = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &entries,
+        });
+        let bindings =
+            bind(device, &group, [0, 0, 1, 2, 3].map(|at| buffers[at].as_entire_binding()));
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             bind_group_layouts: &[Some(&group)],
             ..Default::default()
         });
 
-        let images = [0, 1, 2, SMALL].map(|at| image(device, COLOUR, n / if at == SMALL { 4 } else { 2 }));
+        let images =
+            [0, 1, 2, SMALL].map(|at| image(device, COLOUR, n / if at == SMALL { 4 } else { 2 }));
         let source = images[0].texture();
         let rows = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(2 * n), ..Default::default() };
-        gpu.queue.write_texture(source.as_image_copy(), bytemuck::cast_slice(&noise), rows, source.size());
+        gpu.queue.write_texture(
+            source.as_image_copy(),
+            bytemuck::cast_slice(&noise),
+            rows,
+            source.size(),
+        );
         Self {
             device,
             n,
@@ -85,7 +94,10 @@ impl<'a> Scene<'a> {
             layout: Some(&self.layout),
             module: &self.kernels,
             entry_point: Some(kernel),
-            compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
             cache: None,
         });
         Box::new(move |encoder| {
@@ -109,7 +121,8 @@ impl<'a> Scene<'a> {
         ];
         let bindings = bind(self.device, &pipeline.get_bind_group_layout(0), resources);
         Box::new(move |encoder| {
-            let far = wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Discard };
+            let far =
+                wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Discard };
             let depth = wgpu::RenderPassDepthStencilAttachment {
                 view: &self.depth,
                 depth_ops: Some(far),
@@ -127,7 +140,8 @@ impl<'a> Scene<'a> {
             });
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &bindings, &[]);
-            (0..draw.draws).for_each(|at| pass.draw(0..3, at * draw.instances..(at + 1) * draw.instances));
+            (0..draw.draws)
+                .for_each(|at| pass.draw(0..3, at * draw.instances..(at + 1) * draw.instances));
         })
     }
 
@@ -154,7 +168,10 @@ impl<'a> Scene<'a> {
             fragment: Some(wgpu::FragmentState {
                 module: &self.frames,
                 entry_point: Some(draw.fragment),
-                compilation_options: wgpu::PipelineCompilationOptions { constants, ..Default::default() },
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants,
+                    ..Default::default()
+                },
                 targets: &[Some(COLOUR.into())],
             }),
             multiview_mask: None,
@@ -181,7 +198,9 @@ fn image(device: &wgpu::Device, format: TextureFormat, side: u32) -> wgpu::Textu
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
         format,
-        usage: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+        usage: TextureUsages::RENDER_ATTACHMENT
+            | TextureUsages::TEXTURE_BINDING
+            | TextureUsages::COPY_DST,
         view_formats: &[],
         #[cfg(not(feature = "wgpu-30"))]
         texture_binding_view_dimension: None,

@@ -118,7 +118,10 @@ mod tests {
         let work = |counts: &[(Metric, u64)]| of(&counts.iter().copied().collect());
         assert_eq!(work(&[(Flops, 64), (UploadedBytes, 9)]), 64.0);
         assert_eq!(work(&[(Flops, 64), (Issued, 2), (ActiveLanes, 64)]), 64.0);
-        assert_eq!(work(&[(Sectors, 4), (IdealSectors, 4), (BankPasses, 1), (IdealBankPasses, 1)]), 0.0);
+        assert_eq!(
+            work(&[(Sectors, 4), (IdealSectors, 4), (BankPasses, 1), (IdealBankPasses, 1)]),
+            0.0
+        );
         assert!(work(&[(Sectors, 32), (IdealSectors, 4)]) > 0.0);
 
         let idle = work(&[(Flops, 63), (Issued, 2), (ActiveLanes, 63)]);

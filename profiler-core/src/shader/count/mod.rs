@@ -55,10 +55,9 @@ pub(crate) struct Request<'a> {
 /// A shader that counts.
 #[derive(Debug)]
 pub(crate) struct Rewritten {
-    /// For `ShaderSource::Naga`. It keeps its overrides, so the pipeline needs the same constants.
+    /// For `ShaderSource::Naga`. Its only entry point keeps its name, and it keeps its overrides,
+    /// so the pipeline needs the same constants.
     pub module: naga::Module,
-    /// The name of the module's only entry point, which is the name that it had.
-    pub entry_point: String,
     pub decoder: Decoder,
 }
 
@@ -88,12 +87,11 @@ pub(crate) fn rewrite(shader: &Shader, request: &Request<'_>) -> Result<Rewritte
     {
         entry.early_depth_test = Some(naga::EarlyDepthTest::Force);
     }
-    let entry_point = entry.name.clone();
     module.entry_points.push(entry);
     validate(&module).map_err(|why| format!("naga rejects it with counters in it: {why}"))?;
 
     let decoder = Decoder { plan, layout, entry_line: shader.entry_line(index), is_compute };
-    Ok(Rewritten { module, entry_point, decoder })
+    Ok(Rewritten { module, decoder })
 }
 
 fn find_entry_point(module: &naga::Module, request: &Request<'_>) -> Result<usize, String> {

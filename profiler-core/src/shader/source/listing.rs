@@ -41,7 +41,7 @@ pub(super) fn write(module: &mut Module) -> Option<String> {
     for function in functions(module) {
         let mut found = BTreeMap::new();
         place(&function.expressions, &mut function.body, &mut spans, &mut found);
-        for (handle, expression, _) in function.expressions.take().drain() {
+        for (handle, expression, _) in std::mem::take(&mut function.expressions).drain() {
             function.expressions.append(expression, found.remove(&handle).unwrap_or_default());
         }
     }
