@@ -11,7 +11,7 @@ use std::{env, fs, thread};
 
 use criterion::{Bencher, Criterion};
 use gpu_profile::bench::{GpuBencher, GpuTime};
-use gpu_profile::{Profiler, gpu_profile, wgpu};
+use gpu_profile::{Profiler, Settings, gpu_profile, wgpu};
 
 use crate::scene::Scene;
 
@@ -76,7 +76,9 @@ fn attach(watched: bool, features: wgpu::Features) -> Profiler {
     let required_features = gpu_profile::features(&adapter) & features;
     let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
     let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
-    Profiler::attach(&device, &queue).unwrap()
+    // A watched device gets all of the adapter's timestamps, whichever the program names.
+    let portable = watched && features == wgpu::Features::TIMESTAMP_QUERY;
+    Profiler::attach_with(&device, &queue, Settings::new().portable(portable)).unwrap()
 }
 
 struct Kernel(wgpu::ComputePipeline, wgpu::BindGroup);
