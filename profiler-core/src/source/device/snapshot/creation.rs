@@ -22,10 +22,7 @@ impl Device {
         if cfg!(target_family = "wasm") {
             return Err(TakeError::Browser);
         }
-        #[cfg(feature = "counts")]
-        if std::env::var("GPU_PROFILE_COUNTS")
-            .is_ok_and(|it| crate::platform::switch::parse(&it) == Some(true))
-        {
+        if self.watch.is_counting() {
             return Err(TakeError::CountingRun);
         }
         let (own, watcher) = self.unwatched(queue);

@@ -120,11 +120,11 @@ impl Request {
         let names: BTreeSet<_> = counts.kernels.values().map(|kernel| &*kernel.name).collect();
         let patterns = self.patterns.wanted.iter();
         let unmatched = patterns.filter(|pattern| !names.iter().any(|name| pattern.matches(name)));
-        let unmatched: Vec<_> =
+        let unmatched: BTreeSet<_> =
             unmatched.map(|pattern| format!("`{}`", plain(&pattern.glob))).collect();
         let mut messages = BTreeSet::new();
         if !unmatched.is_empty() {
-            let unmatched = unmatched.join(" or ");
+            let unmatched = Vec::from_iter(unmatched).join(" or ");
             messages.insert(format!("no snapshot matches {unmatched}: {}", listing(&names)));
         }
         for KernelCount { name, dispatches, wanted } in counts.kernels.values() {
@@ -214,6 +214,12 @@ impl Claim {
         self.is_answered = true;
         let counts = &mut *lock(&self.request.counts);
         let Some(kernel) = counts.kernels.get_mut(&self.key.0) else { return false };
+        if outcome.is_ok() {
+            // A wish that was put off may have been met by a dispatch that a later one was for.
+            let due = kernel.wanted.iter_mut().filter(|wanted| wanted.dispatch <= self.dispatch);
+            let waiting = due.filter(|wanted| wanted.progress == Progress::Waiting);
+            waiting.for_each(|wanted| wanted.progress = Progress::Settled);
+        }
         let wanted = &mut kernel.wanted[self.key.1];
         wanted.progress = progress;
         let is_repeat =

@@ -64,6 +64,7 @@ impl Taker {
             } else if errors::poll(&self.copier.device, how).is_err() {
                 return;
             }
+            #[cfg(not(target_family = "wasm"))]
             std::thread::sleep(Duration::from_millis(1));
         }
     }
