@@ -47,8 +47,8 @@ impl Decoder {
         4 * u64::from(self.layout.sample_start())
     }
 
-    /// Whether a loop loads or exchanges an atomic, as a spin wait does. Its counts then depend on
-    /// how the driver schedules invocations.
+    /// Whether a loop polls an atomic in storage, as a spin wait does, or has a compare-exchange.
+    /// Its counts then depend on how the driver schedules invocations.
     pub fn may_vary(&self) -> bool {
         self.plan.may_spin
     }

@@ -23,7 +23,7 @@ pub(super) fn survey(shader: &Shader, entry: usize) -> Result<Plan, String> {
 struct Survey<'a> {
     shader: &'a Shader,
     plan: Plan,
-    /// For each function that has been planned, whether it loads or exchanges an atomic.
+    /// For each function that has been planned, whether it polls.
     polls: Vec<Option<bool>>,
 }
 
@@ -31,8 +31,17 @@ struct Survey<'a> {
 struct Body<'a> {
     typed: &'a Typed<'a>,
     pointers: Pointers<'a>,
-    /// How many of its statements so far load or exchange an atomic.
+    /// How many of its statements so far poll: they compare and exchange any atomic, or they load
+    /// or exchange one in storage. Within a workgroup, shaders wait with barriers instead.
     polls: usize,
+}
+
+impl Body<'_> {
+    fn is_storage_atomic(&self, pointer: Handle<Expression>) -> bool {
+        let TypeInner::Pointer { base, space } = *self.typed.type_of(pointer) else { return false };
+        let is_atomic = matches!(self.typed.module.types[base].inner, TypeInner::Atomic(_));
+        is_atomic && matches!(space, naga::AddressSpace::Storage { .. })
+    }
 }
 
 impl Survey<'_> {
@@ -130,7 +139,9 @@ impl Survey<'_> {
                 self.add_access(body, line, pointer, value, AccessKind::Write);
             }
             Statement::Atomic { pointer, value, ref fun, .. } => {
-                body.polls += usize::from(matches!(fun, AtomicFunction::Exchange { .. }));
+                if let AtomicFunction::Exchange { compare } = fun {
+                    body.polls += usize::from(compare.is_some() || body.is_storage_atomic(pointer));
+                }
                 self.add_access(body, line, pointer, value, AccessKind::Update);
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
@@ -176,10 +187,7 @@ impl Survey<'_> {
                 Expression::Load { pointer } => {
                     // GLSL's loads have no span, but their pointers do.
                     let line = line_of(value).or(line_of(pointer)).unwrap_or(statement_line);
-                    if let TypeInner::Pointer { base, .. } = *typed.type_of(pointer) {
-                        let pointee = &typed.module.types[base].inner;
-                        body.polls += usize::from(matches!(pointee, TypeInner::Atomic(_)));
-                    }
+                    body.polls += usize::from(body.is_storage_atomic(pointer));
                     self.add_access(body, line, pointer, value, AccessKind::Read);
                 }
                 Expression::CooperativeLoad { .. } | Expression::CooperativeMultiplyAdd { .. } => {

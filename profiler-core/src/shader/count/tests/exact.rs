@@ -164,14 +164,16 @@ fn a_loop_that_the_driver_cuts_short_is_reported() {
 
 #[test]
 fn a_loop_that_polls_an_atomic_may_vary() {
-    let items =
-        "var<workgroup> flag: atomic<u32>; fn is_set() -> bool { return atomicLoad(&flag) > 0u; }";
+    let items = "@group(0) @binding(2) var<storage, read_write> flag: atomic<u32>;
+        var<workgroup> near: atomic<u32>;
+        fn is_set() -> bool { return atomicLoad(&flag) > 0u; }";
     let may_vary = |body| {
         let shader = Shader::read(&kernel(items, "64", body), "test").unwrap();
         rewrite(&shader, &REQUEST).unwrap().decoder.may_vary()
     };
     assert!(may_vary("while !is_set() {}"));
-    assert!(may_vary("while !atomicCompareExchangeWeak(&flag, 0u, 1u).exchanged {}"));
+    assert!(may_vary("while !atomicCompareExchangeWeak(&near, 0u, 1u).exchanged {}"));
+    assert!(!may_vary("for (var k = 0; k < 4; k++) { output[k] = atomicLoad(&near); }"));
     assert!(!may_vary("_ = is_set(); for (var k = 0; k < 4; k++) { atomicAdd(&flag, 1u); }"));
 }
 
