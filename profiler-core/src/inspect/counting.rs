@@ -84,7 +84,10 @@ pub(super) fn traffic(counts: &ShaderCounts) -> u64 {
 pub(super) fn notes(counts: &ShaderCounts) -> impl Iterator<Item = String> {
     let doubt = counts.doubt.as_ref().map(|doubt| match doubt {
         Doubt::NotCounted(reason) => format!("the kernel was not counted: {reason}"),
-        Doubt::Varies => "the counts vary from run to run, as those of a spin wait do".to_owned(),
+        Doubt::Varies => {
+            "the counts vary from run to run, since the order of atomics decides some of the work"
+                .to_owned()
+        }
         Doubt::LoopCap => {
             "an invocation reached the 65,535 rounds after which llvmpipe ends its loops".to_owned()
         }

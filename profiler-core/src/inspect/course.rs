@@ -81,13 +81,7 @@ pub(super) fn inspect(path: &Path, request: &Request) -> Result<Inspection, Fail
     status.set(Suspect::Original, "replaying", 0.5);
     let original = track.enter(&kernel, Vec::new()).map_err(cannot)?;
     let mut verifier = Verifier::new(&track, original, &outputs, &pulse).map_err(cannot)?;
-    inspection.replay = verifier.against_saved(&outputs)?;
-    if inspection.replay.agreement == Agreement::Differs
-        && shader.variables.iter().any(|it| it.atomic)
-    {
-        let note = "the kernel has atomics, whose order in the program may have been another than in every replay";
-        inspection.notes.push(note.into());
-    }
+    inspection.replay = verifier.against_saved(&outputs, shader.uses_atomic_results)?;
     if outputs.iter().any(|output| output.was_rewritten) {
         let original = verifier.original.clone();
         drop(verifier);

@@ -10,7 +10,11 @@ use crate::timeline::DeviceInfo;
 const MARGIN: f64 = 0.05;
 
 /// How the replay differs from the dispatch in the program.
-pub(super) fn first_notes(snapshot: &Snapshot, device: &DeviceInfo, request: &Request) -> Vec<String> {
+pub(super) fn first_notes(
+    snapshot: &Snapshot,
+    device: &DeviceInfo,
+    request: &Request,
+) -> Vec<String> {
     let Snapshot { shader, origin, .. } = snapshot;
     let mut notes = Vec::new();
     if device.software {
@@ -27,10 +31,7 @@ pub(super) fn first_notes(snapshot: &Snapshot, device: &DeviceInfo, request: &Re
     }
     if !shader.disabled_checks.is_empty() {
         let then = if request.checked { "but they are on here" } else { "and so does the replay" };
-        notes.push(format!(
-            "the program turns {} off, {then}",
-            list(&shader.disabled_checks)
-        ));
+        notes.push(format!("the program turns {} off, {then}", list(&shader.disabled_checks)));
     }
     notes
 }
@@ -47,7 +48,7 @@ pub(super) fn explain_gap(time: &Time) -> Option<String> {
             "the cache explains the program's time, which lies between the replay's with warm and with empty caches"
         }
         false if in_program > warm => {
-            "the program's time is one sample, and the cache does not explain it; a GPU that was idle runs slowly, so save a later dispatch"
+            "the program's time is one sample, and the cache does not explain it; a GPU slows down while it waits for a snapshot's copies, so go by the median in the run's summary"
         }
         false => {
             "the program's time is one sample, and the cache does not explain it; check whether the GPU is busy or hot"

@@ -47,14 +47,28 @@ impl<'t> Verifier<'t> {
     }
 
     /// How the original's output agrees with what the snapshot saved.
-    pub fn against_saved(&mut self, outputs: &[Written]) -> Result<Check, Error> {
+    ///
+    /// With `follows_order`, the order of its invocations decides its output. Replays can then all
+    /// run in one order by chance, so their agreement does not show that the saved output is wrong.
+    pub fn against_saved(
+        &mut self,
+        outputs: &[Written],
+        follows_order: bool,
+    ) -> Result<Check, Error> {
         let saved = outputs.iter().map(|output| (output.name.clone(), output.saved.clone()));
         let saved = self.track.expect(Outputs(saved.collect()));
         if saved.is_identical(&self.own) {
             return Ok(check(Agreement::Identical, None));
         }
         let mismatches = saved.mismatches(&self.own);
-        self.explain(&mismatches)
+        let verdict = self.explain(&mismatches)?;
+        if verdict.agreement != Agreement::Differs || !follows_order {
+            return Ok(verdict);
+        }
+        self.varying.extend(mismatches.into_iter().map(|it| (it.buffer.clone(), it)));
+        let cause = "it uses the result of an atomic, so the order of its invocations matters, \
+                     although the replays agree with each other";
+        Ok(check(Agreement::Varies, verdict.detail.map(|mismatch| format!("{cause}; {mismatch}"))))
     }
 
     /// How a variant's output agrees with the original's.
@@ -127,7 +141,7 @@ mod tests {
         let outputs =
             [Written { name: "y".into(), saved: Data::new(&saved), was_rewritten: false }];
         let mut verifier = Verifier::new(&track, original, &outputs, &|| {}).unwrap();
-        verifier.against_saved(&outputs).unwrap().agreement
+        verifier.against_saved(&outputs, false).unwrap().agreement
     }
 
     #[test]

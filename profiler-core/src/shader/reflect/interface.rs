@@ -106,6 +106,8 @@ pub(crate) struct Reflection {
     pub inputs: Vec<Input>,
     /// Whether invocations wait for each other or share values, so that none may return early.
     pub cooperates: bool,
+    /// Whether it uses what an atomic returns, which depends on the order in which invocations run.
+    pub uses_atomic_results: bool,
     /// The shader with this entry point alone, and with values in place of its overrides.
     pub module: Module,
     /// Whether the source has other entry points too.

@@ -146,6 +146,7 @@ pub(crate) fn reflect(
         unused_slots,
         inputs: arguments.map(|arg| input(&module, arg.ty, arg.binding.as_ref())).collect(),
         cooperates: cooperates(&module, &entry.function.body, &mut BTreeSet::new()),
+        uses_atomic_results: uses_atomic_results(&fixed, &fixed_info),
         module: fixed.into_owned(),
         shares_source: module.entry_points.len() > 1,
         source,
@@ -309,6 +310,16 @@ fn input(module: &Module, ty: Handle<naga::Type>, binding: Option<&naga::Binding
         },
         _ => Input::Other,
     }
+}
+
+fn uses_atomic_results(module: &Module, info: &naga::valid::ModuleInfo) -> bool {
+    let helpers = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let entry = (&module.entry_points[0].function, info.get_entry_point(0));
+    helpers.chain([entry]).any(|(function, info)| {
+        function.expressions.iter().any(|(handle, expression)| {
+            matches!(expression, Expression::AtomicResult { .. }) && info[handle].ref_count > 0
+        })
+    })
 }
 
 fn cooperates(module: &Module, block: &naga::Block, seen: &mut BTreeSet<usize>) -> bool {

@@ -1,6 +1,6 @@
 //! A replay binds all that the program had bound, and says how its output agrees.
 
-use gpu_profile::inspect::Agreement::{Close, Differs, Identical};
+use gpu_profile::inspect::Agreement::{Close, Differs, Identical, Varies};
 use gpu_profile::snapshot::Snapshot;
 use gpu_profile::timeline::Metric;
 use gpu_profile::tune::{Candidate, Rejection, Tuner};
@@ -22,6 +22,20 @@ fn a_changed_output_is_close_or_differs() {
     let differs = replay(90.0);
     assert_eq!(differs.agreement, Differs);
     assert!(differs.detail.unwrap().starts_with("`y[5]` is 11, expected 90"));
+}
+
+#[test]
+fn only_a_kernel_that_uses_the_result_of_an_atomic_is_excused_a_steady_difference() {
+    let replay = |body: &str| {
+        let source = shader("", body).replace("y: array<f32>", "y: array<atomic<u32>>");
+        let saved = save_with(&source, 1);
+        let mut snapshot = Snapshot::load(&saved.file).unwrap();
+        snapshot.buffers[1].contents.changed.as_mut().unwrap()[0] += 1;
+        snapshot.save(&saved.file).unwrap();
+        saved.inspect().replay.agreement
+    };
+    assert_eq!(replay("atomicAdd(&y[i], u32(x[i]));"), Differs);
+    assert_eq!(replay("atomicStore(&y[64u + i + atomicAdd(&y[i], 1u)], u32(x[i]));"), Varies);
 }
 
 #[test]
