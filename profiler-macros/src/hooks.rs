@@ -1,7 +1,7 @@
 //! The changes to a body that let a plain device time its passes, and say what it cannot time.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote, ToTokens};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
@@ -16,7 +16,8 @@ const UNTOUCHED_MACROS: &str = "assert dbg debug debug_assert ensure eprint epri
     write writeln";
 
 /// Methods that give the GPU nothing to do, or whose work is timed anyway.
-const HARMLESS_METHODS: &str = "begin_compute_pass begin_render_pass borrow_mut bracket finish insert_debug_marker lock \
+const HARMLESS_METHODS: &str =
+    "begin_compute_pass begin_render_pass borrow_mut bracket finish insert_debug_marker lock \
     map_buffer_on_submit on_submitted_work_done pop_debug_group push_debug_group resolve_query_set \
     transition_resources write_timestamp";
 
@@ -200,7 +201,11 @@ impl Hooks<'_> {
             };
             tokens.clone().into_iter().map(descend).collect()
         };
-        if self.changes > before { changed } else { tokens }
+        if self.changes > before {
+            changed
+        } else {
+            tokens
+        }
     }
 }
 

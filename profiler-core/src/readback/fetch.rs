@@ -119,6 +119,11 @@ impl Readback {
         let (of_values, of_witnesses) = firsts.split_at(plan.values.len());
         let (resolved, mapped) = (&*buffers.resolved, &*buffers.mapped);
         for (run, first) in plan.values.iter().zip(of_values) {
+            if let Some(from) = first.value_in_buffer() {
+                let (to, bytes) = ((resolved, run.offset), run.slots.len() as u64 * 8);
+                encode(Command::Copy { from, to, bytes });
+                continue;
+            }
             let queries = first.queries(run.slots.len() as u32);
             encode(Command::Resolve {
                 set: &first.set.queries,

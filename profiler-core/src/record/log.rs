@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::counts::PendingCounts;
 use super::filter::Verdict;
-use super::pipeline::{Copies, DrawStatistics, PipelineId, Target, Uses};
+use super::pipeline::{Copies, PipelineId, Statistics, Target, Uses};
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
@@ -176,12 +176,7 @@ pub(crate) enum Timed {
     /// What the user bracketed.
     Bracket,
     /// The dispatches or draws of one pipeline. Their span has no children, and needs no other record.
-    Pipeline {
-        id: Id,
-        pipeline: Arc<PipelineId>,
-        uses: Uses,
-        statistics: Option<Box<DrawStatistics>>,
-    },
+    Pipeline { id: Id, pipeline: Arc<PipelineId>, uses: Uses, statistics: Option<Box<Statistics>> },
     /// A run of copies. Its span needs no other record either.
     Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.

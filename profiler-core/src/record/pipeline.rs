@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::slots::Slot;
+use super::slots::{Query, Slot};
 use crate::SpanKind;
 use crate::timeline::{Dispatches, Metric, Metrics};
 
@@ -40,27 +40,42 @@ impl Target {
     }
 }
 
-/// The queries that count the vertices, primitives and fragments of one span's draws.
-#[derive(Debug, Default)]
-pub(crate) struct DrawStatistics {
+/// The queries that count something of one span's draws or dispatches.
+#[derive(Debug)]
+pub(crate) struct Statistics {
+    pub query: Query,
     /// The first slot of each run's query, or `None` for a run that could have none.
     pub runs: Vec<Option<Slot>>,
     /// Their sums, once they are read.
     pub metrics: Metrics,
 }
 
-impl DrawStatistics {
+impl Statistics {
     /// `values` has the value of each slot.
     pub fn read(&mut self, values: &[u64]) {
-        // The second value of a query is what went into the clipper, and the third what came out.
-        let places =
-            [(Metric::VertexInvocations, 0), (Metric::Primitives, 1), (Metric::Fragments, 3)];
         for run in &self.runs {
-            for (metric, place) in places {
-                self.metrics.add_if_known(metric, run.map(|slot| values[slot as usize + place]));
+            let value = |place| run.map(|slot| values[slot as usize + place]);
+            if self.query == Query::DispatchSize {
+                if let Some(workgroups) = value(0).and_then(workgroups) {
+                    self.metrics.add(Metric::Workgroups, workgroups);
+                }
+                continue;
+            }
+            // The second value is what went into the clipper, and the third what came out of it.
+            for (metric, place) in
+                [(Metric::VertexInvocations, 0), (Metric::Primitives, 1), (Metric::Fragments, 3)]
+            {
+                self.metrics.add_if_known(metric, value(place));
             }
         }
     }
+}
+
+/// The low half of `value` is x times y, and the high half is z + 1, or 0 if no workgroup ran.
+/// DX12 can run an indirect dispatch without telling the kernel its size, which then reads 0.
+fn workgroups(value: u64) -> Option<u64> {
+    let product = (value & u64::from(u32::MAX)) * (value >> 32).saturating_sub(1);
+    Some(product).filter(|&product| product > 0 || value == 0)
 }
 
 /// Some draws of one pipeline.

@@ -27,10 +27,12 @@ pub(crate) enum Query {
     Invocations,
     /// Four counts of a run of draws. Each query takes four slots, one for each count.
     DrawStatistics,
+    /// The workgroups of an indirect dispatch. Its slots are in a buffer, not in a query set.
+    DispatchSize,
 }
 
 impl Query {
-    pub const KINDS: usize = 3;
+    pub const KINDS: usize = 4;
 
     /// How many slots one query takes.
     pub fn slots(self) -> u32 {
@@ -52,7 +54,7 @@ impl Kind {
         if self == Self::Small { PAGE_SLOTS } else { SET_SLOTS }
     }
 
-    fn query(self) -> Query {
+    pub fn query(self) -> Query {
         if let Self::Full(query) = self { query } else { Query::Timestamp }
     }
 
@@ -69,6 +71,8 @@ pub(crate) struct Set {
     /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say
     /// when it has rejected a submission. So a slot's first value is read only after such a proof.
     pub witnesses: Local<wgpu::Buffer>,
+    /// The values of [`Query::DispatchSize`].
+    values: Option<Local<wgpu::Buffer>>,
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub ration: Option<Ration>,
 }
@@ -104,6 +108,8 @@ impl Set {
         use wgpu::PipelineStatisticsTypes as Counts;
         let ty = match kind.query() {
             Query::Timestamp => wgpu::QueryType::Timestamp,
+            // It is never used, and of the kinds it is the one that no backend rations.
+            Query::DispatchSize => wgpu::QueryType::Occlusion,
             Query::Invocations => {
                 wgpu::QueryType::PipelineStatistics(Counts::COMPUTE_SHADER_INVOCATIONS)
             }
@@ -120,9 +126,19 @@ impl Set {
         let usage = wgpu::BufferUsages::COPY_SRC | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
         let witnesses = device.create_buffer(&descriptor);
+        let values = (kind.query() == Query::DispatchSize).then(|| {
+            let size = u64::from(kind.slots()) * 8;
+            Local::new(device.create_buffer(&wgpu::BufferDescriptor { size, ..descriptor }))
+        });
         // A lost device makes invalid objects without an error. This use of one raises it.
         queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
-        Self { kind, queries: Local::new(queries), witnesses: Local::new(witnesses), ration: None }
+        Self {
+            kind,
+            queries: Local::new(queries),
+            witnesses: Local::new(witnesses),
+            values,
+            ration: None,
+        }
     }
 }
 
@@ -142,6 +158,11 @@ impl Stamp {
     /// The queries of this many slots, from this one on.
     pub fn queries(&self, slots: u32) -> Range<u32> {
         self.index()..self.index() + slots / self.set.kind.query().slots()
+    }
+
+    /// The buffer and the offset of its value, for a kind that needs no resolving.
+    pub fn value_in_buffer(&self) -> Option<(&wgpu::Buffer, u64)> {
+        Some((self.set.values.as_ref()?, u64::from(self.index()) * 8))
     }
 
     /// Where its cell is in [`Set::witnesses`].
@@ -213,9 +234,8 @@ impl Pool {
     ///
     /// Small sets come on top of that, and are at most an eighth of `most`.
     #[cfg(not(target_family = "wasm"))]
-    pub fn lacks(&self, logs: u32, invocations: bool, most: usize) -> Option<Kind> {
-        let full = [Query::Timestamp, Query::Invocations, Query::DrawStatistics].map(Kind::Full);
-        let mut full = full.into_iter().take(if invocations { Query::KINDS } else { 1 });
+    pub fn lacks(&self, logs: u32, queries: &[Query], most: usize) -> Option<Kind> {
+        let mut full = queries.iter().copied().map(Kind::Full);
         let wants_small =
             self.sets() <= MAX_SMALL_SETS.min(most / 8) && self.free_pages(Kind::Small) == 0;
         let kind = full.find(|&kind| self.free_pages(kind) < logs);
@@ -273,7 +293,7 @@ mod tests {
         let (device, queue) = crate::platform::versions::test_device();
         let (mut pool, mut pages) = (Pool::default(), Vec::new());
         loop {
-            while let Some(kind) = pool.lacks(1, false, most) {
+            while let Some(kind) = pool.lacks(1, &[Query::Timestamp], most) {
                 pool.add(Set::new(&device, &queue, kind).unwrap());
             }
             let Some(page) = pool.lend_page(Query::Timestamp) else { return (pool, pages) };

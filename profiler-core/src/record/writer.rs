@@ -118,7 +118,13 @@ impl Recorder {
     #[cfg(not(target_family = "wasm"))]
     fn review_sets(&self, pool: &super::slots::Pool) -> Option<super::slots::Kind> {
         let logs = self.used_logs.load(Relaxed).count_ones().max(1);
-        let kind = pool.lacks(logs, self.policy.invocations, self.policy.max_sets);
+        let mut queries =
+            smallvec::SmallVec::<[Query; Query::KINDS]>::from_slice(&[Query::Timestamp]);
+        if self.policy.invocations {
+            queries.extend([Query::Invocations, Query::DrawStatistics]);
+        }
+        queries.extend(self.policy.kernels.then_some(Query::DispatchSize));
+        let kind = pool.lacks(logs, &queries, self.policy.max_sets);
         self.needs_set.store(kind.is_some(), Relaxed);
         kind
     }
@@ -138,7 +144,8 @@ impl Recorder {
     fn new_set(&self, kind: super::slots::Kind) -> Option<super::slots::Set> {
         use super::slots::{Ration, Set};
 
-        let is_rationed = self.policy.quirks.shares_query_sets;
+        let is_rationed =
+            self.policy.quirks.shares_query_sets && kind.query() != Query::DispatchSize;
         let ration = if is_rationed { Some(Ration::take(self.policy.max_sets)?) } else { None };
         let gpu = self.gpu()?;
         let Some(mut set) = Set::new(&gpu.device, &gpu.queue, kind) else {

@@ -56,7 +56,11 @@ fn long_kernel(encoder: &mut CommandEncoder, gpu: &Gpu) {
 
 /// The least time of the function's calls. A busy machine can only add to a time.
 fn least(timeline: &Timeline, name: &str) -> Duration {
-    timeline.functions(name).map(|call| call.busy().unwrap()).min().unwrap()
+    timeline
+        .functions(name)
+        .map(|call| call.busy().unwrap_or_else(|| panic!("{call:?}")))
+        .min()
+        .unwrap()
 }
 
 #[test]

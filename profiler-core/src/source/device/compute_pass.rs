@@ -13,6 +13,7 @@ use super::replay::Replay;
 use super::reused::{Reused, Spare};
 use super::segments::Cut;
 use super::snapshot::{SnapshotPass, Workgroups};
+use super::watch::SizeProbe;
 use crate::Reason;
 use crate::platform::sync::lock;
 use crate::record::batch::{PassStamps, pass_name};
@@ -30,8 +31,10 @@ struct Computing {
     kernel: Option<Arc<PipelineId>>,
     /// `Some` where the pass may be split, to time its kernels or for a snapshot.
     replay: Option<Box<Replay>>,
-    /// Whether kernels are to be timed and timestamps cannot go inside the pass.
+    /// Whether kernels are timed, and the pass may be split for that.
     splits_kernels: bool,
+    /// The buffer and the offset of the latest indirect dispatch whose size is to be learned.
+    arguments: Option<(DispatchBuffer, u64)>,
     snapshots: Option<Box<SnapshotPass>>,
     /// Our query of the invocations, while it is open.
     counting: Option<Slot>,
@@ -54,6 +57,7 @@ impl ComputePass {
             kernel: None,
             replay: None,
             splits_kernels: false,
+            arguments: None,
             snapshots: None,
             counting: None,
             user_counts: false,
@@ -91,9 +95,9 @@ impl Computing {
         if let Some(segments) = &self.pass.segments {
             let policy = &segments.link.recorder().policy;
             let may_split = takes_timestamps && !policy.counting;
-            if segments.times_kernels() && policy.in_passes.is_err() && may_split {
-                self.splits_kernels = true;
-            } else if policy.invocations && segments.pass.id != 0 {
+            self.splits_kernels = segments.times_kernels() && may_split;
+            let will_split = self.splits_kernels && policy.in_passes.is_err();
+            if policy.invocations && segments.pass.id != 0 && !will_split {
                 self.count_invocations();
             }
         }
@@ -140,6 +144,29 @@ impl Computing {
         let cut = segments.has_moved().then(|| segments.find_place(may_split())).flatten();
         self.kernel.iter().for_each(|kernel| segments.count(kernel, Uses::dispatch(size)));
         cut.into_iter().for_each(|cut| self.cut(cut));
+    }
+
+    /// Has the size of the indirect dispatch that was just counted learned after it.
+    #[cold]
+    fn learn_size(&mut self, arguments: &DispatchBuffer, offset: u64) -> Option<()> {
+        let segments = self.pass.segments.as_mut()?;
+        let recorder = segments.link.recorder();
+        let is_possible = recorder.policy.kernels && recorder.may_split();
+        let new = || SizeProbe::new(&recorder.gpu()?.device);
+        is_possible.then(|| segments.link.size_probe.get_or_init(new).as_ref())??;
+        segments.wants_size = true;
+        self.arguments = Some((arguments.clone(), offset));
+        Some(())
+    }
+
+    /// Call it after a part of the pass has ended.
+    #[cold]
+    fn probe_size(&mut self) -> Option<()> {
+        let segments = self.pass.segments.as_mut()?;
+        let (slot, (arguments, offset)) = segments.size_slot.take().zip(self.arguments.take())?;
+        let encoding = Some(lock(&self.pass.encoding)).filter(|encoding| !encoding.spoiled)?;
+        encoding.nudge(self.pass.nudges.as_ref());
+        segments.link.size_probe.get()?.as_ref()?.encode(&encoding.inner, &arguments, offset, &slot)
     }
 
     #[inline]
@@ -190,6 +217,7 @@ impl Computing {
         let Some(replay) = self.replay.take() else { return };
         replay.groups.iter().for_each(|_| self.real().pop_debug_group());
         self.inner = None;
+        self.probe_size();
         let next = begin_timed(&lock(&self.pass.encoding), replay.label.as_deref(), stamps);
         replay.restore(self.inner.insert(next));
         self.replay = Some(replay);
@@ -216,6 +244,10 @@ impl Drop for ComputePass {
         let invocations = this.stop_counting();
         let last = this.pass.segments.as_mut().and_then(|segments| segments.end(invocations));
         last.into_iter().for_each(|stamp| this.stamp(stamp));
+        if this.arguments.is_some() {
+            this.inner = None;
+            this.probe_size();
+        }
     }
 }
 
@@ -277,6 +309,9 @@ impl ComputePassInterface for ComputePass {
         // wgpu checks the size with a kernel of its own, which the count would include.
         self.0.stop_counting();
         self.0.before_dispatch(None);
+        if self.0.splits_kernels && self.0.snapshots.is_none() {
+            self.0.learn_size(real(buffer), offset);
+        }
         #[cfg(feature = "counts")]
         if let Some(counting) = self.0.counting_pass() {
             counting.before_work(1, None);

@@ -22,6 +22,7 @@ mod entries;
 mod facts;
 mod forward;
 mod groups;
+mod indirect;
 mod instance;
 mod memory;
 mod misuse;

@@ -26,7 +26,7 @@ pub(super) static UNSEEN_BUNDLE: LazyLock<Arc<PipelineId>> = LazyLock::new(|| {
 
 /// Where our query of a run's vertices and fragments stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Statistics {
+enum QueryState {
     NotWanted,
     /// The next draw opens one.
     Due,
@@ -46,7 +46,7 @@ pub(super) struct Rendering {
     times_runs: bool,
     /// `Some` where timing the runs takes splitting the pass.
     pub parts: Option<Box<RenderParts>>,
-    statistics: Statistics,
+    statistics: QueryState,
     /// Whether a query of the program's is open. A pass cannot be split then.
     pub has_occlusion_query: bool,
     pub has_statistics_query: bool,
@@ -74,7 +74,7 @@ impl Rendering {
             pipeline: None,
             times_runs: false,
             parts: None,
-            statistics: Statistics::NotWanted,
+            statistics: QueryState::NotWanted,
             has_occlusion_query: false,
             has_statistics_query: false,
             nudges: 0..0,
@@ -101,7 +101,7 @@ impl Rendering {
                 }
                 // In a pass with several views, one query overwrites its neighbours.
                 if policy.invocations && !is_multiview {
-                    self.statistics = Statistics::Due;
+                    self.statistics = QueryState::Due;
                 }
             }
             self.inner.get_or_insert_with(|| match (&self.parts, stamps) {
@@ -171,7 +171,7 @@ impl Rendering {
         if let Some((segments, pipeline)) = self.pass.segments.as_mut().zip(self.pipeline.as_ref())
         {
             segments.count(pipeline, Uses::Draws(draws));
-            if self.statistics == Statistics::Due {
+            if self.statistics == QueryState::Due {
                 self.open_statistics(is_alone && !self.has_statistics_query);
             }
         }
@@ -204,7 +204,7 @@ impl Rendering {
 
     /// Whether each bundle needs a call of its own, so that our commands can go between them.
     pub fn divides_bundles(&self) -> bool {
-        self.times_runs || self.statistics != Statistics::NotWanted
+        self.times_runs || self.statistics != QueryState::NotWanted
     }
 
     #[inline(never)]
@@ -221,22 +221,22 @@ impl Rendering {
 
     #[cold]
     fn open_statistics(&mut self, is_possible: bool) -> Option<()> {
-        self.statistics = Statistics::Unavailable;
+        self.statistics = QueryState::Unavailable;
         let (segments, pipeline) = self.pass.segments.as_mut().zip(self.pipeline.as_ref())?;
         let stamp = segments.add_statistics(pipeline, is_possible)?;
         let (set, index) = self.pass.query(&stamp)?;
         self.real().begin_pipeline_statistics_query(&set, index);
-        self.statistics = Statistics::Open;
+        self.statistics = QueryState::Open;
         Some(())
     }
 
     #[inline]
     pub fn close_statistics(&mut self) {
-        if self.statistics == Statistics::Open {
+        if self.statistics == QueryState::Open {
             self.real().end_pipeline_statistics_query();
         }
-        if self.statistics != Statistics::NotWanted {
-            self.statistics = Statistics::Due;
+        if self.statistics != QueryState::NotWanted {
+            self.statistics = QueryState::Due;
         }
     }
 

@@ -12,7 +12,7 @@ use super::watch::Link;
 use crate::Reason;
 use crate::record::batch::{Batch, PassStamps};
 use crate::record::log::{Bounds, ID_STEP, Id, Parent, Record, Timed};
-use crate::record::pipeline::{DrawStatistics, PipelineId, Uses};
+use crate::record::pipeline::{PipelineId, Statistics, Uses};
 use crate::record::recorder::Status;
 use crate::record::slots::{Query, Slot, Stamp};
 use crate::record::thread;
@@ -32,7 +32,7 @@ struct Share {
     pipeline: Arc<PipelineId>,
     parent: Parent,
     uses: Uses,
-    statistics: Option<Box<DrawStatistics>>,
+    statistics: Option<Box<Statistics>>,
 }
 
 struct Segment {
@@ -64,6 +64,11 @@ pub(super) struct Segments {
     passes_only: bool,
     /// Whether timestamps can go inside it.
     stamps: Result<(), Reason>,
+    /// Whether the segment is an indirect dispatch whose size is to be learned. That takes a split,
+    /// even where a timestamp would do.
+    pub wants_size: bool,
+    /// Where that size must go, once the pass is sure to be split or to end.
+    pub size_slot: Option<Stamp>,
     /// `None` makes the next work look for its place again.
     caller: Option<Caller>,
     /// Of the next kernel: the segment's owner, or a debug group.
@@ -104,6 +109,8 @@ impl Segments {
             passes_only: owner.standing.passes_only,
             stamps,
             caller: Some((owner.token, publications)).filter(|_| !owner.standing.kernels),
+            wants_size: false,
+            size_slot: None,
             parent: pass,
             #[cfg(feature = "counts")]
             is_left_out: false,
@@ -215,8 +222,9 @@ impl Segments {
         cut: &mut Option<Cut>,
     ) -> (Edge, Edge) {
         let both = |edge: Edge| (edge, edge);
+        let is_forced = std::mem::take(&mut self.wants_size) && split && self.bounds.is_ok();
         match (stamps, self.bounds) {
-            (Ok(()), _) => both(self.batch.stamp(log, self.pass).map(|stamp| {
+            (Ok(()), _) if !is_forced => both(self.batch.stamp(log, self.pass).map(|stamp| {
                 *cut = Some(Cut::Stamp(stamp.clone()));
                 stamp.slot
             })),
@@ -227,6 +235,8 @@ impl Segments {
                     self.bounds = Ok((begin, next.end.slot));
                     if self.is_render {
                         self.batch.note_render_pass(log, self.bounds);
+                    } else if is_forced {
+                        self.expect_size(log);
                     } else {
                         self.batch.time(log, self.pass, Ok((end, begin)), self.start, Timed::Gap);
                     }
@@ -236,7 +246,7 @@ impl Segments {
                 Err(reason) => both(Err(reason)),
             },
             (_, Err(reason)) if split => both(Err(reason)),
-            (Err(reason), _) => both(Err(reason)),
+            _ => both(stamps.and(Err(Reason::MixedPass))),
         }
     }
 
@@ -274,6 +284,16 @@ impl Segments {
         }
     }
 
+    #[cold]
+    fn expect_size(&mut self, log: &mut Writer<'_>) -> Option<()> {
+        let (share, query) = (self.first.as_mut()?, Query::DispatchSize);
+        let stamp = self.batch.slots(log, self.pass, query, 1).ok()?;
+        let (runs, metrics) = (vec![Some(stamp.slot)], Default::default());
+        share.statistics = Some(Box::new(Statistics { query, runs, metrics }));
+        self.size_slot = Some(stamp);
+        Some(())
+    }
+
     /// A query for the run of draws whose first was just [counted](Self::count), if one `is_possible`.
     #[cold]
     pub fn add_statistics(&mut self, pipeline: &PipelineId, is_possible: bool) -> Option<Stamp> {
@@ -285,7 +305,8 @@ impl Segments {
         let (query, mut log) = (Query::DrawStatistics, self.link.recorder().lock_with_slots());
         let lend = || self.batch.slots(&mut log, self.pass, query, query.slots()).ok();
         let stamp = is_possible.then(lend).flatten();
-        share.statistics.get_or_insert_default().runs.push(stamp.as_ref().map(|stamp| stamp.slot));
+        let new = || Box::new(Statistics { query, runs: Vec::new(), metrics: Default::default() });
+        share.statistics.get_or_insert_with(new).runs.push(stamp.as_ref().map(|stamp| stamp.slot));
         stamp
     }
 
@@ -378,6 +399,9 @@ impl Segments {
         let end = stamp.as_ref().map_or(pass_end, |stamp| {
             stamp.as_ref().map(|stamp| stamp.slot).map_err(|reason| *reason)
         });
+        if self.wants_size {
+            self.expect_size(&mut log);
+        }
         self.groups.close_all();
         self.end_segment(&mut log, end);
         if let (true, Ok(last), Ok(end)) = (own_end && !self.is_render, end, pass_end) {

@@ -1,7 +1,7 @@
 //! What all wrappers of one device share, and the record of the host's calls to it.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use super::facts::Origin;
 use super::shaders::{Shaders, hash};
@@ -28,11 +28,20 @@ use crate::wgpu::{self, custom::*};
 #[derive(Default)]
 pub(super) struct OwnSets(pub Mutex<Vec<DispatchQuerySet>>);
 
+/// The real objects of the kernel that learns the size of an indirect dispatch.
+pub(super) struct SizeProbe {
+    pub pipeline: DispatchComputePipeline,
+    pub group: DispatchBindGroup,
+    pub size: DispatchBuffer,
+}
+
 /// A device's link to its profiler.
 #[derive(Clone)]
 pub(super) struct Link {
     pub collector: Arc<Collector>,
     sets: Arc<OwnSets>,
+    /// It is made for the first indirect dispatch that is timed. `None` if that failed.
+    pub size_probe: Arc<OnceLock<Option<SizeProbe>>>,
 }
 
 impl Link {
@@ -130,7 +139,11 @@ impl Watcher {
                 let _ = collector.ledger.set(watch.ledger.clone());
                 collector.sweep(true);
             }
-            let link = Link { collector: collector.clone(), sets: (*self.sets).clone() };
+            let link = Link {
+                collector: collector.clone(),
+                sets: (*self.sets).clone(),
+                size_probe: Arc::default(),
+            };
             let _old = lock(&watch.link).replace(Arc::new(link));
         }
     }

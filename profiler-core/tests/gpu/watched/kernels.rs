@@ -83,6 +83,26 @@ fn an_indirect_dispatch_is_counted_without_a_size() {
 }
 
 #[test]
+fn with_kernels_an_indirect_dispatch_has_its_real_size() {
+    each_watched(|gpu| {
+        let sizes = rig::buffer(&gpu.device, 36, Usage::INDIRECT | Usage::COPY_DST);
+        gpu.queue.write_buffer(&sizes, 0, bytemuck::bytes_of(&[3_u32, 2, 5, 0, 1, 1, 7, 1, 1]));
+        let timeline = record(gpu, Settings::new().kernels(true), |encoder| {
+            let mut pass = encoder.begin_compute_pass(&labelled("p"));
+            gpu.bind(&mut pass);
+            pass.dispatch_workgroups_indirect(&sizes, 0);
+            pass.dispatch_workgroups(4, 1, 1);
+            pass.dispatch_workgroups_indirect(&sizes, 12);
+            pass.dispatch_workgroups_indirect(&sizes, 24);
+        });
+        let summary = timeline.summary();
+        let row = summary.kernel("count").unwrap();
+        assert_eq!((row.calls(), row.indirect(), row.workgroups()), (4, 3, Some(30 + 4 + 7)));
+        assert_eq!(gpu.dispatches(), 2 * 5 + 1 + 1, "each counts once for each y and z");
+    });
+}
+
+#[test]
 fn a_call_inside_a_pass_gets_its_dispatches() {
     #[gpu_profile]
     fn inside(pass: &mut ComputePass<'_>, gpu: &Gpu) {
