@@ -144,6 +144,7 @@ impl TimeJudge<'_> {
                         here may be those; measure for longer, with no other process on the GPU";
             row.notes.push(note.into());
         } else {
+            row.has_excused_iterations = true;
             let note = "a few slow iterations were taken for interruptions; if they are the code's, \
                         measure for longer";
             row.notes.push(note.into());

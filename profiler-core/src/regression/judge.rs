@@ -55,6 +55,7 @@ impl<'a> Judge<'a> {
             verdicts::judge_work(gate, sides, &mut rows, &all);
         } else {
             excuse_first_draws(&mut rows, sides[0], lines);
+            rows.iter_mut().for_each(doubt_excused_iterations);
         }
         if comparable {
             explain(&mut rows, lines, &all);
@@ -149,6 +150,16 @@ fn excuse_first_draws(rows: &mut [Row], was: Option<&Benchmark>, lines: &[Line<'
         if row.kind == RowKind::Draw && row.verdict == Verdict::New && is_in_old_pass {
             row.verdict = Verdict::Measured;
         }
+    }
+}
+
+/// Slow iterations may be a neighbour's doing, but not if the row's work grew as well.
+fn doubt_excused_iterations(row: &mut Row) {
+    let growth = row.work.and_then(|work| work.change).zip(row.threshold_percent);
+    let has_grown = growth.is_some_and(|(change, limit)| change.verdict(limit) == Verdict::Regressed);
+    if row.has_excused_iterations && has_grown {
+        row.verdict = Verdict::Inconclusive;
+        row.notes.push("its work grew, so the slow iterations are probably the code's".into());
     }
 }
 

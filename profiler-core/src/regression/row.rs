@@ -102,6 +102,9 @@ pub struct Row {
     /// Whether the cost of launching its short passes could explain its change.
     #[serde(skip)]
     pub(super) within_launch_noise: bool,
+    /// Whether slow iterations that add more than the threshold were taken for interruptions.
+    #[serde(skip)]
+    pub(super) has_excused_iterations: bool,
     /// `path` without what tells namesakes apart, such as generic arguments.
     #[serde(skip)]
     pub(super) bare_path: Vec<String>,
@@ -139,6 +142,7 @@ impl Row {
             notes: Vec::new(),
             folded: false,
             within_launch_noise: false,
+            has_excused_iterations: false,
             counted_calls: [None; 2],
             explanation: None,
         }

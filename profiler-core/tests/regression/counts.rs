@@ -113,6 +113,21 @@ fn on_a_real_gpu_time_judges_and_work_explains() {
 }
 
 #[test]
+fn slow_iterations_are_no_interruptions_where_the_work_grew() {
+    // In two tenths of the run, slow iterations add `added` µs to the mean of `stir`.
+    let run = |added: f64, stir: u64| {
+        let means = (0..10).map(|tenth| if tenth < 2 { 100e3 + 1e3 * added } else { 100e3 });
+        let changes = [
+            ("/series/3/medians_ns", json!(vec![100e3; 10])),
+            ("/series/3/means_ns", json!(Vec::from_iter(means))),
+        ];
+        with(on_gpu(frame(100.0, stir)), &changes)
+    };
+    let verdict = |stir| row(&judge("1", &run(0.0, 5 * G), &run(50.0, stir)), "stir").verdict;
+    assert_eq!([verdict(5 * G), verdict(6 * G)], [Verdict::Unchanged, Verdict::Inconclusive]);
+}
+
+#[test]
 fn a_counted_kernel_on_a_real_gpu_has_a_place_under_the_roof() {
     let changes = [
         ("/conditions/peaks", json!({ "bandwidth": 1e12, "f32_flops": 1e13 })),
