@@ -24,6 +24,8 @@ mod manual {
     mod collecting {}
     #[doc = include_str!("../docs/glossary.md")]
     mod glossary {}
+    #[doc = include_str!("../docs/inspect.md")]
+    mod inspect {}
     #[doc = include_str!("../docs/libraries.md")]
     mod libraries {}
     #[doc = include_str!("../docs/performance.md")]
