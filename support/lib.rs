@@ -42,6 +42,8 @@ mod manual {
     mod reports {}
     #[doc = include_str!("../docs/settings.md")]
     mod settings {}
+    #[doc = include_str!("../docs/snapshots.md")]
+    mod snapshots {}
     #[doc = include_str!("../docs/why-slow.md")]
     mod why_slow {}
     #[doc = include_str!("../docs/tuning.md")]
