@@ -202,6 +202,16 @@ impl Copies {
     }
 }
 
+/// wgpu's OpenGL backend reads a texture as a colour attachment. For one that cannot be attached, a
+/// cube or part of a volume, it raises no error and leaves the buffer as it was.
+pub(super) fn gl_can_copy(texture: &Texture, features: wgpu::Features) -> bool {
+    let usages = texture.format.guaranteed_format_features(features).allowed_usages;
+    texture.dimension == wgpu::TextureDimension::D2
+        && texture.size.depth_or_array_layers == 1
+        && texture.format.has_color_aspect()
+        && usages.contains(wgpu::TextureUsages::RENDER_ATTACHMENT)
+}
+
 /// A multiple of every alignment, which fits into a buffer and into a storage binding.
 fn staging_bytes(limits: &wgpu::Limits) -> u64 {
     let most =
@@ -234,4 +244,24 @@ fn pieces<'a>(contents: usize, source: &'a BufferSource, limits: &wgpu::Limits) 
         offset += bytes;
     }
     pieces
+}
+
+#[cfg(test)]
+#[test]
+fn opengl_is_trusted_with_plain_colour_textures_only() {
+    use wgpu::TextureFormat::{Bc1RgbaUnorm, Depth32Float, Rgb9e5Ufloat, Rgba8Unorm};
+    let can_copy = |(format, depth_or_array_layers)| {
+        let texture = Texture {
+            label: String::new(),
+            format,
+            dimension: wgpu::TextureDimension::D2,
+            size: wgpu::Extent3d { width: 4, height: 4, depth_or_array_layers },
+            mip_level_count: 1,
+            contents: Default::default(),
+        };
+        gl_can_copy(&texture, wgpu::Features::TEXTURE_COMPRESSION_BC)
+    };
+    assert!(can_copy((Rgba8Unorm, 1)));
+    let others = [(Rgba8Unorm, 6), (Bc1RgbaUnorm, 1), (Depth32Float, 1), (Rgb9e5Ufloat, 1)];
+    assert_eq!(others.map(can_copy), [false; 4]);
 }

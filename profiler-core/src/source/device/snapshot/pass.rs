@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::copier::{QueryPair, Read, Reader, real_buffer};
-use super::copies::Copies;
+use super::copies::{Copies, gl_can_copy};
 use super::flight::{Cargo, Take, Takes, facts};
 use super::known::Recipe;
 use super::plan::{BoundGroup, Plan, made_too_early};
@@ -229,6 +229,14 @@ impl SnapshotPass {
         size: Workgroups<'_>,
     ) -> Result<Commands, Obstacle> {
         let copier = &self.taker.copier;
+        let cannot_copy = || {
+            let problem = "this backend cannot copy what it binds; try another, such as Vulkan";
+            Obstacle::Lasting(problem.into())
+        };
+        let is_gl = copier.device.adapter_info().backend == wgpu::Backend::Gl;
+        if is_gl && !plan.snapshot.textures.iter().all(|it| gl_can_copy(it, copier.device.features())) {
+            return Err(cannot_copy());
+        }
         // Once llvmpipe has drawn anything, its timestamps miss the dispatch between them.
         let are_late = copier.has_late_stamps && self.watch.may_render.load(Relaxed);
         let queries = if are_late { None } else { copier.queries() };
@@ -249,8 +257,7 @@ impl SnapshotPass {
         let problem = "the device has too little memory for the copies, or too low limits; run it on a smaller input";
         let commands = contained(&copier.device, make).ok_or(Obstacle::Lasting(problem.into()))?;
         if !copier.rehearse(|encoder| commands.encode(encoder, state, size)) {
-            let problem = "this backend cannot copy what it binds; try another, such as Vulkan";
-            return Err(Obstacle::Lasting(problem.into()));
+            return Err(cannot_copy());
         }
         Ok(commands)
     }
