@@ -12,10 +12,18 @@ fn every_supported_wgpu_is_profiled_with_hal_intact() {
         let run = workspace.profile(&format!("run -p on-{version} hal add add sum")).finish();
         run.succeeded().timed("add", 2).said("`as_hal_mut` are not timed");
         assert_eq!(run.out, "sum 2\n");
+    }
+}
+
+#[test]
+fn every_supported_wgpu_is_counted() {
+    let workspace = Workspace::take();
+    for version in [31, 30, 29] {
         let counted =
             workspace.profile(&format!("run -p on-{version} --counts hal add sum")).finish();
         assert_eq!((&*counted.succeeded().out, counted.timed_calls("add")), ("sum 1\n", None));
         counted.said("values[id.x] += 1u;");
+        assert_eq!(counted.err.matches("software driver").count(), 1, "{counted:?}");
     }
 }
 
@@ -84,6 +92,12 @@ fn tests_are_profiled_together() {
     let run = Workspace::take().profile("test -p on-31 -- --test-threads=1").finish();
     run.succeeded().timed("add", 1).timed("churn", 1);
     assert!(run.out.contains("2 passed") && !run.err.contains("is taken"), "{run:?}");
+}
+
+#[test]
+fn benchmarks_are_profiled() {
+    let run = Workspace::take().profile("bench --profile dev -p on-31 --bench add").finish();
+    run.succeeded().timed("add", 1);
 }
 
 #[test]

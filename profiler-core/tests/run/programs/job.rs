@@ -64,7 +64,8 @@ impl Job {
             entries: &[wgpu::BindGroupEntry { binding: 0, resource }],
         });
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        let mut pass = encoder.begin_compute_pass(&Default::default());
+        let descriptor = wgpu::ComputePassDescriptor { label: Some(kernel), ..Default::default() };
+        let mut pass = encoder.begin_compute_pass(&descriptor);
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(if kernel == "churn" { 200 } else { 1 }, 1, 1);
