@@ -120,8 +120,10 @@ fn filters_snapshots_and_inspections_need_no_edit() {
 
 #[test]
 fn the_attribute_shows_although_no_crate_names_a_wgpu_version() {
-    let run = Workspace::take().profile("run -p with-library").finish();
-    run.succeeded().timed("of_the_library", 1);
+    let workspace = Workspace::take();
+    for line in ["run -p with-library", "test -p library --doc"] {
+        workspace.profile(line).finish().succeeded().timed("of_the_library", 1);
+    }
 }
 
 #[test]

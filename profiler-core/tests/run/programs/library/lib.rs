@@ -3,6 +3,11 @@
 #[path = "../job.rs"]
 pub mod job;
 
+/// ```
+/// use library::job::{Job, instance};
+///
+/// library::of_the_library(&Job::new(&instance()));
+/// ```
 #[gpu_profile::gpu_profile]
 pub fn of_the_library(job: &job::Job) {
     job.run("add");
