@@ -40,6 +40,8 @@ mod manual {
     mod regression_testing {}
     #[doc = include_str!("../docs/reports.md")]
     mod reports {}
+    #[doc = include_str!("../docs/run.md")]
+    mod run {}
     #[doc = include_str!("../docs/settings.md")]
     mod settings {}
     #[doc = include_str!("../docs/snapshots.md")]

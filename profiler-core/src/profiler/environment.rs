@@ -54,7 +54,10 @@ const VARIABLES: &[(&str, Apply)] = &[
     // The device reads it too, when it is requested.
     ("GPU_PROFILE_COUNTS", |settings, value| {
         settings.counts = viewer(value, "counts", cfg!(feature = "counts"))?;
-        settings.log.level = settings.log.level.or(settings.counts.then_some(Level::Basic));
+        // `cargo gpu-profile run` prints the summary itself, from the capture.
+        let is_reported = cfg!(beneath) && std::env::var_os("GPU_PROFILE_CAPTURE").is_some();
+        let prints = settings.counts && !is_reported;
+        settings.log.level = settings.log.level.or(prints.then_some(Level::Basic));
         Ok(())
     }),
     ("GPU_PROFILE_LOG", |settings, value| {

@@ -141,3 +141,25 @@ fn forget_before(results: &mut Timeline, reset_at: u64) {
         results.host.retain(|call| call.end >= reset_at);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The frame marks after these steps, one a nanosecond: `p` presents, and `m` marks a frame.
+    fn marks_after(steps: &str) -> Vec<u64> {
+        let output = Output::new(LiveOutputs::default(), Some(100));
+        for (time, step) in (1..).zip(steps.chars()) {
+            if step == 'p' { output.mark_present(|| time) } else { output.mark_frame(time) }
+        }
+        output.take(USER).frames
+    }
+
+    #[test]
+    fn presents_mark_frames_unless_the_program_does() {
+        assert_eq!(marks_after("ppp"), [1, 2, 3]);
+        assert_eq!(marks_after("mpmp"), [1, 3]);
+        assert_eq!(marks_after("pmpm"), [2, 4]);
+        assert_eq!(marks_after("ppmpm"), [1, 2, 3, 5]);
+    }
+}
