@@ -7,7 +7,7 @@ use crate::text::{Count, Nanos, counted, plain, si};
 use crate::timeline::data::SpanData;
 use crate::timeline::names::Names;
 use crate::timeline::{
-    CounterSample, Dispatches, Event, HostKind, HostSpan, MemoryChange, MemoryEvent, Reason,
+    CounterSample, Dispatches, Event, HostKind, HostSpan, MemoryChange, MemoryEvent, Metric, Reason,
     SpanKind,
 };
 
@@ -69,6 +69,15 @@ fn write_details(line: &mut String, span: &SpanData) -> fmt::Result {
     }
     if span.path.kind == SpanKind::Kernel {
         write_dispatches(line, span.dispatches)?;
+    }
+    if let Some([width, height, samples]) = span.shape().filter(|_| span.path.kind == SpanKind::Pass) {
+        write!(line, ", target {width}×{height}, {}", counted(samples.into(), "sample"))?;
+    }
+    for metric in [Metric::Draws, Metric::Instances, Metric::Vertices, Metric::Fragments] {
+        if let Some(amount) = span.metrics.get(metric) {
+            let least = if span.metrics.is_partial(metric) { "≥ " } else { "" };
+            write!(line, ", {} {least}{}", metric.label(), Count(amount))?;
+        }
     }
     if let Some(invocations) = span.invocations() {
         write!(line, ", {}", counted(invocations, "invocation"))?;
@@ -147,7 +156,7 @@ mod tests {
         kernel.dispatches =
             Dispatches { count: 3, workgroups: 24, size: [8, 1, 1], ..Dispatches::default() };
         let mut copy = root(SpanKind::Copy, "upload");
-        copy.metrics.add(crate::timeline::Metric::CopiedBytes, 8000);
+        copy.metrics.add(Metric::CopiedBytes, 8000);
         let from = "2.00 µs, from 500 ns on the GPU's clock";
         assert_eq!(
             [&kernel, &copy].map(|data| span(data, Level::Full).unwrap()),

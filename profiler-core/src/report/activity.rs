@@ -1,10 +1,12 @@
 //! How busy each device was, where it stood idle, and how long work waited for it.
 
-use std::cmp::Reverse;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
+use crate::timeline::order::largest_first;
+use super::gaps::{GapKind, work_and_gaps};
 use super::spread::Spread;
+use super::stretches::{Stretches, length};
 use crate::text::{self, Nanos, Table, percent, wrap};
 use crate::timeline::HostKind;
 use crate::timeline::data::PathRef;
@@ -32,6 +34,7 @@ pub struct DeviceActivity {
     pub(crate) watched: bool,
     busy: u64,
     window: u64,
+    paused: u64,
     gaps: Vec<Gap>,
     delay: Option<Spread>,
     pub(crate) error: Option<u64>,
@@ -58,7 +61,7 @@ impl Activity {
 }
 
 impl DeviceActivity {
-    /// From the first timestamp to the last. `None` if nothing was measured.
+    /// From the first timestamp to the last, without the [paused](Self::paused) time. `None` if nothing was measured.
     #[must_use]
     pub fn window(&self) -> Option<Duration> {
         (self.window > 0).then(|| Duration::from_nanos(self.window))
@@ -74,6 +77,13 @@ impl DeviceActivity {
     #[must_use]
     pub fn busy_share(&self) -> Option<f64> {
         self.window().map(|_| self.busy as f64 / self.window as f64)
+    }
+
+    /// The time between measured work in which work may have run that was not recorded, because the
+    /// profiler was paused or a thread was `unprofiled`. It is in no share and no gap.
+    #[must_use]
+    pub fn paused(&self) -> Duration {
+        Duration::from_nanos(self.paused)
     }
 
     /// The ten longest gaps, the longest first.
@@ -122,79 +132,59 @@ impl Gap {
     }
 }
 
-impl Timeline {
-    /// Each device's busy share, longest gaps, and delay from encoding to execution.
-    #[must_use]
-    pub fn activity(&self) -> Activity {
-        let mut work = vec![Vec::new(); self.devices.len()];
-        let mut delays = vec![Vec::new(); self.devices.len()];
-        for span in self.spans() {
-            let data = span.data();
-            let device = usize::from(data.device);
-            work[device].extend(data.stretch().map(|(start, end)| (start, end, &data.path)));
-            // Work that no function encoded stands for itself.
-            let unowned = data.stretch().is_some() && data.path.site == Site::NONE;
-            if span.kind() == SpanKind::Function || unowned {
-                delays[device].extend(span.delay());
-            }
+pub(super) fn activity_of(run: &Timeline) -> Activity {
+    let mut delays = vec![Vec::new(); run.devices.len()];
+    for span in run.spans() {
+        let data = span.data();
+        // Work that no function encoded stands for itself.
+        let unowned = data.stretch().is_some() && data.path.site == Site::NONE;
+        if span.kind() == SpanKind::Function || unowned {
+            delays[usize::from(data.device)].extend(span.delay());
         }
-        for bracket in &self.brackets {
-            work[usize::from(bracket.device)].push((bracket.start, bracket.end, &bracket.path));
-        }
-        let devices = work.into_iter().zip(delays).enumerate();
-        let devices = devices.map(|(device, (work, delays))| DeviceActivity {
-            delay: Spread::of(delays.into_iter()),
-            ..self.sweep(device, work)
-        });
-        let mut caveats = self.caveats();
-        let watched = self.devices().any(|device| device.watched);
-        if watched && self.losses().iter().any(|loss| loss.reason.leaves_a_gap(true)) {
-            caveats.push("Work that was not measured counts as idle time here.".into());
-        }
-        let uploads = [HostKind::WriteBuffer, HostKind::WriteTexture];
-        if self.host.iter().any(|call| uploads.contains(&call.kind)) {
-            let sentence = "The GPU's part in `write_buffer` and `write_texture` cannot be timed, \
-                            and counts as idle time here.";
-            caveats.push(sentence.into());
-        }
-        Activity { devices: devices.collect(), caveats }
     }
+    let devices = delays.into_iter().enumerate().map(|(device, delays)| DeviceActivity {
+        delay: Spread::of(delays.into_iter()),
+        ..sweep(run, device)
+    });
+    let mut caveats = run.caveats();
+    let watched = run.devices().any(|device| device.watched);
+    if watched && run.losses().iter().any(|loss| loss.reason.leaves_a_gap(true)) {
+        caveats.push("Work that was not measured counts as idle time here.".into());
+    }
+    let uploads = [HostKind::WriteBuffer, HostKind::WriteTexture];
+    if run.host.iter().any(|call| uploads.contains(&call.kind)) {
+        let sentence = "The GPU's part in `write_buffer` and `write_texture` cannot be timed, \
+                        and counts as idle time here.";
+        caveats.push(sentence.into());
+    }
+    Activity { devices: devices.collect(), caveats }
+}
 
-    fn sweep(&self, device: usize, mut work: Vec<(u64, u64, &PathRef)>) -> DeviceActivity {
-        // Among evicted spans, what remains would show gaps that were none.
-        let evicted = self.totals.busy.get(&(device as u16)).into_iter();
-        let from = evicted.flat_map(|busy| &busy.cells).map(|cell| cell.end).max().unwrap_or(0);
-        work.retain(|&(_, end, _)| end > from);
-        work.sort_by_key(|&(start, ..)| start);
+fn sweep(run: &Timeline, device: usize) -> DeviceActivity {
+    // Among evicted spans, what remains would show gaps that were none.
+    let evicted = run.totals.busy.get(&(device as u16)).into_iter();
+    let from = evicted.flat_map(|busy| &busy.cells).map(|cell| cell.end).max().unwrap_or(0);
+    let (work, mut gaps) = work_and_gaps(run, device, &(0..u64::MAX), from);
+    let busy = work.iter().map(|work| work.ticks.clone()).collect::<Stretches>().total();
+    let pauses = gaps.extract_if(.., |gap| gap.kind == GapKind::Paused);
+    let paused = pauses.map(|gap| length(&gap.time)).fold(0, u64::saturating_add);
+    let window = gaps.iter().map(|gap| length(&gap.time)).fold(busy, u64::saturating_add);
 
-        let mut gaps = Vec::new();
-        let mut window = 0;
-        if let Some(&(first, mut reached, mut before)) = work.first() {
-            for &(start, end, path) in &work {
-                if start > reached {
-                    gaps.push((start - reached, reached, before, path));
-                }
-                if end > reached {
-                    (reached, before) = (end, path);
-                }
-            }
-            window = reached - first;
-        }
-        let busy = window - gaps.iter().map(|gap| gap.0).sum::<u64>();
-        gaps.sort_unstable_by_key(|gap| (Reverse(gap.0), gap.1));
-        let axis = &self.axes()[device];
-        let gaps = gaps.into_iter().take(GAPS).map(|(length, start, before, after)| Gap {
-            start: axis.place(start),
-            length,
-            aligned: axis.error.is_some(),
+    largest_first(&mut gaps, &|gap| length(&gap.time).into());
+    let error = run.axes()[device].error;
+    let gaps = gaps.iter().take(GAPS).map(|gap| {
+        let (before, after) = (work[gap.before].path, work[gap.next].path);
+        Gap {
+            start: gap.time.start,
+            length: length(&gap.time),
+            aligned: error.is_some(),
             before: before.clone(),
             after: after.clone(),
-            names: [before, after].map(|path| self.names().along(path).join(" › ")),
-        });
-        let (name, gaps) = (self.device_name(device), gaps.collect());
-        let watched = self.devices[device].info.watched;
-        DeviceActivity { name, watched, busy, window, gaps, delay: None, error: axis.error }
-    }
+            names: [before, after].map(|path| run.names().along(path).join(" › ")),
+        }
+    });
+    let (name, watched) = (run.device_name(device), run.devices[device].info.watched);
+    DeviceActivity { name, watched, busy, window, paused, gaps: gaps.collect(), delay: None, error }
 }
 
 impl Display for Activity {
@@ -224,6 +214,9 @@ impl DeviceActivity {
             ("ran measured work", "unmeasured")
         };
         wrap(f, "", &format!("{} {was} for {busy} of {window}: {share}.", self.name))?;
+        if self.paused > 0 {
+            writeln!(f, "Another {} was paused or unprofiled.", Nanos(self.paused))?;
+        }
         if let Some(delay) = self.delay {
             let [_, _, median, p99, max] = delay.cells();
             writeln!(f, "From encoding to execution: median {median}, p99 {p99}, max {max}.")?;

@@ -6,45 +6,46 @@ use std::path::Path;
 
 use super::kernels::Kernels;
 use super::warnings::coverage;
+use crate::timeline::{Metric, Metrics};
 use crate::{Reason, Span, SpanKind, Timeline};
 
 const HEADER: &str = "kind,name,id,parent,device,thread,host_start_ns,host_end_ns,\
     gpu_start_ns,gpu_end_ns,busy_ns,self_ns,delay_ns,not_measured,partial,\
     bytes,flops,elements,invocations,category,module,file,line,\
-    generics,dispatches,indirect,workgroups,workgroups_x,workgroups_y,workgroups_z";
+    generics,dispatches,indirect,workgroups,workgroups_x,workgroups_y,workgroups_z,\
+    target_width,target_height,target_samples,vertex_invocations,primitives,fragments";
+
+/// The metrics of the last columns of [`HEADER`].
+const OF_DRAWING: [Metric; 6] = [
+    Metric::TargetWidth,
+    Metric::TargetHeight,
+    Metric::TargetSamples,
+    Metric::VertexInvocations,
+    Metric::Primitives,
+    Metric::Fragments,
+];
 
 const KERNEL_HEADER: &str = "kind,name,device,calls,timed_calls,total_ns,mean_ns,median_ns,p99_ns,\
     share,indirect,workgroups,workgroups_x,workgroups_y,workgroups_z";
 
-impl Timeline {
-    /// Writes a row for each span, then a row of kind `note` for each loss and warning.
-    ///
-    /// What was not measured is an empty cell. Text that a spreadsheet would run as a formula gets
-    /// a `'` before it.
-    ///
-    /// # Errors
-    /// If the file cannot be written.
-    pub fn write_csv(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        crate::platform::files::replace(path.as_ref(), |file| self.write_csv_to(file))
+pub(super) fn write(run: &Timeline, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let header = with_commands(HEADER);
+    write!(out, "{header}\r\n")?;
+    let devices: Vec<_> = (0..run.devices.len()).map(|at| run.device_name(at)).collect();
+    for span in run.spans() {
+        row(&mut out, span, &devices[usize::from(span.data().device)])?;
     }
-
-    /// As [`write_csv`](Self::write_csv), to any writer. It does its own buffering.
-    ///
-    /// # Errors
-    /// If the writer fails.
-    pub fn write_csv_to(&self, out: impl Write) -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, out);
-        write!(out, "{HEADER}\r\n")?;
-        let devices: Vec<_> = (0..self.devices.len()).map(|at| self.device_name(at)).collect();
-        for span in self.spans() {
-            row(&mut out, span, &devices[usize::from(span.data().device)])?;
-        }
-        notes(out, HEADER, self.caveats())
+    for pause in &run.pauses {
+        let device = run.device_index(pause.device).map_or("", |device| &devices[device]);
+        let rest = ",".repeat(header.matches(',').count() - 7);
+        write!(out, "paused,,,,{},,{},{}{rest}\r\n", Text(device), pause.start, pause.end)?;
     }
+    notes(out, &header, run.caveats())
 }
 
 impl Kernels {
-    /// Writes a row for each kernel, then a row of kind `note` for each loss and warning.
+    /// Writes a row for each kernel, a row of kind `draw` for each render pipeline, and then a row of kind `note` for each loss and warning.
     ///
     /// `total_ns` covers only the `timed_calls`. Cells are as in [`Timeline::write_csv`].
     ///
@@ -61,31 +62,43 @@ impl Kernels {
     pub fn write_csv_to(&self, out: impl Write) -> io::Result<()> {
         let Self(summary) = self;
         let mut out = BufWriter::new(out);
-        write!(out, "{KERNEL_HEADER}\r\n")?;
+        let header = with_commands(KERNEL_HEADER);
+        write!(out, "{header}\r\n")?;
         for device in &summary.devices {
-            for row in summary.kernels_of(device) {
+            for row in summary.kernels_of(device).iter().chain(&device.pipelines) {
                 let (name, device) = (Text(row.display_name()), Text(&device.name));
-                write!(out, "kernel,{name},{device},{},{}", row.calls(), row.stats.timed)?;
+                write!(out, "{},{name},{device},{},{}", row.kind().key(), row.calls(), row.stats.timed)?;
                 for time in [row.total(), row.mean(), row.median(), row.p99()] {
                     write!(out, ",{}", Maybe(time.map(|time| time.as_nanos())))?;
                 }
                 let (share, workgroups) = (Maybe(row.share()), Maybe(row.workgroups()));
-                write!(
-                    out,
-                    ",{share},{},{workgroups},{}\r\n",
-                    row.indirect(),
-                    Sides(row.dispatch_size())
-                )?;
+                write!(out, ",{share},{},{workgroups},{}", row.indirect(), Sides(row.dispatch_size()))?;
+                commands(&mut out, row.commands())?;
             }
         }
         let losses = summary.losses.iter().map(|loss| format!("{loss}."));
         let coverage = summary.devices.iter().find_map(|device| coverage(&device.info));
         notes(
             out,
-            KERNEL_HEADER,
+            &header,
             losses.chain(summary.warnings.clone()).chain(coverage.map(Into::into)),
         )
     }
+}
+
+fn command_metrics() -> impl Iterator<Item = Metric> {
+    Metric::ALL.iter().copied().filter(|metric| metric.is_command())
+}
+
+fn with_commands(header: &str) -> String {
+    command_metrics().fold(header.to_owned(), |header, metric| header + ",all_" + metric.key()) + ",at_least"
+}
+
+/// Writes the cells that [`with_commands`] names, and ends the row.
+fn commands(out: &mut dyn Write, commands: &Metrics) -> io::Result<()> {
+    command_metrics().try_for_each(|metric| write!(out, ",{}", Maybe(commands.get(metric))))?;
+    let partial: Vec<_> = command_metrics().filter(|&metric| commands.is_partial(metric)).map(Metric::key).collect();
+    write!(out, ",{}\r\n", partial.join(" "))
 }
 
 fn notes(
@@ -135,7 +148,8 @@ fn row(out: &mut impl Write, span: Span<'_>, device: &str) -> io::Result<()> {
     ];
     out.write_all(span.kind().key().as_bytes())?;
     cells.iter().try_for_each(|cell| write!(out, ",{cell}"))?;
-    out.write_all(b"\r\n")
+    OF_DRAWING.iter().try_for_each(|&metric| write!(out, ",{}", Maybe(data.metrics.get(metric))))?;
+    commands(out, span.commands())
 }
 
 struct Maybe<T>(Option<T>);

@@ -1,55 +1,39 @@
 //! Folded stacks, the input of flame graph tools.
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use super::row::Row;
+use super::summary::summarise;
 use crate::Timeline;
 use crate::text::plain;
 
 /// Each line repeats its callers, so deeper frames are added to their ancestor at this depth.
 const MAX_DEPTH: usize = 512;
 
-impl Timeline {
-    /// Writes the call tree for flame graph tools: lines such as `frame;blur;rows 1200`, each with
-    /// the GPU nanoseconds spent there and not deeper. Losses and warnings are `#` comments.
-    ///
-    /// # Errors
-    /// If the file cannot be written.
-    pub fn write_folded_stacks(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        crate::platform::files::replace(path.as_ref(), |file| self.write_folded_stacks_to(file))
-    }
-
-    /// As [`write_folded_stacks`](Self::write_folded_stacks), to any writer. It does its own
-    /// buffering.
-    ///
-    /// # Errors
-    /// If the writer fails.
-    pub fn write_folded_stacks_to(&self, out: impl Write) -> io::Result<()> {
-        let mut out = BufWriter::with_capacity(1 << 16, out);
-        let summary = self.summary();
-        for device in &summary.devices {
-            let mut stack = Vec::new();
-            if summary.devices.len() > 1 {
-                stack.push(frame(&device.name));
-            }
-            let base = stack.len();
-            for (row, weight) in device.tree.iter().zip(weights(&device.tree)) {
-                if row.depth <= MAX_DEPTH {
-                    stack.truncate(base + row.depth);
-                    stack.push(frame(row.display_name()));
-                    if weight > 0 {
-                        writeln!(out, "{} {weight}", stack.join(";"))?;
-                    }
+pub(super) fn write(run: &Timeline, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let summary = summarise(run).0;
+    for device in &summary.devices {
+        let mut stack = Vec::new();
+        if summary.devices.len() > 1 {
+            stack.push(frame(&device.name));
+        }
+        let base = stack.len();
+        for (row, weight) in device.tree.iter().zip(weights(&device.tree)) {
+            if row.depth <= MAX_DEPTH {
+                stack.truncate(base + row.depth);
+                stack.push(frame(row.display_name()));
+                if weight > 0 {
+                    writeln!(out, "{} {weight}", stack.join(";"))?;
                 }
             }
         }
-        // The words at the end keep a tool that knows no comments from finding a count there.
-        for note in self.caveats() {
-            writeln!(out, "# {} (note)", plain(&note))?;
-        }
-        out.flush()
     }
+    // The words at the end keep a tool that knows no comments from finding a count there.
+    for note in run.caveats() {
+        writeln!(out, "# {} (note)", plain(&note))?;
+    }
+    out.flush()
 }
 
 /// For each row, the time that is in none of its children.

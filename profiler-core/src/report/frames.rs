@@ -1,11 +1,13 @@
 //! Statistics by frame.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
+use crate::timeline::order::{largest_first, pair, sort_by_number};
+use super::gaps::paused;
 use super::spread::Spread;
+use super::stretches::Stretches;
 use crate::text::{self, Nanos, Table, counted, plain};
 use crate::timeline::stats::add;
 use crate::{Site, SpanKind, Timeline};
@@ -25,6 +27,8 @@ pub struct Frame {
     pub(crate) start: u64,
     pub(crate) end: u64,
     pub(crate) gpu: Option<u64>,
+    /// How long the profiler was paused in it.
+    paused: u64,
     partial: bool,
     heaviest: Option<(Box<str>, u64)>,
 }
@@ -42,10 +46,15 @@ impl Frame {
         Duration::from_nanos(self.start)
     }
 
-    /// From its mark to the next, on the host's clock.
+    /// From its mark to the next, on the host's clock, less any time for which the profiler was paused.
     #[must_use]
     pub fn duration(&self) -> Duration {
-        Duration::from_nanos(self.end.saturating_sub(self.start))
+        Duration::from_nanos(self.end.saturating_sub(self.start).saturating_sub(self.paused))
+    }
+
+    /// Whether it is rather a pause, during which the marks of the real frames went unrecorded.
+    pub(crate) fn is_pause(&self) -> bool {
+        self.paused > 0 && (self.gpu.is_none() || self.paused / 4 > Nanos::from(self.duration()).0)
     }
 
     /// The GPU time of its work, with overlap counted once. `None` if the timeline holds no
@@ -55,7 +64,7 @@ impl Frame {
         self.gpu.map(Duration::from_nanos)
     }
 
-    /// Whether some of its work was not measured, or may have been left out by sampling.
+    /// Whether some of its work was not measured, or may have been left out by sampling or a pause.
     #[must_use]
     pub fn is_partial(&self) -> bool {
         self.partial
@@ -83,7 +92,7 @@ impl Frame {
 }
 
 impl Frames {
-    /// Every frame that has both its marks, in order.
+    /// Every frame that has both its marks, in order. A long pause is no frame.
     #[must_use]
     pub fn all(&self) -> &[Frame] {
         &self.frames
@@ -115,76 +124,69 @@ impl Frames {
 
     fn top(&self, count: usize, key: impl Fn(&Frame) -> Option<Duration>) -> Vec<&Frame> {
         let mut frames: Vec<_> = self.frames.iter().filter(|frame| key(frame).is_some()).collect();
-        frames.sort_by_key(|frame| Reverse(key(frame)));
+        largest_first(&mut frames, &|frame| key(frame).map_or(0, |time| time.as_nanos()));
         frames.truncate(count);
         frames
     }
 }
 
-impl Timeline {
-    /// The frames between its frame marks, with their statistics.
-    ///
-    /// For a result of `try_collect`, they are the frames whose work has all arrived since the last
-    /// collection, so a frame loop sees each frame once.
-    #[must_use]
-    pub fn frames(&self) -> Frames {
-        let frames = self.whole_frames.as_deref().unwrap_or(self).each_frame();
-        Frames { frames, caveats: self.caveats() }
-    }
+pub(super) fn frames_of(run: &Timeline) -> Frames {
+    let mut frames = each_frame(run.whole_frames.as_deref().unwrap_or(run));
+    frames.retain(|frame| !frame.is_pause());
+    Frames { frames, caveats: run.caveats() }
+}
 
-    /// The place among its frames of the one that holds a host time, unless some of its spans may
-    /// have been evicted.
-    pub(crate) fn frame_at(&self, time: u64) -> Option<usize> {
-        let index = self.frames.partition_point(|&mark| mark <= time).checked_sub(1)?;
-        (index + 1 < self.frames.len() && !self.totals.reaches(self.frames[index])).then_some(index)
-    }
+/// The place among its frames of the one that holds a host time, unless some of its spans may
+/// have been evicted.
+pub(super) fn frame_at(run: &Timeline, time: u64) -> Option<usize> {
+    let index = run.frames.partition_point(|&mark| mark <= time).checked_sub(1)?;
+    (index + 1 < run.frames.len() && !run.totals.reaches(run.frames[index])).then_some(index)
+}
 
-    pub(crate) fn each_frame(&self) -> Vec<Frame> {
-        let sampled = self.devices().any(|device| device.sample_one_in > 1);
-        let frames = self.frames.windows(2).zip(0..).map(|(marks, index)| Frame {
-            index: self.totals.frames.saturating_add(index),
-            start: marks[0],
-            end: marks[1],
-            gpu: None,
-            partial: sampled,
-            heaviest: None,
-        });
-        let mut frames: Vec<_> = frames.collect();
+pub(super) fn each_frame(run: &Timeline) -> Vec<Frame> {
+    let sampled = run.devices().any(|device| device.sample_one_in > 1);
+    let (any, total) = (paused(&run.pauses, &|_| true), paused(&run.pauses, &|pause| pause.is_total));
+    let frames = run.frames.windows(2).zip(0..).map(|(marks, index)| Frame {
+        index: run.totals.frames.saturating_add(index),
+        start: marks[0],
+        end: marks[1],
+        gpu: None,
+        paused: total.overlap(&(marks[0]..marks[1])),
+        partial: sampled || any.overlap(&(marks[0]..marks[1])) > 0,
+        heaviest: None,
+    });
+    let mut frames: Vec<_> = frames.collect();
 
-        let mut work = Vec::new();
-        let mut own = HashMap::with_hasher(foldhash::fast::RandomState::default());
-        let mut heaviest = vec![("", 0); frames.len()];
-        for span in &self.spans {
-            let Some(index) = self.frame_at(span.host_start) else { continue };
-            frames[index].partial |= self.leaves_a_gap(span);
-            work.extend(span.stretch().map(|(start, end)| (index, span.device, start, end)));
-            let unowned = span.stretch().is_some() && span.path.site == Site::NONE;
-            let Ok(times) = span.gpu else { continue };
-            if span.path.kind == SpanKind::Function || unowned {
-                let name = self.names().of(&span.path);
-                let sum = own.entry((index, name)).or_insert(0);
-                add(sum, times.own);
-                if *sum > heaviest[index].1 {
-                    heaviest[index] = (name, *sum);
-                }
+    let mut work = Vec::new();
+    let mut own = HashMap::with_hasher(foldhash::fast::RandomState::default());
+    let mut heaviest = vec![("", 0); frames.len()];
+    for span in &run.spans {
+        let Some(index) = frame_at(run, span.host_start) else { continue };
+        frames[index].partial |= run.leaves_a_gap(span);
+        work.extend(span.stretch().map(|(start, end)| (index, span.device, start, end)));
+        let unowned = span.stretch().is_some() && span.path.site == Site::NONE;
+        let Ok(times) = span.gpu else { continue };
+        if span.path.kind == SpanKind::Function || unowned {
+            let name = run.names().of(&span.path);
+            let sum = own.entry((index, name)).or_insert(0);
+            add(sum, times.own);
+            if *sum > heaviest[index].1 {
+                heaviest[index] = (name, *sum);
             }
         }
-        for (frame, (name, own)) in frames.iter_mut().zip(heaviest) {
-            frame.heaviest = (own > 0).then(|| (name.into(), own));
-        }
-        work.extend(self.brackets.iter().filter_map(|bracket| {
-            Some((self.frame_at(bracket.host)?, bracket.device, bracket.start, bracket.end))
-        }));
-        work.sort_unstable();
-        for work in work.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let mut reached = 0;
-            for &(index, _, start, end) in work {
-                add(frames[index].gpu.get_or_insert(0), end.saturating_sub(start.max(reached)));
-                reached = end.max(reached);
-            }
-        }
-        frames
     }
+    for (frame, (name, own)) in frames.iter_mut().zip(heaviest) {
+        frame.heaviest = (own > 0).then(|| (name.into(), own));
+    }
+    work.extend(run.brackets.iter().filter_map(|bracket| {
+        Some((frame_at(run, bracket.host)?, bracket.device, bracket.start, bracket.end))
+    }));
+    sort_by_number(&mut work, &|&(frame, device, ..)| pair(frame as u64, device.into()));
+    for work in work.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+        let busy: Stretches = work.iter().map(|&(.., start, end)| start..end).collect();
+        add(frames[work[0].0].gpu.get_or_insert(0), busy.total());
+    }
+    frames
 }
 
 impl Display for Frames {

@@ -1,14 +1,15 @@
 //! Grouping spans into the rows of a call tree, a flat table and a kernel table.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::mem::take;
 use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
+use crate::timeline::order::{largest_first, pair, sort_by_number};
 use super::outline::mark_redundant;
 use super::row::Row;
+use super::verdict::Verdict;
 use crate::timeline::kernels::KernelSum;
 use crate::timeline::stats::{Stats, add};
 use crate::timeline::totals::{Node, Pool, Purpose, Totals};
@@ -29,6 +30,7 @@ pub struct DeviceSummary {
     pub(crate) kernels_by_size: Vec<Row>,
     pub(crate) pipelines: Vec<Row>,
     pub(crate) commands: Metrics,
+    pub(crate) verdict: Option<Verdict>,
 }
 
 impl DeviceSummary {
@@ -71,6 +73,12 @@ impl DeviceSummary {
         &self.pipelines
     }
 
+    /// How long its run took, and what limited it. `None` if it ran no measured work.
+    #[must_use]
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
     /// All commands of the run on this device, inside annotated functions or not.
     #[must_use]
     pub fn commands(&self) -> &Metrics {
@@ -82,80 +90,85 @@ pub(crate) struct Grouped {
     pub devices: Vec<DeviceSummary>,
     /// For each span, the index of its row in its device's call tree.
     pub rows: Vec<u32>,
-    /// For each host call, the index of its caller's row likewise.
-    pub host_rows: Vec<Option<u32>>,
     /// The totals of the whole run. The rows have taken their statistics.
     pub totals: Totals,
 }
 
-impl Timeline {
-    pub(crate) fn group(&self) -> Grouped {
-        let mut totals = (*self.totals).clone();
-        let mut rows = totals.add(&self.spans, &self.brackets, Purpose::Summary);
-        let mut host_rows = totals.add_host(&self.host, &self.devices, Purpose::Summary);
-        totals.add_memory(&self.memory, &self.devices, Purpose::Summary);
-        let devices = self.devices.iter().enumerate().map(|(index, device)| {
-            let busy = totals.busy.get(&(index as u16));
-            DeviceSummary {
-                info: device.info.clone(),
-                name: self.device_name(index),
-                busy: busy.map_or(0, |busy| busy.total()),
-                doubt: busy.map_or(0, |busy| busy.doubt),
-                tree: Vec::new(),
-                flat: Vec::new(),
-                kernels: Vec::new(),
-                kernels_by_size: Vec::new(),
-                pipelines: Vec::new(),
-                commands: Metrics::default(),
-            }
-        });
-        let mut devices: Vec<_> = devices.collect();
+pub(super) fn group(run: &Timeline) -> Grouped {
+    let mut totals = (*run.totals).clone();
+    let mut rows = totals.add(&run.spans, &run.brackets, Purpose::Summary);
+    totals.add_host(&run.host, &run.devices, Purpose::Summary);
+    totals.add_memory(&run.memory, &run.devices, Purpose::Summary);
+    let devices = run.devices.iter().enumerate().map(|(index, device)| {
+        let busy = totals.busy.get(&(index as u16));
+        DeviceSummary {
+            info: device.info.clone(),
+            name: run.device_name(index),
+            busy: busy.map_or(0, |busy| busy.total()),
+            doubt: busy.map_or(0, |busy| busy.doubt),
+            tree: Vec::new(),
+            flat: Vec::new(),
+            kernels: Vec::new(),
+            kernels_by_size: Vec::new(),
+            pipelines: Vec::new(),
+            commands: Metrics::default(),
+            verdict: None,
+        }
+    });
+    let mut devices: Vec<_> = devices.collect();
 
-        let mut positions = vec![0; totals.nodes.len()];
-        for (index, depth) in depth_first(&mut totals.nodes) {
-            let Node { place, stats, .. } = &mut totals.nodes[index];
-            let device = &mut devices[usize::from(place.device)];
-            positions[index] = device.tree.len() as u32;
-            let name = self.names().of(&place.path);
-            device.tree.push(Row {
-                longer_name: (*name != *place.path.name).then(|| name.into()),
-                depth,
-                overflow: place.pool != Pool::None,
-                // Such a row holds callers together with their callees.
-                total: if place.pool == Pool::Nested { stats.own } else { stats.total },
-                ..Row::new(place.path.clone(), take(stats), device.info.watched, device.busy)
-            });
-        }
-        for row in rows.iter_mut().chain(host_rows.iter_mut().flatten()) {
-            *row = positions[*row as usize];
-        }
-        for (key, sum) in &totals.host.sums {
-            let DeviceSummary { tree, commands, .. } = &mut devices[usize::from(key.device)];
-            let row = key.row.and_then(|row| tree.get_mut(positions[row as usize] as usize));
-            sum.count_into(key.kind, row.map_or(commands, |row| &mut row.commands));
-        }
-        for KernelSum { device, path, stats, .. } in take(&mut totals.kernels.sums) {
-            let device = &mut devices[usize::from(device)];
-            let name = self.names().of(&path);
-            let longer_name = (*name != *path.name).then(|| name.into());
-            let row =
-                Row { longer_name, ..Row::new(path, stats, device.info.watched, device.busy) };
-            device.kernels_by_size.push(row);
-        }
-        devices.iter_mut().for_each(DeviceSummary::finish);
-        Grouped { devices, rows, host_rows, totals }
+    let mut positions = vec![0; totals.nodes.len()];
+    for (index, depth) in depth_first(&mut totals.nodes) {
+        let Node { place, stats, .. } = &mut totals.nodes[index];
+        let device = &mut devices[usize::from(place.device)];
+        positions[index] = device.tree.len() as u32;
+        let name = run.names().of(&place.path);
+        device.tree.push(Row {
+            longer_name: (*name != *place.path.name).then(|| name.into()),
+            depth,
+            overflow: place.pool != Pool::None,
+            // Such a row holds callers together with their callees.
+            total: if place.pool == Pool::Nested { stats.own } else { stats.total },
+            ..Row::new(place.path.clone(), take(stats), device.info.watched, device.busy)
+        });
     }
+    for row in &mut rows {
+        *row = positions[*row as usize];
+    }
+    for (key, sum) in &totals.host.sums {
+        let DeviceSummary { tree, commands, .. } = &mut devices[usize::from(key.device)];
+        let row = key.row.and_then(|row| tree.get_mut(positions[row as usize] as usize));
+        sum.count_into(key.kind, row.map_or(commands, |row| &mut row.commands));
+    }
+    for KernelSum { device, path, stats, .. } in take(&mut totals.kernels.sums) {
+        let device = &mut devices[usize::from(device)];
+        let name = run.names().of(&path);
+        let longer_name = (*name != *path.name).then(|| name.into());
+        let row =
+            Row { longer_name, ..Row::new(path, stats, device.info.watched, device.busy) };
+        device.kernels_by_size.push(row);
+    }
+    devices.iter_mut().for_each(DeviceSummary::finish);
+    Grouped { devices, rows, totals }
 }
 
 impl DeviceSummary {
     /// Works out the other tables from `tree` and `kernels_by_size`, which also holds the draws.
     fn finish(&mut self) {
         self.add_up_commands();
+        share_shading(&mut self.tree);
         mark_redundant(&mut self.tree);
         self.flat = flatten(&mut self.tree);
         self.kernels = join_sizes(&mut self.kernels_by_size, &self.flat);
         self.kernels_by_size.retain(|row| row.kind() == SpanKind::Kernel);
         self.pipelines = self.kernels.extract_if(.., |row| row.kind() == SpanKind::Draw).collect();
+        let mut pixels = HashMap::with_hasher(RandomState::default());
+        for row in self.flat.iter().filter(|row| row.kind() == SpanKind::Draw) {
+            add(pixels.entry(row.path.identity()).or_insert(0), row.pixels);
+        }
+        for row in &mut self.pipelines {
+            row.pixels = pixels.get(&row.path.identity()).copied().unwrap_or(0);
+        }
         let step = self.info.resolution.map_or(0, |step| step.as_nanos() as u64);
         let Self { tree, flat, kernels, kernels_by_size, pipelines, .. } = self;
         for row in [tree, flat, kernels, kernels_by_size, pipelines].into_iter().flatten() {
@@ -176,6 +189,23 @@ impl DeviceSummary {
     }
 }
 
+/// Gives each pass the fragments of its pipelines, and each pipeline the pixels of its pass.
+fn share_shading(tree: &mut [Row]) {
+    let mut pass = None::<usize>;
+    for at in 0..tree.len() {
+        pass = pass.filter(|&pass| tree[pass].depth < tree[at].depth);
+        match (tree[at].kind(), pass) {
+            (SpanKind::Pass, _) => pass = Some(at),
+            (SpanKind::Draw, Some(pass)) => {
+                let fragments = tree[pass].fragments.into_iter().chain(tree[at].fragments);
+                tree[pass].fragments = fragments.reduce(u64::saturating_add);
+                tree[at].pixels = tree[pass].pixels;
+            }
+            _ => {}
+        }
+    }
+}
+
 /// Each node's index and depth: a parent, then its children in encoding order.
 fn depth_first(nodes: &mut [Node]) -> Vec<(usize, usize)> {
     let mut children = vec![Vec::new(); nodes.len()];
@@ -191,7 +221,7 @@ fn depth_first(nodes: &mut [Node]) -> Vec<(usize, usize)> {
     }
     let mut stack = Vec::new();
     let push = |stack: &mut Vec<_>, list: &mut Vec<usize>, depth| {
-        list.sort_by_key(|&index| Reverse((nodes[index].first, index)));
+        largest_first(list, &|&index| pair(nodes[index].first, index as u64));
         stack.extend(list.iter().map(|&index| (index, depth)));
     };
     push(&mut stack, &mut roots, 0);
@@ -260,6 +290,7 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
                 flat.len() - 1
             });
         flat[at].stats.merge(&row.stats);
+        flat[at].add_shading(row);
         flat[at].redundant &= row.redundant;
         if active[at].timed == 0 {
             add(&mut flat[at].total, row.total);
@@ -268,7 +299,7 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
             add(&mut flat[at].host_total, row.host_total);
             flat[at].commands.merge(&row.commands);
         }
-        links.push((at, active[at].timed > 0));
+        links.push((at, active[at]));
         active[at].complete += usize::from(row.calls() > 0);
         active[at].timed += usize::from(row.stats.timed > 0);
         callers.push(Caller { row, flat: at, function });
@@ -276,10 +307,11 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
     let mut places = vec![None; flat.len()];
     let mut flat: Vec<_> =
         flat.into_iter().enumerate().filter(|(_, row)| row.calls() > 0).collect();
-    flat.sort_by_key(|(_, row)| (row.kind(), Reverse((row.self_time(), row.total))));
+    largest_first(&mut flat, &|(_, row)| pair(row.timed(row.stats.own), row.total));
+    sort_by_number(&mut flat, &|(_, row)| row.kind() as u128);
     flat.iter().zip(0..).for_each(|((at, _), place)| places[*at] = Some(place));
-    for (row, (at, recursive)) in tree.iter_mut().zip(links) {
-        (row.flat_row, row.recursive) = (places[at], recursive);
+    for (row, (at, above)) in tree.iter_mut().zip(links) {
+        (row.flat_row, row.recursive, row.reentrant) = (places[at], above.timed > 0, above.complete > 0);
     }
     flat.into_iter().map(|(_, row)| row).collect()
 }
@@ -306,11 +338,7 @@ fn join_sizes(by_size: &mut [Row], flat: &[Row]) -> Vec<Row> {
         kernel.total = kernel.stats.total;
     }
     for table in [by_size, &mut kernels] {
-        let weight = |row: &Row| Reverse((row.total(), row.calls()));
-        table.sort_by(|a, b| {
-            let order = |row| (weight(row), Row::display_name(row), row.stats.size);
-            order(a).cmp(&order(b))
-        });
+        largest_first(table, &|row| pair(row.timed(row.total), row.calls()));
     }
     kernels
 }

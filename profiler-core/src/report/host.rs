@@ -1,13 +1,14 @@
 //! What the host spent on a watched device: by kind of call, by function, and what it created.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
+use crate::timeline::order::largest_first;
+use super::function::Function;
 use super::json::{Array, Nullable, Str};
+use super::memory::MemoryRow;
 use crate::text::{self, Cell, Count, Nanos, Table, bytes, counted};
-use crate::timeline::data::PathRef;
 use crate::timeline::host_totals::HostSum;
 use crate::timeline::totals::Totals;
 use crate::timeline::{HostKind, Site, Timeline};
@@ -142,24 +143,10 @@ impl HostKind {
             Self::BindGroup => "create bind group",
             Self::Layout => "create layout",
             Self::Sampler => "create sampler",
-            Self::View => "create view",
             Self::Finish => "finish encoder",
             Self::Spin => "spin on poll",
             Self::Callback => "run callback",
         }
-    }
-}
-
-/// An annotated function, by the name that reports show.
-#[derive(Clone, Debug)]
-pub(super) struct Function {
-    pub name: String,
-    pub site: Site,
-}
-
-impl Function {
-    pub fn new(timeline: &Timeline, path: &PathRef) -> Self {
-        Self { name: timeline.names().of(path).into(), site: path.site.clone() }
     }
 }
 
@@ -195,7 +182,7 @@ fn rows(timeline: &Timeline, totals: &Totals, detail: Detail) -> Vec<HostRow> {
     let mut rows: Vec<_> = rows.into_values().collect();
     let weight =
         |row: &HostRow| if detail == Detail::Label { row.sum.bytes } else { row.sum.total };
-    rows.sort_by_key(|row| Reverse(weight(row)));
+    largest_first(&mut rows, &|row| weight(row).into());
     rows
 }
 
@@ -210,15 +197,12 @@ fn bytes_of(sum: &HostSum) -> String {
 }
 
 impl HostSummary {
-    pub(super) fn of(timeline: &Timeline, totals: &Totals) -> Self {
+    pub(super) fn of(timeline: &Timeline, totals: &Totals, memory: &[MemoryRow]) -> Self {
         let [by_kind, by_function, created] = [Detail::Kind, Detail::Function, Detail::Label]
             .map(|detail| rows(timeline, totals, detail));
         let mut notes = Vec::new();
-        if !created.is_empty() {
-            notes.push(format!(
-                "These are bytes created, since frees are not seen. {}",
-                in_use(timeline)
-            ));
+        if !created.is_empty() || !memory.is_empty() {
+            notes.push(in_use(timeline, memory));
         }
         if timeline.totals.host_spans > timeline.totals.host.calls() {
             notes.push("The host's tables and the counts cover only the newest calls.".into());
@@ -239,7 +223,7 @@ impl HostSummary {
     }
 
     /// The buffers and textures that were created, by label, size and function; the most bytes
-    /// first. Frees are not seen, so these need not have been alive together.
+    /// first. These need not have been alive together.
     #[must_use]
     pub fn created(&self) -> &[HostRow] {
         &self.created
@@ -261,15 +245,22 @@ impl HostSummary {
         )
     }
 
-    fn calls_table(&self) -> Table {
+    /// With `most_kinds` it has so many rows, each with the function that has the most of its time.
+    fn calls_table(&self, most_kinds: Option<usize>) -> Table {
         let mut table = Table::new(["host", "calls", "total", "mean", "max", "bytes"]);
-        for kind in &self.by_kind {
+        for kind in self.by_kind.iter().take(most_kinds.unwrap_or(usize::MAX)) {
             let rows: Vec<_> =
                 self.by_function.iter().filter(|row| row.kind == kind.kind).collect();
             let title = kind.kind.title();
             if let [only] = rows[..] {
                 let within = only.function().map(|name| format!(" in {name}")).unwrap_or_default();
                 table.named_row(Cell { before: title.into(), ..within.into() }, only.figures());
+                continue;
+            }
+            if most_kinds.is_some() {
+                let most = rows.first().filter(|row| row.sum.total > kind.sum.total / 2);
+                let within = most.and_then(|row| row.function()).map(|name| format!(", mostly in {name}"));
+                table.named_row(Cell { before: title.into(), ..within.unwrap_or_default().into() }, kind.figures());
                 continue;
             }
             table.named_row(title, kind.figures());
@@ -304,8 +295,20 @@ impl HostSummary {
     }
 }
 
+/// What is known of the memory in use. `memory` has a row for each device with memory events.
+fn in_use(timeline: &Timeline, memory: &[MemoryRow]) -> String {
+    let exact = memory.iter().filter_map(|row| {
+        let device = row.device.filter(|&device| timeline.devices[device].info.exact_memory)?;
+        let on = if timeline.devices.len() > 1 { format!(" on {}", timeline.device_name(device)) } else { String::new() };
+        let (peak, live) = (bytes(row.peak()), bytes(row.live()));
+        Some(format!("Buffers and textures made in this run{on}: {peak} at the peak, and {live} live at the end."))
+    });
+    let exact = exact.reduce(|all, next| format!("{all} {next}"));
+    exact.unwrap_or_else(|| format!("These are bytes created, since frees are not seen. {}", sampled(timeline)))
+}
+
 /// What the sampling of memory knows.
-fn in_use(timeline: &Timeline) -> String {
+fn sampled(timeline: &Timeline) -> String {
     let series = timeline.resources.iter().filter(|series| series.name == "GPU memory allocated");
     let sentences = series.map(|series| {
         let device = series.device_index(timeline).filter(|_| timeline.devices.len() > 1);
@@ -327,75 +330,19 @@ fn in_use(timeline: &Timeline) -> String {
     sentences.reduce(|all, next| format!("{all} {next}")).unwrap_or_else(|| otherwise.into())
 }
 
-impl Display for HostSummary {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for table in
-            [self.calls_table(), self.created_table()].iter().filter(|table| !table.is_empty())
-        {
-            writeln!(f)?;
-            table.fmt(f)?;
+impl HostSummary {
+    /// With `most_kinds`, writes only so many kinds of call, and not what was created.
+    pub(super) fn write(&self, f: &mut Formatter<'_>, most_kinds: Option<usize>) -> fmt::Result {
+        self.calls_table(most_kinds).write_after_gap(f, 0)?;
+        if most_kinds.is_none() {
+            self.created_table().write_after_gap(f, 0)?;
         }
         self.notes.iter().try_for_each(|note| text::wrap(f, "", note))
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::timeline::{HostSpan, fixture};
-
-    #[test]
-    fn calls_add_up_by_kind_and_function_and_creations_say_what_their_bytes_are() {
-        let mut run = fixture::timeline(1);
-        let calls = [
-            (HostKind::Submit, Some("frame/draw"), None, 4000, 0),
-            (HostKind::Submit, Some("draw"), None, 2000, 0),
-            (HostKind::Submit, None, None, 1000, 0),
-            (HostKind::Buffer, Some("load"), Some("a\nb"), 100, 2048),
-            (HostKind::Buffer, Some("load"), Some("a\nb"), 300, 2048),
-            (HostKind::Buffer, Some("load"), Some("a\nb"), 200, 8192),
-        ];
-        run.host.extend(calls.map(|(kind, function, label, end, bytes)| {
-            let (label, path) = (label.map(Into::into), function.map(fixture::path));
-            HostSpan {
-                kind,
-                label,
-                start: 0,
-                end,
-                bytes,
-                key: 0,
-                thread: 1,
-                device: 1,
-                span: 0,
-                path,
-            }
-        }));
-        let text = run.summary().host.to_string();
-        let lines: Vec<_> = text
-            .lines()
-            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
-            .collect();
-        assert_eq!(
-            lines[2..10],
-            [
-                "submit 3 7.00 µs 2.33 µs 4.00 µs".into(),
-                "├ draw 2 6.00 µs 3.00 µs 4.00 µs".into(),
-                "└ (no function) 1 1.00 µs 1.00 µs 1.00 µs".into(),
-                format!("create buffer in load 3 600 ns 200 ns 300 ns {}", bytes(12_288)),
-                String::new(),
-                "created in count size bytes".into(),
-                format!("buffer a\\nb load 1 {0} {0}", bytes(8192)),
-                format!("buffer a\\nb load 2 {} {}", bytes(2048), bytes(4096)),
-            ]
-        );
-        assert!(text.contains("bytes created") && text.contains("GPU_PROFILE_RESOURCES"), "{text}");
-
-        let samples = [(0, 1024.0), (1, 4096.0), (2, 2048.0)];
-        run.resources.push(fixture::resource("GPU memory allocated", "B", &samples));
-        let host = run.summary().host;
-        let in_use = format!("{} at the peak and {} at the end.", bytes(4096), bytes(2048));
-        assert!(host.notes()[0].ends_with(&in_use), "{:?}", host.notes());
-        let json: serde_json::Value = serde_json::from_str(&host.json()).unwrap();
-        assert_eq!(json["created"][1]["label"], "a\nb");
+impl Display for HostSummary {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.write(f, None)
     }
 }

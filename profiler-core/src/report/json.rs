@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::timeline::Value;
+use crate::timeline::{Metrics, Value};
 
 /// A string in quotes. It is also safe inside an HTML `<script>` element.
 pub(crate) struct Str<'a>(pub &'a str);
@@ -79,5 +79,38 @@ impl<T: Display> Display for Nullable<T> {
             Some(value) => value.fmt(f),
             None => f.write_str("null"),
         }
+    }
+}
+
+/// An object with these keys, and values that display as JSON.
+pub(crate) fn object(members: &[(&str, &dyn Display)]) -> String {
+    let mut text = String::from("{");
+    for (index, (key, value)) in members.iter().enumerate() {
+        // A `String` takes any text.
+        let _ = write!(text, "{}\"{key}\":{value}", if index == 0 { "" } else { "," });
+    }
+    text + "}"
+}
+
+/// An array of what `json` gives for each of `items`, an item to a line.
+pub(crate) fn array<T>(items: &[T], json: impl Fn(&T) -> String) -> String {
+    format!("[{}]", items.iter().map(json).collect::<Vec<_>>().join(",\n"))
+}
+
+/// Metrics as an object by their keys. The member `at_least` lists those that are lower bounds.
+pub(crate) struct Amounts<'a>(pub &'a Metrics);
+
+impl Display for Amounts<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('{')?;
+        let mut partial = Vec::new();
+        for (index, (metric, amount)) in self.0.iter().enumerate() {
+            write!(f, "{}\"{}\":{amount}", if index == 0 { "" } else { "," }, metric.key())?;
+            partial.extend(self.0.is_partial(metric).then(|| Str(metric.key())));
+        }
+        if !partial.is_empty() {
+            write!(f, ",\"at_least\":{}", Array(partial.iter()))?;
+        }
+        f.write_char('}')
     }
 }

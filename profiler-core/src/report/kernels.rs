@@ -3,10 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::row::Row;
-use super::summary::{Layout, Summary};
-use crate::Timeline;
+use super::summary::Summary;
 
-/// Calls and times for each kernel of a run, wherever it was dispatched. It displays as a table.
+/// Calls and times for each kernel of a run, wherever it was dispatched. It displays as a table,
+/// with that of the render pipelines after it.
 ///
 /// A kernel is named by its pipeline's label. Only a device from `gpu_profile::instance` shows them.
 ///
@@ -46,10 +46,3 @@ impl Display for Kernels {
     }
 }
 
-impl Timeline {
-    /// Calls and times for each kernel over the whole run, evicted spans included.
-    #[must_use]
-    pub fn kernels(&self) -> Kernels {
-        Kernels(self.summary().layout(Layout::Kernels))
-    }
-}

@@ -4,8 +4,9 @@
 //! lie inside another as its child. So a slice shares a lane only with its real ancestors.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
+use crate::timeline::order::{pair, sort_by_number};
 use crate::timeline::axis::Axis;
 use crate::{SpanKind, Timeline};
 
@@ -30,6 +31,13 @@ pub(crate) struct Slice {
     pub depth: u32,
 }
 
+impl Slice {
+    /// Sorts by start, the longest first. Of two equal slices the parent, with its lower id, stays first.
+    pub fn sort(slices: &mut [Self]) {
+        sort_by_number(slices, &|slice| pair(slice.start, !slice.end));
+    }
+}
+
 /// For each track, when each of its lanes falls free. A stream keeps this from chunk to chunk.
 #[derive(Debug, Default)]
 pub(crate) struct Lanes(HashMap<Track, Vec<u64>>);
@@ -37,7 +45,7 @@ pub(crate) struct Lanes(HashMap<Track, Vec<u64>>);
 impl Lanes {
     /// The slices of every thread and device, in order of time, parents first.
     pub fn lay_out(&mut self, timeline: &Timeline, axes: &[Axis]) -> Vec<(Track, Vec<Slice>)> {
-        let mut tracks = HashMap::<Track, Vec<Slice>>::new();
+        let mut tracks = BTreeMap::<Track, Vec<Slice>>::new();
         for &index in timeline.tree().order() {
             let span = &timeline.spans[index as usize];
             let slice = |start, end: u64| Slice { span: index, start, end, lane: 0, depth: 0 };
@@ -53,11 +61,9 @@ impl Lanes {
             }
         }
         let mut tracks: Vec<_> = tracks.into_iter().collect();
-        tracks.sort_unstable_by_key(|(track, _)| *track);
         let mut placed = vec![u32::MAX; timeline.spans.len()];
         for (track, slices) in &mut tracks {
-            // Stable, so that of two equal slices the parent, with its lower id, stays first.
-            slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+            Slice::sort(slices);
             for (at, slice) in (0..).zip(&*slices) {
                 placed[slice.span as usize] = at;
             }

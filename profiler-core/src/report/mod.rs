@@ -1,39 +1,56 @@
 //! Turns a [`Timeline`](crate::Timeline) into tables and files. Nothing here knows of wgpu.
 
 mod activity;
+mod cells;
+mod commands;
+mod counts;
+mod counts_text;
 mod csv;
+mod device_run;
+mod drawing;
+mod exports;
 mod findings;
 mod folded;
 mod frames;
+mod function;
+mod gaps;
 mod grouping;
+mod hints;
 mod host;
 mod html;
 pub(crate) mod json;
 mod kernels;
-mod lanes;
+pub(crate) mod lanes;
+mod memory;
 mod outline;
 mod recent;
 mod recent_row;
 mod roofline;
 mod row;
 mod spread;
+mod stretches;
 mod summary;
 mod summary_json;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod trace;
+mod verdict;
+mod views;
 pub(crate) mod warnings;
 
 pub use activity::{Activity, DeviceActivity, Gap};
+pub use counts::{Counts, FunctionCounts, KernelCounts, LineCounts};
 pub use findings::{Finding, FindingKind};
 pub use frames::{Frame, Frames};
 pub use grouping::DeviceSummary;
 pub use host::{HostRow, HostSummary};
 pub use kernels::Kernels;
+pub use memory::MemoryRow;
 pub use recent::Recent;
 pub use recent_row::RecentRow;
 pub use roofline::{Bound, Roof};
 pub use row::Row;
 pub use spread::Spread;
 pub use summary::{Layout, Summary};
+pub use verdict::{Limit, Verdict};

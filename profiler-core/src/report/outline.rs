@@ -1,23 +1,23 @@
 //! Which rows of a call tree are shown as text, and the lines that join them.
 
-use std::cmp::Reverse;
-
+use crate::timeline::order::{largest_first, pair, sort_by_number};
 use super::row::Row;
 use crate::SpanKind;
 
 /// Deeper rows are indented no further, and show their depth as a number.
 const MAX_INDENT: usize = 8;
 
-/// In a brief tree, a pass with many kernels shows so many.
+/// In a brief tree, a pass with many kernels or render pipelines shows so many.
 const KERNELS_OF_A_PASS: usize = 5;
 
 #[derive(Clone, Copy)]
 pub(super) enum Line<'a> {
     Row(&'a Row),
-    MoreKernels(usize),
+    /// So many more rows of this kind.
+    More(usize, SpanKind),
 }
 
-/// Marks the rows that say nothing new: a function's one unlabelled pass, and a pass's one kernel.
+/// Marks the rows that say nothing new: a function's one unlabelled pass, and a pass's one pipeline.
 pub(super) fn mark_redundant(tree: &mut [Row]) {
     // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
     let mut more = Vec::new();
@@ -35,7 +35,7 @@ pub(super) fn mark_redundant(tree: &mut [Row]) {
                 is_unlabelled(row) && row.total == above.total
             }
             // The kernel's name is news only where nothing else names the pass.
-            (SpanKind::Pass, SpanKind::Kernel) => above.redundant || !is_unlabelled(above),
+            (SpanKind::Pass, SpanKind::Kernel | SpanKind::Draw) => above.redundant || !is_unlabelled(above),
             _ => false,
         };
         tree[index].redundant =
@@ -66,15 +66,15 @@ pub(super) fn outline(tree: &[Row], limit: usize, brief: bool) -> (Vec<(String, 
 
 fn lines(mut rows: Vec<(usize, &Row)>, brief: bool) -> Vec<(usize, Line<'_>)> {
     let mut lines = Vec::new();
-    let is_kernel = |row: &Row| row.kind() == SpanKind::Kernel;
+    let is_kernel = |row: &Row| row.kind().is_pipeline();
     for run in rows.chunk_by_mut(|a, b| a.0 == b.0 && is_kernel(a.1) && is_kernel(b.1)) {
         let is_long = brief && run.len() > KERNELS_OF_A_PASS + 1;
         if is_long {
-            run.sort_by_key(|(_, row)| Reverse((row.total, row.calls())));
+            largest_first(run, &|(_, row)| pair(row.total, row.calls()));
         }
         let (shown, rest) = run.split_at(if is_long { KERNELS_OF_A_PASS } else { run.len() });
         lines.extend(shown.iter().map(|&(depth, row)| (depth, Line::Row(row))));
-        lines.extend(rest.first().map(|&(depth, _)| (depth, Line::MoreKernels(rest.len()))));
+        lines.extend(rest.first().map(|&(depth, row)| (depth, Line::More(rest.len(), row.kind()))));
     }
     lines
 }
@@ -86,14 +86,15 @@ fn heaviest_branches(rows: Vec<(usize, Line<'_>)>, limit: usize) -> Vec<(usize, 
     let mut weights = Vec::with_capacity(rows.len());
     for (index, &(depth, line)) in rows.iter().enumerate().rev() {
         below.resize(depth + 2, 0);
-        let total = if let Line::Row(row) = line { row.total } else { 0 };
+        // A function that only the host spends time in may be what limits the run.
+        let total = if let Line::Row(row) = line { row.total.max(row.host_total) } else { 0 };
         let weight = total.max(below.pop().unwrap_or(0));
         below[depth] = weight.max(below[depth]);
-        weights.push((Reverse(weight), index));
+        weights.push((weight, index));
     }
-    weights.sort_unstable();
+    sort_by_number(&mut weights, &|&(weight, index)| pair(!weight, index as u64));
     weights.truncate(limit);
-    weights.sort_unstable_by_key(|weight| weight.1);
+    sort_by_number(&mut weights, &|&(_, index)| index as u128);
     weights.into_iter().map(|(_, index)| rows[index]).collect()
 }
 

@@ -1,20 +1,22 @@
 //! A rolling view of the last frames.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
-use super::frames::Frame;
-use super::grouping::Grouped;
+use super::commands::{cell, count, in_words};
+use super::frames::{Frame, each_frame, frame_at};
+use super::grouping::{Grouped, group};
 use super::recent_row::{RecentRow, Sums};
 use super::warnings::coverage;
 use crate::text::{Count, Nanos, Table, counted, percent, wrap};
 use crate::timeline::framing::Framer;
 use crate::timeline::names::{Identity, Names};
-use crate::{Reason, SpanKind, Timeline};
+use crate::timeline::order::{largest_first, pair, sort_by_number};
+use crate::timeline::{Metric, Metrics};
+use crate::{SpanKind, Timeline};
 
 /// How many rows of each kind it displays.
 const DISPLAYED: usize = 20;
@@ -44,7 +46,9 @@ pub struct Recent {
     /// Until the program marks a frame, each collection stands in for one, and the last ended here.
     unmarked_until: Option<u64>,
     marked: bool,
-    frames: VecDeque<(Frame, Vec<(Identity, Sums)>)>,
+    frames: VecDeque<SummedFrame>,
+    /// The commands of all frames in the window, inside annotated functions or not.
+    all: Sums,
     sums: HashMap<Identity, Sums, RandomState>,
     names: Names,
     /// What is read: the rows, sorted by kind, and the sums of the frames' GPU times and durations.
@@ -53,6 +57,13 @@ pub struct Recent {
     duration: u64,
     sampled: bool,
     coverage: Option<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+struct SummedFrame {
+    frame: Frame,
+    rows: Vec<(Identity, Sums)>,
+    all: Sums,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,10 +89,11 @@ impl Recent {
     fn new(window: Window) -> Self {
         Self {
             window,
-            framer: Framer::default(),
+            framer: Framer::with_calls(),
             unmarked_until: None,
             marked: false,
             frames: VecDeque::new(),
+            all: Sums::default(),
             sums: HashMap::default(),
             names: Names::default(),
             rows: Vec::new(),
@@ -126,9 +138,21 @@ impl Recent {
         self.of(SpanKind::Kernel)
     }
 
+    /// The render pipelines, the most time first.
+    #[must_use]
+    pub fn pipelines(&self) -> &[RecentRow] {
+        self.of(SpanKind::Draw)
+    }
+
+    /// The commands of the whole window, inside annotated functions or not.
+    #[must_use]
+    pub fn commands(&self) -> Metrics {
+        self.all.commands()
+    }
+
     /// The frames in the window, the oldest first.
     pub fn history(&self) -> impl ExactSizeIterator<Item = &Frame> + DoubleEndedIterator {
-        self.frames.range(..self.frame_count()).map(|(frame, _)| frame)
+        self.frames.range(..self.frame_count()).map(|summed| &summed.frame)
     }
 
     /// How many frames the window holds.
@@ -176,70 +200,69 @@ impl Recent {
         self.sampled = whole.devices().any(|device| device.sample_one_in > 1);
         self.coverage = whole.devices().find_map(coverage);
         self.names.learn(whole.paths());
-        let frames = whole.each_frame();
-        let Grouped { devices, rows, .. } = whole.group();
-        let mut by_row = vec![HashMap::<_, Sums, RandomState>::default(); frames.len()];
-        for (span, row) in whole.spans.iter().zip(rows) {
-            let Some(frame) = whole.frame_at(span.host_start) else { continue };
-            let place = (usize::from(span.device), row as usize);
-            let (row, calls) = (&devices[place.0].tree[place.1], span.calls());
-            let idle = |&reason: &Reason| row.watched && reason == Reason::NoGpuWork;
-            let lacking = span.gpu.err().or(span.partial).is_some_and(|reason| !idle(&reason));
-            let sums = Sums {
-                calls,
-                timed: span.gpu.map_or(0, |_| calls),
-                lacking: if lacking { calls } else { 0 },
-                total: span.gpu.map_or(0, |times| if row.recursive { 0 } else { times.busy }),
-                own: span.gpu.map_or(0, |times| times.own),
-            };
-            by_row[frame].entry(place).or_default().combine(&sums, u64::wrapping_add);
+        let frames = each_frame(whole);
+        let Grouped { devices, rows, .. } = group(whole);
+        let summed = frames.into_iter().map(|frame| SummedFrame { frame, rows: Vec::new(), all: Sums::default() });
+        let mut frames: Vec<_> = summed.collect();
+        let mut places = HashMap::with_hasher(RandomState::default());
+        for ((span, row), commands) in whole.spans.iter().zip(rows).zip(whole.commands()) {
+            let Some(at) = frame_at(whole, span.host_start) else { continue };
+            let (frame, row) = (&mut frames[at], &devices[usize::from(span.device)].tree[row as usize]);
+            let place = *places.entry((at, row.path.identity())).or_insert(frame.rows.len());
+            if place == frame.rows.len() {
+                frame.rows.push((Identity(row.path.clone()), Sums::default()));
+            }
+            frame.rows[place].1.combine(&Sums::of(span, row, commands), u64::wrapping_add);
+            frame.all.count(&span.commands());
+        }
+        for call in &whole.host {
+            if let Some(at) = frame_at(whole, call.start) {
+                frames[at].all.count(&call.commands());
+            }
         }
         // Nothing is known of a frame whose spans were evicted, so it must not count as empty.
-        let known =
-            frames.into_iter().zip(by_row).filter(|(frame, _)| !whole.totals.reaches(frame.start));
-        for (frame, by_row) in known {
-            let identity =
-                |(device, row): (usize, usize)| Identity(devices[device].tree[row].path.clone());
-            let rows: Vec<_> =
-                by_row.into_iter().map(|(place, sums)| (identity(place), sums)).collect();
-            for (identity, sums) in &rows {
+        frames.retain(|summed| !whole.totals.reaches(summed.frame.start) && !summed.frame.is_pause());
+        for summed in frames {
+            for (identity, sums) in &summed.rows {
                 self.sums.entry(identity.clone()).or_default().combine(sums, u64::wrapping_add);
             }
-            self.frames.push_back((frame, rows));
+            self.all.combine(&summed.all, u64::wrapping_add);
+            self.frames.push_back(summed);
         }
     }
 
     fn leave(&mut self) {
-        let newest = self.frames.back().map_or(0, |(frame, _)| frame.end);
+        let newest = self.frames.back().map_or(0, |summed| summed.frame.end);
         let outside = match self.window {
             Window::Frames(count) => self.frames.len().saturating_sub(count),
-            Window::Nanos(length) => {
-                self.frames.partition_point(|(frame, _)| newest - frame.start > length)
-            }
+            Window::Nanos(length) => self.frames.partition_point(|summed| newest - summed.frame.start > length),
         };
         let outside = outside.min(self.frames.len().saturating_sub(1));
-        for (identity, sums) in self.frames.drain(..outside).flat_map(|(_, rows)| rows) {
-            self.sums.entry(identity).or_default().combine(&sums, u64::wrapping_sub);
+        for summed in self.frames.drain(..outside) {
+            for (identity, sums) in summed.rows {
+                self.sums.entry(identity).or_default().combine(&sums, u64::wrapping_sub);
+            }
+            self.all.combine(&summed.all, u64::wrapping_sub);
         }
         self.sums.retain(|_, sums| sums.calls > 0);
     }
 
     fn refresh(&mut self) {
-        let frames = || self.frames.iter().map(|(frame, _)| frame);
+        let frames = || self.frames.iter().map(|summed| &summed.frame);
         self.busy = frames().filter_map(|frame| frame.gpu).reduce(u64::saturating_add);
-        self.duration = frames().map(|frame| frame.end - frame.start).fold(0, u64::saturating_add);
-        let rows = self.sums.iter().map(|(Identity(path), &sums)| RecentRow {
+        self.duration = frames().map(|frame| Nanos::from(frame.duration()).0).fold(0, u64::saturating_add);
+        let rows = self.sums.iter().map(|(Identity(path), sums)| RecentRow {
             name: self.names.of(path).into(),
             path: path.clone(),
-            sums,
+            sums: sums.clone(),
             frames: self.frame_count() as u64,
             busy: self.busy.unwrap_or(0),
             sampled: self.sampled,
         });
         self.rows = rows.collect();
-        let order = |row: &RecentRow| (list_of(row.kind()), Reverse((row.total(), row.calls())));
-        self.rows
-            .sort_unstable_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));
+        self.rows.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        largest_first(&mut self.rows, &|row| pair(row.sums.total, row.calls()));
+        sort_by_number(&mut self.rows, &|row| list_of(row.kind()) as u128);
     }
 }
 
@@ -247,7 +270,7 @@ fn list_of(kind: SpanKind) -> SpanKind {
     match kind {
         SpanKind::Function | SpanKind::Group => SpanKind::Function,
         SpanKind::Pass | SpanKind::Copy => SpanKind::Pass,
-        SpanKind::Kernel | SpanKind::Draw => SpanKind::Kernel,
+        SpanKind::Kernel | SpanKind::Draw => kind,
     }
 }
 
@@ -270,7 +293,7 @@ impl Display for Recent {
                 format!("{}{}", if whole { "" } else { "≥ " }, Nanos::from(time))
             })
         };
-        let whole = !self.frames.iter().any(|(frame, _)| frame.is_partial());
+        let whole = !self.frames.iter().any(|summed| summed.frame.is_partial());
         if self.marked {
             let frames = counted(self.frame_count() as u64, "frame");
             let (gpu, each) = (time(self.gpu_time(), whole), time(self.frame_time(), true));
@@ -280,27 +303,38 @@ impl Display for Recent {
         }
         self.coverage.map_or(Ok(()), |sentence| wrap(f, "", sentence))?;
         for (title, rows) in
-            [("function", self.functions()), ("pass", self.passes()), ("kernel", self.kernels())]
+            [("function", self.functions()), ("pass", self.passes()), ("kernel", self.kernels()), ("render pipeline", self.pipelines())]
         {
             let mut table = Table::new([
                 title,
                 "calls",
                 if self.marked { "a frame" } else { "total" },
                 "share",
+                "host",
+                "draws",
             ]);
             for row in rows.iter().take(DISPLAYED) {
                 let time = match row.per_frame().or(row.total()) {
                     None if row.lacks_nothing() => "-".into(),
                     known => time(known, row.is_whole()),
                 };
+                let host = row.host_time().filter(|time| !time.is_zero());
+                let host = host.map(|time| Nanos(Nanos::from(time).0 / row.frames.max(1)).to_string());
                 table.row([
                     row.name(),
                     &Count(row.calls()).to_string(),
                     &time,
                     &row.share().map_or("-".into(), percent),
+                    &host.unwrap_or_default(),
+                    &cell(&row.commands(), Metric::Draws, count),
                 ]);
             }
             table.write_after_gap(f, rows.len().saturating_sub(DISPLAYED))?;
+        }
+        let commands = in_words(&self.commands());
+        if self.coverage.is_none() && !commands.is_empty() {
+            writeln!(f)?;
+            wrap(f, "Commands: ", &commands)?;
         }
         Ok(())
     }

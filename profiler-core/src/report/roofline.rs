@@ -8,7 +8,10 @@ use super::row::Row;
 use crate::text::{Cell, Table, percent, si, wrap};
 use crate::timeline::{Peaks, SpanKind};
 
-/// The resource of which a function uses the greater share.
+/// A function that reaches less than this share of its nearer roof is bound by neither.
+const NEAR: f64 = 0.2;
+
+/// The resource of which a function uses the greater share, if that share is large.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Bound {
@@ -16,11 +19,17 @@ pub enum Bound {
     Memory,
     /// The rate of arithmetic.
     Compute,
+    /// Neither: it reaches less than a fifth of both roofs, so something else holds it back.
+    Neither,
 }
 
 impl Display for Bound {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Memory { "memory-bound" } else { "compute-bound" })
+        f.pad(match self {
+            Self::Memory => "memory-bound",
+            Self::Compute => "compute-bound",
+            Self::Neither => "far below the roof",
+        })
     }
 }
 
@@ -39,7 +48,7 @@ impl Roof {
         self.share
     }
 
-    /// The roof that it would meet first if it ran faster.
+    /// The roof that holds it back, if one does.
     #[must_use]
     pub fn bound(&self) -> Bound {
         self.bound
@@ -81,7 +90,7 @@ impl Peaks {
             _ if bytes_per_second.is_none() => Some("only `flops` was declared"),
             _ => None,
         };
-        Some(Roof { share, bound, note })
+        Some(Roof { share, bound: if share < NEAR { Bound::Neither } else { bound }, note })
     }
 }
 
@@ -175,7 +184,7 @@ mod tests {
                 "Peaks: 1.00 GB/s, 10.0 GFLOP/s in f32, 20.0 GFLOP/s in f16",
                 "add 50.0% memory-bound",
                 "cached 250.0% memory-bound above the roof: the data fits in a cache, or `bytes` is too high",
-                "fill 10.0% memory-bound only `bytes` was declared",
+                "fill 10.0% far below the roof only `bytes` was declared",
                 "half 150.0% compute-bound above the f32 roof: the arithmetic is f16, or `flops` is too high",
                 "matmul 80.0% compute-bound",
             ]

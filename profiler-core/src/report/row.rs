@@ -4,12 +4,13 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::timeline::data::PathRef;
-use crate::timeline::stats::{Size, Stats};
+use crate::timeline::stats::Stats;
 use crate::timeline::{Metric, Metrics};
 use crate::{Reason, Site, SpanKind};
 
 /// The calls at one place in the call tree, all calls of one function or pass in the flat table, or
-/// all dispatches of one kernel in the kernel table. For a kernel, a call is a dispatch.
+/// all dispatches of one kernel in the kernel table. For a kernel, a call is a dispatch. For a
+/// render pipeline, it is the draws of one pass, or one run of them where each run is timed.
 ///
 /// A time is `None` where no call has one. A call that lost timestamps counts in
 /// [`total`](Self::total) with what was measured, but not in means, percentiles and rates.
@@ -35,6 +36,12 @@ pub struct Row {
     pub(crate) host_total: u64,
     /// The commands of its calls and of all beneath them.
     pub(crate) commands: Metrics,
+    /// In the call tree, whether a caller's commands already include its own in that flat row.
+    pub(crate) reentrant: bool,
+    /// The fragments that were shaded in it or beneath it, where they were counted.
+    pub(crate) fragments: Option<u64>,
+    /// The pixels of its target, once for each pass. For a render pipeline, those of its passes.
+    pub(crate) pixels: u64,
     pub(crate) device_busy: u64,
     pub(crate) stats: Stats,
 }
@@ -57,6 +64,9 @@ impl Row {
             total: stats.total,
             host_total: stats.host_total,
             commands,
+            reentrant: false,
+            fragments: stats.metrics.get(Metric::Fragments),
+            pixels: stats.metrics.amount(Metric::Pixels),
             device_busy,
             stats,
         }
@@ -252,16 +262,47 @@ impl Row {
     /// A kernel's workgroups in x, y and z, if they were the same in each dispatch.
     #[must_use]
     pub fn dispatch_size(&self) -> Option<[u32; 3]> {
-        match self.stats.size? {
-            Size::Direct(size) => Some(size),
-            Size::Indirect | Size::Various => None,
-        }
+        self.stats.size?.sides()
     }
 
     /// How many of a kernel's dispatches were indirect.
     #[must_use]
     pub fn indirect(&self) -> u64 {
         self.stats.indirect
+    }
+
+    /// A kernel's `@workgroup_size`, if it is known.
+    #[must_use]
+    pub fn workgroup_size(&self) -> Option<[u32; 3]> {
+        self.shape().filter(|_| self.kind() == SpanKind::Kernel)
+    }
+
+    /// The width, height and samples of a render pass's target, if they were always the same.
+    #[must_use]
+    pub fn target(&self) -> Option<[u32; 3]> {
+        self.shape().filter(|_| self.kind() == SpanKind::Pass)
+    }
+
+    /// The fragments that a render pass or pipeline shaded for each pixel of the target. It needs
+    /// `Settings::shader_invocations`.
+    #[must_use]
+    pub fn overdraw(&self) -> Option<f64> {
+        Some(self.fragments.filter(|_| self.pixels > 0)? as f64 / self.pixels as f64)
+    }
+
+    /// `time` as a key for sorting, by which a row that has no time comes below any that has one.
+    pub(crate) fn timed(&self, time: u64) -> u64 {
+        time.saturating_add((self.stats.timed > 0).into())
+    }
+
+    fn shape(&self) -> Option<[u32; 3]> {
+        self.stats.shape?.sides()
+    }
+
+    /// Adds the fragments and pixels of another row.
+    pub(crate) fn add_shading(&mut self, other: &Self) {
+        self.fragments = self.fragments.into_iter().chain(other.fragments).reduce(u64::saturating_add);
+        self.pixels = self.pixels.saturating_add(other.pixels);
     }
 
     /// The commands of its calls, with those of their callees: passes, dispatches, draws, copies,

@@ -3,19 +3,26 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::findings::Finding;
-use super::grouping::{DeviceSummary, Grouped};
+use super::counts::{Counts, counts_of};
+use super::findings::{Finding, device_runs, findings_of};
+use super::grouping::{DeviceSummary, Grouped, group};
 use super::host::HostSummary;
+use super::hints::setup_notes;
+use super::memory::{self, MemoryRow};
 use super::row::Row;
+use super::verdict::Verdict;
 use super::warnings::slow_first_calls;
 use crate::timeline::Loss;
 use crate::{Site, SpanKind, Timeline};
+
+/// The rows of a table in a full summary.
+pub(super) const FULL_ROWS: usize = 200;
 
 /// Which tables a [`Summary`] displays.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Layout {
-    /// The call tree and the kernels, and the flat table if some function has more than one caller.
+    /// The call tree and the kernels, and the flat table where it adds rows of the tree up.
     #[default]
     Auto,
     /// The call tree.
@@ -30,6 +37,7 @@ pub enum Layout {
 
 /// Statistics for each function, pass and kernel of a [`Timeline`]. It displays as tables.
 ///
+/// A text that would not fit one screen keeps only the heaviest rows: see [`full`](Self::full).
 /// Names are whole unless a width is given, as in `{summary:80}` or by a terminal's `COLUMNS`.
 #[derive(Clone, Debug)]
 pub struct Summary {
@@ -37,11 +45,13 @@ pub struct Summary {
     pub(crate) losses: Vec<Loss>,
     pub(crate) warnings: Vec<String>,
     pub(crate) host: HostSummary,
+    pub(crate) memory: Vec<MemoryRow>,
+    pub(crate) counts: Counts,
     pub(crate) findings: Vec<Finding>,
     pub(crate) pooled_sites: Vec<Site>,
     pub(crate) layout: Layout,
-    pub(crate) max_rows: usize,
-    pub(crate) brief: bool,
+    /// `None` where the text is shortened if it would not fit one screen.
+    pub(crate) max_rows: Option<usize>,
     pub(crate) list_never_ran: bool,
     pub(crate) split_by_size: bool,
 }
@@ -77,6 +87,36 @@ impl Summary {
     #[must_use]
     pub fn kernel(&self, name: &str) -> Option<&Row> {
         self.kernels().find(|row| row.is_named(SpanKind::Kernel, name))
+    }
+
+    /// The [render pipelines](DeviceSummary::pipelines) of each device in turn.
+    pub fn pipelines(&self) -> impl Iterator<Item = &Row> {
+        self.devices.iter().flat_map(|device| &device.pipelines)
+    }
+
+    /// The first row of the [render pipelines](Self::pipelines) with this name or display name.
+    #[must_use]
+    pub fn pipeline(&self, name: &str) -> Option<&Row> {
+        self.pipelines().find(|row| row.is_named(SpanKind::Draw, name))
+    }
+
+    /// The [verdict](DeviceSummary::verdict) of the first device that has one.
+    #[must_use]
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.devices.iter().find_map(DeviceSummary::verdict)
+    }
+
+    /// Live and peak GPU memory by label and function, the highest peak first. The
+    /// [host's notes](HostSummary::notes) say whether it is exact, sampled or unknown.
+    #[must_use]
+    pub fn memory(&self) -> &[MemoryRow] {
+        &self.memory
+    }
+
+    /// The timeline's [shader counts](Timeline::counts).
+    #[must_use]
+    pub fn counts(&self) -> &Counts {
+        &self.counts
     }
 
     /// The first flat row of a function with this name or [display name](Row::display_name).
@@ -126,11 +166,17 @@ impl Summary {
         Self { layout, ..self }
     }
 
-    /// Displays at most this many rows of a table, those with the most time. The default is 200,
-    /// and fewer for kernels.
+    /// Displays at most this many rows of a table, those with the most time.
     #[must_use]
     pub fn max_rows(self, max_rows: usize) -> Self {
-        Self { max_rows, brief: false, ..self }
+        Self { max_rows: Some(max_rows), ..self }
+    }
+
+    /// Displays every table with up to 200 rows, even where that takes more than one screen. So do
+    /// `{summary:#}` and `GPU_PROFILE_SUMMARY=full`.
+    #[must_use]
+    pub fn full(self) -> Self {
+        Self { max_rows: self.max_rows.or(Some(FULL_ROWS)), ..self }
     }
 
     /// Whether a kernel gets a row for each size of dispatch. Indirect dispatches share one.
@@ -146,35 +192,37 @@ impl Summary {
     }
 }
 
-impl Timeline {
-    /// Calls and times for each function, pass and kernel over the whole run, evicted spans included.
-    #[must_use]
-    pub fn summary(&self) -> Summary {
-        self.summarise().0
+/// The summary, and for each span the index of its row in its device's call tree.
+pub(super) fn summarise(run: &Timeline) -> (Summary, Vec<u32>) {
+    let Grouped { mut devices, rows, totals } = group(run);
+    let runs = device_runs(run);
+    let findings = findings_of(run, &runs);
+    for (device, own) in devices.iter_mut().zip(&runs).filter(|(device, _)| !device.info.counting) {
+        device.verdict = Verdict::of(own, &findings);
     }
-
-    /// The summary, and for each span the index of its row in its device's call tree.
-    pub(crate) fn summarise(&self) -> (Summary, Vec<u32>) {
-        let Grouped { devices, rows, totals, .. } = self.group();
-        let mut warnings = self.warnings_with(|index| {
-            let device = &devices[index];
-            let stamped = device.kernels.iter().map(|row| row.stats.stamped);
-            (stamped.fold(0, u64::saturating_add), Some(device))
-        });
-        warnings.extend(slow_first_calls(devices.iter().flat_map(|device| &device.tree)));
-        let summary = Summary {
-            devices,
-            losses: self.losses(),
-            warnings,
-            host: HostSummary::of(self, &totals),
-            findings: self.findings(),
-            pooled_sites: totals.pooled_sites.into_iter().collect(),
-            layout: Layout::Auto,
-            max_rows: 200,
-            brief: true,
-            list_never_ran: false,
-            split_by_size: false,
-        };
-        (summary, rows)
+    let mut warnings = run.warnings_with(&|index| {
+        let device = &devices[index];
+        let stamped = |rows: &[Row]| rows.iter().map(|row| row.stats.stamped).fold(0, u64::saturating_add);
+        ([stamped(&device.kernels), stamped(&device.pipelines)], Some(device))
+    });
+    for device in devices.iter().filter(|device| !device.info.counting) {
+        warnings.extend(slow_first_calls(&device.tree));
+        warnings.extend(setup_notes(device));
     }
+    let [memory_in_all, memory] = memory::rows(run, &totals);
+    let summary = Summary {
+        devices,
+        losses: run.losses(),
+        warnings,
+        host: HostSummary::of(run, &totals, &memory_in_all),
+        memory,
+        counts: counts_of(run),
+        findings,
+        pooled_sites: totals.pooled_sites.into_iter().collect(),
+        layout: Layout::Auto,
+        max_rows: None,
+        list_never_ran: false,
+        split_by_size: false,
+    };
+    (summary, rows)
 }

@@ -1,9 +1,10 @@
 //! What a reader must know before trusting the times. Every report shows it.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use crate::timeline::order::{largest_first, pair};
+use super::gaps::paused;
 use super::grouping::DeviceSummary;
 use super::row::Row;
 use crate::text::{Count, Nanos, counted, percent};
@@ -23,30 +24,41 @@ impl Timeline {
     #[must_use]
     pub fn warnings(&self) -> Vec<String> {
         let stamped = self.stamped();
-        self.warnings_with(|device| (stamped[device], None))
+        self.warnings_with(&|device| (stamped[device], None))
     }
 
-    /// For each device, how many dispatches got a timestamp of their own.
-    pub(crate) fn stamped(&self) -> Vec<u64> {
-        let mut counts = vec![0; self.devices.len()];
-        let held = self.spans.iter().map(|span| (span.device, span.stamped()));
-        let evicted = self.totals.kernels.sums.iter().map(|sum| (sum.device, sum.stats.stamped));
-        held.chain(evicted)
-            .for_each(|(device, count)| add(&mut counts[usize::from(device)], count));
+    /// For each device, how many dispatches and how many runs of draws got timestamps of their own.
+    pub(crate) fn stamped(&self) -> Vec<[u64; 2]> {
+        let mut counts = vec![[0; 2]; self.devices.len()];
+        let held = self.spans.iter().map(|span| (span.device, span.path.kind, span.stamped()));
+        let evicted = self.totals.kernels.sums.iter().map(|sum| (sum.device, sum.path.kind, sum.stats.stamped));
+        for (device, kind, count) in held.chain(evicted) {
+            add(&mut counts[usize::from(device)][usize::from(kind == SpanKind::Draw)], count);
+        }
         counts
     }
 
     /// The warnings, given each device's [`stamped`](Self::stamped) and, if there is one, its summary.
     pub(crate) fn warnings_with<'a>(
         &self,
-        sums: impl Fn(usize) -> (u64, Option<&'a DeviceSummary>),
+        sums: &dyn Fn(usize) -> ([u64; 2], Option<&'a DeviceSummary>),
     ) -> Vec<String> {
         let mut warnings = Vec::new();
         for (index, device) in self.devices().enumerate() {
             let name = || format!("{}: ", self.device_name(index));
             let name = if self.devices.len() > 1 { name() } else { String::new() };
-            let own = of_device(device).into_iter().chain(stamps(device, sums(index)));
+            let ([dispatches, draws], summary) = sums(index);
+            let own = of_device(device).into_iter().chain(stamps(device, dispatches, summary));
+            let own = own.chain(stamped_draws(device, [dispatches, draws]));
             warnings.extend(own.map(|text| format!("{name}{text}")));
+        }
+        let pauses = paused(&self.pauses, &|_| true).total();
+        if pauses > 0 {
+            let least = if self.totals.pauses > 0 { "at least " } else { "" };
+            warnings.push(format!(
+                "Paused or unprofiled for {least}{}. That time is in no share, frame or finding.",
+                Nanos(pauses),
+            ));
         }
         if self.evicted() > 0 {
             warnings.push(format!(
@@ -121,38 +133,52 @@ pub(crate) fn coverage(device: &DeviceInfo) -> Option<&'static str> {
 }
 
 /// The time of passes with stamped kernels that lies before, between and after those kernels.
-fn around_kernels(tree: &[Row]) -> u64 {
+///
+/// More than a launch for each is no cost of stamps, but work that the driver put in the wrong place.
+fn around_kernels(device: &DeviceSummary) -> u64 {
+    let (tree, launch) = (&device.tree, device.info.launch_bound());
     let passes = tree.iter().enumerate().filter(|(_, row)| row.kind() == SpanKind::Pass);
     let times = passes.map(|(index, pass)| {
         let beneath = tree[index + 1..].iter().take_while(|row| row.depth > pass.depth);
         let mut kernels = beneath.filter(|row| row.kind() == SpanKind::Kernel);
-        let is_stamped = kernels.clone().any(|kernel| kernel.stats.stamped > 0);
+        let stamped = kernels.clone().map(|kernel| kernel.stats.stamped).fold(0, u64::saturating_add);
         let rest = kernels.try_fold(pass.total, |rest, kernel| {
             rest.checked_sub(kernel.total).filter(|_| kernel.is_whole())
         });
-        rest.filter(|_| is_stamped).unwrap_or(0)
+        rest.filter(|&rest| rest <= stamped.saturating_mul(launch)).unwrap_or(0)
     });
     times.fold(0, u64::saturating_add)
 }
 
 fn shortest_stamped(tree: &[Row]) -> Option<u64> {
-    let stamped = tree.iter().filter(|row| row.stats.stamped >= row.stats.timed.max(1));
+    let stamped = tree.iter().filter(|row| row.kind() == SpanKind::Kernel && row.stats.stamped >= row.stats.timed.max(1));
     stamped.filter_map(|row| Some(row.stats.range()?.0)).min()
 }
 
-fn stamps(
-    device: &DeviceInfo,
-    (stamped, summary): (u64, Option<&DeviceSummary>),
-) -> Option<String> {
-    let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0).filter(|&cost| cost > 0);
+/// The device's `stamp_cost` is that of splitting a render pass only if no dispatch was stamped.
+fn stamped_draws(device: &DeviceInfo, [dispatches, draws]: [u64; 2]) -> Option<String> {
+    let how = if device.in_pass_timestamps && !device.software {
+        "Timestamps lie between them".into()
+    } else {
+        let cost = device.stamp_cost.filter(|cost| dispatches == 0 && !cost.is_zero());
+        let cost = cost.map(|cost| format!(": {} in a part with no draws", Nanos::from(cost)));
+        format!("Each is a pass of its own, whose time includes loading and storing the target{}", cost.unwrap_or_default())
+    };
+    (draws > 0).then(|| format!("Runs of draws timed one by one: {}. {how}.", Count(draws)))
+}
+
+fn stamps(device: &DeviceInfo, stamped: u64, summary: Option<&DeviceSummary>) -> Option<String> {
+    // No timestamp takes longer than the shortest dispatch that it timed, or than a whole launch.
+    let shortest = summary.and_then(|summary| shortest_stamped(&summary.tree));
+    let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0);
+    let cost = cost.filter(|&cost| cost > 0 && cost <= device.launch_bound());
+    let cost = cost.map(|cost| shortest.filter(|&time| time > 0).map_or(cost, |time| time.min(cost)));
     let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |least| {
-        let around = summary.map_or(0, |summary| around_kernels(&summary.tree));
+        let around = summary.map_or(0, around_kernels);
         let all = least.saturating_mul(stamped).saturating_add(around);
         let busy = summary.map(|summary| summary.busy).filter(|&busy| busy >= all && busy > 0);
         let share = |time: u64, busy: u64| percent(time as f64 / busy as f64);
-        // No timestamp takes longer than the shortest dispatch that it timed.
-        let most = summary.and_then(|summary| shortest_stamped(&summary.tree));
-        let most = most.map(|most| most.saturating_mul(stamped).saturating_add(around));
+        let most = shortest.map(|most| most.saturating_mul(stamped).saturating_add(around));
         if let Some((most, busy)) = most.zip(busy).filter(|&(most, busy)| all < most && most < busy)
         {
             let (from, to) = (share(all, busy), share(most, busy));
@@ -173,22 +199,20 @@ fn stamps(
     })
 }
 
-/// One sentence on the rows of call trees whose first call spoils their mean.
-pub(super) fn slow_first_calls<'a>(
-    tree: impl DoubleEndedIterator<Item = &'a Row>,
-) -> Option<String> {
+/// One sentence on the rows of a call tree whose first call spoils their mean.
+pub(super) fn slow_first_calls(tree: &[Row]) -> Option<String> {
     // A caller is slow because its callee is, so only the deepest is named. Going backwards,
     // `below[d]` says whether one was found at depth d or under it, beneath the same parent.
     let mut below = Vec::new();
     let mut slow = Vec::new();
-    for row in tree.rev() {
+    for row in tree.iter().rev() {
         below.resize(row.depth + 2, false);
         let explained = below.pop() == Some(true);
         let own = row.stats.slow_first().filter(|_| !explained && !row.redundant && !row.overflow);
         below[row.depth] |= explained || own.is_some();
         slow.extend(own.map(|times| (times, row.display_name(), row.kind())));
     }
-    slow.sort_by_key(|&(times, ..)| Reverse(times));
+    largest_first(&mut slow, &|&((first, later), ..)| pair(first, later));
     let mut named = HashSet::new();
     slow.retain(|&(_, name, _)| named.insert(name));
     let (&((first, later), name, kind), others) = slow.split_first()?;
@@ -212,7 +236,7 @@ pub(super) fn slow_first_calls<'a>(
 
 fn of_device(device: &DeviceInfo) -> Vec<String> {
     let mut warnings = Vec::new();
-    if device.software {
+    if device.software && !device.counting {
         warnings.push(SOFTWARE.into());
     }
     if device.light_mode {

@@ -62,6 +62,11 @@ pub(crate) fn si(value: f64, unit: &str) -> String {
     scaled(value, 1000.0, &["", "k", "M", "G", "T", "P"]) + unit
 }
 
+/// A count to three figures with a decimal prefix, such as `1.20 M`. A small one is exact.
+pub(crate) fn amount(value: f64) -> String {
+    if value < 9999.5 { Count(value.round() as u64).to_string() } else { si(value, "") }
+}
+
 /// A size to three figures with a binary prefix, such as `1.50 MiB`.
 pub(crate) fn bytes(count: u64) -> String {
     match count {

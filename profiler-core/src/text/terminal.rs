@@ -15,6 +15,11 @@ pub(super) fn room(f: &Formatter<'_>) -> Option<usize> {
     f.width().or_else(|| terminal()?.trim().parse().ok()).filter(|&room| room > 0)
 }
 
+/// Whether the environment asks for summaries with nothing left out.
+pub(crate) fn wants_full_summary() -> bool {
+    std::env::var("GPU_PROFILE_SUMMARY").is_ok_and(|value| value.trim().eq_ignore_ascii_case("full"))
+}
+
 /// Writes `text` after `lead`, broken at spaces, with the later lines indented to match.
 pub(crate) fn wrap(f: &mut Formatter<'_>, lead: &str, text: &str) -> fmt::Result {
     let room = room(f).map_or(PROSE, |room| room.min(PROSE));

@@ -4,6 +4,7 @@
 //! parent. So spans that overlap or touch move as one block, and the offset changes only in the
 //! gaps between blocks.
 
+use super::order::sort_by_number;
 use super::data::{Bracket, SpanData};
 use super::device::{ClockSync, Device};
 
@@ -46,7 +47,7 @@ impl Axis {
             devices[usize::from(bracket.device)].push(block);
         }
         for blocks in &mut devices {
-            blocks.sort_unstable_by_key(|block| block.start);
+            sort_by_number(blocks, &|block: &Block| block.start.into());
             blocks.dedup_by(|next, last| {
                 let joined = next.start <= last.end;
                 if joined {

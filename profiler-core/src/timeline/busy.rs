@@ -7,13 +7,13 @@ const KEPT: usize = 2048;
 
 /// A stretch of a device's clock, and how much of it was busy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Cell {
+pub(crate) struct BusyCell {
     pub start: u64,
     pub end: u64,
     pub busy: u64,
 }
 
-impl Cell {
+impl BusyCell {
     fn is_solid(&self) -> bool {
         self.busy == self.end - self.start
     }
@@ -25,7 +25,7 @@ impl Cell {
 /// unless a latecomer covers part of such a cell, and `doubt` then bounds the error.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Busy {
-    pub cells: Vec<Cell>,
+    pub cells: Vec<BusyCell>,
     /// At most this much was counted twice.
     pub doubt: u64,
 }
@@ -33,7 +33,7 @@ pub(crate) struct Busy {
 impl Busy {
     pub fn add(&mut self, start: u64, end: u64) {
         if start < end {
-            self.cells.push(Cell { start, end, busy: end - start });
+            self.cells.push(BusyCell { start, end, busy: end - start });
         }
     }
 
@@ -46,7 +46,7 @@ impl Busy {
     pub fn normalise(&mut self) {
         // Plain intervals first: among themselves they always join exactly.
         let (mut cells, pooled): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.cells).into_iter().partition(Cell::is_solid);
+            std::mem::take(&mut self.cells).into_iter().partition(BusyCell::is_solid);
         self.join(&mut cells);
         if !pooled.is_empty() {
             cells.extend(pooled);
@@ -68,7 +68,7 @@ impl Busy {
         self.normalise();
         if self.cells.len() > 2 * KEPT {
             let (old, new) = self.cells.split_at(self.cells.len() - KEPT);
-            let pooled = old.chunks(old.len().div_ceil(KEPT)).map(|run| Cell {
+            let pooled = old.chunks(old.len().div_ceil(KEPT)).map(|run| BusyCell {
                 start: run[0].start,
                 end: run[run.len() - 1].end,
                 busy: run.iter().map(|cell| cell.busy).sum(),
@@ -78,7 +78,7 @@ impl Busy {
         self.cells.shrink_to(4 * KEPT);
     }
 
-    fn join(&mut self, cells: &mut Vec<Cell>) {
+    fn join(&mut self, cells: &mut Vec<BusyCell>) {
         cells.sort_unstable_by_key(|cell| (cell.start, Reverse(cell.end), Reverse(cell.busy)));
         cells.dedup_by(|next, last| {
             let solid = last.is_solid() && next.is_solid();

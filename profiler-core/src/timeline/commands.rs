@@ -1,6 +1,11 @@
 //! The one place where spans and host calls turn into counts of commands.
 
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+
 use super::data::{SpanData, SpanKind};
+use super::device::Device;
 use super::host::{HostKind, HostSpan};
 use super::metric::{Metric, Metrics};
 
@@ -70,11 +75,52 @@ impl HostKind {
             Self::Buffer => (Metric::Buffers, Some(Metric::BufferBytes)),
             Self::Texture => (Metric::Textures, Some(Metric::TextureBytes)),
             Self::Map | Self::Surface | Self::Finish | Self::Callback => return,
-            Self::Layout | Self::Sampler | Self::View => return,
+            Self::Layout | Self::Sampler => return,
         };
         sums.add(count, calls);
         if let Some(size) = size {
             sums.add_at_least(size, bytes, is_whole);
         }
+    }
+}
+
+/// Adds up the commands beneath each span. A stream keeps it from one timeline to the next, since a
+/// call may come after its children.
+#[derive(Debug, Default)]
+pub(crate) struct CommandSums {
+    /// By the ids of a device and of a span that has not come yet.
+    waiting: HashMap<(u64, u64), Metrics, RandomState>,
+}
+
+impl CommandSums {
+    /// For each of `spans`, its commands and those of all spans and `calls` beneath it. `order` has
+    /// the spans' indices with parents before their children.
+    pub fn add(
+        &mut self,
+        spans: &[SpanData],
+        order: &[u32],
+        calls: &[HostSpan],
+        devices: &[Device],
+    ) -> Vec<Metrics> {
+        /// The spans of calls that began before a reset never come.
+        const MOST_WAITING: usize = 1 << 16;
+        if self.waiting.len() > MOST_WAITING {
+            self.waiting.clear();
+        }
+        for call in calls.iter().filter(|call| call.span != 0) {
+            self.waiting.entry((call.device, call.span)).or_default().merge(&call.commands());
+        }
+        let mut sums = vec![Metrics::default(); spans.len()];
+        for &index in order.iter().rev() {
+            let span = &spans[index as usize];
+            let device = devices[usize::from(span.device)].id;
+            let mut sum = self.waiting.remove(&(device, span.id)).unwrap_or_default();
+            sum.merge(&span.commands());
+            if span.parent != 0 {
+                self.waiting.entry((device, span.parent)).or_default().merge(&sum);
+            }
+            sums[index as usize] = sum;
+        }
+        sums
     }
 }

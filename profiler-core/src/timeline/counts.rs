@@ -1,6 +1,7 @@
 //! What shaders did in a counting run.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
@@ -12,10 +13,26 @@ use super::totals::{KnownRows, Purpose, Totals};
 
 /// The stage of a pipeline that a shader runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Stage {
+#[non_exhaustive]
+pub enum Stage {
+    /// A kernel.
     Compute,
+    /// A render pipeline's vertex shader.
     Vertex,
+    /// A render pipeline's fragment shader.
     Fragment,
+}
+
+impl Stage {
+    /// Its name in lower case, as reports give it.
+    #[must_use]
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex => "vertex",
+            Self::Fragment => "fragment",
+        }
+    }
 }
 
 /// The text that a shader's line numbers refer to.
@@ -30,7 +47,8 @@ pub(crate) struct SourceText {
 
 /// Why counts are missing, or cannot be compared exactly.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Doubt {
+#[non_exhaustive]
+pub enum Doubt {
     /// The shader ran as it is, for this reason.
     NotCounted(String),
     /// The same work gave other counts in another run, as a spin wait does.
@@ -39,14 +57,29 @@ pub(crate) enum Doubt {
     LoopCap,
 }
 
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCounted(why) => write!(f, "not counted: {why}"),
+            Self::Varies => f.write_str("its counts vary from run to run, as those of a spin wait do"),
+            Self::LoopCap => f.write_str("its loops reached the number of rounds at which llvmpipe ends them"),
+        }
+    }
+}
+
 /// The bytes that a shader asked for through one binding.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct BindingBytes {
+#[non_exhaustive]
+pub struct BindingBytes {
+    /// The number in `@group`.
     pub group: u32,
+    /// The number in `@binding`.
     pub binding: u32,
     /// The name of the shader's variable.
     pub name: String,
+    /// The bytes that it asked to read, whether or not a cache had them.
     pub read: u64,
+    /// The bytes that it wrote.
     pub written: u64,
     /// The size of what was bound, added up over the runs. 0 where that is unknown.
     pub bound: u64,

@@ -55,6 +55,14 @@ pub struct DeviceInfo {
     pub peaks: Option<Peaks>,
 }
 
+impl DeviceInfo {
+    /// Launching a pass costs the host and the GPU together well under this many nanoseconds. A pass
+    /// that is longer is not small, and a longer wait for one has another cause.
+    pub(crate) fn launch_bound(&self) -> u64 {
+        if self.software { 1_000_000 } else { 50_000 }
+    }
+}
+
 /// The highest rates that small kernels reached on a device: the roofs of a roofline.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

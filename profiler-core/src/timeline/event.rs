@@ -239,6 +239,11 @@ impl MemoryEvent {
         &self.label
     }
 
+    /// The label that the program gave. wgpu's allocator makes one up where there is none.
+    pub(crate) fn given_label(&self) -> Option<&str> {
+        Some(&*self.label).filter(|label| !label.is_empty() && !label.starts_with("Unlabeled "))
+    }
+
     /// Its size in bytes.
     #[must_use]
     pub fn size(&self) -> u64 {

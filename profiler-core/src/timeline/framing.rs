@@ -6,6 +6,7 @@ use std::mem::take;
 
 use super::data::{Bracket, SpanData, SpanKind};
 use super::device::Device;
+use super::host::HostSpan;
 use super::stats::add;
 use super::store::Timeline;
 use crate::platform::lists::push_in_place;
@@ -27,9 +28,16 @@ pub(crate) struct Framer {
     /// When the newest work that has arrived was encoded. A queue runs in order, so the work of
     /// earlier frames has arrived too.
     reached: u64,
+    /// Whether the frames get their host calls too.
+    keeps_calls: bool,
 }
 
 impl Framer {
+    /// A framer whose frames also hold the host's calls.
+    pub fn with_calls() -> Self {
+        Self { keeps_calls: true, ..Self::default() }
+    }
+
     /// Takes in the next collection, and lets its `frames()` be those that it makes whole.
     #[allow(dead_code, reason = "a build without wgpu has no recorder")]
     pub fn attach(&mut self, next: &mut Timeline) {
@@ -40,11 +48,12 @@ impl Framer {
 
     /// Takes in the next collection with its frame `marks`, and returns the frames that are now whole.
     pub fn add(&mut self, next: &Timeline, marks: &[u64], caught_up: bool) -> Option<Timeline> {
-        if next.totals.frames > 0 || self.waiting.spans.len() > MOST_WAITING {
+        let waiting = self.waiting.spans.len() + self.waiting.host.len() + self.waiting.pauses.len();
+        if next.totals.frames > 0 || waiting > MOST_WAITING {
             let skipped = self.waiting.frames.len() as u64;
             let mut number = self.waiting.totals.frames;
             add(&mut number, skipped.saturating_add(next.totals.frames));
-            *self = Self::default();
+            *self = Self { keeps_calls: self.keeps_calls, ..Self::default() };
             self.waiting.totals.frames = number;
         }
         if self.waiting.frames.is_empty() {
@@ -65,7 +74,14 @@ impl Framer {
         let first = self.waiting.frames.first().copied().unwrap_or(self.began);
         self.waiting.frames.extend(marks.iter().filter(|&&mark| mark >= first));
         self.waiting.frames.sort_unstable();
-        if next.is_empty() && next.evicted() == 0 {
+        self.waiting.pauses.extend_from_slice(&next.pauses);
+        let calls = if self.keeps_calls { &next.host[..] } else { &[] };
+        // Like late work, a call that arrives late counts in the first frame that is still open.
+        for call in calls.iter().filter(|call| call.start >= self.began) {
+            let (start, end) = (call.start.max(first), call.end.max(first));
+            self.waiting.host.push(HostSpan { start, end, ..call.clone() });
+        }
+        if next.is_empty() && next.evicted() == 0 && calls.is_empty() {
             return;
         }
         let mut copy = Timeline { devices: next.devices.clone(), ..Timeline::default() };
@@ -114,6 +130,9 @@ impl Framer {
         whole.spans = take(&mut waiting.spans);
         waiting.spans.extend(whole.spans.extract_if(.., |span| span.host_start >= end));
         whole.brackets = waiting.brackets.extract_if(.., |bracket| bracket.host < end).collect();
+        whole.host = waiting.host.extract_if(.., |call| call.start < end).collect();
+        whole.pauses.clone_from(&waiting.pauses);
+        waiting.pauses.retain(|pause| pause.end > end);
         add(&mut waiting.totals.frames, count as u64);
         if !waiting.totals.reaches(end) {
             waiting.totals.spans = 0;

@@ -38,8 +38,6 @@ pub enum HostKind {
     Layout,
     /// The creation of a sampler.
     Sampler,
-    /// The creation of a texture view.
-    View,
     /// `CommandEncoder::finish`, where wgpu validates and translates the commands.
     Finish,
     /// A wait by spinning: polls that do not block, one right after another.
@@ -50,7 +48,7 @@ pub enum HostKind {
 
 impl HostKind {
     /// Every kind. Captures of version 2 store a kind's place in this list.
-    pub(crate) const ALL: [Self; 18] = [
+    pub(crate) const ALL: [Self; 17] = [
         Self::Submit,
         Self::Wait,
         Self::Map,
@@ -65,7 +63,6 @@ impl HostKind {
         Self::BindGroup,
         Self::Layout,
         Self::Sampler,
-        Self::View,
         Self::Finish,
         Self::Spin,
         Self::Callback,
@@ -89,7 +86,6 @@ impl HostKind {
             Self::BindGroup => "create_bind_group",
             Self::Layout => "create_layout",
             Self::Sampler => "create_sampler",
-            Self::View => "create_view",
             Self::Finish => "finish",
             Self::Spin => "spin",
             Self::Callback => "callback",
@@ -120,7 +116,8 @@ pub struct HostSpan {
     /// Written, mapped or allocated. 0 for the other kinds, and where the size is unknown.
     pub(crate) bytes: u64,
     /// Equal for shaders of one source, for pipelines of one shader, entry point and constants, and
-    /// for writes to one place. 0 where that is unknown.
+    /// for writes to one place. For a submission, the processor time that its thread had used, in
+    /// nanoseconds. 0 where that is unknown.
     pub(crate) key: u64,
     /// A key of the timeline's threads.
     pub(crate) thread: u32,

@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::order::sort_by_number;
 use super::counts::Counted;
 use super::device::Device;
 use super::event::Resource;
@@ -201,5 +202,5 @@ fn append_sorted<T>(list: &mut Vec<T>, new: Vec<T>, key: impl Fn(&T) -> u64) {
     let Some(first) = new.iter().map(&key).min() else { return };
     let from = list.partition_point(|item| key(item) <= first);
     append(list, new);
-    list[from..].sort_by_key(key);
+    sort_by_number(&mut list[from..], &|item| key(item).into());
 }

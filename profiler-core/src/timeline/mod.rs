@@ -3,7 +3,7 @@
 pub(crate) mod axis;
 pub(crate) mod busy;
 pub(crate) mod capture;
-mod commands;
+pub(crate) mod commands;
 pub(crate) mod counts;
 pub(crate) mod data;
 pub(crate) mod device;
@@ -22,6 +22,7 @@ pub(crate) mod memory;
 mod merge;
 mod metric;
 pub(crate) mod names;
+pub(crate) mod order;
 pub(crate) mod quantile;
 mod reason;
 mod retain;
@@ -36,6 +37,7 @@ pub(crate) mod totals;
 mod tree;
 
 pub use capture::LoadError;
+pub use counts::{BindingBytes, Doubt, Stage};
 pub use data::{Dispatches, SpanKind, Work};
 pub use device::{DeviceInfo, Peaks};
 pub use event::{CounterSample, Event, MemoryChange, MemoryEvent, Resource, Value};

@@ -59,8 +59,8 @@ reasons! {
         "the device lacks TIMESTAMP_QUERY_INSIDE_PASSES, so part of a pass cannot be timed",
         "request `gpu_profile::features(&adapter)`, or for a compute pass set GPU_PROFILE_KERNELS=on";
     MixedPass "mixed-pass" loss: false,
-        "the kernel shares its pass with others",
-        "set GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` to time each dispatch";
+        "the pipeline shares its pass with others",
+        "set GPU_PROFILE_KERNELS=on or `Settings::kernels(true)` to time each dispatch or run of draws";
     TooManySplits "too-many-splits" loss: false,
         "Metal allows only so many passes before a submission, so the pass was not split",
         "submit more often";

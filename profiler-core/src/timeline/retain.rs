@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::order::sort_by_number;
 use super::host::HostKind;
 use super::stats::add;
 use super::store::Timeline;
@@ -89,6 +90,7 @@ impl Timeline {
         self.totals.add_host(&self.host[..count], &self.devices, Purpose::Eviction);
         self.host.drain(..count);
         release(&mut self.host, limit);
+        self.tree.take();
     }
 
     /// Moves the oldest `count` memory events into the totals.
@@ -106,7 +108,7 @@ impl Timeline {
             let sessions = self.sessions.iter();
             let mut by_age: Vec<_> =
                 sessions.map(|(&id, session)| (session.end.unwrap_or(u64::MAX), id)).collect();
-            by_age.sort_unstable();
+            sort_by_number(&mut by_age, &|&(end, _)| end.into());
             for (_, id) in &by_age[..count] {
                 self.sessions.remove(id);
             }

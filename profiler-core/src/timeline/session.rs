@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use super::order::sort_by_number;
 use super::energy;
 use super::event::{Pause, Resource, SessionData, Value};
 use super::store::Timeline;
@@ -130,7 +131,7 @@ impl Timeline {
     /// The named sessions, in the order in which they began.
     pub fn sessions(&self) -> impl ExactSizeIterator<Item = Session<'_>> {
         let mut sessions: Vec<_> = self.sessions.values().collect();
-        sessions.sort_by_key(|session| session.start);
+        sort_by_number(&mut sessions, &|session| session.start.into());
         sessions.into_iter().map(|data| Session { timeline: self, data })
     }
 

@@ -177,6 +177,12 @@ impl<'a> Span<'a> {
         metrics
     }
 
+    /// Its commands, with those of the spans and host calls beneath it that the timeline holds.
+    #[must_use]
+    pub fn commands(self) -> &'a Metrics {
+        &self.timeline.commands()[self.index]
+    }
+
     /// The call that it ran in, if that is in this timeline.
     #[must_use]
     pub fn parent(self) -> Option<Self> {

@@ -51,6 +51,10 @@ impl Size {
         }
     }
 
+    pub fn sides(self) -> Option<[u32; 3]> {
+        if let Self::Direct(sides) = self { Some(sides) } else { None }
+    }
+
     /// Makes `known` what it has in common with `next`.
     fn join(known: &mut Option<Self>, next: Option<Self>) {
         if next.is_some() && *known != next {

@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::axis::Axis;
+use super::commands::CommandSums;
 use super::counts::Counted;
 use super::data::{Bracket, PathRef, SpanData};
 use super::device::{Device, DeviceInfo};
 use super::event::{CounterSample, Event, MemoryEvent, Pause, Resource, SessionData};
 use super::host::HostSpan;
+use super::metric::Metrics;
 use super::names::Names;
 use super::reason::Reason;
 use super::totals::Evicted;
@@ -57,7 +59,7 @@ pub struct Timeline {
     /// From `try_collect`: the frames that became whole with it, which may have begun in earlier
     /// collections. They stand in for its own in `frames()`.
     pub(crate) whole_frames: Option<Box<Timeline>>,
-    /// Built on first use. Whatever changes `spans` afterwards must clear it.
+    /// Built on first use. Whatever changes `spans` or `host` afterwards must clear it.
     pub(crate) tree: OnceLock<Box<Tree>>,
 }
 
@@ -165,6 +167,13 @@ impl Timeline {
     /// The names that reports show.
     pub(crate) fn names(&self) -> &Names {
         self.tree().names.get_or_init(|| Names::new(self.paths()))
+    }
+
+    /// For each span, its commands and those of all beneath it.
+    pub(crate) fn commands(&self) -> &[Metrics] {
+        let tree = self.tree();
+        let add_up = || CommandSums::default().add(&self.spans, tree.order(), &self.host, &self.devices);
+        tree.commands.get_or_init(add_up)
     }
 
     pub(crate) fn tree(&self) -> &Tree {

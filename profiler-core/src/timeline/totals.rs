@@ -168,16 +168,16 @@ impl Totals {
         rows
     }
 
-    /// Adds the host's calls to `devices`, and returns the row of each call's caller.
+    /// Adds the host's calls to `devices`.
     pub fn add_host(
         &mut self,
         calls: &[HostSpan],
         devices: &[Device],
         purpose: Purpose,
-    ) -> Vec<Option<u32>> {
+    ) {
         let mut known = KnownRows::default();
-        let rows = calls.iter().zip(own_times(calls)).map(|(call, time)| {
-            let device = index_of(devices, call.device)?;
+        for (call, time) in calls.iter().zip(own_times(calls)) {
+            let Some(device) = index_of(devices, call.device) else { continue };
             let row = call.path.as_ref().map(|path| self.row_of(device, path, purpose, &mut known));
             if let Some(node) = row.map(|row| &mut self.nodes[row as usize]) {
                 node.first = node.first.min(call.span).min(u64::MAX - 1);
@@ -187,11 +187,8 @@ impl Totals {
                 if is_listed { (call.label.clone(), call.bytes) } else { (None, 0) };
             let key = HostKey { device, row, kind: call.kind, label, size };
             self.host.add(key, &HostSum::of(call, time), purpose.limit());
-            row
-        });
-        let rows = rows.collect();
+        }
         add(&mut self.host_spans, calls.len() as u64);
-        rows
     }
 
     /// Adds allocations and frees on `devices`, which came after all that were added before.

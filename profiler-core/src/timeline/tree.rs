@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::axis::Axis;
 use super::data::SpanData;
+use super::metric::Metrics;
 use super::names::Names;
 
 #[derive(Clone, Debug)]
@@ -15,9 +16,10 @@ pub(crate) struct Tree {
     /// The children of span `i` are `children[starts[i]..starts[i + 1]]`. The roots come last.
     starts: Vec<u32>,
     children: Vec<u32>,
-    /// These two are kept here because they go stale whenever the links do.
+    /// These three are kept here because they go stale whenever the links do.
     pub axes: OnceLock<Vec<Axis>>,
     pub names: OnceLock<Names>,
+    pub commands: OnceLock<Vec<Metrics>>,
 }
 
 impl Tree {
@@ -53,7 +55,8 @@ impl Tree {
             children[*place as usize] = index;
             *place += 1;
         }
-        Self { order, parents, starts, children, axes: OnceLock::new(), names: OnceLock::new() }
+        let (axes, names, commands) = Default::default();
+        Self { order, parents, starts, children, axes, names, commands }
     }
 
     pub fn order(&self) -> &[u32] {

@@ -67,7 +67,7 @@ fn each_call_is_under_its_function_with_its_bytes_and_the_profilers_own_are_nowh
     ];
     assert_eq!(rows, expected, "{summary}");
     assert_eq!(summary.function("Program::submit").unwrap().calls(), 3);
-    let text = summary.to_string();
+    let text = summary.full().to_string();
     for line in ["write buffer in load ", "texture atlas ", "These are bytes created"] {
         assert!(text.lines().any(|found| found.starts_with(line)), "no {line:?} in\n{text}");
     }

@@ -102,7 +102,7 @@ fn by_default_a_mixed_pass_has_counts_and_says_how_to_get_times() {
     sizes.sort_unstable();
     assert_eq!(sizes, [("other", 3, 2), ("square", 4, 3), ("square", 64, 1)]);
 
-    let summary = run.summary().to_string();
+    let summary = run.summary().full().to_string();
     assert!(
         has_line(&summary, "square [1] 4 ≥") && has_line(&summary, "other [1] 2 - "),
         "{summary}"
@@ -110,7 +110,7 @@ fn by_default_a_mixed_pass_has_counts_and_says_how_to_get_times() {
     assert!(has_line(&summary, "» copy in frame 4.00 KiB") && summary.contains("B/s"), "{summary}");
     assert!(summary.contains(HOW_TO_TIME_EACH) && !summary.contains(ONLY_ANNOTATED), "{summary}");
     assert!(!summary.contains("compute pass"), "an only pass with no label has a row:\n{summary}");
-    assert_eq!(streamed_capture.summary().to_string(), summary);
+    assert_eq!(streamed_capture.summary().full().to_string(), summary);
 
     let expected = [("copy", 1), ("function", 6), ("kernel", 3), ("pass", 4)];
     let expected = expected.map(|(kind, count)| (kind.to_owned(), count)).into();
@@ -122,7 +122,7 @@ fn by_default_a_mixed_pass_has_counts_and_says_how_to_get_times() {
     assert_eq!(spans.lines().filter(|line| line.starts_with("kernel,")).count(), 5, "{spans}");
     let table = text(|out| kernels.write_csv_to(out));
     let other = table.lines().find(|line| line.starts_with("kernel,\"other\",")).unwrap();
-    assert!(other.ends_with(",2,0,,,,,,0,6,3,1,1") && table.contains(HOW_TO_TIME_EACH), "{table}");
+    assert!(other.contains(",2,0,,,,,,0,6,3,1,1,") && table.contains(HOW_TO_TIME_EACH), "{table}");
 
     for line in ["kernel frame > mixed > other: not measured", "copy frame > copy: ", "submit: "] {
         assert!(has_line(&log, &format!("[gpu-profile] {line}")), "no {line:?} in\n{log}");

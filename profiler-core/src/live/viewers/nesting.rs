@@ -3,10 +3,9 @@
 //! Passes may overlap, and a caller may complete after its callees were handed on. A span that
 //! does not fit for such a reason goes on a further track.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::io;
 
+use crate::report::lanes::{Lanes, Slice, Track};
 use crate::text::counted;
 use crate::timeline::Timeline;
 use crate::timeline::axis::{Axis, Block};
@@ -25,8 +24,7 @@ pub(super) enum Step<'a> {
 
 #[derive(Default)]
 pub(super) struct Nesting {
-    /// For each track, the time at which its last span ends.
-    ends: Vec<u64>,
+    lanes: Lanes,
     clock: Vec<ClockSync>,
     last: Option<Block>,
     names: Names,
@@ -46,41 +44,22 @@ impl Nesting {
         self.names.learn(results.paths());
         let axis = Axis::new(blocks, &self.clock, self.last);
         self.last = axis.last().or(self.last);
-        let placed = results.spans.iter().filter_map(|span| {
-            let times = span.gpu.ok()?;
-            let start = axis.place(times.start);
-            Some((start, start.saturating_add(times.end - times.start), span))
-        });
-        let mut placed: Vec<_> = placed.collect();
-        placed.sort_unstable_by_key(|&(start, end, span)| (start, Reverse(end), span.id));
-
-        let mut tracks: Vec<Track<'_>> = Vec::new();
-        let mut track_of = HashMap::new();
-        for (start, end, span) in placed {
-            let within_parent = track_of.get(&span.parent).copied().filter(|&at: &usize| {
-                tracks[at].close_until(start, span.parent);
-                tracks[at].open.last().is_some_and(|&(id, until)| id == span.parent && end <= until)
-            });
-            let Some(at) = within_parent.or_else(|| self.free_track(start, end)) else { continue };
-            tracks.resize_with(self.ends.len(), Track::default);
-            tracks[at].close_until(start, if within_parent.is_some() { span.parent } else { 0 });
-            tracks[at].steps.push(Step::Begin(span, self.names.of(&span.path).into(), start));
-            tracks[at].open.push((span.id, end));
-            track_of.insert(span.id, at);
+        let axes = [axis];
+        let mut tracks: Vec<Nested<'_>> = Vec::new();
+        for slice in self.lanes.lay_out(results, &axes).into_iter().flat_map(on_the_gpu) {
+            let lane = slice.lane as usize;
+            if lane >= MOST_TRACKS {
+                self.left_out += 1;
+                continue;
+            }
+            tracks.resize_with(tracks.len().max(lane + 1), Nested::default);
+            let (track, span) = (&mut tracks[lane], &results.spans[slice.span as usize]);
+            track.close_down_to(slice.depth as usize);
+            track.steps.push(Step::Begin(span, self.names.of(&span.path).into(), slice.start));
+            track.open.push(slice.end);
         }
-        tracks.iter_mut().for_each(|track| track.close_until(u64::MAX, 0));
+        tracks.iter_mut().for_each(|track| track.close_down_to(0));
         tracks.into_iter().map(|track| track.steps).collect()
-    }
-
-    fn free_track(&mut self, start: u64, end: u64) -> Option<usize> {
-        let at = self.ends.iter().position(|&until| until <= start).unwrap_or(self.ends.len());
-        if at == MOST_TRACKS {
-            self.left_out += 1;
-            return None;
-        }
-        self.ends.resize(self.ends.len().max(at + 1), 0);
-        self.ends[at] = end;
-        Some(at)
     }
 
     /// An error if spans were left out.
@@ -95,19 +74,22 @@ impl Nesting {
     }
 }
 
-#[derive(Default)]
-struct Track<'a> {
-    steps: Vec<Step<'a>>,
-    /// The id and the end of each open span, the innermost last.
-    open: Vec<(u64, u64)>,
+fn on_the_gpu((track, slices): (Track, Vec<Slice>)) -> Vec<Slice> {
+    if matches!(track, Track::Device(_)) { slices } else { Vec::new() }
 }
 
-impl Track<'_> {
-    /// Ends the spans that are over at `time`, down to the one with the id `keep`.
-    fn close_until(&mut self, time: u64, keep: u64) {
-        while let Some((_, end)) = self.open.pop_if(|&mut (id, end)| end <= time && id != keep) {
-            self.steps.push(Step::End(end));
-        }
+/// The steps of one track.
+#[derive(Default)]
+struct Nested<'a> {
+    steps: Vec<Step<'a>>,
+    /// The end of each open span, the innermost last.
+    open: Vec<u64>,
+}
+
+impl Nested<'_> {
+    /// Ends the open spans until only `depth` remain.
+    fn close_down_to(&mut self, depth: usize) {
+        self.steps.extend(self.open.drain(depth.min(self.open.len())..).rev().map(Step::End));
     }
 }
 

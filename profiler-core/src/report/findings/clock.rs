@@ -1,9 +1,10 @@
 //! Work that ran while the GPU's clock was below what it reached at other times.
 
-use super::finding::{Finding, FindingKind};
-use super::run::Run;
-use super::stretches::{Stretches, length};
-use super::tally::Tally;
+use super::finding::Finding;
+use super::kinds::FindingKind;
+use crate::report::device_run::DeviceRun;
+use crate::report::stretches::{Stretches, length};
+use super::instances::Instances;
 use crate::text::{Nanos, figures};
 use crate::timeline::Timeline;
 
@@ -24,12 +25,14 @@ fn series<'a>(timeline: &'a Timeline, device: usize, name: &str) -> Option<&'a [
     found.map(|series| &series.samples[..]).filter(|samples| !samples.is_empty())
 }
 
-pub(super) fn low(run: &Run<'_>) -> Option<Finding> {
-    let samples = samples(run.timeline, run.device).filter(|_| run.error.is_some())?;
+pub(super) fn low(run: &DeviceRun<'_>) -> Option<Finding> {
+    let samples = samples(run.timeline, run.device)?;
+    // A software driver has no clock of its own, whatever sensors the machine has.
+    run.error.filter(|_| !run.info().software)?;
     let highest = samples.iter().map(|sample| sample.1).fold(0.0, f64::max);
     let is_low = |clock: f64| clock < highest * LOW;
     let first_high = samples.iter().find(|sample| !is_low(sample.1))?.0;
-    let busy: Stretches = run.work.iter().map(|work| work.time.clone()).collect();
+    let busy = &run.busy;
 
     // One low sample may have been taken just before the clock rose, so it takes two in a row.
     let intervals = samples.windows(2).map(|pair| (pair[0].0..pair[1].0, pair[0].1.max(pair[1].1)));
@@ -40,12 +43,12 @@ pub(super) fn low(run: &Run<'_>) -> Option<Finding> {
         .collect();
     let (worst, lowest) = intervals.iter().min_by(|a, b| a.1.total_cmp(&b.1))?;
     let slow: Stretches = intervals.iter().map(|(time, _)| time.clone()).collect();
-    let (mut tally, mut under_load, mut reached) = (Tally::default(), 0, 0);
+    let (mut instances, mut under_load, mut reached) = (Instances::default(), 0, 0);
     for work in &run.work {
         let time = slow.overlap(&(work.time.start.max(reached)..work.time.end));
         reached = work.time.end.max(reached);
         if time > 0 {
-            tally.add(Some(&work.span.path), time, work.time.clone());
+            instances.add(Some(work.path), time, work.time.clone());
             let before = work.time.start.saturating_sub(RAMP)..work.time.start;
             let was_busy = first_high < work.time.start && busy.overlap(&before) > RAMP / 4 * 3;
             under_load += if was_busy { time } else { 0 };
@@ -55,10 +58,10 @@ pub(super) fn low(run: &Run<'_>) -> Option<Finding> {
     let mut evidence = format!(
         "Work ran for {} at a core clock as low as {lowest:.0} MHz. The run's highest was \
          {highest:.0} MHz.",
-        Nanos(tally.total),
+        Nanos(instances.total),
     );
-    if under_load <= tally.total / 2 {
-        return tally.finding(run, FindingKind::LowClock, evidence);
+    if under_load <= instances.total / 2 {
+        return instances.finding(run, FindingKind::LowClock, evidence);
     }
     for (name, unit) in [("GPU temperature", "°C"), ("GPU power", "W")] {
         let samples = series(run.timeline, run.device, name).unwrap_or_default();
@@ -66,5 +69,5 @@ pub(super) fn low(run: &Run<'_>) -> Option<Finding> {
             evidence += &format!(" At the lowest, {name} was {} {unit}.", figures(*value));
         }
     }
-    tally.finding(run, FindingKind::Throttling, evidence)
+    instances.finding(run, FindingKind::Throttling, evidence)
 }

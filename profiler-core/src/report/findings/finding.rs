@@ -4,69 +4,11 @@ use std::fmt::{self, Display, Formatter};
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::report::host::Function;
-use crate::report::json::{Float, Nullable, Str};
+use super::kinds::FindingKind;
+use crate::report::function::Function;
+use crate::report::json::{Float, Nullable, Str, object};
 use crate::text::{Nanos, percent, wrap};
 use crate::timeline::Site;
-
-macro_rules! kinds {
-    ($($variant:ident $key:literal, $title:literal, $remedy:literal;)*) => {
-        /// The fault that a [`Finding`] is about.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum FindingKind {
-            $(#[doc = concat!($title, ".")] $variant,)*
-        }
-
-        impl FindingKind {
-            /// A short name that stays the same across releases, as JSON gives it.
-            #[must_use]
-            pub fn key(self) -> &'static str {
-                match self { $(Self::$variant => $key,)* }
-            }
-
-            fn texts(self) -> (&'static str, &'static str) {
-                match self { $(Self::$variant => ($title, $remedy),)* }
-            }
-        }
-    };
-}
-
-kinds! {
-    RoundTrips "round-trips",
-        "The GPU idles while the host waits for each step",
-        "Submit the next step before you wait for this one, and read results a step late or once \
-         at the end.";
-    Recompilation "recompilation",
-        "The same shader or pipeline is compiled again and again",
-        "Create it once and keep it.";
-    LateCompilation "late-compilation",
-        "Compilation interrupts the run",
-        "Create shaders and pipelines before the run, or on another thread.";
-    Reallocation "reallocation",
-        "Buffers or textures are made anew again and again",
-        "Create them once and use them again.";
-    RepeatedUpload "repeated-upload",
-        "A large upload is repeated",
-        "Upload only what has changed, or compute the data on the GPU.";
-    SmallPasses "small-passes",
-        "Passes are so small and many that launching them dominates",
-        "Put many dispatches into one pass, or give each dispatch more to do.";
-    SmallSubmissions "small-submissions",
-        "Submissions are so small and many that making them dominates",
-        "Encode many steps and submit them together.";
-    HostBound "host-bound",
-        "The host's encoding limits the rate",
-        "Do less on the host between submissions: keep bind groups, give each dispatch or draw \
-         more to do, or encode on several threads. A debug build is several times slower here.";
-    LowClock "low-clock",
-        "The GPU's clock was low",
-        "Warm the GPU up for half a second before you measure, and keep it busy, or lock its clock.";
-    Throttling "throttling",
-        "The GPU's clock fell under load",
-        "Check its cooling and its power limit. To compare runs, lock the clock at a rate that it \
-         can hold.";
-}
 
 /// One reason why a run was slow, with the evidence and a remedy. It displays as a paragraph that
 /// begins with `finding:`.
@@ -75,8 +17,9 @@ pub struct Finding {
     pub(super) kind: FindingKind,
     pub(super) evidence: String,
     pub(super) at_stake: u64,
-    /// The length of the run.
+    /// The length of the run, or of the session that it was found in.
     pub(super) run: u64,
+    pub(super) session: Option<String>,
     pub(super) device: usize,
     /// The function with the greatest part of the time at stake, and that part.
     pub(super) function: (Option<Function>, u64),
@@ -115,11 +58,17 @@ impl Finding {
         Duration::from_nanos(self.at_stake)
     }
 
-    /// The time at stake as a fraction of the run. The run lasts from the first encoding to the end
-    /// of the last work, without the waits for a surface.
+    /// The time at stake as a fraction of the run, or of its [session](Self::session). The run lasts
+    /// from the first call or encoding to the last, without pauses and waits for a surface.
     #[must_use]
     pub fn share(&self) -> f64 {
-        self.at_stake as f64 / self.run.max(1) as f64
+        self.at_stake as f64 / self.run.max(self.at_stake).max(1) as f64
+    }
+
+    /// The name of the session that it was found in, if it does not show in the run as a whole.
+    #[must_use]
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref()
     }
 
     /// The annotated function that has the greatest part of the time at stake. `None` if that part
@@ -161,34 +110,43 @@ impl Finding {
         text
     }
 
+    /// Such as `the run` or `the session "load"`: what its share is a share of.
+    pub(crate) fn scope(&self) -> String {
+        self.session.as_ref().map_or("the run".into(), |name| format!("the session \"{name}\""))
+    }
+
     /// An object with all of the above.
     pub(crate) fn json(&self) -> String {
-        format!(
-            "{{\"kind\":{},\"title\":{},\"at_stake_ns\":{},\"share\":{},\"evidence\":{},\
-             \"remedy\":{},\"function\":{},\"file\":{},\"line\":{},\"device\":{},\"start_ns\":{},\
-             \"end_ns\":{}}}",
-            Str(self.kind.key()),
-            Str(self.title()),
-            self.at_stake,
-            Float(self.share()),
-            Str(&self.evidence),
-            Str(self.remedy()),
-            Nullable(self.function().map(Str)),
-            Nullable(self.site().map(|site| Str(site.file()))),
-            Nullable(self.site().map(Site::line)),
-            self.device,
-            self.place.start,
-            self.place.end,
-        )
+        object(&[
+            ("kind", &Str(self.kind.key())),
+            ("title", &Str(self.title())),
+            ("at_stake_ns", &self.at_stake),
+            ("share", &Float(self.share())),
+            ("session", &Nullable(self.session().map(Str))),
+            ("evidence", &Str(&self.evidence)),
+            ("remedy", &Str(self.remedy())),
+            ("function", &Nullable(self.function().map(Str))),
+            ("file", &Nullable(self.site().map(|site| Str(site.file())))),
+            ("line", &Nullable(self.site().map(Site::line))),
+            ("device", &self.device),
+            ("start_ns", &self.place.start),
+            ("end_ns", &self.place.end),
+        ])
+    }
+
+    /// Writes the title and the time at stake alone.
+    pub(crate) fn write_briefly(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (share, scope) = (percent(self.share()), self.scope());
+        wrap(f, "finding: ", &format!("{}: {share} of {scope}.", self.title()))
     }
 }
 
 impl Display for Finding {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         const INDENT: &str = "         ";
-        let (stake, share) = (Nanos(self.at_stake), percent(self.share()));
+        let (stake, share, scope) = (Nanos(self.at_stake), percent(self.share()), self.scope());
         wrap(f, "finding: ", &format!("{}.", self.title()))?;
-        wrap(f, INDENT, &format!("{stake} at stake, {share} of the run, {}.", self.culprit()))?;
+        wrap(f, INDENT, &format!("{stake} at stake, {share} of {scope}, {}.", self.culprit()))?;
         wrap(f, INDENT, &self.evidence)?;
         wrap(f, INDENT, &format!("Remedy: {}", self.remedy()))
     }

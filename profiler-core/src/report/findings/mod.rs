@@ -2,15 +2,20 @@
 
 mod clock;
 mod compiling;
+mod crowding;
 mod finding;
+mod hitches;
+mod hosting;
+mod instances;
+mod kinds;
 mod launching;
 mod repeating;
 mod rules;
-mod run;
-mod stretches;
-mod tally;
+mod shading;
 #[cfg(test)]
 mod tests;
 mod waiting;
 
-pub use finding::{Finding, FindingKind};
+pub use finding::Finding;
+pub use kinds::FindingKind;
+pub(super) use rules::{device_runs, findings_of};

@@ -1,62 +1,114 @@
 //! Applies the rules, and keeps what matters.
 
-use std::cmp::Reverse;
-
+use crate::timeline::order::{largest_first, pair};
 use super::finding::Finding;
-use super::run::Run;
-use super::{clock, compiling, launching, repeating, waiting};
+use super::kinds::FindingKind;
+use super::repeating::Made;
+use super::{clock, compiling, crowding, hitches, hosting, launching, repeating, shading, waiting};
+use crate::report::device_run::DeviceRun;
+use crate::report::stretches::length;
 use crate::timeline::Timeline;
 
-/// A finding with less at stake, in nanoseconds or as a share of the run, is left out.
+/// A finding with less at stake, in nanoseconds or as a part of the run, is left out.
 const LEAST_TIME: u64 = 1_000_000;
-const LEAST_SHARE: f64 = 0.05;
+const LEAST_PART: u64 = 20;
+/// So many of the longest sessions are examined by themselves.
+const SESSIONS: usize = 8;
 
-impl Timeline {
-    /// Why the run was slow, with the most time at stake first. Small findings are left out.
-    ///
-    /// They cover what the timeline still holds. All but those on the GPU's clock need a device
-    /// from `gpu_profile::instance`, and idle time is never claimed where work went unrecorded.
-    ///
-    /// ```
-    /// # let timeline = gpu_profile::Timeline::default();
-    /// for finding in timeline.findings() {
-    ///     println!("{:?} at stake: {}", finding.at_stake(), finding.title());
-    /// }
-    /// ```
-    #[must_use]
-    pub fn findings(&self) -> Vec<Finding> {
-        let mut all = Vec::new();
-        for (index, device) in self.devices().enumerate() {
-            if device.watched || clock::samples(self, index).is_some() {
-                all.extend(of_device(&Run::new(self, index)));
+type Rule = fn(&DeviceRun<'_>) -> Option<Finding>;
+
+/// The rules that name a cause on the host, or in how it hands work to the GPU.
+const HOST_RULES: [Rule; 11] = [
+    waiting::round_trips,
+    compiling::again,
+    repeating::uploads,
+    launching::small_passes,
+    launching::small_submissions,
+    crowding::bind_groups,
+    crowding::small_writes,
+    crowding::draws,
+    crowding::indirect_checks,
+    hosting::slow_callbacks,
+    hosting::setting_up,
+];
+
+/// The rules that name a cause in the GPU's work.
+const GPU_RULES: [Rule; 6] = [
+    shading::overdraw,
+    shading::dominant_pipeline,
+    shading::few_workgroups,
+    shading::small_workgroups,
+    shading::mappable_storage,
+    clock::low,
+];
+
+
+/// The whole run of each device.
+pub(in crate::report) fn device_runs(timeline: &Timeline) -> Vec<DeviceRun<'_>> {
+    (0..timeline.devices.len()).map(|device| DeviceRun::new(timeline, device, 0..u64::MAX)).collect()
+}
+
+pub(in crate::report) fn findings_of(timeline: &Timeline, runs: &[DeviceRun<'_>]) -> Vec<Finding> {
+    let mut all = Vec::new();
+    for run in runs.iter().filter(|run| !run.info().counting) {
+        if run.info().watched || clock::samples(timeline, run.device).is_some() {
+            let mut own = of_run(run);
+            add_those_of_sessions(run, &mut own);
+            all.append(&mut own);
+        }
+    }
+    if timeline.devices.len() > 1 {
+        for finding in &mut all {
+            finding.evidence += &format!(" The device is {}.", timeline.device_name(finding.device));
+        }
+    }
+    largest_first(&mut all, &|finding| {
+        let is_leak = finding.kind == FindingKind::GrowingMemory;
+        pair(u64::from(finding.session.is_none()) + u64::from(is_leak), finding.at_stake)
+    });
+    all
+}
+
+/// A fault of one phase may be too small a part of a long run to show in it.
+fn add_those_of_sessions(run: &DeviceRun<'_>, found: &mut Vec<Finding>) {
+    let sessions = run.timeline.sessions.values();
+    let mut sessions: Vec<_> = sessions.map(|data| (&data.name, data.start..data.end.unwrap_or(u64::MAX))).collect();
+    sessions.retain(|(_, time)| (LEAST_TIME..length(&run.whole) / 10 * 9).contains(&length(time)));
+    for _ in 0..SESSIONS {
+        let Some(longest) = (0..sessions.len()).max_by_key(|&at| length(&sessions[at].1)) else { return };
+        let (name, time) = sessions.swap_remove(longest);
+        for finding in of_run(&DeviceRun::new(run.timeline, run.device, time)) {
+            // A phase may well load things, or be one small job.
+            let is_natural = matches!(finding.kind, FindingKind::GrowingMemory | FindingKind::SettingUp);
+            if !is_natural && found.iter().all(|known| known.kind != finding.kind) {
+                found.push(Finding { session: Some(name.clone()), ..finding });
             }
         }
-        if self.devices.len() > 1 {
-            for finding in &mut all {
-                finding.evidence +=
-                    &format!(" The device is {}.", self.device_name(finding.device));
-            }
-        }
-        all.sort_by_key(|finding| (Reverse(finding.at_stake), finding.kind));
-        all
     }
 }
 
-fn of_device(run: &Run<'_>) -> impl Iterator<Item = Finding> {
-    let [passes, submissions, host] = launching::findings(run);
-    let all = [
-        waiting::round_trips(run),
-        compiling::again(run),
-        repeating::creations(run),
-        repeating::uploads(run),
-        passes,
-        submissions,
-        host,
-        clock::low(run),
-    ];
-    let matters = all.into_iter().flatten().filter(|finding| finding.share() >= LEAST_SHARE);
-    // One missed frame shows, however long the run.
-    let late = compiling::late(run)
-        .filter(|(finding, spoils_a_frame)| *spoils_a_frame || finding.share() >= LEAST_SHARE);
-    matters.chain(late.map(|late| late.0)).filter(|finding| finding.at_stake >= LEAST_TIME)
+fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
+    let matters = |finding: &Finding| finding.at_stake >= LEAST_TIME.max(run.length() / LEAST_PART);
+    let made = Made::all(run);
+    let mut found: Vec<_> = HOST_RULES.iter().filter_map(|rule| rule(run)).collect();
+    found.extend(repeating::creations(run, &made));
+    found.retain(matters);
+    // A missed frame shows, however long the run.
+    let late = compiling::late(run).filter(|(finding, spoils_a_frame)| *spoils_a_frame || matters(finding));
+    found.extend(late.map(|late| late.0).filter(|finding| finding.at_stake >= LEAST_TIME));
+    found.extend(hitches::hitches(run));
+
+    // These two only say where the time went, so they give way to causes that explain half of it.
+    let explained = found.iter().map(|finding| finding.at_stake).fold(0, u64::saturating_add);
+    for symptom in [hosting::busy_outside(run), hosting::slow_encoding(run)].into_iter().flatten() {
+        if explained < symptom.at_stake / 2 && matters(&symptom) {
+            // Encoding that is slow for another reason leaves gaps around every small piece of work.
+            let is_small = |kind| matches!(kind, FindingKind::SmallPasses | FindingKind::SmallSubmissions);
+            found.retain(|finding| !is_small(finding.kind));
+            found.push(symptom);
+        }
+    }
+    found.extend(GPU_RULES.iter().filter_map(|rule| rule(run)).filter(matters));
+    found.extend(repeating::growth(run, &made));
+    found
 }

@@ -15,13 +15,14 @@ pub(super) fn write<W: Write>(out: &mut W, summary: &Summary, origin: u64) -> io
         write!(
             out,
             "{{\"title\":{},\"culprit\":{},\"evidence\":{},\"remedy\":{},\"stake\":{},\"share\":{},\
-             \"start\":{start},\"end\":{end}}}",
+             \"scope\":{},\"start\":{start},\"end\":{end}}}",
             Str(finding.title()),
             Str(&plain(&finding.culprit())),
             Str(finding.evidence()),
             Str(finding.remedy()),
             finding.at_stake().as_nanos(),
             Float(finding.share()),
+            Str(&finding.scope()),
         )
     })?;
     out.write_all(b",\n")

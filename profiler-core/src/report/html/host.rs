@@ -67,12 +67,13 @@ fn row<W: Write>(out: &mut W, row: &HostRow) -> io::Result<()> {
     let source = row.site().map(|site| format!("{}:{}", site.file(), site.line()));
     write!(
         out,
-        ",\"source\":{},\"calls\":{},\"total\":{},\"max\":{},\"bytes\":{},\"size\":{}}}",
+        ",\"source\":{},\"calls\":{},\"total\":{},\"max\":{},\"bytes\":{},\"size\":{},\"sizeless\":{}}}",
         Nullable(source.as_deref().map(Str)),
         row.calls(),
         row.total().as_nanos(),
         row.max().as_nanos(),
         Nullable(row.bytes()),
         Nullable(row.size()),
+        row.unknown_sizes(),
     )
 }

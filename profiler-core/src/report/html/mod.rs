@@ -11,3 +11,5 @@ mod spans;
 mod tables;
 mod tracks;
 mod write;
+
+pub(super) use write::write;

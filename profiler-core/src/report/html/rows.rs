@@ -5,8 +5,9 @@ use std::io::{self, Write};
 
 use super::list::list;
 use crate::SpanKind;
+use crate::report::commands::in_words;
 use crate::report::grouping::DeviceSummary;
-use crate::report::json::{Array, Float, Nullable, Str};
+use crate::report::json::{Amounts, Array, Float, Nullable, Str};
 use crate::report::row::Row;
 use crate::text::plain;
 use crate::timeline::histogram::Histogram;
@@ -45,8 +46,10 @@ pub(super) fn write<W: Write>(out: &mut W, device: &DeviceSummary) -> io::Result
         site: row.site().and_then(|site| sites.get(site).copied()),
         ..Links::default()
     };
+    // The page keeps kernels and render pipelines in one list.
+    let pipelines = || device.kernels.iter().chain(&device.pipelines);
     let kernels: HashMap<_, _> =
-        device.kernels.iter().map(|row| row.path.identity()).zip(0..).collect();
+        pipelines().map(|row| row.path.identity()).zip(0..).collect();
 
     out.write_all(b",\n")?;
     list(out, "tree", &device.tree, |out, this| {
@@ -60,7 +63,7 @@ pub(super) fn write<W: Write>(out: &mut W, device: &DeviceSummary) -> io::Result
         None => row(out, device, this, sited(this)),
     })?;
     out.write_all(b",\n")?;
-    list(out, "kernels", &device.kernels, |out, this| row(out, device, this, sited(this)))
+    list(out, "kernels", pipelines(), |out, this| row(out, device, this, sited(this)))
 }
 
 /// What a row lacks is left out.
@@ -83,7 +86,9 @@ fn row(out: &mut impl Write, device: &DeviceSummary, row: &Row, links: Links) ->
         ("mean", stats.mean()),
         ("min", spread.map(|(min, _)| min)),
         ("max", spread.map(|(_, max)| max)),
-        ("workgroups", row.workgroups()),
+        ("workgroups", row.mean_workgroups()),
+        ("host", row.host_time().map(|_| row.host_total)),
+        ("fragments", row.fragments),
         ("invocations", row.invocations()),
     ];
     for (key, count) in counts {
@@ -99,9 +104,21 @@ fn row(out: &mut impl Write, device: &DeviceSummary, row: &Row, links: Links) ->
         ("flops", row.flops_per_second()),
         ("elements", row.elements_per_second()),
         ("intensity", row.arithmetic_intensity()),
+        ("overdraw", row.overdraw()),
     ];
     for (key, rate) in rates {
         rate.map_or(Ok(()), |rate| write!(out, ",\"{key}\":{}", Float(rate)))?;
+    }
+    let texts = [
+        ("grid", if row.kind() == SpanKind::Kernel { row.dispatch_text() } else { String::new() }),
+        ("shape", row.shape_text()),
+        ("commands", if row.watched { in_words(row.commands()) } else { String::new() }),
+    ];
+    for (key, text) in texts.iter().filter(|(_, text)| !text.is_empty()) {
+        write!(out, ",\"{key}\":{}", Str(text))?;
+    }
+    if row.kind() == SpanKind::Draw {
+        write!(out, ",\"drawn\":{}", Amounts(row.metrics()))?;
     }
     if let Some(roof) = device.roof(row) {
         let (share, bound, note) =

@@ -4,6 +4,7 @@
 use std::io::{self, Write};
 
 use super::list::{Distinct, list};
+use crate::report::frames::Frame;
 use crate::report::json::{Array, Nullable};
 use crate::report::summary::Summary;
 use crate::timeline::data::SpanData;
@@ -15,6 +16,7 @@ pub(super) fn write<W: Write>(
     run: &Timeline,
     summary: &Summary,
     rows: &[u32],
+    frames: &[Frame],
 ) -> io::Result<()> {
     list(out, "reasons", Reason::ALL, |out, reason| write!(out, "\"{}\"", reason.key()))?;
     out.write_all(b",\n")?;
@@ -35,7 +37,8 @@ pub(super) fn write<W: Write>(
             Err(_) => write!(out, "{row},-1,-1")?,
         }
         let reason = data.gpu.err().or(data.partial).map_or(0, |reason| reason as usize + 1);
-        let frame = run.frames.partition_point(|&mark| mark <= data.host_start);
+        let frame = frames.partition_point(|frame| frame.start <= data.host_start);
+        let frame = if frame > 0 && data.host_start < frames[frame - 1].end { frame } else { 0 };
         let work = work_of(data).map_or(0, |work| works.number(work) + 1);
         let mut above = std::iter::successors(Some(span), |span| span.parent());
         let caller = above.find(|span| span.kind() == SpanKind::Function).unwrap_or(span);

@@ -1,26 +1,29 @@
 //! The page's data for its heading and small tables.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::list::list;
 use super::rows;
 use crate::Timeline;
-use crate::report::activity::{DeviceActivity, alignment};
+use crate::report::activity::{DeviceActivity, activity_of, alignment};
+use crate::report::commands::in_words;
+use crate::report::counts::Counts;
+use crate::report::frames::Frames;
+use crate::report::gaps::paused;
 use crate::report::grouping::DeviceSummary;
-use crate::report::json::{Array, Float, Nullable, Object, Str};
+use crate::report::json::{Array, Float, Nullable, Object, Str, array, object};
+use crate::report::memory::MemoryRow;
 use crate::report::spread::Spread;
 use crate::report::summary::Summary;
 use crate::report::warnings::{coverage, details};
 use crate::text::{Nanos, plain};
-use crate::timeline::MemoryChange;
-use crate::timeline::stats::add;
 
 /// Writes members of the data object, each followed by a comma.
 pub(super) fn write<W: Write>(
     out: &mut W,
     run: &Timeline,
     summary: &Summary,
+    all_frames: &Frames,
     origin: u64,
 ) -> io::Result<()> {
     let wall = (run.host_epoch > 0).then(|| run.host_epoch.saturating_add(origin) / 1_000_000);
@@ -38,7 +41,7 @@ pub(super) fn write<W: Write>(
         )
     })?;
     out.write_all(b",\n")?;
-    let activity = run.activity();
+    let activity = activity_of(run);
     list(
         out,
         "devices",
@@ -58,8 +61,29 @@ pub(super) fn write<W: Write>(
         )
     })?;
     out.write_all(b",\n")?;
-    frames(out, run, origin)?;
-    memory(out, run)
+    frames(out, all_frames, origin)?;
+    list(out, "pauses", paused(&run.pauses, &|_| true).iter(), |out, time| {
+        write!(out, "[{},{}]", time.start - origin, time.end - origin)
+    })?;
+    let memory = array(&summary.memory, MemoryRow::json);
+    writeln!(out, ",\"memory\":{memory},\"counts\":{},", counts(&summary.counts))
+}
+
+/// The tables of a counting run as text, or `null`.
+fn counts(counts: &Counts) -> String {
+    /// A page has no use for more rows of one table.
+    const MOST_ROWS: usize = 200;
+    let texts = |texts: &[String]| array(texts, |text| Str(text).to_string());
+    let tables = array(&counts.tables(), |table| {
+        object(&[
+            ("heads", &array(table.heads, |head| Str(head).to_string())),
+            ("words", &Array(table.words.iter())),
+            ("rows", &array(&table.rows[..table.rows.len().min(MOST_ROWS)], |row| texts(row))),
+            ("all", &table.rows.len()),
+        ])
+    });
+    let all = object(&[("tables", &tables), ("notes", &texts(&counts.notes()))]);
+    if counts.kernels().is_empty() { "null".into() } else { all }
 }
 
 fn device<W: Write>(
@@ -83,6 +107,10 @@ fn device<W: Write>(
     )?;
     let (watched, coverage) = (times.info.watched, Nullable(coverage(&times.info).map(Str)));
     write!(out, "\"watched\":{watched},\"coverage\":{coverage},")?;
+    let verdict = times.verdict().map(ToString::to_string);
+    let commands = Some(in_words(&times.commands)).filter(|text| watched && !text.is_empty());
+    let [verdict, commands] = [&verdict, &commands].map(|text| Nullable(text.as_deref().map(Str)));
+    write!(out, "\"verdict\":{verdict},\"commands\":{commands},")?;
     if let Some(peaks) = times.info.peaks {
         write!(
             out,
@@ -111,36 +139,22 @@ fn spread(spread: Option<Spread>) -> String {
     Nullable(times.map(|times| Array(times.into_iter()))).to_string()
 }
 
-fn frames<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
-    let frames = run.frames();
+fn frames<W: Write>(out: &mut W, frames: &Frames, origin: u64) -> io::Result<()> {
     let (host, gpu) = (spread(frames.durations()), spread(frames.busy_times()));
     write!(out, "\"frameDurations\":{host},\"frameGpuTimes\":{gpu},")?;
     list(out, "frames", frames.all(), |out, frame| {
         let heaviest = frame.heaviest().map(|(name, _)| plain(name));
         write!(
             out,
-            "[{},{},{},{},{},{}]",
+            "[{},{},{},{},{},{},{}]",
             frame.index(),
             frame.start - origin,
             frame.end - origin,
             Nullable(frame.busy().map(|time| time.as_nanos())),
             u8::from(frame.is_partial()),
             Nullable(heaviest.as_deref().map(Str)),
+            frame.duration().as_nanos(),
         )
-    })?;
-    out.write_all(b",\n")
-}
-
-fn memory<W: Write>(out: &mut W, run: &Timeline) -> io::Result<()> {
-    let mut labels = BTreeMap::<&str, [u64; 4]>::new();
-    for event in &run.memory {
-        let sums = labels.entry(&event.label).or_default();
-        let at = if event.change == MemoryChange::Free { 2 } else { 0 };
-        add(&mut sums[at], 1);
-        add(&mut sums[at + 1], event.size);
-    }
-    list(out, "memory", labels, |out, (label, [allocations, allocated, frees, freed])| {
-        write!(out, "[{},{allocations},{allocated},{frees},{freed}]", Str(&plain(label)))
     })?;
     out.write_all(b",\n")
 }

@@ -1,14 +1,15 @@
 //! The page's data for its timeline. Long lists are flat arrays of numbers, which parse fastest.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
+use crate::timeline::order::{pair, sort_by_number};
 use super::host::caller;
 use super::list::list;
 use crate::Timeline;
 use crate::report::json::{Float, Nullable, Object, Str};
 use crate::report::lanes::{Lanes, Slice, Track};
+use crate::report::memory::{LIVE, live_before, live_bytes};
 use crate::text::plain;
 use crate::timeline::{HostKind, MemoryChange};
 
@@ -41,7 +42,7 @@ fn lay_out(run: &Timeline) -> BTreeMap<(Track, bool), Vec<Slice>> {
     let has_calls =
         |slices: &[Slice]| slices.last().is_some_and(|last| last.span as usize >= run.spans.len());
     for (&(track, _), slices) in tracks.iter_mut().filter(|(_, slices)| has_calls(slices)) {
-        slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+        Slice::sort(slices);
         slices.iter_mut().for_each(|slice| slice.depth = 0);
         let places: HashMap<_, _> =
             slices.iter().map(|slice| slice.span as usize).zip(0..).collect();
@@ -63,7 +64,7 @@ fn slices<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
         };
         let (name, device) = (Str(&plain(&name)), Nullable(device));
         write!(out, "{{\"name\":{name},\"device\":{device},\"maps\":{maps},")?;
-        slices.sort_by_key(|slice| (slice.lane, slice.depth));
+        sort_by_number(&mut slices, &|slice| pair(slice.lane.into(), slice.depth.into()));
         let lines = slices.chunk_by(|a, b| (a.lane, a.depth) == (b.lane, b.depth));
         // Three numbers a slice: the time since the slice before it ended, its length, its span.
         list(out, "lines", lines, |out, line| {
@@ -107,7 +108,7 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
     for sample in &run.counters {
         counters.entry(&sample.name).or_default().push((sample.time, sample.value));
     }
-    counters.values_mut().for_each(|samples| samples.sort_by_key(|sample| sample.0));
+    counters.values_mut().for_each(|samples| sort_by_number(samples, &|sample: &(u64, f64)| sample.0.into()));
     let resources = run.resources.iter().map(|resource| {
         let name = match resource.device_index(run).filter(|_| run.devices.len() > 1) {
             Some(device) => format!("{} #{device}", resource.name),
@@ -116,7 +117,14 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
         (name, Some(resource.unit()), resource.unavailable(), &resource.samples)
     });
     let counters = counters.iter().map(|(&name, samples)| (name.to_owned(), None, None, samples));
-    list(out, "series", counters.chain(resources), |out, (name, unit, unavailable, samples)| {
+    let exact = run.devices.iter().enumerate().filter(|(_, device)| device.info.exact_memory);
+    let live = exact.map(|(index, device)| (index, live_bytes(&run.memory, device.id, &mut live_before(run, index))));
+    let live: Vec<_> = live.filter(|(_, samples)| !samples.is_empty()).collect();
+    let live = live.iter().map(|(device, samples)| {
+        let name = if run.devices.len() > 1 { format!("{LIVE} #{device}") } else { LIVE.into() };
+        (name, Some("B"), None, samples)
+    });
+    list(out, "series", counters.chain(live).chain(resources), |out, (name, unit, unavailable, samples)| {
         let (unit, unavailable) = (Nullable(unit.map(Str)), Nullable(unavailable.map(Str)));
         let name = Str(&plain(&name));
         write!(out, "{{\"name\":{name},\"unit\":{unit},\"unavailable\":{unavailable},")?;

@@ -1,10 +1,14 @@
 use std::time::Duration;
 
+use super::exports::{cells, text};
+use super::page_data;
+use super::trace::{of, stream};
 use crate::Timeline;
+use crate::report::Recent;
 use crate::timeline::HostKind::{self, *};
 use crate::timeline::Metric::{self, *};
-use crate::timeline::fixture::{host, path, span, watched};
-use crate::timeline::{HostSpan, Metrics};
+use crate::timeline::fixture::{counted, host, path, span, watched};
+use crate::timeline::{Doubt, HostSpan, MemoryChange, MemoryEvent, Metrics, Stage};
 
 /// Two frames. In each, `frame` calls `upload` and `draw`, and the program submits and waits.
 pub(super) fn frames() -> Timeline {
@@ -96,4 +100,104 @@ fn a_recursive_call_counts_its_commands_and_its_host_time_once() {
     let row = summary.function("f").unwrap();
     assert_eq!(listed(row.commands()), [(Passes, 1)]);
     assert_eq!(row.host_time(), Some(Duration::from_nanos(50)));
+}
+
+#[test]
+fn commands_and_render_pipelines_reach_every_output() {
+    let run = frames();
+    let words = "4 uploads (≥ 200 B), 2 new buffers (64 B)";
+    let summary = format!("{:#200}", run.summary());
+    assert!(summary.contains(&format!("  in upload: {words}\n")), "{summary}");
+    let pipeline = summary.lines().find(|line| line.starts_with("lit ")).unwrap();
+    assert_eq!(pipeline.split_whitespace().collect::<Vec<_>>()[..6], ["lit", "10", "18", "54", "200", "ns"]);
+
+    let json: serde_json::Value = serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
+    let device = &json["devices"][0];
+    let upload = serde_json::json!({"uploads": 4, "uploaded_bytes": 200, "buffers": 2, "buffer_bytes": 64, "at_least": ["uploaded_bytes"]});
+    assert_eq!((&device["tree"][1]["commands"], &device["tree"][1]["host_ns"]), (&upload, &80.into()));
+    assert_eq!((&device["commands"]["submissions"], &device["pipelines"][0]["commands"]["draws"]), (&2.into(), &10.into()));
+
+    let cell = |rows: &[Vec<String>], row: usize, name| rows[row][rows[0].iter().position(|head| head == name).unwrap()].clone();
+    let rows = cells(&text(|out| run.write_csv_to(out)));
+    assert_eq!(["name", "all_draws", "all_uploads", "at_least"].map(|name| cell(&rows, 1, name)), ["frame", "5", "2", "uploaded_bytes"]);
+    let rows = cells(&text(|out| run.kernels().write_csv_to(out)));
+    assert_eq!(["kind", "name", "all_vertices"].map(|name| cell(&rows, 2, name)), ["draw", "lit", "54"]);
+
+    let page = page_data(&text(|out| run.write_html_to(out)));
+    let device = &page["devices"][0];
+    assert_eq!((&device["tree"][1]["commands"], &device["kernels"][1]["drawn"]["draws"]), (&words.into(), &10.into()));
+    assert_eq!((&device["kernels"][0]["workgroups"], &device["kernels"][0]["grid"]), (&8.into(), &"4×2".into()));
+
+    // In a stream, a call may come after its children and after the host's calls in it.
+    let (mut early, mut late) = (frames(), watched(1));
+    late.spans = early.spans.extract_if(.., |span| span.parent == 0).collect();
+    let events = stream(&[early, late]);
+    let frame = of(&events, "gpu.function").into_iter().find(|event| event["name"] == "frame").unwrap();
+    assert_eq!((&frame["args"]["commands"]["draws"], &frame["args"]["commands"]["uploads"]), (&5.into(), &2.into()));
+    assert_eq!(of(&events, "gpu.draw")[0]["args"]["vertices"], 27);
+
+    let mut recent = Recent::frames(1);
+    recent.add(&Timeline { caught_up: true, ..run });
+    let frame = recent.functions().iter().find(|row| row.name() == "frame").unwrap().commands();
+    assert_eq!((frame.get(Draws), frame.get(Uploads), frame.is_partial(UploadedBytes)), (Some(5), Some(2), true));
+    assert_eq!((recent.commands().get(Submissions), recent.pipelines()[0].name()), (Some(1), "lit"));
+    assert_eq!(recent.kernels().len(), 1);
+}
+
+#[test]
+fn the_peak_of_memory_survives_eviction_and_merging() {
+    let part = |sizes: &[i64]| {
+        let mut run = watched(1);
+        run.devices[0].info.exact_memory = true;
+        run.memory.extend(sizes.iter().map(|&size| MemoryEvent {
+            time: 0,
+            change: if size < 0 { MemoryChange::Free } else { MemoryChange::Allocation },
+            label: "mesh".into(),
+            size: size.unsigned_abs(),
+            device: Some(1),
+            maker: None,
+        }));
+        run
+    };
+    for limit in [100, 2, 0] {
+        let (mut run, mut later) = (part(&[100, 300, -100]), part(&[500, -300, -500, 50]));
+        later.retain_newest(limit);
+        run.merge(later);
+        let summary = run.summary();
+        assert_eq!((summary.memory()[0].peak(), summary.memory()[0].live()), (800, 50));
+        assert!(summary.to_string().contains("800 B at the peak, and 50 B live"), "{summary}");
+    }
+}
+
+#[test]
+fn a_counting_run_shows_work_by_kernel_function_and_line_and_no_times() {
+    let mut run = Timeline::default();
+    for _ in 0..1000 {
+        let mut next = watched(1);
+        next.devices[0].info.counting = true;
+        let mut opaque = counted("frame/#p/@opaque", &[]);
+        opaque.counts = Default::default();
+        opaque.counts.doubt = Some(Doubt::NotCounted("it is a passthrough shader".into()));
+        next.counted = vec![counted("frame/mix/#p/@stir", &[10, 900]), counted("frame/#p/@stir", &[10, 90]), opaque];
+        next.host.push(host(Submit, 0, 50_000));
+        run.merge(next);
+    }
+    assert!(run.counted.len() < 600, "{}", run.counted.len());
+    let counts = run.counts();
+    let stir = counts.stage("stir", Stage::Compute).unwrap();
+    assert_eq!((stir.runs(), stir.metrics().get(Flops)), (2000, Some(1_010_000)));
+    let line = &stir.lines()[1];
+    assert_eq!((line.line(), line.text(), line.metrics().get(Flops)), (2, "statement 2;", Some(990_000)));
+    let functions = ["mix", "frame"].map(|name| counts.function(name).unwrap());
+    assert_eq!(functions.map(|row| (row.metrics().get(Flops), row.is_whole())), [(Some(910_000), true), (Some(1_010_000), false)]);
+
+    let summary = run.summary().to_string();
+    let first_line = summary.lines().skip_while(|line| !line.starts_with("line ")).nth(1).unwrap();
+    assert!(first_line.starts_with("stir.wgsl:2") && first_line.ends_with("statement 2;"), "{summary}");
+    assert!(summary.contains("`opaque`: not counted: it is a passthrough shader."), "{summary}");
+    assert!(!summary.contains("µs") && !summary.contains(" ms") && summary.contains("1,000 submissions"), "{summary}");
+    let json: serde_json::Value = serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
+    let kernels = &json["counts"]["kernels"];
+    assert!(kernels[0]["lines"][1]["counts"]["flops"] == 990_000 && kernels[1]["work"].is_null());
+    assert_eq!(page_data(&text(|out| run.write_html_to(out)))["counts"]["tables"][0]["rows"][0][0], "stir");
 }

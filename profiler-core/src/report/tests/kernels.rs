@@ -134,13 +134,13 @@ fn kernels_and_copies_reach_the_files() {
 
     let spans = cells(&text(|out| run.write_csv_to(out)));
     assert_eq!(
-        [&spans[4][..2], &spans[4][24..]].concat(),
+        [&spans[4][..2], &spans[4][24..30]].concat(),
         ["kernel", "blur", "1", "0", "1024", "32", "32", "1"]
     );
     assert_eq!(spans[11][..2], ["copy", "copy"]);
     let table = cells(&text(|out| run.kernels().write_csv_to(out)));
     assert!(table.iter().all(|row| row.len() == table[0].len()));
-    assert_eq!(table[1][3..], ["7", "3", "300000", "100000", "", "", "0.3", "3", "", "", "", ""]);
+    assert_eq!(table[1][3..15], ["7", "3", "300000", "100000", "", "", "0.3", "3", "", "", "", ""]);
 
     let json: serde_json::Value =
         serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
@@ -176,12 +176,26 @@ fn a_summary_of_many_kernels_shows_the_heaviest_and_counts_the_rest() {
     }
     let lines = |text: String, start| text.lines().filter(|line| line.starts_with(start)).count();
     let text = run.summary().to_string();
-    assert_eq!(text.lines().nth(4).unwrap().split(' ').nth(2), Some("k40"), "{text}");
+    assert_eq!(text.lines().nth(5).unwrap().split(' ').nth(2), Some("k40"), "{text}");
     assert!(text.contains("└ … and 55 more kernels\n"), "{text}");
-    assert!(text.contains("\n… and 18 more kernels, with 5.5% of the time\n"), "{text}");
-    assert_eq!(lines(text, "k"), 1 + 30 + 12);
+    assert!(text.contains("\n… and 55 more kernels, with 63.0% of the time\n"), "{text}");
+    assert!(text.lines().count() < 30 && text.contains("GPU_PROFILE_SUMMARY=full"), "{text}");
+    assert_eq!(lines(text, "k"), 1 + 5);
     assert_eq!(lines(run.kernels().to_string(), "k"), 1 + 60);
     assert_eq!(lines(run.summary().max_rows(100).to_string(), "├ • "), 59);
+    assert_eq!(format!("{:#}", run.summary()), run.summary().full().to_string());
+}
+
+#[test]
+fn work_that_the_driver_misplaced_is_not_called_the_timestamps() {
+    let mut run = watched(1);
+    run.devices[0].info.stamp_cost = micros(9790);
+    run.spans.push(span(1, 0, &path("#p"), 0, 9800 * US));
+    run.spans.push(span(2, 1, &path("#p/@k"), 0, 26 * US).with_dispatches(1, [1; 3]).with_stamps());
+    assert!(run.summary().warnings[0].contains("An unknown part"));
+    run.devices[0].info.stamp_cost = micros(2);
+    let said = run.summary().warnings.remove(0);
+    assert!(said.contains("Between 2.00 µs and 26.0 µs"), "{said}");
 }
 
 #[test]

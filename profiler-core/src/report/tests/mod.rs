@@ -3,6 +3,7 @@
 mod commands;
 mod derived;
 mod exports;
+mod host;
 mod kernels;
 mod names;
 mod recent;

@@ -204,3 +204,15 @@ fn a_slow_first_copy_is_not_blamed_on_a_shader() {
     let notes = run.summary().warnings.concat();
     assert!(notes.contains("later ones 100 µs. That spoils the mean."), "{notes}");
 }
+
+#[test]
+fn one_pass_on_many_threads_has_a_sum() {
+    let mut run = timeline(1);
+    for thread in 0..300 {
+        let (id, at, group) = (2 * thread + 1, thread * 10, format!("%worker {thread}"));
+        run.spans.push(span(id + 1, id, &path(&format!("{group}/#step")), at, at + 5));
+        run.spans.push(span(id, 0, &path(&group), at, at + 5));
+    }
+    let text = run.summary().to_string();
+    assert!(text.lines().any(|line| line.starts_with("▸ step") && line.contains(" 300 ")), "{text}");
+}

@@ -1,21 +1,23 @@
 //! The events that all but spans become, and the rows that events go on.
 
-use std::cmp::Reverse;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::writer::{HOST, TraceWriter};
 use crate::Timeline;
+use crate::report::gaps::paused;
+use crate::report::memory::{LIVE, live_before, live_bytes};
 use crate::report::json::{Float, Object, Str};
 use crate::report::lanes::{Slice, Track};
 use crate::timeline::MemoryChange;
 use crate::timeline::event::SessionData;
 use crate::timeline::stats::add;
 
-/// Lanes that hold no slices, numbered beyond any that do.
+/// The lanes that hold no spans, numbered beyond any that do.
 const NOTES: u32 = u32::MAX;
 const FRAMES: u32 = u32::MAX - 1;
 const MEMORY: u32 = u32::MAX - 2;
+const PAUSES: u32 = u32::MAX - 3;
 
 /// Nanoseconds as microseconds, in integer arithmetic so that nothing is rounded.
 struct Micros(u64);
@@ -28,7 +30,7 @@ impl Display for Micros {
 
 /// Where an event goes: its process and thread in the trace.
 #[derive(Clone, Copy)]
-pub(super) struct Row(usize, usize);
+pub(super) struct TraceRow(usize, usize);
 
 impl<W: Write> TraceWriter<W> {
     pub(super) fn instants(&mut self, chunk: &Timeline) -> io::Result<()> {
@@ -58,11 +60,30 @@ impl<W: Write> TraceWriter<W> {
         for sample in &chunk.counters {
             self.counter("counter", &sample.name, HOST, "value", (sample.time, sample.value))?;
         }
+        for (index, device) in chunk.devices.iter().enumerate().filter(|(_, device)| device.info.exact_memory) {
+            let pid = self.pid(Track::Device(device.id));
+            let live = self.live.entry(device.id).or_insert_with(|| live_before(chunk, index));
+            for sample in live_bytes(&chunk.memory, device.id, live) {
+                self.counter("resource", LIVE, pid, "(B)", sample)?;
+            }
+        }
         for resource in &chunk.resources {
             let pid = self.pid(resource.device.map_or(Track::Sessions, Track::Device));
             let unit = format!("({})", resource.unit);
             for &sample in &resource.samples {
                 self.counter("resource", &resource.name, pid, &unit, sample)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn pauses(&mut self, chunk: &Timeline) -> io::Result<()> {
+        for device in &chunk.devices {
+            for time in paused(&chunk.pauses, &|pause| pause.device == device.id).iter() {
+                let row = self.named_row(Track::Device(device.id), PAUSES, || "Paused".into())?;
+                let slice = Slice { span: 0, start: time.start, end: time.end, lane: 0, depth: 0 };
+                self.slice("paused", "paused", row, slice)?;
+                self.out.write_all(b"}")?;
             }
         }
         Ok(())
@@ -79,7 +100,7 @@ impl<W: Write> TraceWriter<W> {
         if !value.is_finite() {
             return Ok(());
         }
-        self.begin("C", category, name, Row(pid, pid), time)?;
+        self.begin("C", category, name, TraceRow(pid, pid), time)?;
         write!(self.out, ",\"args\":{{{}:{}}}}}", Str(key), Float(value))
     }
 
@@ -89,7 +110,7 @@ impl<W: Write> TraceWriter<W> {
             Slice { span, start: session.start, end, lane: 0, depth: 0 }
         });
         let mut slices: Vec<_> = slices.collect();
-        slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+        Slice::sort(&mut slices);
         self.lanes.assign(Track::Sessions, &mut slices, |_| None);
         for slice in slices {
             let session = sessions[slice.span as usize];
@@ -115,7 +136,7 @@ impl<W: Write> TraceWriter<W> {
         &mut self,
         category: &str,
         name: &str,
-        row: Row,
+        row: TraceRow,
         slice: Slice,
     ) -> io::Result<()> {
         self.begin("X", category, name, row, slice.start)?;
@@ -129,11 +150,11 @@ impl<W: Write> TraceWriter<W> {
         ph: &str,
         cat: &str,
         name: &str,
-        row: Row,
+        row: TraceRow,
         time: u64,
     ) -> io::Result<()> {
         self.latest = self.latest.max(time);
-        let (name, ts, Row(pid, tid)) = (Str(name), Micros(time.saturating_sub(self.origin)), row);
+        let (name, ts, TraceRow(pid, tid)) = (Str(name), Micros(time.saturating_sub(self.origin)), row);
         write!(
             self.out,
             ",\n{{\"ph\":\"{ph}\",\"cat\":\"{cat}\",\"name\":{name},\"pid\":{pid},\"tid\":{tid},\"ts\":{ts}"
@@ -147,7 +168,7 @@ impl<W: Write> TraceWriter<W> {
         }
     }
 
-    pub(super) fn row(&mut self, chunk: &Timeline, track: Track, lane: u32) -> io::Result<Row> {
+    pub(super) fn row(&mut self, chunk: &Timeline, track: Track, lane: u32) -> io::Result<TraceRow> {
         self.named_row(track, lane, || {
             let name = match track {
                 Track::Thread(thread) => chunk.thread_name(thread),
@@ -162,10 +183,10 @@ impl<W: Write> TraceWriter<W> {
         track: Track,
         lane: u32,
         name: impl FnOnce() -> String,
-    ) -> io::Result<Row> {
+    ) -> io::Result<TraceRow> {
         let pid = self.pid(track);
         if let Some(&tid) = self.tids.get(&(track, lane)) {
-            return Ok(Row(pid, tid));
+            return Ok(TraceRow(pid, tid));
         }
         // Above every pid: Perfetto takes a thread with a process's number for its main thread.
         let tid = 100_000 + self.tids.len();
@@ -175,6 +196,6 @@ impl<W: Write> TraceWriter<W> {
             ",\n{{\"ph\":\"M\",\"pid\":{pid},\"tid\":{tid},\"name\":\"thread_name\",\"args\":{{\"name\":{}}}}}",
             Str(&name()),
         )?;
-        Ok(Row(pid, tid))
+        Ok(TraceRow(pid, tid))
     }
 }

@@ -6,3 +6,4 @@ mod writer;
 
 #[allow(unused_imports, reason = "a build without wgpu streams no trace")]
 pub(crate) use writer::TraceWriter;
+pub(super) use writer::write;

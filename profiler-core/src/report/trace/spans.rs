@@ -1,17 +1,16 @@
 //! The slices that spans and host spans become.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::events::Row;
+use super::events::TraceRow;
 use super::writer::TraceWriter;
-use crate::report::json::{Array, Str};
+use crate::report::json::{Amounts, Array, Str};
 use crate::report::lanes::{Slice, Track};
 use crate::timeline::axis::Axis;
 use crate::timeline::event::Owner;
 use crate::timeline::names::Names;
-use crate::timeline::{HostKind, HostSpan};
+use crate::timeline::{HostKind, HostSpan, Metric, Metrics};
 use crate::{Span, SpanKind, Timeline};
 
 /// A thread's side lanes are numbered from here, beyond those of its calls.
@@ -19,14 +18,14 @@ const SIDE: u32 = 1 << 30;
 
 /// Where the calls of a chunk lie on their threads' tracks.
 #[derive(Default)]
-struct Calls {
+struct CallLanes {
     /// By the span's index.
     lanes: Vec<u32>,
     /// For each thread, the times at which a call begins or ends, sorted.
     edges: BTreeMap<u32, Vec<u64>>,
 }
 
-impl Calls {
+impl CallLanes {
     /// The lane of the call that caused `host`, unless it would not nest there.
     ///
     /// A call that blocks its thread nests by nature, whichever chunk its function comes in. A map
@@ -48,9 +47,10 @@ impl<W: Write> TraceWriter<W> {
         axes: &[Axis],
         names: &Names,
     ) -> io::Result<()> {
+        let commands = self.commands.add(&chunk.spans, chunk.tree().order(), &chunk.host, &chunk.devices);
         let flows = self.flows;
         self.flows += chunk.spans.len() as u64;
-        let mut calls = Calls { lanes: vec![0; chunk.spans.len()], ..Calls::default() };
+        let mut calls = CallLanes { lanes: vec![0; chunk.spans.len()], ..CallLanes::default() };
         for (track, slices) in self.lanes.lay_out(chunk, axes) {
             if let Track::Thread(thread) = track {
                 slices.iter().for_each(|slice| calls.lanes[slice.span as usize] = slice.lane);
@@ -60,7 +60,7 @@ impl<W: Write> TraceWriter<W> {
                 calls.edges.insert(thread, edges);
             }
             let on_gpu = matches!(track, Track::Device(_));
-            let mut rows: Vec<Option<Row>> = Vec::new();
+            let mut rows: Vec<Option<TraceRow>> = Vec::new();
             for slice in slices {
                 let lane = slice.lane as usize;
                 rows.resize(rows.len().max(lane + 1), None);
@@ -83,7 +83,7 @@ impl<W: Write> TraceWriter<W> {
                     let id = flows + u64::from(slice.span) + 1;
                     write!(self.out, ",\"bind_id\":\"0x{id:x}\",\"{end}\":true")?;
                 }
-                self.arguments(span, on_gpu, names)?;
+                self.arguments(span, on_gpu, names, &commands)?;
             }
         }
         // These have no slice on the host, so one without a time would leave no sign of itself.
@@ -92,13 +92,13 @@ impl<W: Write> TraceWriter<W> {
             let row = self.row(chunk, Track::Thread(span.data().thread), 0)?;
             self.begin("i", "not_measured", span.name(), row, span.data().host_start)?;
             write!(self.out, ",\"s\":\"t\"")?;
-            self.arguments(span, false, names)?;
+            self.arguments(span, false, names, &commands)?;
         }
         self.host_spans(chunk, &calls, names)
     }
 
     /// Writes a span's `args`, and closes its event.
-    fn arguments(&mut self, span: Span<'_>, on_gpu: bool, names: &Names) -> io::Result<()> {
+    fn arguments(&mut self, span: Span<'_>, on_gpu: bool, names: &Names, commands: &[Metrics]) -> io::Result<()> {
         let (out, data) = (&mut self.out, span.data());
         write!(out, ",\"args\":{{\"id\":{}", data.id)?;
         match data.gpu {
@@ -131,6 +131,20 @@ impl<W: Write> TraceWriter<W> {
         if let Some(size) = dispatches.and_then(|all| all.size()) {
             write!(out, ",\"size\":{}", Array(size.iter()))?;
         }
+        let is_shown = |metric| matches!(metric, Metric::Draws | Metric::Instances | Metric::Vertices | Metric::Copies)
+            || (Metric::TargetWidth..=Metric::Fragments).contains(&metric);
+        for (metric, amount) in data.metrics.iter().filter(|&(metric, _)| is_shown(metric)) {
+            let least = if data.metrics.is_partial(metric) { "_at_least" } else { "" };
+            write!(out, ",\"{}{least}\":{amount}", metric.key())?;
+        }
+        let draws = span.children().filter(|child| child.kind() == SpanKind::Draw && child.busy().is_none());
+        let draws: Vec<_> = draws.map(|child| {
+            let (name, count) = (Str(names.of(&child.data().path)), child.data().metrics.amount(Metric::Draws));
+            format!("{{\"name\":{name},\"draws\":{count}}}")
+        }).collect();
+        if !draws.is_empty() {
+            write!(out, ",\"pipelines\":{}", Array(draws.iter()))?;
+        }
         let untimed = span.children().filter(|child| child.busy().is_none()).filter_map(|child| {
             let (name, count) = (Str(names.of(&child.data().path)), child.dispatches()?.count());
             Some(format!("{{\"name\":{name},\"dispatches\":{count}}}"))
@@ -140,6 +154,9 @@ impl<W: Write> TraceWriter<W> {
             write!(out, ",\"kernels\":{}", Array(untimed.iter()))?;
         }
         if span.kind() == SpanKind::Function {
+            if span.device().watched && !commands[span.index].is_empty() {
+                write!(out, ",\"commands\":{}", Amounts(&commands[span.index]))?;
+            }
             let site = span.site();
             write!(out, ",\"file\":{},\"line\":{}", Str(site.file()), site.line())?;
             if !data.path.generics.is_empty() {
@@ -152,7 +169,7 @@ impl<W: Write> TraceWriter<W> {
         out.write_all(b"}}")
     }
 
-    fn host_spans(&mut self, chunk: &Timeline, calls: &Calls, names: &Names) -> io::Result<()> {
+    fn host_spans(&mut self, chunk: &Timeline, calls: &CallLanes, names: &Names) -> io::Result<()> {
         let mut aside = BTreeMap::<u32, Vec<Slice>>::new();
         for (host, span) in chunk.host.iter().zip(0..) {
             let slice =
@@ -166,7 +183,7 @@ impl<W: Write> TraceWriter<W> {
             }
         }
         for (thread, mut slices) in aside {
-            slices.sort_by_key(|slice| (slice.start, Reverse(slice.end)));
+            Slice::sort(&mut slices);
             self.side_lanes.assign(Track::Thread(thread), &mut slices, |_| None);
             for slice in slices {
                 let name = || format!("{} (asynchronous)", chunk.thread_name(thread));
@@ -180,7 +197,7 @@ impl<W: Write> TraceWriter<W> {
     fn host_span(
         &mut self,
         host: &HostSpan,
-        row: Row,
+        row: TraceRow,
         slice: Slice,
         names: &Names,
     ) -> io::Result<()> {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use crate::report::activity::alignment;
 use crate::report::json::{Array, Str};
 use crate::report::lanes::{Lanes, Track};
 use crate::report::warnings::{coverage, details};
 use crate::timeline::axis::{Axis, Block};
+use crate::timeline::commands::CommandSums;
 use crate::timeline::device::Device;
 use crate::timeline::names::Names;
 use crate::timeline::stats::{add, add_counts};
@@ -21,26 +21,11 @@ pub(super) const HOST: usize = 1;
 /// How many clock observations a stream remembers, for spans that complete late.
 const SYNCS_KEPT: usize = 4096;
 
-impl Timeline {
-    /// Writes a trace that <https://ui.perfetto.dev> opens: GPU spans beside the host's, with
-    /// events, counters, resources, sessions and frames.
-    ///
-    /// # Errors
-    /// If the file cannot be written.
-    pub fn write_chrome_trace(&self, path: impl AsRef<Path>) -> io::Result<()> {
-        crate::platform::files::replace(path.as_ref(), |file| self.write_chrome_trace_to(file))
-    }
-
-    /// As [`write_chrome_trace`](Self::write_chrome_trace), to any writer. It does its own buffering.
-    ///
-    /// # Errors
-    /// If the writer fails.
-    pub fn write_chrome_trace_to(&self, out: impl Write) -> io::Result<()> {
-        let mut writer = TraceWriter::new(out)?;
-        writer.origin = self.host_range().map_or(0, |(start, _)| start);
-        writer.write(self)?;
-        writer.finish().map(drop)
-    }
+pub(in crate::report) fn write(run: &Timeline, out: impl Write) -> io::Result<()> {
+    let mut writer = TraceWriter::new(out)?;
+    writer.origin = run.host_range().map_or(0, |(start, _)| start);
+    writer.write(run)?;
+    writer.finish().map(drop)
 }
 
 /// Writes one trace from one timeline after another, in memory that does not grow with the spans.
@@ -56,8 +41,11 @@ pub(crate) struct TraceWriter<W: Write> {
     /// For the host spans that do not nest among their thread's calls.
     pub(super) side_lanes: Lanes,
     names: Names,
-    /// By the device's id, how many dispatches got a timestamp of their own.
-    stamped: BTreeMap<u64, u64>,
+    /// By the device's id, what [`Timeline::stamped`] gives for all chunks so far.
+    stamped: BTreeMap<u64, [u64; 2]>,
+    /// By the device's id, the bytes that are live.
+    pub(super) live: BTreeMap<u64, u64>,
+    pub(super) commands: CommandSums,
     pub(super) tids: HashMap<(Track, u32), usize>,
     /// What warnings are made from: the devices, the counts of evictions, and the open sessions.
     pub(super) run: Timeline,
@@ -94,6 +82,8 @@ impl<W: Write> TraceWriter<W> {
             side_lanes: Lanes::default(),
             names: Names::default(),
             stamped: BTreeMap::new(),
+            live: BTreeMap::new(),
+            commands: CommandSums::default(),
             tids: HashMap::new(),
             run: Timeline::default(),
             placed: Vec::new(),
@@ -113,6 +103,7 @@ impl<W: Write> TraceWriter<W> {
         self.names = names;
         self.instants(chunk)?;
         self.counters(chunk)?;
+        self.pauses(chunk)?;
         let mut closed = Vec::new();
         for session in chunk.sessions.values() {
             if session.end.is_some() {
@@ -158,7 +149,7 @@ impl<W: Write> TraceWriter<W> {
         let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
         let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();
         let stamped = |index: usize| self.stamped.get(&self.run.devices[index].id).copied();
-        notes.extend(self.run.warnings_with(|index| (stamped(index).unwrap_or(0), None)));
+        notes.extend(self.run.warnings_with(&|index| (stamped(index).unwrap_or_default(), None)));
         notes.extend(self.run.devices().find_map(coverage).map(Into::into));
         for (index, (_, error)) in self.placed.iter().enumerate() {
             notes.push(format!("{}: {}", self.run.device_name(index), alignment(*error)));
@@ -185,7 +176,8 @@ impl<W: Write> TraceWriter<W> {
         add(&mut self.run.totals.records, chunk.totals.records);
         add(&mut self.run.totals.host_spans, chunk.totals.host_spans);
         for (device, count) in chunk.devices.iter().zip(chunk.stamped()) {
-            add(self.stamped.entry(device.id).or_default(), count);
+            let sums = self.stamped.entry(device.id).or_default();
+            sums.iter_mut().zip(count).for_each(|(sum, count)| add(sum, count));
         }
         for loss in chunk.losses() {
             add(self.not_measured.entry(loss.reason).or_default(), loss.not_measured);

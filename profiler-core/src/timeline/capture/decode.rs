@@ -3,6 +3,7 @@
 //!
 //! The fields of a struct literal are read in the order in which they are written.
 
+use crate::timeline::order::sort_by_number;
 use super::tables::{Tables, flags_of, read_site};
 use super::wire::{MAX_SERIES, OUT_OF_RANGE, Reader, Result, SPAN_KINDS};
 use super::{counts, sums};
@@ -118,7 +119,7 @@ fn device(r: &mut Reader) -> Result<Device> {
     };
     let mut clock: Vec<_> =
         r.list(|r| Ok(ClockSync { gpu: r.uint()?, offset: r.int()?, error: r.uint()? }))?;
-    clock.sort_by_key(|sync| sync.gpu);
+    sort_by_number(&mut clock, &|sync| sync.gpu.into());
     Ok(Device { id, info, clock })
 }
 
@@ -263,7 +264,7 @@ fn resource(r: &mut Reader) -> Result<Resource> {
         samples: r.list(|r| Ok((r.uint()?, r.float()?)))?,
         unavailable: r.option(Reader::text)?,
     };
-    resource.samples.sort_by_key(|sample| sample.0);
+    sort_by_number(&mut resource.samples, &|sample| sample.0.into());
     Ok(resource)
 }
 

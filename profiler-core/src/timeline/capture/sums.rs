@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::tables::{PathNumbers, Tables, read_site, write_site};
 use super::wire::{OUT_OF_RANGE, POOLS, Reader, Result, Writer};
-use crate::timeline::busy::{Busy, Cell};
+use crate::timeline::busy::{Busy, BusyCell};
 use crate::timeline::data::{Path, PathRef, SpanKind};
 use crate::timeline::histogram::Histogram;
 use crate::timeline::host_totals::{HostKey, HostSum};
@@ -97,7 +97,7 @@ pub(super) fn read_totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
         let (device, doubt, mut time) = (tables.device(r)?, r.uint()?, 0);
         let cells = r.list(|r| {
             let ((start, end), busy) = (r.interval(&mut time)?, r.uint()?);
-            if busy <= end - start { Ok(Cell { start, end, busy }) } else { Err(OUT_OF_RANGE) }
+            if busy <= end - start { Ok(BusyCell { start, end, busy }) } else { Err(OUT_OF_RANGE) }
         })?;
         totals.busy.insert(device, Busy { cells, doubt });
     }

@@ -11,6 +11,7 @@ use crate::timeline::fixture::{
 };
 use crate::timeline::{HostKind, Metric};
 
+const VERSION_3: &[u8] = include_bytes!("version-3.gpuprof");
 const VERSION_2: &[u8] = include_bytes!("version-2.gpuprof");
 const VERSION_1: &[u8] = include_bytes!("version-1.gpuprof");
 
@@ -86,12 +87,18 @@ fn version_2_still_loads_and_says_what_it_lacks() {
 }
 
 #[test]
+fn version_3_is_what_is_written() {
+    assert_eq!(contents(&load(VERSION_3).unwrap()), contents(&everything_counted()));
+    assert!(saved(&everything_counted()) == VERSION_3, "a change of layout needs a new version");
+}
+
+#[test]
 fn what_a_later_release_adds_is_skipped() {
     let run = everything_counted();
     let mut block = Writer::default();
     block.bytes = encode::block(&run, 0, 1);
     block.section("from the future", &mut |w| w.text("anything"));
-    for (known, unknown) in [("fragments", "fragmentz"), ("create_view", "create_viez")] {
+    for (known, unknown) in [("fragments", "fragmentz"), ("create_sampler", "create_samplez")] {
         let starts = 0..block.bytes.len() - known.len();
         for at in
             starts.filter(|&at| block.bytes[at..].starts_with(known.as_bytes())).collect::<Vec<_>>()

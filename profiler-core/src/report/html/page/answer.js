@@ -1,4 +1,4 @@
-// The top of the page: what limits the times, the findings, and the heaviest work.
+// The top of the page: the verdict, what limits the times, the findings, and the heaviest work.
 
 const [MOST_NOTICES, MOST_HEAVY] = [3, 5];
 
@@ -7,6 +7,8 @@ function showHeading() {
   byId("subtitle").textContent = plain(joined(...names, counted(spanCount, "span"), known(data.wall) ? wallTime(0) : null));
   const coverage = data.devices.find(device => device.coverage)?.coverage;
   if (coverage) byId("subtitle").append(el("br"), ...prose(coverage));
+  const lead = device => (data.devices.length > 1 ? `Verdict for ${device.name}` : "Verdict");
+  byId("verdict").append(...data.devices.filter(device => device.verdict).map(device => el("p", {}, `${lead(device)}: ${device.verdict}`)));
   document.title = joined("GPU profile", ...data.devices.map(device => device.name));
 }
 
@@ -39,7 +41,7 @@ function noFindingsSection() {
 function findingsSection() {
   if (!findings.length) return noFindingsSection();
   const lines = findings.map((finding, index) => choosableLine(finding, () => itemChoice(findings, index), [
-    el("td", { className: "left" }, el("b", {}, finding.title), " ", muted(finding.culprit)),
+    el("td", { className: "left" }, el("b", {}, finding.title), " ", muted(finding.scope === "the run" ? finding.culprit : `${finding.culprit}, in ${finding.scope}`)),
     el("td", {}, time(finding.stake)),
     el("td", {}, shareCell(finding.share)),
   ]));
@@ -62,13 +64,25 @@ function heaviestSection(title, listOf, weigh, hint) {
   return lines.length ? section(title, hint, el("table", {}, el("tbody", {}, ...lines))) : null;
 }
 
+// A counting run has no times, so its tables of work are the answer.
+function countsSections() {
+  const titles = ["Work by kernel", "Work by function", "Work by line"];
+  const notes = data.counts.notes.map(note => el("p", { className: "more muted" }, ...prose(note)));
+  return data.counts.tables.flatMap(({ heads, words, rows: lines, all }, at) => {
+    const table = el("div", { className: "wide" }, plainTable(heads, words, lines.map(cells => [cells])));
+    return at === 0 || lines.length ? section(titles[at], outOf(lines.length, all, "heaviest"), at === 0 ? [table, ...notes] : table) : [];
+  });
+}
+
 function showAnswer() {
+  if (data.counts) byId("verdict").after(...countsSections());
+  if (data.counts && !data.devices.some(device => device.busy)) return;
   const flat = kind => device => device.flat.filter(row => row.kind === kind);
   const kernels = data.devices.flatMap(device => device.kernels);
   // Where kernels lack times, those that have one need not be the heaviest.
   const untimed = kernels.filter(row => row.partial).length;
   const functions = heaviestSection("Heaviest functions", flat("function"), row => row.self, "self time, and share of the GPU's");
-  const timed = heaviestSection("Heaviest kernels", device => device.kernels, row => row.total, untimed ? `${count(untimed)} not fully measured` : "");
+  const timed = heaviestSection(`Heaviest ${kernels.some(row => row.kind === "draw") ? "pipelines" : "kernels"}`, device => device.kernels, row => row.total, untimed ? `${count(untimed)} not fully measured` : "");
   const passes = functions && timed ? null : heaviestSection("Heaviest passes", flat("pass"), row => row.total, "");
   byId("answer").append(...[findings.length || rows.length ? findingsSection() : null, functions, timed, passes].filter(known));
 }

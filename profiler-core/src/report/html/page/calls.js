@@ -61,6 +61,7 @@ function treeRows(device, sort) {
 
 function callsSection() {
   const columns = [nameColumn(treeCell), ...timeColumns(column("self", row => row.self, row => time(row.self || null)))];
+  if (rows.some(row => row.host)) columns.splice(-1, 0, figureColumn("host", "host", time));
   const parts = byDevice((device, sort) => (state.flat ? sort(found(device.flat)) : treeRows(device, sort)));
   const buttons = [["Call tree", false], ["Flat", true]].map(([text, flat]) => {
     const button = el("button", {}, text);
@@ -75,11 +76,39 @@ function callsSection() {
   return section("Calls", "GPU time, with gaps left out and overlap counted once", sortableTable("calls", columns, parts, rowChoice), ...buttons);
 }
 
+const pipelinesOf = (device, kind) => device.kernels.filter(row => row.kind === kind);
+const pipelineTable = (id, kind, columns) => {
+  const all = data.devices.flatMap(device => pipelinesOf(device, kind));
+  const used = columns.filter(({ key, isOptional }) => !isOptional || all.some(row => known(key(row))));
+  return sortableTable(id, used, byDevice((device, sort) => sort(found(pipelinesOf(device, kind)))), rowChoice);
+};
+const optional = each => ({ ...each, isOptional: true });
+
 function kernelsSection() {
   const columns = [nameColumn(row => nameCell(row)), ...timeColumns()];
-  columns.splice(-1, 0, figureColumn("workgroups", "workgroups", count));
-  const table = sortableTable("kernels", columns, byDevice((device, sort) => sort(found(device.kernels))), rowChoice);
-  return section("Kernels", "by pipeline, whoever dispatched it; a call is one dispatch", table);
+  columns.splice(-1, 0, column("workgroups", row => row.workgroups, row => row.grid), optional(figureColumn("of size", "shape", String)));
+  return section("Kernels", "by pipeline, whoever dispatched it; a call is one dispatch, and so are its workgroups", pipelineTable("kernels", "kernel", columns));
+}
+
+function pipelinesSection() {
+  const drawn = (title, key) =>
+    optional(column(title, row => row.drawn[key], row => shown(row.drawn[key], amount => (row.drawn.at_least?.includes(key) ? "≥ " : "") + count(amount)) ?? "–"));
+  const columns = [
+    nameColumn(row => nameCell(row)),
+    ...["draws", "instances", "vertices"].map(key => drawn(key, key)),
+    column("total", row => row.total, totalText),
+    column("share", row => row.total, row => shareCell(shareOf(row.total, row.device))),
+    drawn("vertices shaded", "vertex_invocations"),
+    ...["primitives", "fragments"].map(key => drawn(key, key)),
+    optional(figureColumn("overdraw", "overdraw", figures)),
+  ];
+  return section("Render pipelines", "wherever they drew", pipelineTable("pipelines", "draw", columns));
+}
+
+function commandsSection() {
+  const counted = device => device.flat.filter(row => row.kind === "function" && row.commands);
+  const columns = [nameColumn(row => nameCell(row)), column("commands", null, row => row.commands, true)];
+  return section("Commands", "by function, with its callees", sortableTable("commands", columns, byDevice((device, sort) => sort(found(counted(device)))), rowChoice));
 }
 
 const ratedRows = device => device.flat.filter(row => known(row.invocations) || RATES.some(([, field]) => known(row[field])));
@@ -107,7 +136,7 @@ const hostColumns = (...figures) => [
   column("called in", row => row.function, row => el("span", {}, row.function ?? "–", " ", muted(row.source ?? "")), true),
   figureColumn("calls", "calls", count),
   ...figures.map(figure => figureColumn(...figure)),
-  figureColumn("bytes", "bytes", bytes),
+  column("bytes", row => row.bytes, row => hostBytesText(row) ?? "–"),
 ];
 const hostMatches = call => matches(call.name) || matches(call.function ?? "");
 
@@ -131,8 +160,10 @@ function createdSection() {
 function addLargeTables() {
   const sections = [
     [rows.length, callsSection],
-    [data.devices.some(device => device.kernels.length), kernelsSection],
+    [rows.some(row => row.kind === "kernel"), kernelsSection],
+    [rows.some(row => row.kind === "draw"), pipelinesSection],
     [hostRows.length, hostSection],
+    [rows.some(row => row.kind === "function" && row.commands), commandsSection],
     [data.devices.some(device => ratedRows(device).length), ratesSection],
     [data.created.length, createdSection],
   ];

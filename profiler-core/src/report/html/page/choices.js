@@ -71,6 +71,7 @@ const ITEMS = new Map([
   [gaps, ["gap", gapPanels, gap => banded(gap.start, gap.start + gap.length, gapLine(gap))]],
   [findings, ["finding", findingPanels, finding => banded(finding.start, finding.end, findingLine(finding))]],
   [sessions, ["session", sessionPanels]],
+  [pauses, ["pause", pausePanels]],
   [events, ["event", eventPanels]],
   [allocations, ["allocation", allocationPanels]],
 ]);

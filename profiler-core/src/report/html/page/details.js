@@ -35,6 +35,10 @@ function rowPanels(row, more = []) {
     ["total", joined(totalText(row), shown(shareOf(row.total, row.device), percent), counted(row.calls, "call"))],
     ["rate", joined(...RATES.map(([, key, show]) => shown(row[key], show)))],
     ["roofline", shown(row.roof, roofText)],
+    ["on the host", row.host ? time(row.host) : null],
+    [row.kind === "pass" ? "target" : "workgroup size", row.shape],
+    ["commands", row.commands],
+    ["overdraw", shown(row.overdraw, overdraw => `${figures(overdraw)}, from ${counted(row.fragments, "fragment")}`)],
     ["invocations", shown(row.invocations, count)],
     ...lossFacts(row),
     ["category", row.site?.category],
@@ -44,7 +48,7 @@ function rowPanels(row, more = []) {
   return [facts, row.bins && distribution(row)];
 }
 
-const TITLES = { function: "Call of", pass: "Pass", kernel: "Kernel", copy: "Copy", group: "Group" };
+const TITLES = { function: "Call of", pass: "Pass", kernel: "Kernel", draw: "Draws of", copy: "Copy", group: "Group" };
 
 function spanPanels(span) {
   const [row, busy, loss, work] = [spanRow(span), spanBusy(span), lossOf(spanLoss(span)), spanWork(span)];
@@ -82,10 +86,11 @@ function hostCallPanels(id) {
   ])];
 }
 
+const hostBytesText = row => (known(row.bytes) ? (row.sizeless ? "≥ " : "") + bytes(row.bytes) : row.sizeless ? "unknown" : null);
 const hostRowPanels = (row, more) => [factList(`Host: ${row.name}`, [
   ["calls", count(row.calls)],
   ["total", time(row.total)],
-  ["bytes", shown(row.bytes, bytes)],
+  ["bytes", hostBytesText(row)],
   ["called in", joined(row.function, row.source)],
   ...more,
 ])];
@@ -94,11 +99,13 @@ function framePanels(frame) {
   const [start, end] = hull(frame.places.filter(({ line }) => line.onGpu).map(rangeAt));
   return [factList(frame.name, [
     ["GPU time", frame.gpuText],
-    ["on the host", `${time(frame.end - frame.start)}, from ${time(frame.start)}`],
+    ["on the host", `${time(frame.duration)}, from ${time(frame.start)}`],
     ["on the GPU", start <= end ? `${time(end - start)}, from ${time(start)}` : null],
     ["most self time", frame.heaviest],
   ])];
 }
+
+const pausePanels = pause => [factList("Paused or unprofiled", [["at", time(pause.start)], ["duration", time(pause.end - pause.start)]])];
 
 const gapPanels = gap => [factList(`Gap on ${gap.device.name}`, [
   [`${gapWord(gap.device)} for`, time(gap.length)],
@@ -109,7 +116,7 @@ const gapPanels = gap => [factList(`Gap on ${gap.device.name}`, [
 
 const findingPanels = finding => [
   factList(finding.title, [
-    ["at stake", `${time(finding.stake)}, ${percent(finding.share)} of the run, ${finding.culprit}`],
+    ["at stake", `${time(finding.stake)}, ${percent(finding.share)} of ${finding.scope}, ${finding.culprit}`],
     ["evidence", prose(finding.evidence)],
   ], "broad"),
   el("div", { className: "broad" }, el("h3", {}, "Remedy"), el("p", {}, ...prose(finding.remedy))),
@@ -132,6 +139,7 @@ const runPanels = () => [
     [device.watched ? "busy" : "measured work", shown(device.share, share => `${percent(share)} of ${time(device.window)}`)],
     ["longest gap", device.gaps.length ? link(`${time(device.gaps[0].length)} ${gapWord(device)}`, () => itemChoice(gaps, gaps.indexOf(device.gaps[0]))) : null],
     ["encoding to execution", device.delay && `${time(device.delay[2])}, p99 ${time(device.delay[3])}`],
+    ["commands", device.commands],
     ["clock alignment", known(device.error) ? `±${time(device.error)}` : "not aligned"],
   ])),
   factList("Keys", [

@@ -71,15 +71,16 @@ function frameRanges(lists) {
   return ranges;
 }
 
-const frames = (data.frames = data.frames.map(([index, start, end, gpu, partial, heaviest]) => {
+const frames = (data.frames = data.frames.map(([index, start, end, gpu, partial, heaviest, duration]) => {
   const gpuText = known(gpu) ? (partial ? "≥ " : "") + time(gpu) : "not measured";
-  return { name: `frame ${index}`, brief: `${index}`, start, end, gpu, gpuText, heaviest };
+  return { name: `frame ${index}`, brief: `${index}`, start, end, gpu, gpuText, heaviest, duration };
 }));
 const events = data.events.map(([start, name, values, thread, span]) => ({ name, start, end: start, values, thread, span }));
+const pauses = data.pauses.map(([start, end]) => ({ name: "paused", start, end }));
 const allocations = data.allocations.map(([start, name, size]) => ({ name, start, end: start, size }));
 const gaps = data.devices.flatMap(device => device.gaps.map(gap => Object.assign(gap, { device })));
 const { sessions, findings } = data;
-for (const item of [frames, events, allocations, sessions].flat()) reach(item.end ?? item.start);
+for (const item of [frames, events, allocations, sessions, pauses].flat()) reach(item.end ?? item.start);
 for (const series of data.series) {
   series.times = series.samples.filter((_, at) => at % 2 === 0);
   series.values = series.samples.filter((_, at) => at % 2 === 1);
@@ -109,6 +110,7 @@ function addTrack(side, track) {
 
 // The GPU's work comes first, since only the first lines show without scrolling.
 for (const track of data.tracks) if (known(track.device)) addTrack("gpu", track);
+addItems("Paused", "items", pauses);
 addItems("Frames on the host", "items", frames);
 for (const track of hostTracks) addTrack("host", track);
 for (const session of sessions) Object.assign(session, { open: !known(session.end), end: session.end ?? runEnd });

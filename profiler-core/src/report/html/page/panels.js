@@ -6,11 +6,11 @@ const outOf = (most, all, which) => (all > most ? `the ${most} ${which} of ${cou
 function framesPanel() {
   const spread = (name, times) => [[name, ...(times ? times.map(time) : ["not measured", "", "", "", ""])]];
   const worst = (title, list, key) => plainTable([title, "most self time", "duration", "GPU time"], [1], largest(list, 5, key).map(frame =>
-    [[frame.name, frame.heaviest ?? "–", time(frame.end - frame.start), frame.gpuText], frames, frame]));
+    [[frame.name, frame.heaviest ?? "–", time(frame.duration), frame.gpuText], frames, frame]));
   return ["Frames", "with the work encoded in each, whenever it ran",
     plainTable([counted(frames.length, "frame"), "min", "mean", "median", "p99", "max"], [],
       [spread("duration", data.frameDurations), spread("GPU time", data.frameGpuTimes)]),
-    worst("slowest", frames, frame => frame.end - frame.start),
+    worst("slowest", frames, frame => frame.duration),
     data.frameGpuTimes && worst("most GPU", frames.filter(frame => known(frame.gpu)), frame => frame.gpu)];
 }
 
@@ -42,9 +42,9 @@ function seriesPanel() {
 }
 
 function memoryPanel() {
-  const lines = largest(data.memory, 20, line => line[2]).map(([label, allocations, allocated, frees, freed]) =>
-    [[label, count(allocations), bytes(allocated), count(frees), bytes(freed)]]);
-  return ["GPU memory by label", outOf(20, data.memory.length, "largest"), plainTable(["label", "allocations", "allocated", "frees", "freed"], [], lines)];
+  const lines = data.memory.slice(0, 20).map(row =>
+    [[row.label || "(no label)", row.function ?? "–", count(row.allocations), count(row.frees), bytes(row.live_bytes), bytes(row.peak_bytes)]]);
+  return ["GPU memory by label", outOf(20, data.memory.length, "largest"), plainTable(["label", "made in", "made", "freed", "live", "peak"], [1], lines)];
 }
 
 function addPanels() {

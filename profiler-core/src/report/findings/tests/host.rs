@@ -1,98 +1,10 @@
-//! Each rule on a simulated program that has the fault, and on its mended twin.
+//! Waits, compilations, uploads, launches and clocks.
 
 use std::time::Duration;
 
-use super::FindingKind::{self, *};
-use crate::timeline::device::ClockSync;
-use crate::timeline::fixture::{self, path, span};
-use crate::timeline::{HostKind, HostSpan, Reason, Resource, SpanKind, Timeline};
-
-const US: u64 = 1000;
-const MS: u64 = 1_000_000;
-/// The device's clock is this far ahead of the host's.
-const AHEAD: u64 = 7000 * MS;
-
-/// A host, and a GPU that begins work 10 µs after its submission, or 5 µs after the pass before.
-struct Program {
-    run: Timeline,
-    now: u64,
-    /// When each submission is done.
-    done: Vec<u64>,
-    /// The function, the time of encoding and the length of each pass that is not yet submitted.
-    encoded: Vec<(&'static str, u64, u64)>,
-}
-
-impl Program {
-    fn repeat(steps: u64, mut step: impl FnMut(&mut Self, u64)) -> Timeline {
-        let mut run = fixture::timeline(1);
-        run.devices[0].info.watched = true;
-        let offset = -(AHEAD as i64);
-        run.devices[0].clock = vec![ClockSync { gpu: u64::MAX / 2, offset, error: 40 * US }];
-        let mut program = Self { run, now: MS, done: vec![0], encoded: Vec::new() };
-        (0..steps).for_each(|index| step(&mut program, index));
-        program.run
-    }
-
-    fn call(&mut self, kind: HostKind, function: &str, time: u64) -> &mut HostSpan {
-        let (start, path) = (self.now, Some(path(function)));
-        self.now += time;
-        let (label, end) = (Some("x".into()), self.now);
-        let (bytes, key, thread, device, span) = (1 << 20, 1, 1, 1, 0);
-        let call = HostSpan { kind, label, start, end, bytes, key, thread, device, span, path };
-        self.run.host.push(call);
-        self.run.host.last_mut().unwrap()
-    }
-
-    fn pass(&mut self, function: &'static str, host: u64, gpu: u64) -> &mut Self {
-        self.encoded.push((function, self.now + 1, gpu));
-        self.now += host;
-        self
-    }
-
-    fn submit(&mut self) -> &mut Self {
-        let encoded = self.now;
-        self.call(HostKind::Submit, "send", 30 * US);
-        let mut free = *self.done.last().unwrap();
-        let passes = std::mem::take(&mut self.encoded);
-        for (index, &(function, at, gpu)) in passes.iter().enumerate() {
-            let start = (free + 5 * US).max(self.now + 10 * US);
-            free = start + gpu;
-            let id = self.run.spans.len() as u64 + 1;
-            let until = passes.get(index + 1).map_or(encoded, |next| next.1);
-            let (from, to) = (start + AHEAD, free + AHEAD);
-            self.run.spans.extend([
-                span(id + 1, id, &path(&format!("{function}/#p")), from, to).with_host(at, at),
-                span(id, 0, &path(function), from, to).with_host(at, until),
-            ]);
-        }
-        self.done.push(free);
-        self
-    }
-
-    /// Waits for all but the last `behind` submissions.
-    fn wait(&mut self, kind: HostKind, behind: usize) -> &mut HostSpan {
-        let done = self.done[self.done.len().saturating_sub(behind + 1)];
-        self.call(kind, "read", (done + 20 * US).saturating_sub(self.now))
-    }
-
-    /// An ordinary frame that keeps the GPU full.
-    fn frame(&mut self) {
-        self.run.frames.push(self.now);
-        self.pass("draw", 100 * US, 2 * MS).submit().wait(HostKind::Wait, 1);
-    }
-}
-
-fn kinds(run: &Timeline) -> Vec<FindingKind> {
-    run.findings().iter().map(|finding| finding.kind()).collect()
-}
-
-/// The one finding's function and time at stake in microseconds.
-#[track_caller]
-fn only(kind: FindingKind, run: &Timeline) -> (String, u128) {
-    assert_eq!(kinds(run), [kind]);
-    let finding = &run.findings()[0];
-    (finding.function().unwrap_or("").into(), finding.at_stake().as_micros())
-}
+use super::{MS, Program, US, kinds, only};
+use crate::report::FindingKind::*;
+use crate::timeline::{HostKind, Reason, Resource, SpanKind, Timeline, fixture};
 
 fn stepping(kind: HostKind, behind: usize) -> Timeline {
     Program::repeat(21, |p, _| _ = p.pass("step", 300 * US, MS).submit().wait(kind, behind))
@@ -100,7 +12,7 @@ fn stepping(kind: HostKind, behind: usize) -> Timeline {
 
 #[test]
 fn waiting_for_each_step_or_its_readback_is_found_and_waiting_a_step_late_is_not() {
-    for kind in [HostKind::Wait, HostKind::Map] {
+    for kind in [HostKind::Wait, HostKind::Spin, HostKind::Map] {
         // Each of 20 gaps holds the wake-up, the encoding, the submit and the launch.
         assert_eq!(only(RoundTrips, &stepping(kind, 0)), ("read".into(), 20 * 360));
         assert_eq!(kinds(&stepping(kind, 1)), []);
@@ -244,4 +156,39 @@ fn a_clock_that_ramps_up_is_told_from_one_that_falls_even_on_a_plain_device() {
     assert_eq!(only(Throttling, &falling).0, "draw");
     assert!(falling.findings()[0].place().start >= Duration::from_millis(1500));
     assert_eq!(kinds(&run(|ms| 1980.0 - (ms % 100) as f64)), []);
+}
+
+#[test]
+fn a_software_driver_has_no_clock_to_blame() {
+    let mut run = Program::repeat(1000, |p, _| p.frame());
+    run.devices[0].info.software = true;
+    let samples: Vec<_> = (0..=200).map(|at| (at * 10 * MS, if at <= 30 { 345.0 } else { 1980.0 })).collect();
+    run.resources.push(Resource { device: Some(1), ..fixture::resource("GPU core clock", "MHz", &samples) });
+    assert_eq!(kinds(&run), []);
+}
+
+#[test]
+fn uploads_before_the_first_pass_and_on_several_threads_stay_within_the_run() {
+    let run = Program::repeat(100, |p, frame| {
+        p.mark().call(HostKind::WriteBuffer, "upload", MS);
+        p.now -= MS;
+        p.call(HostKind::WriteBuffer, "upload", MS).thread = 2;
+        if frame == 99 {
+            p.pass("first", 100 * US, 100 * US).submit();
+        }
+    });
+    assert_eq!(only(RepeatedUpload, &run).1, 99_000);
+    assert!((0.98..0.99).contains(&run.findings()[0].share()), "{}", run.summary());
+}
+
+#[test]
+fn one_small_job_is_told_that_its_setting_up_dominates() {
+    let run = |gpu| {
+        Program::repeat(1, |p, _| {
+            p.call(HostKind::Pipeline, "prepare", 20 * MS);
+            p.pass("job", 100 * US, gpu).submit().wait(HostKind::Wait, 0);
+        })
+    };
+    assert_eq!(only(SettingUp, &run(50 * US)), ("prepare".into(), 20_000));
+    assert_eq!(kinds(&run(30 * MS)), []);
 }

@@ -1,0 +1,60 @@
+//! Sorting by one number, with one copy of the sort's code for all types of item.
+//!
+//! Each call of the standard library's sorts compiles a whole sort of its own. Here only the small part that moves the items is generic.
+
+/// Sorts `items` by `key`, the least first. Equal items keep their order.
+pub(crate) fn sort_by_number<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
+    // Most lists are in order already, as those that a frame's thread merges are.
+    if items.windows(2).all(|pair| key(&pair[0]) <= key(&pair[1])) {
+        return;
+    }
+    let mut order = Vec::with_capacity(items.len());
+    for (index, item) in items.iter().enumerate() {
+        order.push((key(item), index));
+    }
+    permute(order, &mut |a, b| items.swap(a, b));
+}
+
+/// Sorts `items` by `key`, the greatest first. Equal items keep their order.
+pub(crate) fn largest_first<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
+    sort_by_number(items, &|item| !key(item));
+}
+
+/// A key that sorts by `first`, and then by `second`.
+pub(crate) fn pair(first: u64, second: u64) -> u128 {
+    u128::from(first) << 64 | u128::from(second)
+}
+
+/// Sorts the keys of `order`, and calls `swap` so that the items with those indices follow.
+fn permute(mut order: Vec<(u128, usize)>, swap: &mut dyn FnMut(usize, usize)) {
+    order.sort_unstable();
+    for start in 0..order.len() {
+        // Follows one cycle of the permutation. A place that is done points to itself.
+        let mut at = start;
+        loop {
+            let from = std::mem::replace(&mut order[at].1, at);
+            if from == start || from == at {
+                break;
+            }
+            swap(at, from);
+            at = from;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_sorts_as_the_standard_stable_sort_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in 0..60 {
+            let mut items: Vec<_> = (0..length).map(|index| (random.u8(..9), index)).collect();
+            let mut expected = items.clone();
+            expected.sort_by_key(|item| std::cmp::Reverse(item.0));
+            largest_first(&mut items, &|item| item.0.into());
+            assert_eq!(items, expected);
+        }
+    }
+}
