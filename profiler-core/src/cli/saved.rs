@@ -43,7 +43,7 @@ pub(super) fn report(
 }
 
 fn tables(timeline: &Timeline, by_size: bool, output: &Output) -> String {
-    let mut tables = vec![output.fit(&timeline.summary().split_by_size(by_size))];
+    let mut tables = vec![output.fit(&timeline.summary().full().split_by_size(by_size))];
     tables.extend((!timeline.is_empty()).then(|| output.fit(&timeline.activity())));
     tables.extend((timeline.frame_marks().len() > 1).then(|| output.fit(&timeline.frames())));
     tables.join("\n")

@@ -7,8 +7,8 @@ use crate::text::{Count, Nanos, counted, plain, si};
 use crate::timeline::data::SpanData;
 use crate::timeline::names::Names;
 use crate::timeline::{
-    CounterSample, Dispatches, Event, HostKind, HostSpan, MemoryChange, MemoryEvent, Metric, Reason,
-    SpanKind,
+    CounterSample, Dispatches, Event, HostKind, HostSpan, MemoryChange, MemoryEvent, Metric,
+    Reason, SpanKind,
 };
 
 /// `None` where the level leaves the span out.
@@ -70,7 +70,9 @@ fn write_details(line: &mut String, span: &SpanData) -> fmt::Result {
     if span.path.kind == SpanKind::Kernel {
         write_dispatches(line, span.dispatches)?;
     }
-    if let Some([width, height, samples]) = span.shape().filter(|_| span.path.kind == SpanKind::Pass) {
+    if let Some([width, height, samples]) =
+        span.shape().filter(|_| span.path.kind == SpanKind::Pass)
+    {
         write!(line, ", target {width}×{height}, {}", counted(samples.into(), "sample"))?;
     }
     for metric in [Metric::Draws, Metric::Instances, Metric::Vertices, Metric::Fragments] {

@@ -30,6 +30,23 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
     duration.as_secs().saturating_mul(1_000_000_000).saturating_add(duration.subsec_nanos().into())
 }
 
+/// The processor time that this thread has used, in nanoseconds, by which reports tell a host that
+/// computes from one that sleeps. To read it is a system call, so for 10 ms afterwards this gives 0.
+#[inline]
+#[allow(dead_code, reason = "a build without wgpu has no recorder")]
+pub(crate) fn sample_thread_time() -> u64 {
+    #[cfg(all(gpu, not(target_family = "wasm")))]
+    {
+        static DUE: AtomicU64 = AtomicU64::new(0);
+        let now = now();
+        if now >= DUE.load(Relaxed) {
+            DUE.store(now + 10_000_000, Relaxed);
+            return cpu_time::ThreadTime::try_now().map_or(0, |time| nanos(time.as_duration()));
+        }
+    }
+    0
+}
+
 /// Differs from every other in this process, and almost surely from those of other processes.
 pub(crate) fn unique_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);

@@ -18,7 +18,6 @@ pub(crate) mod lists;
 pub(crate) mod quirks;
 #[cfg(all(gpu, unix, not(target_family = "wasm")))]
 mod signals;
-#[cfg(any(gpu, feature = "regression"))]
 pub(crate) mod switch;
 #[cfg(gpu)]
 pub(crate) mod sync;

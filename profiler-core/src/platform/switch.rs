@@ -1,6 +1,7 @@
 //! The words for on and off, in variables and on the command line alike.
 
 /// What to say of a value that [`parse`] does not know.
+#[allow(dead_code, reason = "a build without wgpu or `regression` reads no setting")]
 pub(crate) const WORDS: &str = "use on or off, yes or no, true or false, 1 or 0";
 
 /// Whether `text` means on or off, if it means either.

@@ -60,6 +60,8 @@ const VARIABLES: &[(&str, Apply)] = &[
         settings.log.level = settings.log.level.or(prints.then_some(Level::Basic));
         Ok(())
     }),
+    // A summary reads it itself, when it is displayed.
+    ("GPU_PROFILE_FULL_SUMMARY", |_, value| on_or_off(value).map(drop)),
     ("GPU_PROFILE_LOG", |settings, value| {
         let names =
             on_or_off(value).map_or_else(|_| word(value), |on| if on { "all" } else { "" }.into());

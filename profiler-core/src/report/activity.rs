@@ -3,13 +3,13 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use crate::timeline::order::largest_first;
 use super::gaps::{GapKind, work_and_gaps};
 use super::spread::Spread;
 use super::stretches::{Stretches, length};
 use crate::text::{self, Nanos, Table, percent, wrap};
 use crate::timeline::HostKind;
 use crate::timeline::data::PathRef;
+use crate::timeline::order::largest_first;
 use crate::{Site, SpanKind, Timeline};
 
 /// How many of the longest gaps are kept.

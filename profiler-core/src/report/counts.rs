@@ -233,7 +233,15 @@ pub(super) fn counts_of(run: &Timeline) -> Counts {
         if at == kernels.len() {
             let (path, display_name) = (path.clone(), run.names().of(path).into());
             let (counts, lines) = Default::default();
-            kernels.push(KernelCounts { path, display_name, stage, source, runs: 0, counts, lines });
+            kernels.push(KernelCounts {
+                path,
+                display_name,
+                stage,
+                source,
+                runs: 0,
+                counts,
+                lines,
+            });
         }
         add(&mut kernels[at].runs, counted.runs);
         kernels[at].counts.merge(&counted.counts);
@@ -243,12 +251,18 @@ pub(super) fn counts_of(run: &Timeline) -> Counts {
             let at = *index.entry((path.identity(), None)).or_insert(functions.len());
             if at == functions.len() {
                 let (path, function) = (path.clone(), Function::new(run, path));
-                functions.push(FunctionCounts { path, function, metrics: Metrics::default(), is_whole: true });
+                functions.push(FunctionCounts {
+                    path,
+                    function,
+                    metrics: Metrics::default(),
+                    is_whole: true,
+                });
             }
             if !seen.contains(&at) {
                 seen.push(at);
                 functions[at].metrics.merge(&counted.counts.totals);
-                functions[at].is_whole &= !matches!(counted.counts.doubt, Some(Doubt::NotCounted(_)));
+                functions[at].is_whole &=
+                    !matches!(counted.counts.doubt, Some(Doubt::NotCounted(_)));
             }
         }
     }

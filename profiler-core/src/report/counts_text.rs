@@ -33,7 +33,12 @@ impl KernelCounts {
     fn json(&self) -> String {
         let lines = array(self.lines(), |line| {
             let (work, counts) = (Float(line.work()), Amounts(line.metrics()));
-            object(&[("line", &line.line()), ("text", &Str(line.text())), ("work", &work), ("counts", &counts)])
+            object(&[
+                ("line", &line.line()),
+                ("text", &Str(line.text())),
+                ("work", &work),
+                ("counts", &counts),
+            ])
         });
         let bindings = array(self.bindings(), |bytes| {
             object(&[
@@ -79,12 +84,16 @@ impl Counts {
     pub(super) fn tables(&self) -> [CountsTable; 3] {
         let all = self.work();
         let share = |work: f64| if all > 0.0 { percent(work / all) } else { "-".into() };
-        let least = |is_whole: bool, work: f64| format!("{}{}", if is_whole { "" } else { "≥ " }, amount(work));
+        let least = |is_whole: bool, work: f64| {
+            format!("{}{}", if is_whole { "" } else { "≥ " }, amount(work))
+        };
         let counted = self.kernels.iter().filter(|kernel| !kernel.metrics().is_empty());
         let kernels = counted.map(|kernel| {
             let (metrics, work) = (kernel.metrics(), kernel.work());
             let of = |metric| amount(metrics.amount(metric) as f64);
-            let moved = metrics.amount(Metric::StorageRead).saturating_add(metrics.amount(Metric::StorageWritten));
+            let moved = metrics
+                .amount(Metric::StorageRead)
+                .saturating_add(metrics.amount(Metric::StorageWritten));
             vec![
                 kernel.title(),
                 Count(kernel.runs()).to_string(),
@@ -98,46 +107,93 @@ impl Counts {
             ]
         });
         let functions = self.functions.iter().map(|row| {
-            vec![row.name().into(), least(row.is_whole(), row.work()), share(row.work()), chiefly(row.metrics()).into()]
+            vec![
+                row.name().into(),
+                least(row.is_whole(), row.work()),
+                share(row.work()),
+                chiefly(row.metrics()).into(),
+            ]
         });
-        let mut lines: Vec<_> = self.kernels.iter().flat_map(|kernel| kernel.lines().iter().map(move |line| (kernel, line))).collect();
+        let mut lines: Vec<_> = self
+            .kernels
+            .iter()
+            .flat_map(|kernel| kernel.lines().iter().map(move |line| (kernel, line)))
+            .collect();
         lines.retain(|(_, line)| line.work() > 0.0);
         largest_first(&mut lines, &|(_, line)| line.work() as u128);
         let lines = lines.iter().map(|(kernel, line)| {
             let mut text: String = line.text().chars().take(LINE_LENGTH).collect();
             text += if text.len() < line.text().len() { "…" } else { "" };
-            vec![kernel.place(line), kernel.title(), amount(line.work()), share(line.work()), chiefly(line.metrics()).into(), text]
+            vec![
+                kernel.place(line),
+                kernel.title(),
+                amount(line.work()),
+                share(line.work()),
+                chiefly(line.metrics()).into(),
+                text,
+            ]
         });
-        let heads = &["kernel", "runs", "work", "share", "invocations", "flops", "integer ops", "storage", "chiefly"];
+        let heads = &[
+            "kernel",
+            "runs",
+            "work",
+            "share",
+            "invocations",
+            "flops",
+            "integer ops",
+            "storage",
+            "chiefly",
+        ];
         [
             CountsTable { heads, words: &[8], rows: kernels.collect() },
-            CountsTable { heads: &["function", "work", "share", "chiefly"], words: &[3], rows: functions.collect() },
-            CountsTable { heads: &["line", "in", "work", "share", "chiefly", "source"], words: &[1, 4, 5], rows: lines.collect() },
+            CountsTable {
+                heads: &["function", "work", "share", "chiefly"],
+                words: &[3],
+                rows: functions.collect(),
+            },
+            CountsTable {
+                heads: &["line", "in", "work", "share", "chiefly", "source"],
+                words: &[1, 4, 5],
+                rows: lines.collect(),
+            },
         ]
     }
 
     /// Sentences on what was not counted or is not exact, and on what work is.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut doubts: Vec<(&Doubt, Vec<String>)> = Vec::new();
-        for (kernel, doubt) in self.kernels.iter().filter_map(|kernel| Some((kernel, kernel.doubt()?))) {
+        for (kernel, doubt) in
+            self.kernels.iter().filter_map(|kernel| Some((kernel, kernel.doubt()?)))
+        {
             let name = format!("`{}`", kernel.title());
             match doubts.iter_mut().find(|known| known.0 == doubt) {
                 Some((_, names)) => names.push(name),
                 None => doubts.push((doubt, vec![name])),
             }
         }
-        let mut notes: Vec<_> = doubts.iter().map(|(doubt, names)| format!("{}: {doubt}.", names.join(", "))).collect();
-        if self.kernels.iter().any(|kernel| kernel.source.is_generated && !kernel.lines().is_empty()) {
-            notes.push("* The program gave no source text, so the lines are those of naga's WGSL.".into());
+        let mut notes: Vec<_> =
+            doubts.iter().map(|(doubt, names)| format!("{}: {doubt}.", names.join(", "))).collect();
+        if self
+            .kernels
+            .iter()
+            .any(|kernel| kernel.source.is_generated && !kernel.lines().is_empty())
+        {
+            notes.push(
+                "* The program gave no source text, so the lines are those of naga's WGSL.".into(),
+            );
         }
-        notes.push("Work is a weighted sum of the counts, not a time. Shares are of all counted work.".into());
+        notes.push(
+            "Work is a weighted sum of the counts, not a time. Shares are of all counted work."
+                .into(),
+        );
         notes
     }
 
     /// Writes at most `max_rows` rows of each table.
     pub(super) fn write(&self, f: &mut Formatter<'_>, max_rows: usize) -> fmt::Result {
         for CountsTable { heads, words, rows } in self.tables() {
-            let mut table = words.iter().fold(Table::new(heads), |table, &column| table.words(column));
+            let mut table =
+                words.iter().fold(Table::new(heads), |table, &column| table.words(column));
             rows.iter().take(max_rows).for_each(|row| table.row(row.iter().map(Cell::from)));
             table.write_after_gap(f, rows.len().saturating_sub(max_rows))?;
         }
@@ -166,7 +222,10 @@ impl Counts {
 impl Display for Counts {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.kernels.is_empty() {
-            return writeln!(f, "No shader was counted: that takes a run with GPU_PROFILE_COUNTS=on.");
+            return writeln!(
+                f,
+                "No shader was counted: that takes a run with GPU_PROFILE_COUNTS=on."
+            );
         }
         writeln!(f, "Shader work: {}", amount(self.work()))?;
         self.write(f, if f.alternate() { usize::MAX } else { 20 })

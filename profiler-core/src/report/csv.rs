@@ -67,22 +67,29 @@ impl Kernels {
         for device in &summary.devices {
             for row in summary.kernels_of(device).iter().chain(&device.pipelines) {
                 let (name, device) = (Text(row.display_name()), Text(&device.name));
-                write!(out, "{},{name},{device},{},{}", row.kind().key(), row.calls(), row.stats.timed)?;
+                write!(
+                    out,
+                    "{},{name},{device},{},{}",
+                    row.kind().key(),
+                    row.calls(),
+                    row.stats.timed
+                )?;
                 for time in [row.total(), row.mean(), row.median(), row.p99()] {
                     write!(out, ",{}", Maybe(time.map(|time| time.as_nanos())))?;
                 }
                 let (share, workgroups) = (Maybe(row.share()), Maybe(row.workgroups()));
-                write!(out, ",{share},{},{workgroups},{}", row.indirect(), Sides(row.dispatch_size()))?;
+                write!(
+                    out,
+                    ",{share},{},{workgroups},{}",
+                    row.indirect(),
+                    Sides(row.dispatch_size())
+                )?;
                 commands(&mut out, row.commands())?;
             }
         }
         let losses = summary.losses.iter().map(|loss| format!("{loss}."));
         let coverage = summary.devices.iter().find_map(|device| coverage(&device.info));
-        notes(
-            out,
-            &header,
-            losses.chain(summary.warnings.clone()).chain(coverage.map(Into::into)),
-        )
+        notes(out, &header, losses.chain(summary.warnings.clone()).chain(coverage.map(Into::into)))
     }
 }
 
@@ -91,13 +98,15 @@ fn command_metrics() -> impl Iterator<Item = Metric> {
 }
 
 fn with_commands(header: &str) -> String {
-    command_metrics().fold(header.to_owned(), |header, metric| header + ",all_" + metric.key()) + ",at_least"
+    command_metrics().fold(header.to_owned(), |header, metric| header + ",all_" + metric.key())
+        + ",at_least"
 }
 
 /// Writes the cells that [`with_commands`] names, and ends the row.
 fn commands(out: &mut dyn Write, commands: &Metrics) -> io::Result<()> {
     command_metrics().try_for_each(|metric| write!(out, ",{}", Maybe(commands.get(metric))))?;
-    let partial: Vec<_> = command_metrics().filter(|&metric| commands.is_partial(metric)).map(Metric::key).collect();
+    let partial: Vec<_> =
+        command_metrics().filter(|&metric| commands.is_partial(metric)).map(Metric::key).collect();
     write!(out, ",{}\r\n", partial.join(" "))
 }
 
@@ -148,7 +157,9 @@ fn row(out: &mut impl Write, span: Span<'_>, device: &str) -> io::Result<()> {
     ];
     out.write_all(span.kind().key().as_bytes())?;
     cells.iter().try_for_each(|cell| write!(out, ",{cell}"))?;
-    OF_DRAWING.iter().try_for_each(|&metric| write!(out, ",{}", Maybe(data.metrics.get(metric))))?;
+    OF_DRAWING
+        .iter()
+        .try_for_each(|&metric| write!(out, ",{}", Maybe(data.metrics.get(metric))))?;
     commands(out, span.commands())
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::timeline::order::sort_by_number;
 use super::gaps::{GapKind, PlacedWork, WorkGap, is_work, paused, work_and_gaps};
 use super::stretches::{Stretches, length};
 use crate::text::Nanos;
 use crate::timeline::data::SpanData;
+use crate::timeline::order::sort_by_number;
 use crate::timeline::quantile::median;
 use crate::timeline::stats::LEAST_STEPS;
 use crate::timeline::{DeviceInfo, HostKind, HostSpan, Reason, Span, SpanKind, Timeline};
@@ -77,17 +77,20 @@ impl<'a> DeviceRun<'a> {
     pub fn new(timeline: &'a Timeline, device: usize, window: Range<u64>) -> Self {
         let window = window.start.max(kept_from(timeline))..window.end;
         let (id, info) = (timeline.devices[device].id, &timeline.devices[device].info);
-        let calls = timeline.host.iter().filter(|call| call.device == id && window.contains(&call.start));
+        let calls =
+            timeline.host.iter().filter(|call| call.device == id && window.contains(&call.start));
         let mut calls: Vec<_> = calls.collect();
         sort_by_number(&mut calls, &|call| call.start.into());
-        let of_kind = |kind| -> Vec<_> { calls.iter().copied().filter(|call| call.kind == kind).collect() };
+        let of_kind =
+            |kind| -> Vec<_> { calls.iter().copied().filter(|call| call.kind == kind).collect() };
         let (submits, surfaces) = (of_kind(HostKind::Submit), of_kind(HostKind::Surface));
         let mut threads: Vec<_> = submits.iter().map(|submit| u64::from(submit.thread)).collect();
         threads.sort_unstable();
         threads.dedup();
 
         let error = timeline.axes()[device].error;
-        let is_harmless = |(&reason, &count): (&Reason, &u64)| count == 0 || reason == Reason::Paused;
+        let is_harmless =
+            |(&reason, &count): (&Reason, &u64)| count == 0 || reason == Reason::Paused;
         let sees_all = info.watched
             && info.sample_one_in <= 1
             && error.is_some()
@@ -134,7 +137,9 @@ impl<'a> DeviceRun<'a> {
 
     /// The length of `stretch` without pauses and waits for a surface. Findings are shares of this.
     pub fn length_of(&self, stretch: &Range<u64>) -> u64 {
-        length(stretch).saturating_sub(self.paused.overlap(stretch)).saturating_sub(self.paced.overlap(stretch))
+        length(stretch)
+            .saturating_sub(self.paused.overlap(stretch))
+            .saturating_sub(self.paced.overlap(stretch))
     }
 
     /// The length of the run without its setting up, against which the rules weigh a fault.
@@ -146,7 +151,8 @@ impl<'a> DeviceRun<'a> {
     pub fn spans(&self) -> impl Iterator<Item = Span<'a>> {
         let timeline = self.timeline;
         let is_ours = |span: &Span<'_>| {
-            usize::from(span.data().device) == self.device && self.window.contains(&span.data().host_start)
+            usize::from(span.data().device) == self.device
+                && self.window.contains(&span.data().host_start)
         };
         (0..timeline.spans.len()).map(move |index| Span { timeline, index }).filter(is_ours)
     }
@@ -154,7 +160,8 @@ impl<'a> DeviceRun<'a> {
     /// The median of some GPU times, or their mean where the clock is too coarse for a median.
     pub fn typical(&self, times: &[u64]) -> Option<u64> {
         let step = self.info().resolution.map_or(0, |step| Nanos::from(step).0);
-        let mean = || times.iter().copied().fold(0, u64::saturating_add).checked_div(times.len() as u64);
+        let mean =
+            || times.iter().copied().fold(0, u64::saturating_add).checked_div(times.len() as u64);
         median(times.to_vec()).filter(|median| median / LEAST_STEPS >= step).or_else(mean)
     }
 
@@ -207,7 +214,8 @@ impl<'a> DeviceRun<'a> {
     pub fn queued(&self, gap: &WorkGap) -> Range<u64> {
         let submit = self.submits.get(self.submits_before(self.work[gap.next].encoded));
         let submit = submit.filter(|_| gap.kind == GapKind::Idle);
-        let from = submit.map_or(u64::MAX, |submit| submit.end.saturating_add(self.error.unwrap_or(0)));
+        let from =
+            submit.map_or(u64::MAX, |submit| submit.end.saturating_add(self.error.unwrap_or(0)));
         from.clamp(gap.time.start, gap.time.end)..gap.time.end
     }
 
@@ -250,12 +258,14 @@ impl<'a> DeviceRun<'a> {
             if is_work(data, self.device) && is_earlier {
                 let since = next.checked_sub(1).map_or(self.time.start, |at| self.submits[at].end);
                 let times = callers(span).map(|call| call.host_start);
-                starts[next] = times.take_while(|&time| time >= since).fold(data.host_start, u64::min);
+                starts[next] =
+                    times.take_while(|&time| time >= since).fold(data.host_start, u64::min);
             }
         }
         let whole = starts.into_iter().zip(&self.submits).map(|(start, submit)| start..submit.end);
         let handing_over = self.time_in(|kind| matches!(kind, HostKind::Submit | HostKind::Finish));
-        let others = self.time_in(|kind| !matches!(kind, HostKind::Submit | HostKind::Finish | HostKind::Map));
+        let others = self
+            .time_in(|kind| !matches!(kind, HostKind::Submit | HostKind::Finish | HostKind::Map));
         let encoding = whole.collect::<Stretches>().without(&Stretches::new(workless));
         encoding.with(&handing_over).without(&others).without(&self.paused)
     }
@@ -268,7 +278,8 @@ pub(super) fn callers(span: Span<'_>) -> impl Iterator<Item = &SpanData> {
 }
 
 fn frames(timeline: &Timeline, window: &Range<u64>, surfaces: &[&HostSpan]) -> Vec<u64> {
-    let mut frames: Vec<_> = timeline.frames.iter().copied().filter(|mark| window.contains(mark)).collect();
+    let mut frames: Vec<_> =
+        timeline.frames.iter().copied().filter(|mark| window.contains(mark)).collect();
     if frames.len() < OFTEN {
         let presents = surfaces.iter().filter(|call| call.label() == Some("present"));
         frames = presents.map(|call| call.start).collect();

@@ -33,7 +33,9 @@ impl Row {
         match (self.dispatch_size(), self.mean_workgroups()) {
             (Some(size), _) => sides(size),
             (_, None) => "indirect".into(),
-            (_, Some(mean)) if self.workgroups().is_none() => format!("mean {} or indirect", count(mean)),
+            (_, Some(mean)) if self.workgroups().is_none() => {
+                format!("mean {} or indirect", count(mean))
+            }
             (_, Some(mean)) => format!("mean {}", count(mean)),
         }
     }
@@ -54,24 +56,60 @@ impl Row {
 type NameAndTimes<'a> = &'a dyn Fn(&Row) -> (Cell, String, String);
 
 pub(super) fn pass_table(passes: &[&Row], name_and_times: NameAndTimes<'_>) -> Table {
-    let mut table = Table::new(["render pass", "target", "draws", "total", "share", "fragments", "overdraw"]);
+    let mut table =
+        Table::new(["render pass", "target", "draws", "total", "share", "fragments", "overdraw"]);
     for row in passes {
         let (name, total, share) = name_and_times(row);
-        let (draws, fragments) = (cell(row.commands(), Metric::Draws, count), row.fragments.map(count));
-        table.named_row(name, [row.shape_text(), draws, total, share, fragments.unwrap_or_default(), row.overdraw_text()]);
+        let (draws, fragments) =
+            (cell(row.commands(), Metric::Draws, count), row.fragments.map(count));
+        table.named_row(
+            name,
+            [
+                row.shape_text(),
+                draws,
+                total,
+                share,
+                fragments.unwrap_or_default(),
+                row.overdraw_text(),
+            ],
+        );
     }
     table
 }
 
 pub(super) fn pipeline_table(pipelines: &[Row], name_and_times: NameAndTimes<'_>) -> Table {
     use Metric::{Draws, Fragments, Instances, Primitives, VertexInvocations, Vertices};
-    let heads = ["draws", "instances", "vertices", "total", "share", "shaded", "primitives", "fragments", "overdraw"];
+    let heads = [
+        "draws",
+        "instances",
+        "vertices",
+        "total",
+        "share",
+        "shaded",
+        "primitives",
+        "fragments",
+        "overdraw",
+    ];
     let mut table = Table::new(["render pipeline"].into_iter().chain(heads));
     for row in pipelines {
         let (name, total, share) = name_and_times(row);
         let [draws, instances, vertices, shaded, primitives, fragments] =
-            [Draws, Instances, Vertices, VertexInvocations, Primitives, Fragments].map(|metric| cell(row.metrics(), metric, count));
-        table.named_row(name, [draws, instances, vertices, total, share, shaded, primitives, fragments, row.overdraw_text()]);
+            [Draws, Instances, Vertices, VertexInvocations, Primitives, Fragments]
+                .map(|metric| cell(row.metrics(), metric, count));
+        table.named_row(
+            name,
+            [
+                draws,
+                instances,
+                vertices,
+                total,
+                share,
+                shaded,
+                primitives,
+                fragments,
+                row.overdraw_text(),
+            ],
+        );
     }
     table
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use crate::timeline::order::{largest_first, pair, sort_by_number};
 use super::gaps::paused;
 use super::spread::Spread;
 use super::stretches::Stretches;
 use crate::text::{self, Nanos, Table, counted, plain};
+use crate::timeline::order::{largest_first, pair, sort_by_number};
 use crate::timeline::stats::add;
 use crate::{Site, SpanKind, Timeline};
 
@@ -145,7 +145,8 @@ pub(super) fn frame_at(run: &Timeline, time: u64) -> Option<usize> {
 
 pub(super) fn each_frame(run: &Timeline) -> Vec<Frame> {
     let sampled = run.devices().any(|device| device.sample_one_in > 1);
-    let (any, total) = (paused(&run.pauses, &|_| true), paused(&run.pauses, &|pause| pause.is_total));
+    let (any, total) =
+        (paused(&run.pauses, &|_| true), paused(&run.pauses, &|pause| pause.is_total));
     let frames = run.frames.windows(2).zip(0..).map(|(marks, index)| Frame {
         index: run.totals.frames.saturating_add(index),
         start: marks[0],

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::timeline::order::sort_by_number;
 use super::stretches::Stretches;
 use crate::timeline::data::{PathRef, SpanData};
 use crate::timeline::event::Pause;
+use crate::timeline::order::sort_by_number;
 use crate::timeline::{Reason, SpanKind, Timeline};
 
 /// A measured pass, copy or bracket.
@@ -59,7 +59,12 @@ pub(super) fn work_and_gaps<'a>(
     let axis = &timeline.axes()[device];
     let place = |path, encoded, ticks: Range<u64>| {
         let start = axis.place(ticks.start);
-        PlacedWork { path, encoded, time: start..start.saturating_add(ticks.end - ticks.start), ticks }
+        PlacedWork {
+            path,
+            encoded,
+            time: start..start.saturating_add(ticks.end - ticks.start),
+            ticks,
+        }
     };
     let (mut work, mut unmeasured) = (Vec::new(), Vec::new());
     for span in timeline.spans.iter().filter(|span| is_work(span, device)) {
@@ -69,7 +74,8 @@ pub(super) fn work_and_gaps<'a>(
             Err(_) => unmeasured.push(span.host_start..span.host_start.saturating_add(1)),
         }
     }
-    for bracket in timeline.brackets.iter().filter(|bracket| usize::from(bracket.device) == device) {
+    for bracket in timeline.brackets.iter().filter(|bracket| usize::from(bracket.device) == device)
+    {
         work.push(place(&bracket.path, bracket.host, bracket.start..bracket.end));
     }
     work.retain(|work| window.contains(&work.encoded) && work.ticks.end > from);

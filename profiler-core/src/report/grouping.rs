@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
-use crate::timeline::order::{largest_first, pair, sort_by_number};
 use super::outline::mark_redundant;
 use super::row::Row;
 use super::verdict::Verdict;
 use crate::timeline::kernels::KernelSum;
+use crate::timeline::order::{largest_first, pair, sort_by_number};
 use crate::timeline::stats::{Stats, add};
 use crate::timeline::totals::{Node, Pool, Purpose, Totals};
 use crate::timeline::{DeviceInfo, Metrics};
@@ -144,8 +144,7 @@ pub(super) fn group(run: &Timeline) -> Grouped {
         let device = &mut devices[usize::from(device)];
         let name = run.names().of(&path);
         let longer_name = (*name != *path.name).then(|| name.into());
-        let row =
-            Row { longer_name, ..Row::new(path, stats, device.info.watched, device.busy) };
+        let row = Row { longer_name, ..Row::new(path, stats, device.info.watched, device.busy) };
         device.kernels_by_size.push(row);
     }
     devices.iter_mut().for_each(DeviceSummary::finish);
@@ -311,7 +310,8 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
     sort_by_number(&mut flat, &|(_, row)| row.kind() as u128);
     flat.iter().zip(0..).for_each(|((at, _), place)| places[*at] = Some(place));
     for (row, (at, above)) in tree.iter_mut().zip(links) {
-        (row.flat_row, row.recursive, row.reentrant) = (places[at], above.timed > 0, above.complete > 0);
+        (row.flat_row, row.recursive, row.reentrant) =
+            (places[at], above.timed > 0, above.complete > 0);
     }
     flat.into_iter().map(|(_, row)| row).collect()
 }

@@ -46,25 +46,36 @@ pub(super) fn next_step(device: &DeviceSummary) -> Option<(String, Vec<String>)>
     if matches!(limit, Some(Limit::Host | Limit::Display)) {
         return None;
     }
-    let dominates = |row: &&Row| row.share().is_some_and(|share| share >= DOMINANT) && !row.overflow;
+    let dominates =
+        |row: &&Row| row.share().is_some_and(|share| share >= DOMINANT) && !row.overflow;
     let share = |row: &Row| percent(row.share().unwrap_or(0.0).min(1.0));
     if let Some(kernel) = device.kernels.first().filter(dominates) {
         let (name, share) = (kernel.display_name(), share(kernel));
-        let sentence = format!("The kernel `{name}` has {share} of the GPU's time. To look inside it:");
+        let sentence =
+            format!("The kernel `{name}` has {share} of the GPU's time. To look inside it:");
         return Some((sentence, inspecting(kernel.name())));
     }
-    let (at, pass) = device.tree.iter().enumerate().find(|(_, row)| row.kind() == SpanKind::Pass && dominates(row))?;
+    let (at, pass) = device
+        .tree
+        .iter()
+        .enumerate()
+        .find(|(_, row)| row.kind() == SpanKind::Pass && dominates(row))?;
     let beneath = device.tree[at + 1..].iter().take_while(|row| row.depth > pass.depth);
-    let untimed = beneath.filter(|row| row.not_measured().any(|(reason, _)| reason == Reason::MixedPass));
+    let untimed =
+        beneath.filter(|row| row.not_measured().any(|(reason, _)| reason == Reason::MixedPass));
     let (name, share, count) = (pass.name(), share(pass), untimed.count() as u64);
-    let sentence = format!("The pass `{name}` has {share} of the GPU's time. To time its {}:", counted(count, "pipeline"));
+    let sentence = format!(
+        "The pass `{name}` has {share} of the GPU's time. To time its {}:",
+        counted(count, "pipeline")
+    );
     (count > 1).then(|| (sentence, vec!["GPU_PROFILE_KERNELS=on ./program".into()]))
 }
 
 /// A label may hold anything, so the pattern has `?` for whatever a shell or the variable would mind.
 fn inspecting(kernel: &str) -> Vec<String> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
-    let pattern: String = kernel.chars().map(|letter| if is_plain(letter) { letter } else { '?' }).collect();
+    let pattern: String =
+        kernel.chars().map(|letter| if is_plain(letter) { letter } else { '?' }).collect();
     let is_file_name = pattern == kernel && kernel.len() < 200 && !kernel.starts_with(['.', '-']);
     let file = if is_file_name { kernel } else { "KERNEL" };
     vec![

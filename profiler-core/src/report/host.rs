@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use crate::timeline::order::largest_first;
 use super::function::Function;
 use super::json::{Array, Nullable, Str};
 use super::memory::MemoryRow;
 use crate::text::{self, Cell, Count, Nanos, Table, bytes, counted};
 use crate::timeline::host_totals::HostSum;
+use crate::timeline::order::largest_first;
 use crate::timeline::totals::Totals;
 use crate::timeline::{HostKind, Site, Timeline};
 
 /// So many functions are displayed under a kind of call, and so many buffers and textures.
 const FUNCTIONS: usize = 3;
 const CREATED: usize = 5;
+/// The series in which the sampler has the bytes of wgpu's allocator.
+const ALLOCATED: &str = "GPU memory allocated";
 
 /// The host's calls to watched devices, added up. It displays as tables, or as nothing if it is empty.
 #[derive(Clone, Debug, Default)]
@@ -259,8 +261,12 @@ impl HostSummary {
             }
             if most_kinds.is_some() {
                 let most = rows.first().filter(|row| row.sum.total > kind.sum.total / 2);
-                let within = most.and_then(|row| row.function()).map(|name| format!(", mostly in {name}"));
-                table.named_row(Cell { before: title.into(), ..within.unwrap_or_default().into() }, kind.figures());
+                let within =
+                    most.and_then(|row| row.function()).map(|name| format!(", mostly in {name}"));
+                table.named_row(
+                    Cell { before: title.into(), ..within.unwrap_or_default().into() },
+                    kind.figures(),
+                );
                 continue;
             }
             table.named_row(title, kind.figures());
@@ -303,13 +309,18 @@ fn in_use(timeline: &Timeline, memory: &[MemoryRow]) -> String {
         let (peak, live) = (bytes(row.peak()), bytes(row.live()));
         Some(format!("Buffers and textures made in this run{on}: {peak} at the peak, and {live} live at the end."))
     });
-    let exact = exact.reduce(|all, next| format!("{all} {next}"));
-    exact.unwrap_or_else(|| format!("These are bytes created, since frees are not seen. {}", sampled(timeline)))
+    let mut sentences: Vec<_> = exact.collect();
+    let is_sampled = timeline.resources.iter().any(|series| series.name == ALLOCATED);
+    if sentences.is_empty() {
+        return format!("These are bytes created, since frees are not seen. {}", sampled(timeline));
+    }
+    sentences.extend(is_sampled.then(|| sampled(timeline)));
+    sentences.join(" ")
 }
 
 /// What the sampling of memory knows.
 fn sampled(timeline: &Timeline) -> String {
-    let series = timeline.resources.iter().filter(|series| series.name == "GPU memory allocated");
+    let series = timeline.resources.iter().filter(|series| series.name == ALLOCATED);
     let sentences = series.map(|series| {
         let device = series.device_index(timeline).filter(|_| timeline.devices.len() > 1);
         let on =

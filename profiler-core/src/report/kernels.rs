@@ -45,4 +45,3 @@ impl Display for Kernels {
         self.0.fmt(f)
     }
 }
-

@@ -6,8 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
-use crate::timeline::order::{pair, sort_by_number};
 use crate::timeline::axis::Axis;
+use crate::timeline::order::{pair, sort_by_number};
 use crate::{SpanKind, Timeline};
 
 /// What a group of lanes shows.

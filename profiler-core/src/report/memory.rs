@@ -1,10 +1,10 @@
 //! Live and peak GPU memory, by label and by the function that made it.
 
-use crate::timeline::order::largest_first;
 use super::function::Function;
 use super::json::{Nullable, Str, object};
 use crate::text::{Count, Table, bytes};
 use crate::timeline::memory::MemorySum;
+use crate::timeline::order::largest_first;
 use crate::timeline::totals::Totals;
 use crate::timeline::{MemoryChange, MemoryEvent, Site, Timeline};
 
@@ -104,7 +104,16 @@ pub(super) fn table(rows: &[MemoryRow]) -> Table {
     for row in rows {
         let label = if row.label().is_empty() { "(no label)" } else { row.label() };
         let [made, freed] = [row.allocations(), row.frees()].map(|count| Count(count).to_string());
-        table.named_row(label, [row.function().unwrap_or("").into(), made, freed, bytes(row.live()), bytes(row.peak())]);
+        table.named_row(
+            label,
+            [
+                row.function().unwrap_or("").into(),
+                made,
+                freed,
+                bytes(row.live()),
+                bytes(row.peak()),
+            ],
+        );
     }
     table
 }
@@ -132,6 +141,7 @@ pub(super) fn live_bytes(events: &[MemoryEvent], device: u64, live: &mut u64) ->
 /// The bytes that were live on a device when its oldest memory event that is still held came.
 pub(super) fn live_before(timeline: &Timeline, device: usize) -> u64 {
     let mut sums = timeline.totals.memory.sums.iter();
-    let whole = sums.find(|(key, _)| key.label.is_none() && key.device.map(usize::from) == Some(device));
+    let whole =
+        sums.find(|(key, _)| key.label.is_none() && key.device.map(usize::from) == Some(device));
     whole.map_or(0, |(_, sum)| sum.allocated.saturating_sub(sum.freed))
 }

@@ -1,8 +1,8 @@
 //! Which rows of a call tree are shown as text, and the lines that join them.
 
-use crate::timeline::order::{largest_first, pair, sort_by_number};
 use super::row::Row;
 use crate::SpanKind;
+use crate::timeline::order::{largest_first, pair, sort_by_number};
 
 /// Deeper rows are indented no further, and show their depth as a number.
 const MAX_INDENT: usize = 8;
@@ -35,7 +35,9 @@ pub(super) fn mark_redundant(tree: &mut [Row]) {
                 is_unlabelled(row) && row.total == above.total
             }
             // The kernel's name is news only where nothing else names the pass.
-            (SpanKind::Pass, SpanKind::Kernel | SpanKind::Draw) => above.redundant || !is_unlabelled(above),
+            (SpanKind::Pass, SpanKind::Kernel | SpanKind::Draw) => {
+                above.redundant || !is_unlabelled(above)
+            }
             _ => false,
         };
         tree[index].redundant =

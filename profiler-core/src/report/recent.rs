@@ -202,12 +202,17 @@ impl Recent {
         self.names.learn(whole.paths());
         let frames = each_frame(whole);
         let Grouped { devices, rows, .. } = group(whole);
-        let summed = frames.into_iter().map(|frame| SummedFrame { frame, rows: Vec::new(), all: Sums::default() });
+        let summed = frames.into_iter().map(|frame| SummedFrame {
+            frame,
+            rows: Vec::new(),
+            all: Sums::default(),
+        });
         let mut frames: Vec<_> = summed.collect();
         let mut places = HashMap::with_hasher(RandomState::default());
         for ((span, row), commands) in whole.spans.iter().zip(rows).zip(whole.commands()) {
             let Some(at) = frame_at(whole, span.host_start) else { continue };
-            let (frame, row) = (&mut frames[at], &devices[usize::from(span.device)].tree[row as usize]);
+            let (frame, row) =
+                (&mut frames[at], &devices[usize::from(span.device)].tree[row as usize]);
             let place = *places.entry((at, row.path.identity())).or_insert(frame.rows.len());
             if place == frame.rows.len() {
                 frame.rows.push((Identity(row.path.clone()), Sums::default()));
@@ -221,7 +226,8 @@ impl Recent {
             }
         }
         // Nothing is known of a frame whose spans were evicted, so it must not count as empty.
-        frames.retain(|summed| !whole.totals.reaches(summed.frame.start) && !summed.frame.is_pause());
+        frames
+            .retain(|summed| !whole.totals.reaches(summed.frame.start) && !summed.frame.is_pause());
         for summed in frames {
             for (identity, sums) in &summed.rows {
                 self.sums.entry(identity.clone()).or_default().combine(sums, u64::wrapping_add);
@@ -235,7 +241,9 @@ impl Recent {
         let newest = self.frames.back().map_or(0, |summed| summed.frame.end);
         let outside = match self.window {
             Window::Frames(count) => self.frames.len().saturating_sub(count),
-            Window::Nanos(length) => self.frames.partition_point(|summed| newest - summed.frame.start > length),
+            Window::Nanos(length) => {
+                self.frames.partition_point(|summed| newest - summed.frame.start > length)
+            }
         };
         let outside = outside.min(self.frames.len().saturating_sub(1));
         for summed in self.frames.drain(..outside) {
@@ -250,7 +258,8 @@ impl Recent {
     fn refresh(&mut self) {
         let frames = || self.frames.iter().map(|summed| &summed.frame);
         self.busy = frames().filter_map(|frame| frame.gpu).reduce(u64::saturating_add);
-        self.duration = frames().map(|frame| Nanos::from(frame.duration()).0).fold(0, u64::saturating_add);
+        self.duration =
+            frames().map(|frame| Nanos::from(frame.duration()).0).fold(0, u64::saturating_add);
         let rows = self.sums.iter().map(|(Identity(path), sums)| RecentRow {
             name: self.names.of(path).into(),
             path: path.clone(),
@@ -302,9 +311,12 @@ impl Display for Recent {
             writeln!(f, "Last {}: GPU time {}", Nanos(self.duration), time(self.busy(), whole))?;
         }
         self.coverage.map_or(Ok(()), |sentence| wrap(f, "", sentence))?;
-        for (title, rows) in
-            [("function", self.functions()), ("pass", self.passes()), ("kernel", self.kernels()), ("render pipeline", self.pipelines())]
-        {
+        for (title, rows) in [
+            ("function", self.functions()),
+            ("pass", self.passes()),
+            ("kernel", self.kernels()),
+            ("render pipeline", self.pipelines()),
+        ] {
             let mut table = Table::new([
                 title,
                 "calls",
@@ -319,7 +331,8 @@ impl Display for Recent {
                     known => time(known, row.is_whole()),
                 };
                 let host = row.host_time().filter(|time| !time.is_zero());
-                let host = host.map(|time| Nanos(Nanos::from(time).0 / row.frames.max(1)).to_string());
+                let host =
+                    host.map(|time| Nanos(Nanos::from(time).0 / row.frames.max(1)).to_string());
                 table.row([
                     row.name(),
                     &Count(row.calls()).to_string(),

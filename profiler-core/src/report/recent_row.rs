@@ -68,7 +68,10 @@ impl Sums {
 
     fn combine_command(&mut self, new: CommandSum, with: fn(u64, u64) -> u64) {
         match self.commands.iter_mut().find(|known| known.metric == new.metric) {
-            Some(sum) => (sum.amount, sum.partial) = (with(sum.amount, new.amount), with(sum.partial, new.partial)),
+            Some(sum) => {
+                (sum.amount, sum.partial) =
+                    (with(sum.amount, new.amount), with(sum.partial, new.partial))
+            }
             None => self.commands.push(new),
         }
     }

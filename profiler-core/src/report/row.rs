@@ -301,7 +301,8 @@ impl Row {
 
     /// Adds the fragments and pixels of another row.
     pub(crate) fn add_shading(&mut self, other: &Self) {
-        self.fragments = self.fragments.into_iter().chain(other.fragments).reduce(u64::saturating_add);
+        self.fragments =
+            self.fragments.into_iter().chain(other.fragments).reduce(u64::saturating_add);
         self.pixels = self.pixels.saturating_add(other.pixels);
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::counts::{Counts, counts_of};
 use super::findings::{Finding, device_runs, findings_of};
 use super::grouping::{DeviceSummary, Grouped, group};
-use super::host::HostSummary;
 use super::hints::setup_notes;
+use super::host::HostSummary;
 use super::memory::{self, MemoryRow};
 use super::row::Row;
 use super::verdict::Verdict;
@@ -173,7 +173,7 @@ impl Summary {
     }
 
     /// Displays every table with up to 200 rows, even where that takes more than one screen. So do
-    /// `{summary:#}` and `GPU_PROFILE_SUMMARY=full`.
+    /// `{summary:#}` and `GPU_PROFILE_FULL_SUMMARY=on`.
     #[must_use]
     pub fn full(self) -> Self {
         Self { max_rows: self.max_rows.or(Some(FULL_ROWS)), ..self }
@@ -202,7 +202,8 @@ pub(super) fn summarise(run: &Timeline) -> (Summary, Vec<u32>) {
     }
     let mut warnings = run.warnings_with(&|index| {
         let device = &devices[index];
-        let stamped = |rows: &[Row]| rows.iter().map(|row| row.stats.stamped).fold(0, u64::saturating_add);
+        let stamped =
+            |rows: &[Row]| rows.iter().map(|row| row.stats.stamped).fold(0, u64::saturating_add);
         ([stamped(&device.kernels), stamped(&device.pipelines)], Some(device))
     });
     for device in devices.iter().filter(|device| !device.info.counting) {

@@ -34,7 +34,8 @@ fn sides(size: Option<[u32; 3]>) -> Nullable<String> {
 }
 
 fn reasons(counts: &BTreeMap<Reason, u64>) -> String {
-    let counts: Vec<_> = counts.iter().map(|(reason, count)| (reason.key(), count as &dyn Display)).collect();
+    let counts: Vec<_> =
+        counts.iter().map(|(reason, count)| (reason.key(), count as &dyn Display)).collect();
     object(&counts)
 }
 

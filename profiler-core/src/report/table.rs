@@ -12,10 +12,10 @@ use super::outline::{Line, outline};
 use super::row::Row;
 use super::summary::{FULL_ROWS, Layout, Summary};
 use super::warnings::{coverage, details};
+use crate::SpanKind;
 use crate::text::{self, Cell, Count, Nanos, Table, counted, plain, si, wrap};
 use crate::timeline::Metric;
 use crate::timeline::order::largest_first;
-use crate::SpanKind;
 
 /// A summary of more lines is shortened, unless more was asked for.
 const SCREEN: usize = 56;
@@ -33,8 +33,13 @@ struct SummaryText<'a> {
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let full = SummaryText { summary: self, is_short: false, max_rows: self.max_rows.unwrap_or(FULL_ROWS) };
-        let asks_for_more = self.max_rows.is_some() || self.split_by_size || self.layout != Layout::Auto;
+        let full = SummaryText {
+            summary: self,
+            is_short: false,
+            max_rows: self.max_rows.unwrap_or(FULL_ROWS),
+        };
+        let asks_for_more =
+            self.max_rows.is_some() || self.split_by_size || self.layout != Layout::Auto;
         if asks_for_more || f.alternate() || text::wants_full_summary() {
             return full.fmt(f);
         }
@@ -107,13 +112,18 @@ impl SummaryText<'_> {
             wrap(f, "note: ", warning)?;
         }
         if self.is_short {
-            wrap(f, "note: ", "These are the heaviest rows. For all, set GPU_PROFILE_SUMMARY=full.")?;
+            wrap(
+                f,
+                "note: ",
+                "These are the heaviest rows. For all, set GPU_PROFILE_FULL_SUMMARY=on.",
+            )?;
         }
         Ok(())
     }
 
     fn device(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
-        let (summary, title) = (self.summary, format!("{} ({})", device.name, details(&device.info)));
+        let (summary, title) =
+            (self.summary, format!("{} ({})", device.name, details(&device.info)));
         if device.info.counting {
             wrap(f, "Counts on ", &title)?;
             writeln!(f, "A counting run rewrites its shaders, so it has no times.")?;
@@ -160,9 +170,14 @@ impl SummaryText<'_> {
         }
         wrap(f, "Commands: ", &in_words(&device.commands))?;
         let is_shown = |row: &&Row| row.kind() == SpanKind::Function && !row.commands.is_empty();
-        let rows = device.flat.iter().filter(is_shown).take(if self.is_short { 0 } else { self.max_rows });
+        let rows =
+            device.flat.iter().filter(is_shown).take(if self.is_short { 0 } else { self.max_rows });
         for row in rows {
-            wrap(f, "  in ", &format!("{}: {}", plain(row.display_name()), in_words(&row.commands)))?;
+            wrap(
+                f,
+                "  in ",
+                &format!("{}: {}", plain(row.display_name()), in_words(&row.commands)),
+            )?;
         }
         Ok(())
     }
@@ -177,7 +192,9 @@ impl SummaryText<'_> {
         }
         let is_listed = |row: &&Row| !row.kind().is_pipeline() && !row.redundant && row.calls() > 0;
         let mut rows: Vec<_> = device.flat.iter().filter(is_listed).collect();
-        let functions = |rows: &[Row]| rows.iter().filter(is_listed).filter(|row| row.kind() == SpanKind::Function).count();
+        let functions = |rows: &[Row]| {
+            rows.iter().filter(is_listed).filter(|row| row.kind() == SpanKind::Function).count()
+        };
         let adds_up = functions(&device.tree) > functions(&device.flat)
             || (is_cut && device.tree.iter().filter(is_listed).count() > rows.len());
         match self.summary.layout {
@@ -205,22 +222,29 @@ impl SummaryText<'_> {
             rows.iter().any(|(_, line)| matches!(line, Line::Row(row) if row.kind() == *kind))
         };
         let kinds = [SpanKind::Pass, SpanKind::Kernel, SpanKind::Draw, SpanKind::Copy];
-        let legend = kinds.into_iter().filter(shown).map(|kind| format!("{}{}", symbol(kind), kind.key()));
+        let legend =
+            kinds.into_iter().filter(shown).map(|kind| format!("{}{}", symbol(kind), kind.key()));
         let legend = legend.collect::<Vec<_>>().join(", ");
         let title = if legend.is_empty() { title.into() } else { format!("{title} ({legend})") };
-        let mut table = Table::new([&title, "calls", "total", "self", "mean", "median", "p99", "share", "host"]);
+        let mut table = Table::new([
+            &title, "calls", "total", "self", "mean", "median", "p99", "share", "host",
+        ]);
         for (branch, line) in &rows {
             let row = match *line {
                 Line::Row(row) => row,
                 Line::More(count, kind) => {
-                    let noun = if kind == SpanKind::Kernel { "more kernel" } else { "more pipeline" };
+                    let noun =
+                        if kind == SpanKind::Kernel { "more kernel" } else { "more pipeline" };
                     table.row([format!("{branch}… and {}", counted(count as u64, noun))]);
                     continue;
                 }
             };
             let [calls, total, mean, median, p99, share] = figures(row);
             let own = time(Some(row.stats.own).filter(|&own| own > 0));
-            let host = row.host_time().filter(|time| !time.is_zero()).map(|time| Nanos::from(time).to_string());
+            let host = row
+                .host_time()
+                .filter(|time| !time.is_zero())
+                .map(|time| Nanos::from(time).to_string());
             let cells = [calls, total, own, mean, median, p99, share, host.unwrap_or_default()];
             table.named_row(self.summary.name(branch, row), cells);
         }
@@ -228,12 +252,16 @@ impl SummaryText<'_> {
     }
 
     fn kernel_table(&self, f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
-        let heads = ["kernel", "calls", "total", "mean", "median", "p99", "share", "workgroups", "of size"];
+        let heads =
+            ["kernel", "calls", "total", "mean", "median", "p99", "share", "workgroups", "of size"];
         let mut table = Table::new(heads);
         let (shown, rest) = rows.split_at(rows.len().min(self.max_rows));
         for row in shown {
             let name = Cell { after: self.summary.marks(row), ..row.display_name().into() };
-            table.named_row(name, figures(row).into_iter().chain([row.dispatch_text(), row.shape_text()]));
+            table.named_row(
+                name,
+                figures(row).into_iter().chain([row.dispatch_text(), row.shape_text()]),
+            );
         }
         table.write_after_gap(f, 0)?;
         the_rest(f, rest, "more kernel")
@@ -256,7 +284,9 @@ impl SummaryText<'_> {
     fn rates(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
         let cells = |row: &Row| {
             [
-                row.bytes().filter(|_| row.kind() == SpanKind::Copy).map(|_| cell(row.metrics(), Metric::CopiedBytes, text::bytes)),
+                row.bytes()
+                    .filter(|_| row.kind() == SpanKind::Copy)
+                    .map(|_| cell(row.metrics(), Metric::CopiedBytes, text::bytes)),
                 row.bytes_per_second().map(|rate| si(rate, "B/s")),
                 row.flops_per_second().map(|rate| si(rate, "FLOP/s")),
                 row.elements_per_second().map(|rate| si(rate, "elem/s")),

@@ -86,7 +86,8 @@ impl Verdict {
         if run.work.is_empty() || counted.total() == 0 {
             return None;
         }
-        let share = |time: &Stretches| time.within(&counted).total() as f64 / counted.total() as f64;
+        let share =
+            |time: &Stretches| time.within(&counted).total() as f64 / counted.total() as f64;
         let callbacks = run.time_in(|kind| kind == HostKind::Callback);
         let waits = run.time_in(|kind| matches!(kind, HostKind::Wait | HostKind::Spin));
         let in_calls = run.time_in(|kind| kind != HostKind::Map).with(&run.encoding);
@@ -100,7 +101,8 @@ impl Verdict {
         let queued = share(&run.gaps.iter().map(|gap| run.queued(gap)).collect());
         let unmeasured = share(&gaps(GapKind::Unmeasured).map(|gap| gap.time.clone()).collect());
         // Within a long pause the rest of the run still shows its limit. Many short ones hide it.
-        let hidden = hidden.without(&run.paused).within(&whole).total() as f64 / whole.total() as f64;
+        let hidden =
+            hidden.without(&run.paused).within(&whole).total() as f64 / whole.total() as f64;
         let takes_turns = |finding: &Finding| {
             let is_ours = finding.device_index() == run.device && finding.session().is_none();
             is_ours && finding.kind() == FindingKind::RoundTrips && finding.share() >= WAITING
@@ -224,7 +226,8 @@ impl Display for Verdict {
             ("on the display", host.display),
         ];
         let parts = parts.iter().filter(|(_, share)| *share >= 0.005);
-        let parts: Vec<_> = parts.map(|(name, share)| format!("{name} {}", whole(*share))).collect();
+        let parts: Vec<_> =
+            parts.map(|(name, share)| format!("{name} {}", whole(*share))).collect();
         write!(f, "; host {}.", parts.join(", "))
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::timeline::order::{largest_first, pair};
 use super::gaps::paused;
 use super::grouping::DeviceSummary;
 use super::row::Row;
 use crate::text::{Count, Nanos, counted, percent};
 use crate::timeline::DeviceInfo;
 use crate::timeline::kernels::OVERFLOW_NAME;
+use crate::timeline::order::{largest_first, pair};
 use crate::timeline::stats::{LEAST_STEPS, add};
 use crate::timeline::totals::{MAX_ROWS, Pool};
 use crate::{SpanKind, Timeline};
@@ -31,7 +31,12 @@ impl Timeline {
     pub(crate) fn stamped(&self) -> Vec<[u64; 2]> {
         let mut counts = vec![[0; 2]; self.devices.len()];
         let held = self.spans.iter().map(|span| (span.device, span.path.kind, span.stamped()));
-        let evicted = self.totals.kernels.sums.iter().map(|sum| (sum.device, sum.path.kind, sum.stats.stamped));
+        let evicted = self
+            .totals
+            .kernels
+            .sums
+            .iter()
+            .map(|sum| (sum.device, sum.path.kind, sum.stats.stamped));
         for (device, kind, count) in held.chain(evicted) {
             add(&mut counts[usize::from(device)][usize::from(kind == SpanKind::Draw)], count);
         }
@@ -141,7 +146,8 @@ fn around_kernels(device: &DeviceSummary) -> u64 {
     let times = passes.map(|(index, pass)| {
         let beneath = tree[index + 1..].iter().take_while(|row| row.depth > pass.depth);
         let mut kernels = beneath.filter(|row| row.kind() == SpanKind::Kernel);
-        let stamped = kernels.clone().map(|kernel| kernel.stats.stamped).fold(0, u64::saturating_add);
+        let stamped =
+            kernels.clone().map(|kernel| kernel.stats.stamped).fold(0, u64::saturating_add);
         let rest = kernels.try_fold(pass.total, |rest, kernel| {
             rest.checked_sub(kernel.total).filter(|_| kernel.is_whole())
         });
@@ -151,7 +157,9 @@ fn around_kernels(device: &DeviceSummary) -> u64 {
 }
 
 fn shortest_stamped(tree: &[Row]) -> Option<u64> {
-    let stamped = tree.iter().filter(|row| row.kind() == SpanKind::Kernel && row.stats.stamped >= row.stats.timed.max(1));
+    let stamped = tree.iter().filter(|row| {
+        row.kind() == SpanKind::Kernel && row.stats.stamped >= row.stats.timed.max(1)
+    });
     stamped.filter_map(|row| Some(row.stats.range()?.0)).min()
 }
 
@@ -162,7 +170,10 @@ fn stamped_draws(device: &DeviceInfo, [dispatches, draws]: [u64; 2]) -> Option<S
     } else {
         let cost = device.stamp_cost.filter(|cost| dispatches == 0 && !cost.is_zero());
         let cost = cost.map(|cost| format!(": {} in a part with no draws", Nanos::from(cost)));
-        format!("Each is a pass of its own, whose time includes loading and storing the target{}", cost.unwrap_or_default())
+        format!(
+            "Each is a pass of its own, whose time includes loading and storing the target{}",
+            cost.unwrap_or_default()
+        )
     };
     (draws > 0).then(|| format!("Runs of draws timed one by one: {}. {how}.", Count(draws)))
 }
@@ -172,7 +183,8 @@ fn stamps(device: &DeviceInfo, stamped: u64, summary: Option<&DeviceSummary>) ->
     let shortest = summary.and_then(|summary| shortest_stamped(&summary.tree));
     let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0);
     let cost = cost.filter(|&cost| cost > 0 && cost <= device.launch_bound());
-    let cost = cost.map(|cost| shortest.filter(|&time| time > 0).map_or(cost, |time| time.min(cost)));
+    let cost =
+        cost.map(|cost| shortest.filter(|&time| time > 0).map_or(cost, |time| time.min(cost)));
     let part = cost.map_or("An unknown part of the time is the timestamps'".into(), |least| {
         let around = summary.map_or(0, around_kernels);
         let all = least.saturating_mul(stamped).saturating_add(around);

@@ -9,6 +9,8 @@ mod terminal;
 pub(crate) mod words;
 
 pub(crate) use name::{plain, width};
-pub(crate) use number::{Count, Nanos, amount, bytes, counted, figures, fine_time, percent, scaled, si};
+pub(crate) use number::{
+    Count, Nanos, amount, bytes, counted, figures, fine_time, percent, scaled, si,
+};
 pub(crate) use table::{Cell, Table};
 pub(crate) use terminal::{notes, wants_full_summary, wrap};

@@ -17,7 +17,8 @@ pub(super) fn room(f: &Formatter<'_>) -> Option<usize> {
 
 /// Whether the environment asks for summaries with nothing left out.
 pub(crate) fn wants_full_summary() -> bool {
-    std::env::var("GPU_PROFILE_SUMMARY").is_ok_and(|value| value.trim().eq_ignore_ascii_case("full"))
+    std::env::var("GPU_PROFILE_FULL_SUMMARY")
+        .is_ok_and(|value| crate::platform::switch::parse(&value) == Some(true))
 }
 
 /// Writes `text` after `lead`, broken at spaces, with the later lines indented to match.

@@ -4,9 +4,9 @@
 //! parent. So spans that overlap or touch move as one block, and the offset changes only in the
 //! gaps between blocks.
 
-use super::order::sort_by_number;
 use super::data::{Bracket, SpanData};
 use super::device::{ClockSync, Device};
+use super::order::sort_by_number;
 
 /// A stretch of a device's clock that moves by one offset.
 #[derive(Clone, Copy, Debug)]

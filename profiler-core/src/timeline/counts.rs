@@ -61,8 +61,12 @@ impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotCounted(why) => write!(f, "not counted: {why}"),
-            Self::Varies => f.write_str("its counts vary from run to run, as those of a spin wait do"),
-            Self::LoopCap => f.write_str("its loops reached the number of rounds at which llvmpipe ends them"),
+            Self::Varies => {
+                f.write_str("its counts vary from run to run, as those of a spin wait do")
+            }
+            Self::LoopCap => {
+                f.write_str("its loops reached the number of rounds at which llvmpipe ends them")
+            }
         }
     }
 }

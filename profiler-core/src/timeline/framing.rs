@@ -48,7 +48,8 @@ impl Framer {
 
     /// Takes in the next collection with its frame `marks`, and returns the frames that are now whole.
     pub fn add(&mut self, next: &Timeline, marks: &[u64], caught_up: bool) -> Option<Timeline> {
-        let waiting = self.waiting.spans.len() + self.waiting.host.len() + self.waiting.pauses.len();
+        let waiting =
+            self.waiting.spans.len() + self.waiting.host.len() + self.waiting.pauses.len();
         if next.totals.frames > 0 || waiting > MOST_WAITING {
             let skipped = self.waiting.frames.len() as u64;
             let mut number = self.waiting.totals.frames;

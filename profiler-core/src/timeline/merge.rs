@@ -2,10 +2,10 @@
 
 use std::mem::take;
 
-use super::order::sort_by_number;
 use super::counts::Counted;
 use super::device::Device;
 use super::event::Resource;
+use super::order::sort_by_number;
 use super::reason::Reason;
 use super::stats::{add, add_counts};
 use super::store::Timeline;

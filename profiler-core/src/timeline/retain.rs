@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::order::sort_by_number;
 use super::host::HostKind;
+use super::order::sort_by_number;
 use super::stats::add;
 use super::store::Timeline;
 use super::totals::Purpose;

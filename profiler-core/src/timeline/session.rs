@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use super::order::sort_by_number;
 use super::energy;
 use super::event::{Pause, Resource, SessionData, Value};
+use super::order::sort_by_number;
 use super::store::Timeline;
 use crate::text::Count;
 

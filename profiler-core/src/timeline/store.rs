@@ -172,7 +172,8 @@ impl Timeline {
     /// For each span, its commands and those of all beneath it.
     pub(crate) fn commands(&self) -> &[Metrics] {
         let tree = self.tree();
-        let add_up = || CommandSums::default().add(&self.spans, tree.order(), &self.host, &self.devices);
+        let add_up =
+            || CommandSums::default().add(&self.spans, tree.order(), &self.host, &self.devices);
         tree.commands.get_or_init(add_up)
     }
 

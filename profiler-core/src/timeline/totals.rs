@@ -169,12 +169,7 @@ impl Totals {
     }
 
     /// Adds the host's calls to `devices`.
-    pub fn add_host(
-        &mut self,
-        calls: &[HostSpan],
-        devices: &[Device],
-        purpose: Purpose,
-    ) {
+    pub fn add_host(&mut self, calls: &[HostSpan], devices: &[Device], purpose: Purpose) {
         let mut known = KnownRows::default();
         for (call, time) in calls.iter().zip(own_times(calls)) {
             let Some(device) = index_of(devices, call.device) else { continue };

@@ -34,7 +34,8 @@ fn different_meshes_of_one_label_are_neither_made_anew_nor_a_leak() {
         }
     });
     let kinds: Vec<_> = run.findings().iter().map(|finding| finding.kind()).collect();
-    let is_about_memory = |kind| matches!(kind, &(FindingKind::Reallocation | FindingKind::GrowingMemory));
+    let is_about_memory =
+        |kind| matches!(kind, &(FindingKind::Reallocation | FindingKind::GrowingMemory));
     assert!(!kinds.iter().any(is_about_memory), "{}", run.summary());
 }
 

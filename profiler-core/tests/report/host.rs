@@ -64,11 +64,13 @@ fn each_call_is_under_its_function_with_its_bytes_and_the_profilers_own_are_nowh
         (HostKind::Pipeline, "load", 1, None),
         (HostKind::Buffer, "read", 1, Some(32)),
         (HostKind::Texture, "load", 1, Some(512)),
+        (HostKind::Finish, "Program::submit", 3, None),
+        (HostKind::Callback, "read", 1, None),
     ];
     assert_eq!(rows, expected, "{summary}");
     assert_eq!(summary.function("Program::submit").unwrap().calls(), 3);
     let text = summary.full().to_string();
-    for line in ["write buffer in load ", "texture atlas ", "These are bytes created"] {
+    for line in ["write buffer in load ", "texture atlas ", "Buffers and textures"] {
         assert!(text.lines().any(|found| found.starts_with(line)), "no {line:?} in\n{text}");
     }
     let pipeline = run.host_spans().iter().find(|call| call.kind() == HostKind::Pipeline);

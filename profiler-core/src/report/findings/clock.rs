@@ -1,10 +1,10 @@
 //! Work that ran while the GPU's clock was below what it reached at other times.
 
 use super::finding::Finding;
+use super::instances::Instances;
 use super::kinds::FindingKind;
 use crate::report::device_run::DeviceRun;
 use crate::report::stretches::{Stretches, length};
-use super::instances::Instances;
 use crate::text::{Nanos, figures};
 use crate::timeline::Timeline;
 

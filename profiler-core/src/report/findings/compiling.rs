@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::finding::Finding;
 use super::hitches::FIRST_FRAMES;
+use super::instances::{Instances, heaviest};
 use super::kinds::FindingKind;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
-use super::instances::{Instances, heaviest};
 use crate::report::stretches::length;
 use crate::text::{Count, Nanos, counted};
 use crate::timeline::quantile::median;
@@ -59,6 +59,7 @@ pub(super) fn late(run: &DeviceRun<'_>) -> Option<(Finding, bool)> {
         let (worst, usual) = (Nanos(worst), Nanos(usual));
         evidence += &format!(" One frame compiled for {worst}; the median frame takes {usual}.");
     }
-    let finding = Instances::of_calls(&late, None).finding(run, FindingKind::LateCompilation, evidence)?;
+    let finding =
+        Instances::of_calls(&late, None).finding(run, FindingKind::LateCompilation, evidence)?;
     Some((finding, usual.is_some_and(|usual| worst > usual)))
 }

@@ -29,7 +29,12 @@ pub(super) fn small_writes(run: &DeviceRun<'_>) -> Option<Finding> {
     many_calls(run, &calls, FindingKind::SmallWrites, &what)
 }
 
-fn many_calls(run: &DeviceRun<'_>, calls: &[&HostSpan], kind: FindingKind, what: &str) -> Option<Finding> {
+fn many_calls(
+    run: &DeviceRun<'_>,
+    calls: &[&HostSpan],
+    kind: FindingKind,
+    what: &str,
+) -> Option<Finding> {
     let steps = steps_with(run, calls);
     if steps < OFTEN || calls.len() / steps < CALLS {
         return None;
@@ -61,7 +66,8 @@ pub(super) fn draws(run: &DeviceRun<'_>) -> Option<Finding> {
     if draws / steps < DRAWS || sum(Metric::IndirectDraws) > draws / 2 {
         return None;
     }
-    let (instances, vertices) = (sum(Metric::Instances) as f64 / draws as f64, sum(Metric::Vertices) / draws);
+    let (instances, vertices) =
+        (sum(Metric::Instances) as f64 / draws as f64, sum(Metric::Vertices) / draws);
     let evidence = format!(
         "There were {} draws a {step}, with a mean of {} instances and {} vertices.",
         Count(draws / steps),
@@ -95,10 +101,19 @@ pub(super) fn indirect_checks(run: &DeviceRun<'_>) -> Option<Finding> {
         Count(calls / steps),
         Nanos(each),
     );
-    issuing(run, &passes, each < run.info().launch_bound() / 4, FindingKind::IndirectChecks, evidence)
+    issuing(
+        run,
+        &passes,
+        each < run.info().launch_bound() / 4,
+        FindingKind::IndirectChecks,
+        evidence,
+    )
 }
 
-fn passes_with<'a>(run: &DeviceRun<'a>, wanted: fn(&CountedPass<'a>) -> bool) -> Vec<CountedPass<'a>> {
+fn passes_with<'a>(
+    run: &DeviceRun<'a>,
+    wanted: fn(&CountedPass<'a>) -> bool,
+) -> Vec<CountedPass<'a>> {
     let passes = run.spans().filter(|span| span.kind() == SpanKind::Pass);
     passes.map(|span| CountedPass { span, commands: span.commands() }).filter(wanted).collect()
 }
@@ -120,7 +135,8 @@ fn issuing<'a>(
     let (mut instances, mut reached) = (Instances::default(), 0);
     for CountedPass { span, .. } in passes {
         let encoded = span.data().host_start;
-        let submitted = run.submits.get(run.submits_before(encoded)).map_or(encoded, |submit| submit.end);
+        let submitted =
+            run.submits.get(run.submits_before(encoded)).map_or(encoded, |submit| submit.end);
         let on_host = starving.overlap(&(encoded.max(reached)..submitted));
         reached = submitted.max(reached);
         let on_gpu = if are_tiny { length(&placed(run, *span)) } else { 0 };

@@ -51,7 +51,11 @@ impl<'a> Deed<'a> {
     fn text(&self, run: &DeviceRun<'_>) -> String {
         let name = self.path.map_or("", |path| run.timeline.names().of(path));
         let Some(call) = self.call else {
-            return if self.is_on_gpu() { format!("the GPU's work in \"{name}\"") } else { format!("`{name}`") };
+            return if self.is_on_gpu() {
+                format!("the GPU's work in \"{name}\"")
+            } else {
+                format!("`{name}`")
+            };
         };
         let label = call.label().map(|label| format!(" \"{label}\"")).unwrap_or_default();
         let size = call.bytes().map(|size| format!(" of {}", bytes(size))).unwrap_or_default();
@@ -68,28 +72,39 @@ struct Suspect<'a> {
 
 pub(super) fn hitches(run: &DeviceRun<'_>) -> Option<Finding> {
     let frames = run.whole_frames();
-    let usual = median(frames.iter().map(|(_, frame)| length(frame))).filter(|_| frames.len() >= 2 * OFTEN)?;
+    let usual = median(frames.iter().map(|(_, frame)| length(frame)))
+        .filter(|_| frames.len() >= 2 * OFTEN)?;
     let least = usual.saturating_mul(FACTOR).max(usual.saturating_add(NOTICEABLE));
     let slow = frames.iter().filter(|(step, frame)| *step > FIRST_FRAMES && length(frame) > least);
-    let slow = slow.map(|(step, time)| SlowFrame { step: *step, time: time.clone(), excess: length(time) - usual });
+    let slow = slow.map(|(step, time)| SlowFrame {
+        step: *step,
+        time: time.clone(),
+        excess: length(time) - usual,
+    });
     let slow: Vec<_> = slow.collect();
     if slow.len() < 2 {
         return None;
     }
     let groups = grouped(deeds(run), Deed::key);
-    let mut suspects: Vec<_> = groups.iter().filter_map(|deeds| suspect(run, deeds, &slow, frames.len())).collect();
-    let heaviest = |suspects: &mut Vec<Suspect<'_>>| (0..suspects.len()).max_by_key(|&at| suspects[at].total);
+    let mut suspects: Vec<_> =
+        groups.iter().filter_map(|deeds| suspect(run, deeds, &slow, frames.len())).collect();
+    let heaviest =
+        |suspects: &mut Vec<Suspect<'_>>| (0..suspects.len()).max_by_key(|&at| suspects[at].total);
     let at = heaviest(&mut suspects)?;
     let first = suspects.swap_remove(at);
 
     let (mut instances, mut worst, mut spent) = (Instances::default(), 0, 0);
-    for (frame, &part) in slow.iter().zip(&first.excess).filter(|(frame, part)| **part >= frame.excess / 3) {
+    for (frame, &part) in
+        slow.iter().zip(&first.excess).filter(|(frame, part)| **part >= frame.excess / 3)
+    {
         instances.add(first.deed.path, frame.excess, frame.time.clone());
         worst = length(&frame.time).max(worst);
         add(&mut spent, part);
     }
     let count = Some(instances.count as u64).filter(|&count| count >= 2)?;
-    let second = heaviest(&mut suspects).map(|at| &suspects[at]).filter(|next| next.total >= first.total / 20);
+    let second = heaviest(&mut suspects)
+        .map(|at| &suspects[at])
+        .filter(|next| next.total >= first.total / 20);
     let evidence = format!(
         "{} of {} frames took up to {}, and the median frame {}. Unlike the others, each spent about \
          {} on {}.{}",
@@ -118,7 +133,8 @@ fn deeds<'a>(run: &DeviceRun<'a>) -> Vec<Deed<'a>> {
         let (step, time) = (run.step_at(work.encoded), length(&work.time));
         deeds.push(Deed { call: None, path: Some(work.path), step, time });
     }
-    let outside_calls = Stretches::from(run.whole.clone()).without(&run.time_in(|kind| kind != Map));
+    let outside_calls =
+        Stretches::from(run.whole.clone()).without(&run.time_in(|kind| kind != Map));
     for (call, time) in own_parts(run, &outside_calls) {
         let step = run.step_at(call.data().host_start);
         deeds.push(Deed { call: None, path: Some(&call.data().path), step, time });
@@ -127,7 +143,12 @@ fn deeds<'a>(run: &DeviceRun<'a>) -> Vec<Deed<'a>> {
 }
 
 /// `None` where the slow frames did the same as the others, and only a busy machine may be to blame.
-fn suspect<'a>(run: &DeviceRun<'_>, deeds: &[Deed<'a>], slow: &[SlowFrame], frames: usize) -> Option<Suspect<'a>> {
+fn suspect<'a>(
+    run: &DeviceRun<'_>,
+    deeds: &[Deed<'a>],
+    slow: &[SlowFrame],
+    frames: usize,
+) -> Option<Suspect<'a>> {
     let (mut times, mut in_slow, mut elsewhere) = (vec![0; slow.len()], 0, 0);
     let mut longest = None::<Deed<'a>>;
     for deed in deeds {
@@ -148,8 +169,10 @@ fn suspect<'a>(run: &DeviceRun<'_>, deeds: &[Deed<'a>], slow: &[SlowFrame], fram
     let is_new = in_slow * others >= 4 * (deeds.len() - in_slow) * covered;
     let excess: Vec<_> = times.iter().map(|time| time.saturating_sub(usual)).collect();
     // A software driver competes with the program for processors, so any call may stall there.
-    let explained = slow.iter().zip(&excess).filter(|(frame, part)| **part >= frame.excess / 2).count();
-    let stalls_at_random = run.info().software || deed.call.is_some_and(|call| call.kind == HostKind::Submit);
+    let explained =
+        slow.iter().zip(&excess).filter(|(frame, part)| **part >= frame.excess / 2).count();
+    let stalls_at_random =
+        run.info().software || deed.call.is_some_and(|call| call.kind == HostKind::Submit);
     let is_steady = !stalls_at_random && explained >= 3.max(slow.len() / 4 * 3);
     let total = excess.iter().copied().fold(0, u64::saturating_add);
     (is_new || is_steady).then_some(Suspect { deed, excess, total })

@@ -11,7 +11,8 @@ use crate::timeline::{HostKind, Span, SpanKind};
 pub(super) fn slow_callbacks(run: &DeviceRun<'_>) -> Option<Finding> {
     let mut calls = run.calls_of(&[HostKind::Callback]);
     calls.retain(|call| run.holds_up(call));
-    let longest = calls.iter().map(|call| call.duration()).max().filter(|_| calls.len() >= OFTEN)?;
+    let longest =
+        calls.iter().map(|call| call.duration()).max().filter(|_| calls.len() >= OFTEN)?;
     let instances = Instances::of_calls(&calls, Some(&run.idle));
     let label = heaviest(&calls).filter(|(.., call)| call.label.is_some());
     let evidence = format!(
@@ -32,7 +33,9 @@ pub(super) fn slow_callbacks(run: &DeviceRun<'_>) -> Option<Finding> {
 pub(super) fn busy_outside(run: &DeviceRun<'_>) -> Option<Finding> {
     let outside = run.outside_wgpu();
     let starving = outside.within(&run.idle);
-    if run.submits.len() < OFTEN || starving.total() < length(&run.time).saturating_sub(run.paused.total()) / 2 {
+    if run.submits.len() < OFTEN
+        || starving.total() < length(&run.time).saturating_sub(run.paused.total()) / 2
+    {
         return None;
     }
     let functions = Instances::of_functions(run, &starving);
@@ -42,7 +45,8 @@ pub(super) fn busy_outside(run: &DeviceRun<'_>) -> Option<Finding> {
         return None;
     }
     let (steps, step) = run.steps();
-    let running = awake.map(|awake| format!(" Its thread ran for {} of that time.", percent(awake)));
+    let running =
+        awake.map(|awake| format!(" Its thread ran for {} of that time.", percent(awake)));
     let evidence = format!(
         "The host spent {} a {step} outside wgpu, and the GPU was busy for {} a {step}.{}{}",
         Nanos(outside.total() / steps),
@@ -82,7 +86,8 @@ pub(super) fn slow_encoding(run: &DeviceRun<'_>) -> Option<Finding> {
 /// A sentence on the functions that have the most of the time.
 fn named(run: &DeviceRun<'_>, functions: &Instances<'_>) -> String {
     let names = functions.heaviest_functions(3).into_iter();
-    let names = names.map(|(path, time)| format!("`{}` {}", run.timeline.names().of(path), Nanos(time)));
+    let names =
+        names.map(|(path, time)| format!("`{}` {}", run.timeline.names().of(path), Nanos(time)));
     let names: Vec<_> = names.collect();
     if names.is_empty() { String::new() } else { format!(" By function: {}.", names.join(", ")) }
 }
@@ -114,7 +119,11 @@ pub(super) fn setting_up(run: &DeviceRun<'_>) -> Option<Finding> {
         return None;
     }
     let on_gpu = |kind| -> Stretches {
-        run.work.iter().filter(|work| work.path.kind == kind).map(|work| work.time.clone()).collect()
+        run.work
+            .iter()
+            .filter(|work| work.path.kind == kind)
+            .map(|work| work.time.clone())
+            .collect()
     };
     let (passes, copies) = (on_gpu(SpanKind::Pass).total(), on_gpu(SpanKind::Copy).total());
     let kinds = [Shader, Pipeline, Buffer, Texture, WriteBuffer, WriteTexture, WriteMapped];

@@ -57,7 +57,8 @@ impl<'a> Instances<'a> {
         self.count += 1;
         add(&mut self.total, time);
         let function = path.and_then(PathRef::function);
-        let at = *self.index.entry(function.map(|path| path.identity())).or_insert(self.parts.len());
+        let at =
+            *self.index.entry(function.map(|path| path.identity())).or_insert(self.parts.len());
         if at == self.parts.len() {
             self.parts.push(Part { function, total: 0, worst: (0, 0..0) });
         }
@@ -103,7 +104,8 @@ impl<'a> Instances<'a> {
 
     /// The functions with the most time, at most `count`, each with its time.
     pub fn heaviest_functions(&self, count: usize) -> Vec<(&'a PathRef, u64)> {
-        let mut rest: Vec<_> = self.parts.iter().filter_map(|part| Some((part.function?, part.total))).collect();
+        let mut rest: Vec<_> =
+            self.parts.iter().filter_map(|part| Some((part.function?, part.total))).collect();
         let take = |_| {
             let most = (0..rest.len()).max_by_key(|&at| rest[at].1)?;
             Some(rest.swap_remove(most)).filter(|&(_, time)| time > 0)
@@ -112,7 +114,12 @@ impl<'a> Instances<'a> {
     }
 
     /// `None` if there was no instance.
-    pub fn finding(&self, run: &DeviceRun<'_>, kind: FindingKind, evidence: String) -> Option<Finding> {
+    pub fn finding(
+        &self,
+        run: &DeviceRun<'_>,
+        kind: FindingKind,
+        evidence: String,
+    ) -> Option<Finding> {
         let most = self.parts.iter().max_by_key(|part| part.total)?;
         Some(Finding {
             kind,
@@ -141,7 +148,9 @@ pub(super) fn own_parts<'a>(run: &DeviceRun<'a>, time: &Stretches) -> Vec<(Span<
     let is_call = |span: &Span<'_>| span.kind() == SpanKind::Function;
     let mut in_callees = vec![0; run.timeline.spans.len()];
     for call in run.spans().filter(is_call) {
-        if let Some(caller) = std::iter::successors(call.parent(), |span| span.parent()).find(is_call) {
+        if let Some(caller) =
+            std::iter::successors(call.parent(), |span| span.parent()).find(is_call)
+        {
             add(&mut in_callees[caller.index], part(call));
         }
     }
@@ -158,14 +167,18 @@ pub(super) fn quoted(label: Option<&str>) -> String {
 /// and one of them.
 pub(super) fn heaviest<'a>(calls: &[&'a HostSpan]) -> Option<(String, u64, &'a HostSpan)> {
     let groups = alike(calls, true);
-    let time = |group: &&Vec<&HostSpan>| group.iter().map(|call| call.duration()).sum::<std::time::Duration>();
+    let time = |group: &&Vec<&HostSpan>| {
+        group.iter().map(|call| call.duration()).sum::<std::time::Duration>()
+    };
     let group = groups.iter().max_by_key(time)?;
     Some((quoted(group[0].label()), group.len() as u64, group[0]))
 }
 
 /// `calls` in groups of one kind and label, and if `by_size` of one size.
 pub(super) fn alike<'a>(calls: &[&'a HostSpan], by_size: bool) -> Vec<Vec<&'a HostSpan>> {
-    grouped(calls.iter().copied(), |&call| (call.kind, call.label(), if by_size { call.bytes } else { 0 }))
+    grouped(calls.iter().copied(), |&call| {
+        (call.kind, call.label(), if by_size { call.bytes } else { 0 })
+    })
 }
 
 /// In how many steps `calls` were made. They must be in the order in which they began.

@@ -17,7 +17,8 @@ const MANY_IN_A_FRAME: usize = 16;
 
 pub(super) fn small_passes(run: &DeviceRun<'_>) -> Option<Finding> {
     let launch = run.info().launch_bound();
-    let is_small = |work: &PlacedWork<'_>| work.path.kind == SpanKind::Pass && length(&work.time) < launch;
+    let is_small =
+        |work: &PlacedWork<'_>| work.path.kind == SpanKind::Pass && length(&work.time) < launch;
     let small = run.work.iter().filter(|work| is_small(work));
     let times: Vec<_> = small.map(|work| length(&work.time)).collect();
     let (count, own) = (times.len(), times.iter().sum::<u64>());

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::timeline::order::sort_by_number;
 use super::finding::Finding;
 use super::instances::{Instances, alike, bytes_of, grouped, heaviest, quoted, steps_with};
 use super::kinds::FindingKind;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
 use crate::report::stretches::length;
 use crate::text::{Count, Nanos, bytes};
+use crate::timeline::order::sort_by_number;
 use crate::timeline::{HostKind, HostSpan, MemoryChange, MemoryEvent};
 
 /// Smaller uploads are a frame's ordinary parameters, and smaller resources take no time to zero.
@@ -70,12 +70,16 @@ fn alive(events: &[&MemoryEvent], from: u64) -> (usize, usize) {
 /// Resources of one label that keep coming until the run ends, and are not freed. A few assets of
 /// different sizes are only being loaded.
 pub(super) fn growth(run: &DeviceRun<'_>, made: &[Made<'_>]) -> Option<Finding> {
-    let total = |made: &Made<'_>| made.calls.iter().map(|call| call.bytes).fold(0, u64::saturating_add);
+    let total =
+        |made: &Made<'_>| made.calls.iter().map(|call| call.bytes).fold(0, u64::saturating_add);
     let grows = |made: &&Made<'_>| {
         let steps = made.calls.iter().map(|call| run.step_at(call.start) as u64);
-        let quarters = steps.fold(0, |seen, step| seen | 1 << (step * 4 / (run.steps().0 + 1)).min(3));
-        let is_endless = made.like_earlier_ones().len() >= made.calls.len() / 2 || steps_with(run, &made.calls) >= 100;
-        let is_much = made.calls.len() >= 2 * OFTEN && (total(made) >= 1 << 20 || made.calls.len() >= 256);
+        let quarters =
+            steps.fold(0, |seen, step| seen | 1 << (step * 4 / (run.steps().0 + 1)).min(3));
+        let is_endless = made.like_earlier_ones().len() >= made.calls.len() / 2
+            || steps_with(run, &made.calls) >= 100;
+        let is_much =
+            made.calls.len() >= 2 * OFTEN && (total(made) >= 1 << 20 || made.calls.len() >= 256);
         made.piles_up() && quarters == 0b1111 && is_endless && is_much
     };
     let most = made.iter().filter(grows).max_by_key(|made| total(made))?;
@@ -125,7 +129,9 @@ pub(super) fn uploads(run: &DeviceRun<'_>) -> Option<Finding> {
     let calls = run.calls.iter().copied().filter(|call| call.kind.is_upload());
     let calls = calls.filter(|call| call.bytes >= LARGE && call.key != 0);
     let mut repeats = Vec::new();
-    for group in grouped(calls, |call| call.key).iter().filter(|group| steps_with(run, group) >= OFTEN) {
+    for group in
+        grouped(calls, |call| call.key).iter().filter(|group| steps_with(run, group) >= OFTEN)
+    {
         let first = run.step_at(group[0].start);
         repeats.extend(group.iter().filter(|call| run.step_at(call.start) > first));
     }
@@ -158,15 +164,21 @@ fn with_untimed_part<'a>(
     for gap in run.gaps.iter().filter(|gap| length(&gap.time) >= ORDINARY_GAP) {
         let submit = run.submits_before(run.work[gap.next].encoded);
         let is_first = run.submits_before(run.work[gap.before].encoded) < submit;
-        let cause = calls.get(calls.partition_point(|call| run.submits_before(call.start) < submit));
-        if let Some(call) = cause.filter(|call| is_first && run.submits_before(call.start) == submit) {
+        let cause =
+            calls.get(calls.partition_point(|call| run.submits_before(call.start) < submit));
+        if let Some(call) =
+            cause.filter(|call| is_first && run.submits_before(call.start) == submit)
+        {
             let queued = run.queued(gap);
             instances.add(call.path.as_ref(), length(&queued) - times.overlap(&queued), queued);
         }
     }
     let on_gpu = instances.total - on_host;
     if on_gpu > on_host / 10 {
-        *evidence += &format!(" The GPU spent {} before it began the next submissions, where {what}.", Nanos(on_gpu));
+        *evidence += &format!(
+            " The GPU spent {} before it began the next submissions, where {what}.",
+            Nanos(on_gpu)
+        );
     }
     instances
 }

@@ -1,6 +1,5 @@
 //! Applies the rules, and keeps what matters.
 
-use crate::timeline::order::{largest_first, pair};
 use super::finding::Finding;
 use super::kinds::FindingKind;
 use super::repeating::Made;
@@ -8,6 +7,7 @@ use super::{clock, compiling, crowding, hitches, hosting, launching, repeating, 
 use crate::report::device_run::DeviceRun;
 use crate::report::stretches::length;
 use crate::timeline::Timeline;
+use crate::timeline::order::{largest_first, pair};
 
 /// A finding with less at stake, in nanoseconds or as a part of the run, is left out.
 const LEAST_TIME: u64 = 1_000_000;
@@ -42,10 +42,11 @@ const GPU_RULES: [Rule; 6] = [
     clock::low,
 ];
 
-
 /// The whole run of each device.
 pub(in crate::report) fn device_runs(timeline: &Timeline) -> Vec<DeviceRun<'_>> {
-    (0..timeline.devices.len()).map(|device| DeviceRun::new(timeline, device, 0..u64::MAX)).collect()
+    (0..timeline.devices.len())
+        .map(|device| DeviceRun::new(timeline, device, 0..u64::MAX))
+        .collect()
 }
 
 pub(in crate::report) fn findings_of(timeline: &Timeline, runs: &[DeviceRun<'_>]) -> Vec<Finding> {
@@ -59,7 +60,8 @@ pub(in crate::report) fn findings_of(timeline: &Timeline, runs: &[DeviceRun<'_>]
     }
     if timeline.devices.len() > 1 {
         for finding in &mut all {
-            finding.evidence += &format!(" The device is {}.", timeline.device_name(finding.device));
+            finding.evidence +=
+                &format!(" The device is {}.", timeline.device_name(finding.device));
         }
     }
     largest_first(&mut all, &|finding| {
@@ -72,14 +74,18 @@ pub(in crate::report) fn findings_of(timeline: &Timeline, runs: &[DeviceRun<'_>]
 /// A fault of one phase may be too small a part of a long run to show in it.
 fn add_those_of_sessions(run: &DeviceRun<'_>, found: &mut Vec<Finding>) {
     let sessions = run.timeline.sessions.values();
-    let mut sessions: Vec<_> = sessions.map(|data| (&data.name, data.start..data.end.unwrap_or(u64::MAX))).collect();
+    let mut sessions: Vec<_> =
+        sessions.map(|data| (&data.name, data.start..data.end.unwrap_or(u64::MAX))).collect();
     sessions.retain(|(_, time)| (LEAST_TIME..length(&run.whole) / 10 * 9).contains(&length(time)));
     for _ in 0..SESSIONS {
-        let Some(longest) = (0..sessions.len()).max_by_key(|&at| length(&sessions[at].1)) else { return };
+        let Some(longest) = (0..sessions.len()).max_by_key(|&at| length(&sessions[at].1)) else {
+            return;
+        };
         let (name, time) = sessions.swap_remove(longest);
         for finding in of_run(&DeviceRun::new(run.timeline, run.device, time)) {
             // A phase may well load things, or be one small job.
-            let is_natural = matches!(finding.kind, FindingKind::GrowingMemory | FindingKind::SettingUp);
+            let is_natural =
+                matches!(finding.kind, FindingKind::GrowingMemory | FindingKind::SettingUp);
             if !is_natural && found.iter().all(|known| known.kind != finding.kind) {
                 found.push(Finding { session: Some(name.clone()), ..finding });
             }
@@ -94,7 +100,8 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
     found.extend(repeating::creations(run, &made));
     found.retain(matters);
     // A missed frame shows, however long the run.
-    let late = compiling::late(run).filter(|(finding, spoils_a_frame)| *spoils_a_frame || matters(finding));
+    let late = compiling::late(run)
+        .filter(|(finding, spoils_a_frame)| *spoils_a_frame || matters(finding));
     found.extend(late.map(|late| late.0).filter(|finding| finding.at_stake >= LEAST_TIME));
     found.extend(hitches::hitches(run));
 
@@ -103,7 +110,8 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
     for symptom in [hosting::busy_outside(run), hosting::slow_encoding(run)].into_iter().flatten() {
         if explained < symptom.at_stake / 2 && matters(&symptom) {
             // Encoding that is slow for another reason leaves gaps around every small piece of work.
-            let is_small = |kind| matches!(kind, FindingKind::SmallPasses | FindingKind::SmallSubmissions);
+            let is_small =
+                |kind| matches!(kind, FindingKind::SmallPasses | FindingKind::SmallSubmissions);
             found.retain(|finding| !is_small(finding.kind));
             found.push(symptom);
         }

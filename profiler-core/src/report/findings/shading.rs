@@ -24,7 +24,10 @@ fn timed<'a>(run: &DeviceRun<'a>, kind: SpanKind) -> Vec<Span<'a>> {
 }
 
 fn time(spans: &[Span<'_>]) -> u64 {
-    spans.iter().map(|span| span.data().gpu.map_or(0, |times| times.busy)).fold(0, u64::saturating_add)
+    spans
+        .iter()
+        .map(|span| span.data().gpu.map_or(0, |times| times.busy))
+        .fold(0, u64::saturating_add)
 }
 
 /// The group with the most time, if that is a fifth of the run.
@@ -53,7 +56,8 @@ fn fragments_and_pixels(passes: &[Span<'_>]) -> (u64, u64) {
 pub(super) fn overdraw(run: &DeviceRun<'_>) -> Option<Finding> {
     let mut passes = timed(run, SpanKind::Pass);
     passes.retain(|&pass| {
-        let (fragments, pixels) = if pass.data().shape().is_some() { fragments_and_pixels(&[pass]) } else { (0, 0) };
+        let (fragments, pixels) =
+            if pass.data().shape().is_some() { fragments_and_pixels(&[pass]) } else { (0, 0) };
         pixels > 0 && fragments / pixels >= OVERDRAW
     });
     let passes = heaviest(run, passes)?;
@@ -98,21 +102,27 @@ pub(super) fn dominant_pipeline(run: &DeviceRun<'_>) -> Option<Finding> {
 /// The workgroups of one of a kernel's dispatches, where they are known.
 fn workgroups(kernel: Span<'_>) -> Option<u64> {
     let commands = kernel.commands();
-    let all = commands.get(Metric::Workgroups).filter(|_| !commands.is_partial(Metric::Workgroups))?;
+    let all =
+        commands.get(Metric::Workgroups).filter(|_| !commands.is_partial(Metric::Workgroups))?;
     Some(all.div_ceil(kernel.data().calls()))
 }
 
 fn invocations(kernel: Span<'_>) -> Option<u64> {
-    Some(kernel.data().shape()?.into_iter().fold(1, |all, side| u64::from(side).saturating_mul(all)))
+    Some(
+        kernel.data().shape()?.into_iter().fold(1, |all, side| u64::from(side).saturating_mul(all)),
+    )
 }
 
 pub(super) fn few_workgroups(run: &DeviceRun<'_>) -> Option<Finding> {
     // A shorter dispatch is mostly its launch, which more workgroups would not shorten.
     let long = if run.info().software { 200_000 } else { 50_000 };
     let mut kernels = timed(run, SpanKind::Kernel);
-    kernels.retain(|&kernel| workgroups(kernel).is_some_and(|count| (1..=FEW_WORKGROUPS).contains(&count)));
+    kernels.retain(|&kernel| {
+        workgroups(kernel).is_some_and(|count| (1..=FEW_WORKGROUPS).contains(&count))
+    });
     let kernels = heaviest(run, kernels)?;
-    let times: Vec<_> = kernels.iter().map(|&kernel| time(&[kernel]) / kernel.data().calls()).collect();
+    let times: Vec<_> =
+        kernels.iter().map(|&kernel| time(&[kernel]) / kernel.data().calls()).collect();
     // The first dispatch may hold the driver's compilation.
     let each = run.typical(&times[1..]).filter(|&each| each >= long)?;
     let evidence = format!(
@@ -128,7 +138,8 @@ pub(super) fn small_workgroups(run: &DeviceRun<'_>) -> Option<Finding> {
     let lanes = if run.info().software { 8 } else { 32 };
     let mut kernels = timed(run, SpanKind::Kernel);
     kernels.retain(|&kernel| {
-        invocations(kernel).is_some_and(|size| size <= lanes / 2) && workgroups(kernel).is_none_or(|count| count >= 64)
+        invocations(kernel).is_some_and(|size| size <= lanes / 2)
+            && workgroups(kernel).is_none_or(|count| count >= 64)
     });
     let kernels = heaviest(run, kernels)?;
     let evidence = format!(

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::finding::Finding;
+use super::instances::Instances;
 use super::kinds::FindingKind;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
 use crate::report::gaps::{GapKind, WorkGap};
 use crate::report::stretches::length;
-use super::instances::Instances;
 use crate::text::{Count, Nanos};
 use crate::timeline::stats::add;
 use crate::timeline::{HostKind, HostSpan};
@@ -24,7 +24,8 @@ const NEARBY: usize = 4;
 /// two could have overlapped by no more.
 pub(super) fn round_trips(run: &DeviceRun<'_>) -> Option<Finding> {
     let error = run.error?;
-    let is_long = |gap: &&WorkGap| length(&gap.time) >= SHORTEST_TRIP && gap.kind != GapKind::Paused;
+    let is_long =
+        |gap: &&WorkGap| length(&gap.time) >= SHORTEST_TRIP && gap.kind != GapKind::Paused;
     let gaps: Vec<_> = run.gaps.iter().filter(is_long).collect();
     let callbacks = run.time_in(|kind| kind == HostKind::Callback);
     let mut taken = HashSet::new();
@@ -39,7 +40,8 @@ pub(super) fn round_trips(run: &DeviceRun<'_>) -> Option<Finding> {
         // If the queue ran empty, there is a gap from before the wait's end until after the submit.
         let fits = |gap: &&WorkGap| {
             // Where a submission was still queued, the GPU was slow to begin it, and not out of work.
-            let [before, after] = [gap.before, gap.next].map(|at| run.submits_before(run.work[at].encoded));
+            let [before, after] =
+                [gap.before, gap.next].map(|at| run.submits_before(run.work[at].encoded));
             let was_queued = before < after && after < next;
             length(&gap.time) >= submit.start - end
                 && !was_queued

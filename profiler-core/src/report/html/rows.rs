@@ -48,8 +48,7 @@ pub(super) fn write<W: Write>(out: &mut W, device: &DeviceSummary) -> io::Result
     };
     // The page keeps kernels and render pipelines in one list.
     let pipelines = || device.kernels.iter().chain(&device.pipelines);
-    let kernels: HashMap<_, _> =
-        pipelines().map(|row| row.path.identity()).zip(0..).collect();
+    let kernels: HashMap<_, _> = pipelines().map(|row| row.path.identity()).zip(0..).collect();
 
     out.write_all(b",\n")?;
     list(out, "tree", &device.tree, |out, this| {

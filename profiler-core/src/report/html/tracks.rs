@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use crate::timeline::order::{pair, sort_by_number};
 use super::host::caller;
 use super::list::list;
 use crate::Timeline;
@@ -11,6 +10,7 @@ use crate::report::json::{Float, Nullable, Object, Str};
 use crate::report::lanes::{Lanes, Slice, Track};
 use crate::report::memory::{LIVE, live_before, live_bytes};
 use crate::text::plain;
+use crate::timeline::order::{pair, sort_by_number};
 use crate::timeline::{HostKind, MemoryChange};
 
 /// Writes the last members of the data object.
@@ -108,7 +108,9 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
     for sample in &run.counters {
         counters.entry(&sample.name).or_default().push((sample.time, sample.value));
     }
-    counters.values_mut().for_each(|samples| sort_by_number(samples, &|sample: &(u64, f64)| sample.0.into()));
+    counters
+        .values_mut()
+        .for_each(|samples| sort_by_number(samples, &|sample: &(u64, f64)| sample.0.into()));
     let resources = run.resources.iter().map(|resource| {
         let name = match resource.device_index(run).filter(|_| run.devices.len() > 1) {
             Some(device) => format!("{} #{device}", resource.name),
@@ -118,20 +120,27 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
     });
     let counters = counters.iter().map(|(&name, samples)| (name.to_owned(), None, None, samples));
     let exact = run.devices.iter().enumerate().filter(|(_, device)| device.info.exact_memory);
-    let live = exact.map(|(index, device)| (index, live_bytes(&run.memory, device.id, &mut live_before(run, index))));
+    let live = exact.map(|(index, device)| {
+        (index, live_bytes(&run.memory, device.id, &mut live_before(run, index)))
+    });
     let live: Vec<_> = live.filter(|(_, samples)| !samples.is_empty()).collect();
     let live = live.iter().map(|(device, samples)| {
         let name = if run.devices.len() > 1 { format!("{LIVE} #{device}") } else { LIVE.into() };
         (name, Some("B"), None, samples)
     });
-    list(out, "series", counters.chain(live).chain(resources), |out, (name, unit, unavailable, samples)| {
-        let (unit, unavailable) = (Nullable(unit.map(Str)), Nullable(unavailable.map(Str)));
-        let name = Str(&plain(&name));
-        write!(out, "{{\"name\":{name},\"unit\":{unit},\"unavailable\":{unavailable},")?;
-        let samples = samples.iter().filter(|sample| sample.1.is_finite());
-        list(out, "samples", samples, |out, &(time, value)| {
-            write!(out, "{},{}", time - origin, Float(value))
-        })?;
-        out.write_all(b"}\n")
-    })
+    list(
+        out,
+        "series",
+        counters.chain(live).chain(resources),
+        |out, (name, unit, unavailable, samples)| {
+            let (unit, unavailable) = (Nullable(unit.map(Str)), Nullable(unavailable.map(Str)));
+            let name = Str(&plain(&name));
+            write!(out, "{{\"name\":{name},\"unit\":{unit},\"unavailable\":{unavailable},")?;
+            let samples = samples.iter().filter(|sample| sample.1.is_finite());
+            list(out, "samples", samples, |out, &(time, value)| {
+                write!(out, "{},{}", time - origin, Float(value))
+            })?;
+            out.write_all(b"}\n")
+        },
+    )
 }

@@ -109,38 +109,72 @@ fn commands_and_render_pipelines_reach_every_output() {
     let summary = format!("{:#200}", run.summary());
     assert!(summary.contains(&format!("  in upload: {words}\n")), "{summary}");
     let pipeline = summary.lines().find(|line| line.starts_with("lit ")).unwrap();
-    assert_eq!(pipeline.split_whitespace().collect::<Vec<_>>()[..6], ["lit", "10", "18", "54", "200", "ns"]);
+    assert_eq!(
+        pipeline.split_whitespace().collect::<Vec<_>>()[..6],
+        ["lit", "10", "18", "54", "200", "ns"]
+    );
 
-    let json: serde_json::Value = serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
+    let json: serde_json::Value =
+        serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
     let device = &json["devices"][0];
     let upload = serde_json::json!({"uploads": 4, "uploaded_bytes": 200, "buffers": 2, "buffer_bytes": 64, "at_least": ["uploaded_bytes"]});
-    assert_eq!((&device["tree"][1]["commands"], &device["tree"][1]["host_ns"]), (&upload, &80.into()));
-    assert_eq!((&device["commands"]["submissions"], &device["pipelines"][0]["commands"]["draws"]), (&2.into(), &10.into()));
+    assert_eq!(
+        (&device["tree"][1]["commands"], &device["tree"][1]["host_ns"]),
+        (&upload, &80.into())
+    );
+    assert_eq!(
+        (&device["commands"]["submissions"], &device["pipelines"][0]["commands"]["draws"]),
+        (&2.into(), &10.into())
+    );
 
-    let cell = |rows: &[Vec<String>], row: usize, name| rows[row][rows[0].iter().position(|head| head == name).unwrap()].clone();
+    let cell = |rows: &[Vec<String>], row: usize, name| {
+        rows[row][rows[0].iter().position(|head| head == name).unwrap()].clone()
+    };
     let rows = cells(&text(|out| run.write_csv_to(out)));
-    assert_eq!(["name", "all_draws", "all_uploads", "at_least"].map(|name| cell(&rows, 1, name)), ["frame", "5", "2", "uploaded_bytes"]);
+    assert_eq!(
+        ["name", "all_draws", "all_uploads", "at_least"].map(|name| cell(&rows, 1, name)),
+        ["frame", "5", "2", "uploaded_bytes"]
+    );
     let rows = cells(&text(|out| run.kernels().write_csv_to(out)));
-    assert_eq!(["kind", "name", "all_vertices"].map(|name| cell(&rows, 2, name)), ["draw", "lit", "54"]);
+    assert_eq!(
+        ["kind", "name", "all_vertices"].map(|name| cell(&rows, 2, name)),
+        ["draw", "lit", "54"]
+    );
 
     let page = page_data(&text(|out| run.write_html_to(out)));
     let device = &page["devices"][0];
-    assert_eq!((&device["tree"][1]["commands"], &device["kernels"][1]["drawn"]["draws"]), (&words.into(), &10.into()));
-    assert_eq!((&device["kernels"][0]["workgroups"], &device["kernels"][0]["grid"]), (&8.into(), &"4×2".into()));
+    assert_eq!(
+        (&device["tree"][1]["commands"], &device["kernels"][1]["drawn"]["draws"]),
+        (&words.into(), &10.into())
+    );
+    assert_eq!(
+        (&device["kernels"][0]["workgroups"], &device["kernels"][0]["grid"]),
+        (&8.into(), &"4×2".into())
+    );
 
     // In a stream, a call may come after its children and after the host's calls in it.
     let (mut early, mut late) = (frames(), watched(1));
     late.spans = early.spans.extract_if(.., |span| span.parent == 0).collect();
     let events = stream(&[early, late]);
-    let frame = of(&events, "gpu.function").into_iter().find(|event| event["name"] == "frame").unwrap();
-    assert_eq!((&frame["args"]["commands"]["draws"], &frame["args"]["commands"]["uploads"]), (&5.into(), &2.into()));
+    let frame =
+        of(&events, "gpu.function").into_iter().find(|event| event["name"] == "frame").unwrap();
+    assert_eq!(
+        (&frame["args"]["commands"]["draws"], &frame["args"]["commands"]["uploads"]),
+        (&5.into(), &2.into())
+    );
     assert_eq!(of(&events, "gpu.draw")[0]["args"]["vertices"], 27);
 
     let mut recent = Recent::frames(1);
     recent.add(&Timeline { caught_up: true, ..run });
     let frame = recent.functions().iter().find(|row| row.name() == "frame").unwrap().commands();
-    assert_eq!((frame.get(Draws), frame.get(Uploads), frame.is_partial(UploadedBytes)), (Some(5), Some(2), true));
-    assert_eq!((recent.commands().get(Submissions), recent.pipelines()[0].name()), (Some(1), "lit"));
+    assert_eq!(
+        (frame.get(Draws), frame.get(Uploads), frame.is_partial(UploadedBytes)),
+        (Some(5), Some(2), true)
+    );
+    assert_eq!(
+        (recent.commands().get(Submissions), recent.pipelines()[0].name()),
+        (Some(1), "lit")
+    );
     assert_eq!(recent.kernels().len(), 1);
 }
 
@@ -178,7 +212,11 @@ fn a_counting_run_shows_work_by_kernel_function_and_line_and_no_times() {
         let mut opaque = counted("frame/#p/@opaque", &[]);
         opaque.counts = Default::default();
         opaque.counts.doubt = Some(Doubt::NotCounted("it is a passthrough shader".into()));
-        next.counted = vec![counted("frame/mix/#p/@stir", &[10, 900]), counted("frame/#p/@stir", &[10, 90]), opaque];
+        next.counted = vec![
+            counted("frame/mix/#p/@stir", &[10, 900]),
+            counted("frame/#p/@stir", &[10, 90]),
+            opaque,
+        ];
         next.host.push(host(Submit, 0, 50_000));
         run.merge(next);
     }
@@ -187,17 +225,35 @@ fn a_counting_run_shows_work_by_kernel_function_and_line_and_no_times() {
     let stir = counts.stage("stir", Stage::Compute).unwrap();
     assert_eq!((stir.runs(), stir.metrics().get(Flops)), (2000, Some(1_010_000)));
     let line = &stir.lines()[1];
-    assert_eq!((line.line(), line.text(), line.metrics().get(Flops)), (2, "statement 2;", Some(990_000)));
+    assert_eq!(
+        (line.line(), line.text(), line.metrics().get(Flops)),
+        (2, "statement 2;", Some(990_000))
+    );
     let functions = ["mix", "frame"].map(|name| counts.function(name).unwrap());
-    assert_eq!(functions.map(|row| (row.metrics().get(Flops), row.is_whole())), [(Some(910_000), true), (Some(1_010_000), false)]);
+    assert_eq!(
+        functions.map(|row| (row.metrics().get(Flops), row.is_whole())),
+        [(Some(910_000), true), (Some(1_010_000), false)]
+    );
 
     let summary = run.summary().to_string();
     let first_line = summary.lines().skip_while(|line| !line.starts_with("line ")).nth(1).unwrap();
-    assert!(first_line.starts_with("stir.wgsl:2") && first_line.ends_with("statement 2;"), "{summary}");
+    assert!(
+        first_line.starts_with("stir.wgsl:2") && first_line.ends_with("statement 2;"),
+        "{summary}"
+    );
     assert!(summary.contains("`opaque`: not counted: it is a passthrough shader."), "{summary}");
-    assert!(!summary.contains("µs") && !summary.contains(" ms") && summary.contains("1,000 submissions"), "{summary}");
-    let json: serde_json::Value = serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
+    assert!(
+        !summary.contains("µs")
+            && !summary.contains(" ms")
+            && summary.contains("1,000 submissions"),
+        "{summary}"
+    );
+    let json: serde_json::Value =
+        serde_json::from_str(&text(|out| run.write_json_to(out))).unwrap();
     let kernels = &json["counts"]["kernels"];
     assert!(kernels[0]["lines"][1]["counts"]["flops"] == 990_000 && kernels[1]["work"].is_null());
-    assert_eq!(page_data(&text(|out| run.write_html_to(out)))["counts"]["tables"][0]["rows"][0][0], "stir");
+    assert_eq!(
+        page_data(&text(|out| run.write_html_to(out)))["counts"]["tables"][0]["rows"][0][0],
+        "stir"
+    );
 }

@@ -14,24 +14,11 @@ fn calls_add_up_by_kind_and_function_and_creations_say_what_their_bytes_are() {
     ];
     run.host.extend(calls.map(|(kind, function, label, end, bytes)| {
         let (label, path) = (label.map(Into::into), function.map(fixture::path));
-        HostSpan {
-            kind,
-            label,
-            start: 0,
-            end,
-            bytes,
-            key: 0,
-            thread: 1,
-            device: 1,
-            span: 0,
-            path,
-        }
+        HostSpan { kind, label, start: 0, end, bytes, key: 0, thread: 1, device: 1, span: 0, path }
     }));
     let text = run.summary().host.to_string();
-    let lines: Vec<_> = text
-        .lines()
-        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
-        .collect();
+    let lines: Vec<_> =
+        text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(
         lines[2..10],
         [

@@ -179,7 +179,7 @@ fn a_summary_of_many_kernels_shows_the_heaviest_and_counts_the_rest() {
     assert_eq!(text.lines().nth(5).unwrap().split(' ').nth(2), Some("k40"), "{text}");
     assert!(text.contains("└ … and 55 more kernels\n"), "{text}");
     assert!(text.contains("\n… and 55 more kernels, with 63.0% of the time\n"), "{text}");
-    assert!(text.lines().count() < 30 && text.contains("GPU_PROFILE_SUMMARY=full"), "{text}");
+    assert!(text.lines().count() < 30 && text.contains("GPU_PROFILE_FULL_SUMMARY=on"), "{text}");
     assert_eq!(lines(text, "k"), 1 + 5);
     assert_eq!(lines(run.kernels().to_string(), "k"), 1 + 60);
     assert_eq!(lines(run.summary().max_rows(100).to_string(), "├ • "), 59);

@@ -214,5 +214,8 @@ fn one_pass_on_many_threads_has_a_sum() {
         run.spans.push(span(id, 0, &path(&group), at, at + 5));
     }
     let text = run.summary().to_string();
-    assert!(text.lines().any(|line| line.starts_with("▸ step") && line.contains(" 300 ")), "{text}");
+    assert!(
+        text.lines().any(|line| line.starts_with("▸ step") && line.contains(" 300 ")),
+        "{text}"
+    );
 }

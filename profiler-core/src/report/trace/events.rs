@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use super::writer::{HOST, TraceWriter};
 use crate::Timeline;
 use crate::report::gaps::paused;
-use crate::report::memory::{LIVE, live_before, live_bytes};
 use crate::report::json::{Float, Object, Str};
 use crate::report::lanes::{Slice, Track};
+use crate::report::memory::{LIVE, live_before, live_bytes};
 use crate::timeline::MemoryChange;
 use crate::timeline::event::SessionData;
 use crate::timeline::stats::add;
@@ -60,7 +60,9 @@ impl<W: Write> TraceWriter<W> {
         for sample in &chunk.counters {
             self.counter("counter", &sample.name, HOST, "value", (sample.time, sample.value))?;
         }
-        for (index, device) in chunk.devices.iter().enumerate().filter(|(_, device)| device.info.exact_memory) {
+        for (index, device) in
+            chunk.devices.iter().enumerate().filter(|(_, device)| device.info.exact_memory)
+        {
             let pid = self.pid(Track::Device(device.id));
             let live = self.live.entry(device.id).or_insert_with(|| live_before(chunk, index));
             for sample in live_bytes(&chunk.memory, device.id, live) {
@@ -154,7 +156,8 @@ impl<W: Write> TraceWriter<W> {
         time: u64,
     ) -> io::Result<()> {
         self.latest = self.latest.max(time);
-        let (name, ts, TraceRow(pid, tid)) = (Str(name), Micros(time.saturating_sub(self.origin)), row);
+        let (name, ts, TraceRow(pid, tid)) =
+            (Str(name), Micros(time.saturating_sub(self.origin)), row);
         write!(
             self.out,
             ",\n{{\"ph\":\"{ph}\",\"cat\":\"{cat}\",\"name\":{name},\"pid\":{pid},\"tid\":{tid},\"ts\":{ts}"
@@ -168,7 +171,12 @@ impl<W: Write> TraceWriter<W> {
         }
     }
 
-    pub(super) fn row(&mut self, chunk: &Timeline, track: Track, lane: u32) -> io::Result<TraceRow> {
+    pub(super) fn row(
+        &mut self,
+        chunk: &Timeline,
+        track: Track,
+        lane: u32,
+    ) -> io::Result<TraceRow> {
         self.named_row(track, lane, || {
             let name = match track {
                 Track::Thread(thread) => chunk.thread_name(thread),

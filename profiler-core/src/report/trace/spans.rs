@@ -47,7 +47,8 @@ impl<W: Write> TraceWriter<W> {
         axes: &[Axis],
         names: &Names,
     ) -> io::Result<()> {
-        let commands = self.commands.add(&chunk.spans, chunk.tree().order(), &chunk.host, &chunk.devices);
+        let commands =
+            self.commands.add(&chunk.spans, chunk.tree().order(), &chunk.host, &chunk.devices);
         let flows = self.flows;
         self.flows += chunk.spans.len() as u64;
         let mut calls = CallLanes { lanes: vec![0; chunk.spans.len()], ..CallLanes::default() };
@@ -98,7 +99,13 @@ impl<W: Write> TraceWriter<W> {
     }
 
     /// Writes a span's `args`, and closes its event.
-    fn arguments(&mut self, span: Span<'_>, on_gpu: bool, names: &Names, commands: &[Metrics]) -> io::Result<()> {
+    fn arguments(
+        &mut self,
+        span: Span<'_>,
+        on_gpu: bool,
+        names: &Names,
+        commands: &[Metrics],
+    ) -> io::Result<()> {
         let (out, data) = (&mut self.out, span.data());
         write!(out, ",\"args\":{{\"id\":{}", data.id)?;
         match data.gpu {
@@ -131,17 +138,24 @@ impl<W: Write> TraceWriter<W> {
         if let Some(size) = dispatches.and_then(|all| all.size()) {
             write!(out, ",\"size\":{}", Array(size.iter()))?;
         }
-        let is_shown = |metric| matches!(metric, Metric::Draws | Metric::Instances | Metric::Vertices | Metric::Copies)
-            || (Metric::TargetWidth..=Metric::Fragments).contains(&metric);
+        let is_shown = |metric| {
+            matches!(metric, Metric::Draws | Metric::Instances | Metric::Vertices | Metric::Copies)
+                || (Metric::TargetWidth..=Metric::Fragments).contains(&metric)
+        };
         for (metric, amount) in data.metrics.iter().filter(|&(metric, _)| is_shown(metric)) {
             let least = if data.metrics.is_partial(metric) { "_at_least" } else { "" };
             write!(out, ",\"{}{least}\":{amount}", metric.key())?;
         }
-        let draws = span.children().filter(|child| child.kind() == SpanKind::Draw && child.busy().is_none());
-        let draws: Vec<_> = draws.map(|child| {
-            let (name, count) = (Str(names.of(&child.data().path)), child.data().metrics.amount(Metric::Draws));
-            format!("{{\"name\":{name},\"draws\":{count}}}")
-        }).collect();
+        let draws = span
+            .children()
+            .filter(|child| child.kind() == SpanKind::Draw && child.busy().is_none());
+        let draws: Vec<_> = draws
+            .map(|child| {
+                let (name, count) =
+                    (Str(names.of(&child.data().path)), child.data().metrics.amount(Metric::Draws));
+                format!("{{\"name\":{name},\"draws\":{count}}}")
+            })
+            .collect();
         if !draws.is_empty() {
             write!(out, ",\"pipelines\":{}", Array(draws.iter()))?;
         }

@@ -73,7 +73,8 @@ impl QueueInterface for Queue {
         super::waiting::note_submission();
         self.watch.has_submitted.store(true, std::sync::atomic::Ordering::Relaxed);
         let submit = || self.watch.callbacks.around(|| self.inner.submit(&mut real.into_iter()));
-        let submission = self.watch.host_call(HostKind::Submit, Subject::default, submit);
+        let subject = || Subject { key: clock::sample_thread_time(), ..Subject::default() };
+        let submission = self.watch.host_call(HostKind::Submit, subject, submit);
         if !tickets.is_empty() {
             self.inner.on_submitted_work_done(Box::new(move || {
                 let now = clock::now();

@@ -3,7 +3,6 @@
 //!
 //! The fields of a struct literal are read in the order in which they are written.
 
-use crate::timeline::order::sort_by_number;
 use super::tables::{Tables, flags_of, read_site};
 use super::wire::{MAX_SERIES, OUT_OF_RANGE, Reader, Result, SPAN_KINDS};
 use super::{counts, sums};
@@ -17,6 +16,7 @@ use crate::timeline::event::{
 use crate::timeline::host::{HostKind, HostSpan};
 use crate::timeline::metric::{Metric, Metrics};
 use crate::timeline::names::Identity;
+use crate::timeline::order::sort_by_number;
 use crate::timeline::store::Timeline;
 use crate::timeline::totals::Evicted;
 

@@ -51,7 +51,9 @@ fn slow_callbacks_are_blamed_and_not_the_call_that_ran_them() {
 
 #[test]
 fn hundreds_of_bind_groups_or_small_writes_are_the_cause_and_not_the_busy_host() {
-    for (kind, finding) in [(HostKind::BindGroup, ManyBindGroups), (HostKind::WriteBuffer, SmallWrites)] {
+    for (kind, finding) in
+        [(HostKind::BindGroup, ManyBindGroups), (HostKind::WriteBuffer, SmallWrites)]
+    {
         let run = |count, gpu| {
             frames(|p, _| {
                 for _ in 0..count {
@@ -70,14 +72,18 @@ fn hundreds_of_bind_groups_or_small_writes_are_the_cause_and_not_the_busy_host()
 fn many_draws_are_the_cause_of_slow_encoding_and_one_instanced_draw_is_none() {
     let run = |draws, host| {
         frames(|p, _| {
-            let counts = [(Metric::Draws, draws), (Metric::Instances, 4000), (Metric::Vertices, 12_000)];
+            let counts =
+                [(Metric::Draws, draws), (Metric::Instances, 4000), (Metric::Vertices, 12_000)];
             p.pass("draw", host, 300 * US).pipeline("~specks", 300 * US, |span| span.with(&counts));
         })
     };
     assert_eq!(only(ManyDraws, &run(4000, 4 * MS)).0, "draw");
     assert_eq!(kinds(&run(1, 50 * US)), []);
     let mut slow = run(1, 4 * MS);
-    assert!(slow.findings()[0].evidence().contains("By function: `draw`") && kinds(&slow) == [HostBound]);
+    assert!(
+        slow.findings()[0].evidence().contains("By function: `draw`")
+            && kinds(&slow) == [HostBound]
+    );
     slow.devices[0].info.validation = true;
     assert_eq!(kinds(&slow), [Validation]);
 }
@@ -85,7 +91,8 @@ fn many_draws_are_the_cause_of_slow_encoding_and_one_instanced_draw_is_none() {
 #[test]
 fn many_indirect_dispatches_are_found_only_where_wgpu_checks_them() {
     let mut run = frames(|p, _| {
-        p.pass("step", 100 * US, 800 * US).pipeline("@k", 800 * US, |span| span.with_dispatches(100, [0; 3]));
+        p.pass("step", 100 * US, 800 * US)
+            .pipeline("@k", 800 * US, |span| span.with_dispatches(100, [0; 3]));
     });
     assert_eq!(kinds(&run), []);
     run.devices[0].info.indirect_validation = true;
@@ -115,7 +122,10 @@ fn memory_that_is_kept_grows_and_memory_that_is_freed_is_made_anew() {
     assert_eq!(only(GrowingMemory, &leak).0, "make");
     let summary = leak.summary();
     let row = &summary.memory()[0];
-    assert_eq!((row.label(), row.function(), row.live(), row.peak()), ("x", Some("make"), 120 << 20, 120 << 20));
+    assert_eq!(
+        (row.label(), row.function(), row.live(), row.peak()),
+        ("x", Some("make"), 120 << 20, 120 << 20)
+    );
     assert_eq!([kinds(&run(same, true)), kinds(&run(each_its_own, true))], [[Reallocation]; 2]);
 
     // Meshes of different sizes that are all kept are assets, whether or not frees are seen.
@@ -135,7 +145,9 @@ fn a_large_new_buffer_is_weighed_by_its_zeroing() {
         })
     };
     let slow = run(4 * MS);
-    assert!(only(Reallocation, &slow).1 > 29 * 4000 && slow.findings()[0].evidence().contains("zeroes"));
+    assert!(
+        only(Reallocation, &slow).1 > 29 * 4000 && slow.findings()[0].evidence().contains("zeroes")
+    );
     assert_eq!(kinds(&run(0)), []);
 }
 
@@ -155,8 +167,15 @@ fn hitches_name_what_the_slow_frames_did_and_chance_stalls_are_none() {
     let uploading = run(|p| p.call(HostKind::WriteBuffer, "prepare", 30 * MS).bytes = 64 << 20);
     assert_eq!(only(Hitches, &uploading).0, "prepare");
     let evidence = uploading.findings()[0].evidence().to_owned();
-    assert!(evidence.starts_with("6 of 149 frames") && evidence.contains("write buffer \"x\" of 64.0 MiB"), "{evidence}");
-    assert_eq!(only(Hitches, &run(|p| _ = p.compute("collect_garbage", 30 * MS))).0, "collect_garbage");
+    assert!(
+        evidence.starts_with("6 of 149 frames")
+            && evidence.contains("write buffer \"x\" of 64.0 MiB"),
+        "{evidence}"
+    );
+    assert_eq!(
+        only(Hitches, &run(|p| _ = p.compute("collect_garbage", 30 * MS))).0,
+        "collect_garbage"
+    );
     assert_eq!(only(Hitches, &run(|p| _ = p.pass("bake", 50 * US, 30 * MS))).0, "bake");
     assert_eq!(kinds(&run(|p| p.now += 30 * MS)), []);
     assert_eq!(kinds(&run(|p| p.call(HostKind::WriteBuffer, "prepare", 30 * MS).bytes = 64)), []);
@@ -175,7 +194,10 @@ fn overdraw_is_found_where_fragments_were_counted() {
     assert_eq!(only(Overdraw, &layered).0, "draw");
     let summary = layered.summary();
     let (pass, pipeline) = (summary.pass("p").unwrap(), summary.pipeline("sprites").unwrap());
-    assert_eq!((pass.target(), pass.overdraw(), pipeline.overdraw()), (Some([256, 256, 1]), Some(40.0), Some(40.0)));
+    assert_eq!(
+        (pass.target(), pass.overdraw(), pipeline.overdraw()),
+        (Some([256, 256, 1]), Some(40.0), Some(40.0))
+    );
     assert_eq!(kinds(&run(3)), []);
 }
 
@@ -194,9 +216,17 @@ fn one_costly_pipeline_among_many_is_named_once_they_are_timed() {
         })
     };
     let slow = run(5 * MS, true);
-    assert!(only(DominantPipeline, &slow).1 == 150_000 && slow.findings()[0].evidence().contains("material 13"));
+    assert!(
+        only(DominantPipeline, &slow).1 == 150_000
+            && slow.findings()[0].evidence().contains("material 13")
+    );
     assert_eq!([kinds(&run(50 * US, true)), kinds(&run(5 * MS, false))], [[], []]);
-    assert!(run(5 * MS, false).summary().to_string().contains("To time its 20 pipelines:\n        GPU_PROFILE_KERNELS=on"));
+    assert!(
+        run(5 * MS, false)
+            .summary()
+            .to_string()
+            .contains("To time its 20 pipelines:\n        GPU_PROFILE_KERNELS=on")
+    );
 }
 
 fn kernel(name: &str, workgroups: u32, size: u64) -> Timeline {
@@ -209,7 +239,10 @@ fn kernel(name: &str, workgroups: u32, size: u64) -> Timeline {
 
 #[test]
 fn too_few_or_too_small_workgroups_are_found_and_a_sound_kernel_is_sent_to_inspect() {
-    assert_eq!([kinds(&kernel("sum", 1, 64)), kinds(&kernel("sum", 4096, 1))], [[FewWorkgroups], [SmallWorkgroups]]);
+    assert_eq!(
+        [kinds(&kernel("sum", 1, 64)), kinds(&kernel("sum", 4096, 1))],
+        [[FewWorkgroups], [SmallWorkgroups]]
+    );
     let mut sound = kernel("blur", 4096, 64);
     let text = sound.summary().to_string();
     let commands = "GPU_PROFILE_SNAPSHOT='blur' ./program\n        cargo gpu-profile inspect gpu-profile-snapshots/blur.gpusnap\n";

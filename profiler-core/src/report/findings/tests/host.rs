@@ -162,8 +162,10 @@ fn a_clock_that_ramps_up_is_told_from_one_that_falls_even_on_a_plain_device() {
 fn a_software_driver_has_no_clock_to_blame() {
     let mut run = Program::repeat(1000, |p, _| p.frame());
     run.devices[0].info.software = true;
-    let samples: Vec<_> = (0..=200).map(|at| (at * 10 * MS, if at <= 30 { 345.0 } else { 1980.0 })).collect();
-    run.resources.push(Resource { device: Some(1), ..fixture::resource("GPU core clock", "MHz", &samples) });
+    let samples: Vec<_> =
+        (0..=200).map(|at| (at * 10 * MS, if at <= 30 { 345.0 } else { 1980.0 })).collect();
+    run.resources
+        .push(Resource { device: Some(1), ..fixture::resource("GPU core clock", "MHz", &samples) });
     assert_eq!(kinds(&run), []);
 }
 

@@ -5,11 +5,11 @@ mod host;
 mod pauses;
 
 use super::FindingKind;
-use crate::timeline::device::ClockSync;
-use crate::timeline::fixture::{self, path, span};
 use crate::timeline::data::{GpuTimes, SpanData};
-use crate::timeline::names::Identity;
+use crate::timeline::device::ClockSync;
 use crate::timeline::event::Pause;
+use crate::timeline::fixture::{self, path, span};
+use crate::timeline::names::Identity;
 use crate::timeline::{HostKind, HostSpan, MemoryChange, MemoryEvent, Metric, Reason, Timeline};
 
 const US: u64 = 1000;
@@ -60,13 +60,24 @@ impl Program {
     }
 
     fn pass(&mut self, function: &'static str, host: u64, gpu: u64) -> &mut Self {
-        self.encoded.push(Encoded { function, at: self.now + 1, gpu, pipelines: Vec::new(), target: &[] });
+        self.encoded.push(Encoded {
+            function,
+            at: self.now + 1,
+            gpu,
+            pipelines: Vec::new(),
+            target: &[],
+        });
         self.now += host;
         self
     }
 
     /// Gives the last pass a pipeline, such as `@sum` or `~lit`, that takes `time`.
-    fn pipeline(&mut self, step: &str, time: u64, change: impl FnOnce(SpanData) -> SpanData) -> &mut Self {
+    fn pipeline(
+        &mut self,
+        step: &str,
+        time: u64,
+        change: impl FnOnce(SpanData) -> SpanData,
+    ) -> &mut Self {
         let pass = self.encoded.last_mut().unwrap();
         let from = pass.pipelines.last().map_or(0, |last| last.gpu.map_or(0, |times| times.end));
         let path = path(&format!("{}/#p/{step}", pass.function));
@@ -113,19 +124,29 @@ impl Program {
         self.call(HostKind::Submit, "send", 30 * US).key = 0;
         let mut free = *self.done.last().unwrap();
         let passes = std::mem::take(&mut self.encoded);
-        for (index, &Encoded { function, at, gpu, ref pipelines, target }) in passes.iter().enumerate() {
+        for (index, &Encoded { function, at, gpu, ref pipelines, target }) in
+            passes.iter().enumerate()
+        {
             let start = (free + 5 * US).max(self.now + 10 * US) + std::mem::take(&mut self.unseen);
             free = start + gpu;
             let id = self.run.spans.len() as u64 + 1;
             let until = passes.get(index + 1).map_or(encoded, |next| next.at);
             let (from, to) = (start + AHEAD, free + AHEAD);
             self.run.spans.extend([
-                span(id + 1, id, &path(&format!("{function}/#p")), from, to).with_host(at, at).with(target),
+                span(id + 1, id, &path(&format!("{function}/#p")), from, to)
+                    .with_host(at, at)
+                    .with(target),
                 span(id, 0, &path(function), from, to).with_host(at, until),
             ]);
             for (own, pipeline) in (id + 2..).zip(pipelines) {
-                let gpu = pipeline.gpu.map(|times| GpuTimes { start: from + times.start, end: from + times.end, ..times });
-                self.run.spans.push(SpanData { id: own, parent: id + 1, gpu, ..pipeline.clone() }.with_host(at, at));
+                let gpu = pipeline.gpu.map(|times| GpuTimes {
+                    start: from + times.start,
+                    end: from + times.end,
+                    ..times
+                });
+                self.run.spans.push(
+                    SpanData { id: own, parent: id + 1, gpu, ..pipeline.clone() }.with_host(at, at),
+                );
             }
         }
         self.done.push(free);

@@ -16,7 +16,9 @@ fn the_verdict_names_what_limits_the_run() {
     let frames = |frame: fn(&mut Program)| Program::repeat(40, |p, _| frame(p.mark()));
     let full = frames(|p| _ = p.pass("draw", 100 * US, 2 * MS).submit().wait(HostKind::Wait, 1));
     let turns = frames(|p| _ = p.pass("draw", 2 * MS, 2 * MS).submit().wait(HostKind::Wait, 0));
-    let paced = frames(|p| _ = p.pass("draw", MS, 2 * MS).submit().call(HostKind::Surface, "draw", 15 * MS));
+    let paced = frames(|p| {
+        _ = p.pass("draw", MS, 2 * MS).submit().call(HostKind::Surface, "draw", 15 * MS)
+    });
     let busy = frames(|p| _ = p.compute("simulate", 19 * MS).pass("draw", 970 * US, MS).submit());
     let expected = [Limit::Gpu, Limit::Waits, Limit::Display, Limit::Host];
     assert_eq!([&full, &turns, &paced, &busy].map(limit), expected.map(Some));
@@ -33,7 +35,8 @@ fn the_verdict_names_what_limits_the_run() {
 #[test]
 fn presents_stand_in_for_frame_marks() {
     let run = Program::repeat(20, |p, _| {
-        p.pass("draw", 970 * US, MS).submit().call(HostKind::Surface, "draw", 9 * MS).label = Some("present".into());
+        p.pass("draw", 970 * US, MS).submit().call(HostKind::Surface, "draw", 9 * MS).label =
+            Some("present".into());
     });
     assert_eq!(run.summary().verdict().unwrap().frame_time(), Some(Duration::from_millis(10)));
 }
@@ -48,7 +51,10 @@ fn a_gpu_that_runs_unrecorded_work_is_not_called_idle() {
         assert_eq!((kinds(&run), limit(&run)), (vec![], None));
         let activity = run.activity();
         let device = &activity.devices()[0];
-        assert!(device.paused() > Duration::from_millis(280) && device.window().unwrap().as_millis() < 5);
+        assert!(
+            device.paused() > Duration::from_millis(280)
+                && device.window().unwrap().as_millis() < 5
+        );
         assert!(device.longest_gaps()[0].duration().as_micros() < 200, "{activity}");
     }
 }
@@ -69,12 +75,17 @@ fn a_long_pause_is_no_frame_and_changes_no_share() {
     assert_eq!(only(RoundTrips, &paused).0, "read");
     let share = |run: &Timeline| run.findings()[0].share();
     let gpu = |run: &Timeline| run.summary().verdict().unwrap().gpu_share();
-    assert!((share(&plain) - share(&paused)).abs() < 0.02 && (gpu(&plain) - gpu(&paused)).abs() < 0.02);
+    assert!(
+        (share(&plain) - share(&paused)).abs() < 0.02 && (gpu(&plain) - gpu(&paused)).abs() < 0.02
+    );
     assert_eq!(limit(&paused), Some(Limit::Waits));
 
     let longest = |run: &Timeline| run.frames().durations().map(|all| (all.count, all.max));
     let usual = longest(&plain).unwrap().1;
-    assert_eq!((longest(&paused), longest(&paused_for(MS))), (Some((38, usual)), Some((39, usual))));
+    assert_eq!(
+        (longest(&paused), longest(&paused_for(MS))),
+        (Some((38, usual)), Some((39, usual)))
+    );
     let mut recent = Recent::frames(120);
     recent.add(&Timeline { caught_up: true, ..paused.clone() });
     assert_eq!((recent.frame_count(), recent.frame_time()), (38, Some(usual)));
@@ -100,7 +111,11 @@ fn every_output_shows_a_pause() {
     assert!(outputs.iter().all(|output| output.contains("Paused or unprofiled for 900 ms")));
     assert!(outputs[4].contains("\npaused,") && outputs[6].contains("\"pauses\":[["));
     let trace = text(&|out| run.write_chrome_trace_to(out));
-    assert!(trace.lines().any(|line| line.contains("\"cat\":\"paused\"") && line.contains("900000.000")));
+    assert!(
+        trace
+            .lines()
+            .any(|line| line.contains("\"cat\":\"paused\"") && line.contains("900000.000"))
+    );
 }
 
 #[test]
