@@ -108,7 +108,7 @@ onPage("kernels, copies and groups are on the timeline and in the tables", watch
     assert.match(await page.innerText("#calls tr.selected"), new RegExp(name));
   }
   const kernels = await texts(page, "Kernels");
-  assert.match(kernels[0], /^forces_main\s+20\s.*\s5,120\s/s);
+  assert.match(kernels[0], /^forces_main\s+20\s.*\s64×4\s/s);
   assert.match(kernels.find(text => text.startsWith("up_main")), /^up_main\s+40\s/);
   assert.match(kernels.find(text => text.startsWith("glyphs")), /^glyphs\s+60\s+not measured/);
   // A kernel without a time leads to the pass that it shares.
@@ -254,4 +254,18 @@ onPage("100,000 spans are all there", report("large", () => workload(100_000 / S
   assert.match(await page.innerText("#subtitle"), /100,000 spans/);
   await page.fill("#search", "scan");
   assert.equal(await page.innerText("#matches"), "10,000 found");
+});
+
+const fixtureOfVersion3 = () => convert(readFileSync(new URL("../../profiler-core/src/timeline/capture/version-3.gpuprof", import.meta.url)), "version-3.html");
+
+onPage("the verdict, render pipelines, commands, counts, memory and pauses are shown", fixtureOfVersion3, async page => {
+  assert.match(await page.innerText("#verdict"), /^Verdict for Test GPU 1 #0: /);
+  assert.match((await texts(page, "Render pipelines"))[0], /^lit\s+36\s+≥ 108\s+2\.10 µs[^]*12,288\s+2\.00$/);
+  assert.match((await texts(page, "Commands")).join("\n"), /draw\s+3 passes, 36 draws/);
+  assert.match((await texts(page, "Work by line"))[0], /^stir\.wgsl:2\s+lit/);
+  assert.match((await texts(page, "GPU memory by label"))[0], /draw\s+6\s+3\s+12\.0 KiB\s+16\.0 KiB$/);
+  assert.equal(await page.evaluate(() => lines.find(line => line.title === "Paused").ids.length), 3);
+  await line(page, "Render pipelines", "lit").click();
+  assert.match(await details(page), /overdraw\s+2\.00, from 12,288 fragments/);
+  await picture(page, "version-3", true);
 });
