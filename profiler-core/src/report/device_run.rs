@@ -7,7 +7,7 @@ use super::stretches::{Stretches, length};
 use crate::text::Nanos;
 use crate::timeline::data::SpanData;
 use crate::timeline::order::sort_by_number;
-use crate::timeline::quantile::median;
+use crate::timeline::quantile::{median, percentile};
 use crate::timeline::stats::LEAST_STEPS;
 use crate::timeline::{DeviceInfo, HostKind, HostSpan, Reason, Span, SpanKind, Timeline};
 
@@ -48,6 +48,8 @@ pub(super) struct DeviceRun<'a> {
     pub paced: Stretches,
     pub busy: Stretches,
     pub idle: Stretches,
+    /// The time in which `submit` only waited for a software driver.
+    pub blocked: Stretches,
     /// When the host was encoding or submitting, and in none of its other calls to the device.
     pub encoding: Stretches,
 }
@@ -108,6 +110,7 @@ impl<'a> DeviceRun<'a> {
         let idle = gaps.iter().filter(|gap| gap.kind == GapKind::Idle).map(|gap| gap.time.clone());
 
         let mut run = Self {
+            blocked: if info.software { blocked(&submits, &busy) } else { Stretches::default() },
             frames: frames(timeline, &window, &surfaces),
             time: time.unwrap_or(0..0),
             paced: times_of(&surfaces),
@@ -237,7 +240,7 @@ impl<'a> DeviceRun<'a> {
         }
         // On a busy machine a thread gets only part of a processor, inside wgpu and outside it.
         let sleeps = |kind| matches!(kind, HostKind::Wait | HostKind::Surface);
-        let (outside, asleep) = (outside.overlap(&time), self.time_in(sleeps).overlap(&time));
+        let (outside, asleep) = (outside.overlap(&time), self.time_in(sleeps).with(&self.blocked).overlap(&time));
         let inside = length(&time).saturating_sub(outside).saturating_sub(asleep);
         let awake = last.key.checked_sub(first.key)?.saturating_sub(inside);
         (outside > 0).then(|| (awake as f64 / outside as f64).min(1.0))
@@ -267,7 +270,7 @@ impl<'a> DeviceRun<'a> {
         let others = self
             .time_in(|kind| !matches!(kind, HostKind::Submit | HostKind::Finish | HostKind::Map));
         let encoding = whole.collect::<Stretches>().without(&Stretches::new(workless));
-        encoding.with(&handing_over).without(&others).without(&self.paused)
+        encoding.with(&handing_over).without(&others).without(&self.blocked).without(&self.paused)
     }
 }
 
@@ -275,6 +278,15 @@ impl<'a> DeviceRun<'a> {
 pub(super) fn callers(span: Span<'_>) -> impl Iterator<Item = &SpanData> {
     let above = std::iter::successors(span.parent(), |span| span.parent());
     above.filter(|span| span.kind() == SpanKind::Function).map(Span::data)
+}
+
+/// llvmpipe lets a submission wait until the one before is done. So the time in `submit` is a wait
+/// while the driver is busy, and beyond twice what the cheaper submissions take.
+fn blocked(submits: &[&HostSpan], busy: &Stretches) -> Stretches {
+    let cheap = percentile(submits.iter().map(|submit| length(&time_of(submit))), 10.0);
+    let most = cheap.unwrap_or(0).saturating_mul(2);
+    let tails: Stretches = submits.iter().map(|call| call.start.saturating_add(most)..call.end).collect();
+    times_of(submits).within(busy).with(&tails)
 }
 
 fn frames(timeline: &Timeline, window: &Range<u64>, surfaces: &[&HostSpan]) -> Vec<u64> {

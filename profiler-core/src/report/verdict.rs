@@ -18,8 +18,10 @@ const FULL: f64 = 0.85;
 const UNSEEN: f64 = 0.1;
 /// A host that has this share of its time to spare for the display is ahead of it.
 const PACED: f64 = 0.1;
-/// With this share spent waiting for a GPU that is not full, the two take turns.
-const WAITING: f64 = 0.2;
+/// The host and a GPU that is not full take turns if the host waits for this share of the time, or
+/// if round trips put the second share at stake.
+const WAITING: f64 = 1.0 / 3.0;
+const ROUND_TRIPS: f64 = 0.2;
 
 /// What sets the rate of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +91,7 @@ impl Verdict {
         let share =
             |time: &Stretches| time.within(&counted).total() as f64 / counted.total() as f64;
         let callbacks = run.time_in(|kind| kind == HostKind::Callback);
-        let waits = run.time_in(|kind| matches!(kind, HostKind::Wait | HostKind::Spin));
+        let waits = run.time_in(|kind| matches!(kind, HostKind::Wait | HostKind::Spin)).with(&run.blocked);
         let in_calls = run.time_in(|kind| kind != HostKind::Map).with(&run.encoding);
         let (waiting, display) = (share(&waits.without(&callbacks)), share(&run.paced));
         let outside = 1.0 - share(&in_calls.without(&callbacks));
@@ -98,14 +100,15 @@ impl Verdict {
         let host = HostShares { in_wgpu, outside, is_asleep, waiting, display };
 
         let gpu = share(&run.busy);
-        let queued = share(&run.gaps.iter().map(|gap| run.queued(gap)).collect());
+        let queued: Stretches = run.gaps.iter().map(|gap| run.queued(gap)).collect();
+        let queued = share(&queued.with(&run.blocked.within(&run.idle).without(&callbacks)));
         let unmeasured = share(&gaps(GapKind::Unmeasured).map(|gap| gap.time.clone()).collect());
         // Within a long pause the rest of the run still shows its limit. Many short ones hide it.
         let hidden =
             hidden.without(&run.paused).within(&whole).total() as f64 / whole.total() as f64;
         let takes_turns = |finding: &Finding| {
             let is_ours = finding.device_index() == run.device && finding.session().is_none();
-            is_ours && finding.kind() == FindingKind::RoundTrips && finding.share() >= WAITING
+            is_ours && finding.kind() == FindingKind::RoundTrips && finding.share() >= ROUND_TRIPS
         };
         let limit = if !run.info().watched {
             if gpu >= FULL { Ok(Limit::Gpu) } else { Err("a plain device shows too little") }
@@ -221,7 +224,7 @@ impl Display for Verdict {
         }
         let parts = [
             ("in wgpu", host.in_wgpu),
-            (if host.is_asleep { "asleep" } else { "elsewhere" }, host.outside),
+            (if host.is_asleep { "not running" } else { "elsewhere" }, host.outside),
             ("waiting", host.waiting),
             ("on the display", host.display),
         ];

@@ -32,6 +32,7 @@ pub struct Program {
     pub data: wgpu::Buffer,
     pub square: Kernel,
     pub other: Kernel,
+    is_portable: bool,
 }
 
 /// A kernel of so many lines. Each variant has a source of its own.
@@ -74,35 +75,32 @@ fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages) -> wgpu::
 
 impl Program {
     pub fn watched() -> Self {
-        Self::new(gpu_profile::instance, wgpu::Features::all())
+        Self::new(gpu_profile::instance)
     }
 
     /// Watched, with the timestamps of Apple GPUs and browsers.
     pub fn passes_only() -> Self {
-        Self::new(gpu_profile::instance, wgpu::Features::TIMESTAMP_QUERY)
+        Self { is_portable: true, ..Self::watched() }
     }
 
     pub fn plain() -> Self {
-        Self::new(wgpu::Instance::new, wgpu::Features::all())
+        Self::new(wgpu::Instance::new)
     }
 
-    fn new(
-        instance: fn(wgpu::InstanceDescriptor) -> wgpu::Instance,
-        allowed: wgpu::Features,
-    ) -> Self {
+    fn new(instance: fn(wgpu::InstanceDescriptor) -> wgpu::Instance) -> Self {
         crate::test_turn::take_turn();
         let instance = instance(wgpu::InstanceDescriptor::new_without_display_handle());
         // The sizes of the work are for a software driver.
         let options =
             wgpu::RequestAdapterOptions { force_fallback_adapter: true, ..Default::default() };
         let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
-        let required_features = gpu_profile::features(&adapter) & allowed;
+        let required_features = gpu_profile::features(&adapter);
         let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
         let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
         let data = buffer(&device, u64::from(HEAVY) * 32, usage);
         let [square, other] = ["square", "other"].map(|label| Kernel::new(&device, label, &data));
-        let program = Self { device, queue, data, square, other };
+        let program = Self { device, queue, data, square, other, is_portable: false };
         // The driver compiles at the first dispatch.
         program.step(1, TINY);
         program.wait();
@@ -110,7 +108,7 @@ impl Program {
     }
 
     pub fn attach(&self, settings: Settings) -> Profiler {
-        Profiler::attach_with(&self.device, &self.queue, settings).unwrap()
+        Profiler::attach_with(&self.device, &self.queue, settings.portable(self.is_portable)).unwrap()
     }
 
     pub fn profile(&self, work: impl FnOnce()) -> Timeline {

@@ -65,8 +65,10 @@ pub(super) fn small_submissions(run: &DeviceRun<'_>) -> Option<Finding> {
     let is_crowded = !run.frames.is_empty() && count >= MANY_IN_A_FRAME * run.frames.len();
     // Unless the GPU starves, a slow `submit` may be waiting for a GPU that is full.
     let starves = run.idle.total() >= run.length() / 3;
-    let within = if is_crowded && piece < run.info().launch_bound() {
-        run.encoding.clone()
+    let within = if piece >= run.info().launch_bound() && !is_crowded {
+        return None;
+    } else if is_crowded && (outweighs || piece < run.info().launch_bound()) {
+        run.encoding.with(&run.blocked.within(&run.idle))
     } else if outweighs && starves {
         run.encoding.within(&run.idle)
     } else {

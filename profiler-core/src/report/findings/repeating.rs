@@ -117,12 +117,32 @@ pub(super) fn creations<'a>(run: &DeviceRun<'a>, made: &[Made<'a>]) -> Option<Fi
         bytes_of(&[call]),
         Count(count),
     );
+    // A new resource needs a new bind group, which is then no fault of its own.
+    let groups = run.calls_of(&[HostKind::BindGroup]);
+    let needs_groups = (repeats.len() / 2..=2 * repeats.len()).contains(&groups.len());
+    if needs_groups {
+        evidence += " About as many bind groups were made, and their time counts here too.";
+    }
     // Filling a buffer that is mapped at its creation is part of making it.
     let filled: HashSet<_> = repeats.iter().map(|call| (call.label(), call.bytes)).collect();
     let fillings = run.calls_of(&[HostKind::WriteMapped]).into_iter();
     repeats.extend(fillings.filter(|call| filled.contains(&(call.label(), call.bytes))));
+    repeats.extend(groups.into_iter().filter(|_| needs_groups));
     let instances = with_untimed_part(run, repeats, "wgpu zeroes new memory", &mut evidence);
     instances.finding(run, FindingKind::Reallocation, evidence)
+}
+
+/// To drop a resource is no call that can be timed. Where the function that is `busy` outside wgpu
+/// makes hundreds of them in each step, `remade` is the cause and takes the place of that finding.
+pub(super) fn explain_by_dropping(run: &DeviceRun<'_>, remade: &mut Option<Finding>, busy: &mut Option<Finding>) -> bool {
+    let Some(remade) = remade else { return false };
+    let count = run.calls.iter().filter(|call| call.kind.is_allocation()).count() as u64;
+    let is_explained = |busy: &mut Finding| {
+        busy.site() == remade.site() && count / run.steps().0 >= 100 && remade.at_stake >= busy.at_stake / 50
+    };
+    let Some(busy) = busy.take_if(is_explained) else { return false };
+    remade.evidence += &format!(" The host spent another {} outside wgpu's calls, which includes dropping them.", Nanos(busy.at_stake));
+    true
 }
 
 pub(super) fn uploads(run: &DeviceRun<'_>) -> Option<Finding> {

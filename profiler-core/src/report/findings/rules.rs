@@ -97,8 +97,10 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
     let matters = |finding: &Finding| finding.at_stake >= LEAST_TIME.max(run.length() / LEAST_PART);
     let made = Made::all(run);
     let mut found: Vec<_> = HOST_RULES.iter().filter_map(|rule| rule(run)).collect();
-    found.extend(repeating::creations(run, &made));
+    let (mut remade, mut busy) = (repeating::creations(run, &made), hosting::busy_outside(run));
+    let is_dropping = repeating::explain_by_dropping(run, &mut remade, &mut busy);
     found.retain(matters);
+    found.extend(remade.filter(|finding| is_dropping || matters(finding)));
     // A missed frame shows, however long the run.
     let late = compiling::late(run)
         .filter(|(finding, spoils_a_frame)| *spoils_a_frame || matters(finding));
@@ -107,7 +109,7 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
 
     // These two only say where the time went, so they give way to causes that explain half of it.
     let explained = found.iter().map(|finding| finding.at_stake).fold(0, u64::saturating_add);
-    for symptom in [hosting::busy_outside(run), hosting::slow_encoding(run)].into_iter().flatten() {
+    for symptom in [busy, hosting::slow_encoding(run)].into_iter().flatten() {
         if explained < symptom.at_stake / 2 && matters(&symptom) {
             // Encoding that is slow for another reason leaves gaps around every small piece of work.
             let is_small =

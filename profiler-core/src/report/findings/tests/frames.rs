@@ -2,6 +2,7 @@
 
 use super::{MS, Program, US, kinds, only};
 use crate::report::FindingKind::*;
+use crate::report::Limit;
 use crate::timeline::{HostKind, MemoryChange, Metric, Reason, Timeline};
 
 /// Thirty frames with two in flight. `frame` encodes one.
@@ -32,7 +33,7 @@ fn a_host_that_computes_is_told_from_one_that_sleeps() {
     assert_eq!(only(HostBusy, &sampled(unannotated.clone(), 95)).0, "");
     let asleep = sampled(annotated, 1);
     assert_eq!([kinds(&unannotated), kinds(&asleep)], [[], []]);
-    assert!(asleep.summary().verdict().unwrap().to_string().contains("asleep"));
+    assert!(asleep.summary().verdict().unwrap().to_string().contains("not running"));
 }
 
 #[test]
@@ -253,4 +254,43 @@ fn too_few_or_too_small_workgroups_are_found_and_a_sound_kernel_is_sent_to_inspe
     assert_eq!(kinds(&sound), []);
     sound.devices[0].info.discrete = true;
     assert_eq!(kinds(&sound), [MappableStorage]);
+}
+
+#[test]
+fn a_buffer_for_each_draw_is_the_cause_of_the_bind_group_for_each() {
+    let run = frames(|p, _| {
+        for _ in 0..300 {
+            p.make(16, 2 * US).note(MemoryChange::Free, 16).call(HostKind::BindGroup, "make", 3 * US).bytes = 0;
+        }
+        light(p);
+    });
+    assert_eq!(kinds(&run), [Reallocation, ManyBindGroups]);
+}
+
+#[test]
+fn a_submit_that_waits_for_a_software_driver_is_not_slow_encoding() {
+    // Each submission takes until the driver's thread gets a processor, and at first no time.
+    let mut run = Program::repeat(30, |p, frame| {
+        p.mark().pass("draw", 100 * US, 2 * MS).unseen = 4 * MS;
+        p.submit().now += if frame < 4 { 0 } else { 6 * MS };
+        p.run.host.last_mut().unwrap().end = p.now;
+    });
+    assert_eq!(kinds(&run)[..], [HostBound]);
+    run.devices[0].info.software = true;
+    assert_eq!((kinds(&run), run.summary().verdict().unwrap().limit()), (vec![], Some(Limit::Gpu)));
+}
+
+#[test]
+fn a_host_that_is_busy_dropping_buffers_is_told_not_to_make_them_anew() {
+    let run = |buffers| {
+        frames(|p, _| {
+            let start = p.now;
+            for _ in 0..buffers {
+                p.make(4096, 2 * US).note(MemoryChange::Free, 4096);
+            }
+            p.compute("make", 20 * MS).run.spans.last_mut().unwrap().host_start = start;
+            light(p);
+        })
+    };
+    assert_eq!([kinds(&run(300)), kinds(&run(1))], [[Reallocation], [HostBusy]]);
 }
