@@ -1,11 +1,13 @@
 //! Prints the kernels of a library that has no attribute, the sort of the crate `lampshade`, and
 //! compares their times with the library's own timestamps.
 //!
-//! `cargo run --release --example lampshade --features wgpu-30`
+//! `cargo run --release --example lampshade --features wgpu-30`. With `GPU_PROFILE_COUNTS=on` and
+//! the feature `counts` it checks that each kernel is counted.
 
 use std::collections::BTreeMap;
 use std::error::Error;
 
+use gpu_profile::timeline::Metric;
 use gpu_profile::{Profiler, Settings, SpanKind, Timeline, gpu_profile, wgpu};
 use lampshade::{GpuProfile, Sorter};
 use support::Gpu;
@@ -39,6 +41,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         if gpu.read::<u32>(&job.sorted) != expected {
             return Err("the keys are not sorted as on a plain device".into());
         }
+        if timeline.devices().any(|device| device.counting) {
+            return check_counts(&timeline, &theirs);
+        }
         println!("kernels({kernels}): {count} keys, sorted as on a plain device.\n");
         println!("{}", timeline.summary());
         compare(&timeline, &theirs)?;
@@ -69,6 +74,18 @@ fn take_turns(
         gpu.wait();
     }
     Ok((profiler.collect()?, theirs))
+}
+
+/// Checks that every dispatch which lampshade counts has its shader counts.
+fn check_counts(timeline: &Timeline, theirs: &[GpuProfile]) -> Result<(), Box<dyn Error>> {
+    let counts = timeline.counts();
+    let counted = counts.kernels().iter().filter(|it| it.metrics().get(Metric::Invocations) > Some(0));
+    let dispatches: u64 = theirs.iter().map(|round| round.spans.len() as u64).sum();
+    if counted.map(|kernel| kernel.runs()).sum::<u64>() != dispatches {
+        return Err(format!("some of the {dispatches} dispatches were not counted:\n{counts}").into());
+    }
+    println!("All {dispatches} dispatches are counted, and the keys are sorted as on a plain device.");
+    Ok(())
 }
 
 /// Sets each dispatch's median over the rounds beside lampshade's, and prints them by kernel.

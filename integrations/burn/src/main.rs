@@ -1,10 +1,12 @@
 //! Prints the kernels of burn's training step, and checks that profiling changes no bit of it.
 //!
-//! `cargo run -p with-burn`, or `cargo run -p with-burn -- slowdown [ROUNDS] [BATCH]`
+//! `cargo run -p with-burn`, or `cargo run -p with-burn -- slowdown [ROUNDS] [BATCH]`. With
+//! `GPU_PROFILE_COUNTS=on` it checks that each kernel is counted.
 
 mod slowdown;
 
-use gpu_profile::{Profiler, Settings, SpanKind};
+use gpu_profile::timeline::Metric;
+use gpu_profile::{Profiler, Settings, SpanKind, Timeline};
 use with_burn::{Job, Result, descriptor};
 
 const STEPS: u64 = 20;
@@ -35,6 +37,10 @@ fn profile() -> Result<()> {
         let last = job.step()?;
         let timeline = profiler.collect()?;
         assert!(job.read(last) == expected, "the results differ from a plain device's");
+        if profiler.device_info().counting {
+            check_counts(&timeline);
+            return Ok(());
+        }
 
         let summary = timeline.summary();
         let tensors = expected.len();
@@ -52,4 +58,17 @@ fn profile() -> Result<()> {
     }
     assert_eq!(dispatches[0], dispatches[1], "both ways count each dispatch once");
     Ok(())
+}
+
+fn check_counts(timeline: &Timeline) {
+    let (summary, counts) = (timeline.summary(), timeline.counts());
+    assert_eq!(counts.kernels().len(), summary.kernels().count());
+    for kernel in counts.kernels() {
+        let invocations = kernel.metrics().get(Metric::Invocations);
+        assert!(invocations > Some(0), "{}: {:?}", kernel.name(), kernel.doubt());
+    }
+    for name in ["forward", "backward"] {
+        assert!(counts.function(name).is_some_and(|function| function.is_whole()), "{name}");
+    }
+    println!("All {} kernels are counted, and all tensors equal a plain device's.", summary.kernels().count());
 }

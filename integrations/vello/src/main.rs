@@ -1,43 +1,18 @@
 //! Prints the kernels with which vello draws a scene, and checks that profiling changes no pixel.
 //!
-//! `cargo run -p with-vello`
+//! `cargo run -p with-vello`. With `GPU_PROFILE_COUNTS=on` it checks that each kernel is counted.
 
 use std::collections::HashSet;
-use std::error::Error;
+use std::time::Instant;
 
-use gpu_profile::{Profiler, Settings, gpu_profile};
-use vello::kurbo::{Affine, Circle, CubicBez, Stroke};
-use vello::peniko::{Color, Fill, Gradient};
-use vello::{AaConfig, RenderParams, Renderer, RendererOptions, Scene};
-
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use gpu_profile::timeline::Metric;
+use gpu_profile::{Profiler, Settings, Timeline};
+use vello::Scene;
+use with_vello::{Canvas, Result, descriptor, draw, flower};
 
 const FRAMES: u64 = 10;
-/// `Area` adds floats in an order that varies, so two plain runs need not agree with it.
-const ANTIALIASING: AaConfig = AaConfig::Msaa16;
-
-struct Canvas {
-    device: wgpu::Device,
-    queue: wgpu::Queue,
-    renderer: Renderer,
-    target: wgpu::Texture,
-}
-
-#[gpu_profile]
-fn draw(canvas: &mut Canvas, scene: &Scene) -> Result<()> {
-    let Canvas { device, queue, renderer, target } = canvas;
-    let parameters = RenderParams {
-        base_color: Color::BLACK,
-        width: target.width(),
-        height: target.height(),
-        antialiasing_method: ANTIALIASING,
-    };
-    let view = target.create_view(&Default::default());
-    Ok(renderer.render_to_texture(device, queue, scene, &view, &parameters)?)
-}
 
 fn main() -> Result<()> {
-    let descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env;
     let mut plain = pollster::block_on(Canvas::new(wgpu::Instance::new(descriptor())))?;
     let scene = flower(plain.target.width());
     draw(&mut plain, &scene)?;
@@ -51,9 +26,14 @@ fn main() -> Result<()> {
         let settings = Settings::new().kernels(kernels);
         let profiler = Profiler::attach_with(&canvas.device, &canvas.queue, settings)?;
         (0..FRAMES).try_for_each(|_| draw(&mut canvas, &scene))?;
-        let summary = profiler.collect()?.summary();
+        let timeline = profiler.collect()?;
         assert!(canvas.pixels()? == expected, "the pixels differ from a plain device's");
+        if profiler.device_info().counting {
+            check_counts(&timeline);
+            return print_slowdown([&mut plain, &mut canvas], &scene);
+        }
 
+        let summary = timeline.summary();
         println!("kernels({kernels}): all pixels equal a plain device's.\n\n{summary}");
         // vello opens a pass for each dispatch, so its kernels have times either way.
         for name in ["vello.flatten", "vello.coarse", "vello.fine_msaa16"] {
@@ -65,59 +45,31 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Discs and curves on a spiral that fills a square of this size.
-fn flower(size: u32) -> Scene {
-    let mut scene = Scene::new();
-    let centre = Affine::scale(f64::from(size) / 512.0) * Affine::translate((256.0, 256.0));
-    for seed in 0..size / 2 {
-        let (along, radius) =
-            (f64::from(seed), 230.0 * (f64::from(2 * seed) / f64::from(size)).sqrt());
-        let place = centre * Affine::rotate(along * 2.4) * Affine::translate((radius, 0.0));
-        let colour = Color::from_rgba8(seed as u8, 160, !seed as u8, 200);
-        let gradient = Gradient::new_radial((0.0, 0.0), 14.0).with_stops([Color::WHITE, colour]);
-        scene.fill(Fill::NonZero, place, &gradient, None, &Circle::new((0.0, 0.0), 14.0));
-        let curve = CubicBez::new((0.0, 0.0), (20.0, -30.0), (-30.0, 30.0), (25.0, 10.0));
-        scene.stroke(&Stroke::new(1.5), place, colour, None, &curve);
+fn check_counts(timeline: &Timeline) {
+    let (summary, counts) = (timeline.summary(), timeline.counts());
+    assert_eq!(counts.kernels().len(), summary.kernels().count());
+    for kernel in counts.kernels() {
+        let invocations = kernel.metrics().get(Metric::Invocations);
+        assert!(invocations > Some(0), "{}: {:?}", kernel.name(), kernel.doubt());
     }
-    scene
+    println!("All {} kernels are counted, and all pixels equal a plain device's.", summary.kernels().count());
 }
 
-impl Canvas {
-    async fn new(instance: wgpu::Instance) -> Result<Self> {
-        let adapter = wgpu::util::initialize_adapter_from_env_or_default(&instance, None).await?;
-        let (device, queue) = adapter.request_device(&Default::default()).await?;
-        let antialiasing_support = [ANTIALIASING].into_iter().collect();
-        let options = RendererOptions { antialiasing_support, ..Default::default() };
-        let renderer = Renderer::new(&device, options)?;
-        let size = if adapter.get_info().device_type == wgpu::DeviceType::Cpu { 256 } else { 2048 };
-        let target = device.create_texture(&wgpu::TextureDescriptor {
-            label: Some("canvas"),
-            size: wgpu::Extent3d { width: size, height: size, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC,
-            view_formats: &[],
-        });
-        Ok(Self { device, queue, renderer, target })
+/// Draws on the plain and the counting canvas in turn, and compares their median frames.
+fn print_slowdown(mut canvases: [&mut Canvas; 2], scene: &Scene) -> Result<()> {
+    let mut seconds = [Vec::new(), Vec::new()];
+    for _ in 0..FRAMES {
+        for (canvas, seconds) in canvases.iter_mut().zip(&mut seconds) {
+            let start = Instant::now();
+            draw(canvas, scene)?;
+            canvas.device.poll(wgpu::PollType::wait_indefinitely())?;
+            seconds.push(start.elapsed().as_secs_f64());
+        }
     }
-
-    fn pixels(&self) -> Result<Vec<u8>> {
-        let row = 4 * self.target.width();
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: Some("pixels"),
-            size: (row * self.target.height()).into(),
-            usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
-        let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row), ..Default::default() };
-        let to = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        encoder.copy_texture_to_buffer(self.target.as_image_copy(), to, self.target.size());
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., drop);
-        self.queue.submit([encoder.finish()]);
-        self.device.poll(wgpu::PollType::wait_indefinitely())?;
-        Ok(buffer.get_mapped_range(..)?.to_vec())
-    }
+    let [plain, counting] = seconds.map(|mut seconds| {
+        seconds.sort_by(f64::total_cmp);
+        1e3 * seconds[seconds.len() / 2]
+    });
+    println!("A frame takes {counting:.1} ms, {:.2} times a plain one.", counting / plain);
+    Ok(())
 }

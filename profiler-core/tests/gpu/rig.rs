@@ -120,7 +120,11 @@ impl Gpu {
         let required_limits = adapter.limits();
         let descriptor =
             wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+        Self::requested(adapter, kind, &descriptor)
+    }
+
+    pub fn requested(adapter: &wgpu::Adapter, kind: Kind, descriptor: &wgpu::DeviceDescriptor<'_>) -> Self {
+        let (device, queue) = pollster::block_on(adapter.request_device(descriptor)).unwrap();
         let buffer =
             |size| buffer(&device, size, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);
         let (cells, scratch) = (buffer(256), buffer(4096));
