@@ -2,7 +2,7 @@
 
 use crate::wgpu::custom::*;
 
-/// What compute and render passes have in common.
+/// What passes and the encoders of render bundles have in common.
 pub(crate) trait Bindable {
     type Pipeline;
 
@@ -13,7 +13,7 @@ pub(crate) trait Bindable {
 }
 
 macro_rules! bindable {
-    ($($pass:ty: $pipeline:ty),*) => {$(
+    ($($pass:ty: $pipeline:ty $(, $push:ident)?;)*) => {$(
         impl Bindable for $pass {
             type Pipeline = $pipeline;
 
@@ -29,13 +29,17 @@ macro_rules! bindable {
                 self.set_immediates(offset, data);
             }
 
-            fn debug_group(&mut self, label: &str) {
-                self.push_debug_group(label);
+            fn debug_group(&mut self, _label: &str) {
+                $(self.$push(_label);)?
             }
         }
     )*};
 }
-bindable!(DispatchComputePass: DispatchComputePipeline, DispatchRenderPass: DispatchRenderPipeline);
+bindable! {
+    DispatchComputePass: DispatchComputePipeline, push_debug_group;
+    DispatchRenderPass: DispatchRenderPipeline, push_debug_group;
+    DispatchRenderBundleEncoder: DispatchRenderPipeline;
+}
 
 /// wgpu may clear the immediates when the pipeline changes, so the order of the two matters.
 #[derive(Clone)]

@@ -2,66 +2,31 @@
 
 use std::sync::Arc;
 
+use super::super::replay::Bindable;
 use super::counter::{BoundSizes, Counter};
 use super::plan::{Plan, Twin};
 use crate::wgpu::custom::*;
 
-/// A real pass, or the real encoder of a render bundle.
-pub(crate) trait Target {
-    type Pipeline;
-
-    /// Calls `then` with the twin of one of the program's pipelines, if it has one.
-    fn with_twin(
-        counter: &Counter,
-        pipeline: &Self::Pipeline,
-        then: impl FnOnce(Option<&Twin<Self::Pipeline>>),
-    );
-    fn pipeline(&mut self, pipeline: &Self::Pipeline);
-    fn bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]);
-    fn immediates(&mut self, offset: u32, data: &[u8]);
+/// One of the program's pipelines.
+pub(crate) trait HasTwin: Sized {
+    /// Calls `then` with the pipeline's twin, if it has one.
+    fn with_twin(&self, counter: &Counter, then: impl FnOnce(Option<&Twin<Self>>));
 }
 
-macro_rules! target {
-    ($target:ty, $pipeline:ty, $unwrapped:expr) => {
-        impl Target for $target {
-            type Pipeline = $pipeline;
+impl HasTwin for DispatchComputePipeline {
+    fn with_twin(&self, _: &Counter, then: impl FnOnce(Option<&Twin<Self>>)) {
+        then(self.as_custom());
+    }
+}
 
-            fn with_twin(
-                counter: &Counter,
-                pipeline: &$pipeline,
-                then: impl FnOnce(Option<&Twin<$pipeline>>),
-            ) {
-                let unwrapped: fn(&Counter, &$pipeline) -> Option<Arc<Twin<$pipeline>>> =
-                    $unwrapped;
-                match pipeline.as_custom() {
-                    Some(twin) => then(Some(twin)),
-                    None => then(unwrapped(counter, pipeline).as_deref()),
-                }
-            }
-
-            fn pipeline(&mut self, pipeline: &$pipeline) {
-                self.set_pipeline(pipeline);
-            }
-
-            fn bind_group(
-                &mut self,
-                index: u32,
-                group: Option<&DispatchBindGroup>,
-                offsets: &[u32],
-            ) {
-                self.set_bind_group(index, group, offsets);
-            }
-
-            fn immediates(&mut self, offset: u32, data: &[u8]) {
-                self.set_immediates(offset, data);
-            }
+impl HasTwin for DispatchRenderPipeline {
+    fn with_twin(&self, counter: &Counter, then: impl FnOnce(Option<&Twin<Self>>)) {
+        match self.as_custom() {
+            Some(twin) => then(Some(twin)),
+            None => then(counter.render_pipelines.get(self).as_deref()),
         }
-    };
+    }
 }
-
-target!(DispatchComputePass, DispatchComputePipeline, |_, _| None);
-target!(DispatchRenderPass, DispatchRenderPipeline, |it, key| it.render_pipelines.get(key));
-target!(DispatchRenderBundleEncoder, DispatchRenderPipeline, |_, _| None);
 
 /// One of the program's bind groups, as it was set.
 struct ProgramGroup {
@@ -86,9 +51,9 @@ impl Bindings {
     }
 
     /// Sets the twin of `pipeline`.
-    pub(super) fn set_pipeline<T: Target>(&mut self, target: &mut T, pipeline: &T::Pipeline) {
+    pub(super) fn set_pipeline<T: Bindable<Pipeline: HasTwin>>(&mut self, target: &mut T, pipeline: &T::Pipeline) {
         let old = self.plan.take();
-        T::with_twin(&self.counter, pipeline, |twin| {
+        pipeline.with_twin(&self.counter, |twin| {
             target.pipeline(twin.map_or(pipeline, |twin| &twin.running));
             self.plan = twin.map(|twin| twin.plan.clone());
         });
@@ -132,7 +97,7 @@ impl Bindings {
     /// Binds the counters for the next dispatch or draw: `region`, or else the sink.
     pub(super) fn bind_counters(
         &self,
-        target: &mut impl Target,
+        target: &mut impl Bindable,
         region: Option<&DispatchBindGroup>,
     ) {
         if let Some(group) = self.plan.as_ref().and_then(|plan| plan.group.as_ref()) {

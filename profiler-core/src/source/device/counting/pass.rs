@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use super::super::encoding::Encoding;
 use super::super::pass::Pass;
+use super::super::replay::Bindable;
 use super::super::segments::Segments;
-use super::bindings::{Bindings, Target};
+use super::bindings::{Bindings, HasTwin};
 use super::regions::{Regions, Runs};
 use crate::platform::sync::lock;
 use crate::record::counts::{PendingCounts, PendingStage};
@@ -34,7 +35,7 @@ impl<'a, T> CountingPass<'a, T> {
     }
 }
 
-impl<T: Target> CountingPass<'_, T> {
+impl<T: Bindable<Pipeline: HasTwin>> CountingPass<'_, T> {
     /// Sets the twin of `pipeline`.
     pub fn set_pipeline(self, pipeline: &T::Pipeline) {
         self.bindings.set_pipeline(self.target, pipeline);
