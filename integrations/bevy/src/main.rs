@@ -1,9 +1,11 @@
-//! A sprite that a compute system paints. Escape prints the GPU time of the last frames, and ends it.
+//! A 3D scene with a pond that a compute system paints. Escape prints the GPU time of the last frames, and ends it.
 //!
 //! `cargo run`, in this folder
 
 mod plugin;
 mod ripples;
+#[path = "../../unedited/bevy/src/scene.rs"]
+mod scene;
 
 use std::error::Error;
 
@@ -17,7 +19,7 @@ fn main() -> Result<AppExit, Box<dyn Error>> {
     let window = WindowPlugin { primary_window: Some(window), ..default() };
     Ok(App::new()
         .add_plugins(DefaultPlugins.set(window).set(profile.render_plugin()))
-        .add_plugins((profile, ripples::plugin))
+        .add_plugins((profile, scene::plugin, ripples::plugin))
         .add_systems(Update, report)
         .run())
 }

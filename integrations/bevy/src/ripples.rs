@@ -1,4 +1,4 @@
-//! A compute system that paints a sprite in every frame.
+//! A compute system that paints a pond in every frame.
 
 use bevy::core_pipeline::schedule::camera_driver;
 use bevy::prelude::*;
@@ -36,12 +36,21 @@ pub fn plugin(app: &mut App) {
         .add_systems(RenderGraph, paint_ripples.before(camera_driver));
 }
 
-fn spawn(mut commands: Commands, mut images: ResMut<Assets<Image>>) {
+fn spawn(
+    mut commands: Commands,
+    mut images: ResMut<Assets<Image>>,
+    mut meshes: ResMut<Assets<Mesh>>,
+    mut materials: ResMut<Assets<StandardMaterial>>,
+) {
     let mut image = Image::new_target_texture(SIZE, SIZE, FORMAT, None);
     image.texture_descriptor.usage |= TextureUsages::STORAGE_BINDING;
     let image = images.add(image);
-    commands.spawn(Camera2d);
-    commands.spawn(Sprite::from_image(image.clone()));
+    let water = StandardMaterial { unlit: true, ..image.clone().into() };
+    commands.spawn((
+        Mesh3d(meshes.add(Plane3d::default().mesh().size(4.5, 4.5))),
+        MeshMaterial3d(materials.add(water)),
+        Transform::from_xyz(0.0, 0.01, 0.0),
+    ));
     commands.insert_resource(Pond(image));
 }
 
