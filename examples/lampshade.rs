@@ -79,12 +79,17 @@ fn take_turns(
 /// Checks that every dispatch which lampshade counts has its shader counts.
 fn check_counts(timeline: &Timeline, theirs: &[GpuProfile]) -> Result<(), Box<dyn Error>> {
     let counts = timeline.counts();
-    let counted = counts.kernels().iter().filter(|it| it.metrics().get(Metric::Invocations) > Some(0));
+    let counted =
+        counts.kernels().iter().filter(|it| it.metrics().get(Metric::Invocations) > Some(0));
     let dispatches: u64 = theirs.iter().map(|round| round.spans.len() as u64).sum();
     if counted.map(|kernel| kernel.runs()).sum::<u64>() != dispatches {
-        return Err(format!("some of the {dispatches} dispatches were not counted:\n{counts}").into());
+        return Err(
+            format!("some of the {dispatches} dispatches were not counted:\n{counts}").into()
+        );
     }
-    println!("All {dispatches} dispatches are counted, and the keys are sorted as on a plain device.");
+    println!(
+        "All {dispatches} dispatches are counted, and the keys are sorted as on a plain device."
+    );
     Ok(())
 }
 

@@ -156,7 +156,8 @@ fn excuse_first_draws(rows: &mut [Row], was: Option<&Benchmark>, lines: &[Line<'
 /// Slow iterations may be a neighbour's doing, but not if the row's work grew as well.
 fn doubt_excused_iterations(row: &mut Row) {
     let growth = row.work.and_then(|work| work.change).zip(row.threshold_percent);
-    let has_grown = growth.is_some_and(|(change, limit)| change.verdict(limit) == Verdict::Regressed);
+    let has_grown =
+        growth.is_some_and(|(change, limit)| change.verdict(limit) == Verdict::Regressed);
     if row.has_excused_iterations && has_grown {
         row.verdict = Verdict::Inconclusive;
         row.notes.push("its work grew, so the slow iterations are probably the code's".into());

@@ -240,7 +240,8 @@ impl<'a> DeviceRun<'a> {
         }
         // On a busy machine a thread gets only part of a processor, inside wgpu and outside it.
         let sleeps = |kind| matches!(kind, HostKind::Wait | HostKind::Surface);
-        let (outside, asleep) = (outside.overlap(&time), self.time_in(sleeps).with(&self.blocked).overlap(&time));
+        let (outside, asleep) =
+            (outside.overlap(&time), self.time_in(sleeps).with(&self.blocked).overlap(&time));
         let inside = length(&time).saturating_sub(outside).saturating_sub(asleep);
         let awake = last.key.checked_sub(first.key)?.saturating_sub(inside);
         (outside > 0).then(|| (awake as f64 / outside as f64).min(1.0))
@@ -285,7 +286,8 @@ pub(super) fn callers(span: Span<'_>) -> impl Iterator<Item = &SpanData> {
 fn blocked(submits: &[&HostSpan], busy: &Stretches) -> Stretches {
     let cheap = percentile(submits.iter().map(|submit| length(&time_of(submit))), 10.0);
     let most = cheap.unwrap_or(0).saturating_mul(2);
-    let tails: Stretches = submits.iter().map(|call| call.start.saturating_add(most)..call.end).collect();
+    let tails: Stretches =
+        submits.iter().map(|call| call.start.saturating_add(most)..call.end).collect();
     times_of(submits).within(busy).with(&tails)
 }
 

@@ -145,6 +145,7 @@ impl HostKind {
             Self::BindGroup => "create bind group",
             Self::Layout => "create layout",
             Self::Sampler => "create sampler",
+            Self::View => "create view",
             Self::Finish => "finish encoder",
             Self::Spin => "spin on poll",
             Self::Callback => "run callback",

@@ -91,7 +91,8 @@ impl Verdict {
         let share =
             |time: &Stretches| time.within(&counted).total() as f64 / counted.total() as f64;
         let callbacks = run.time_in(|kind| kind == HostKind::Callback);
-        let waits = run.time_in(|kind| matches!(kind, HostKind::Wait | HostKind::Spin)).with(&run.blocked);
+        let waits =
+            run.time_in(|kind| matches!(kind, HostKind::Wait | HostKind::Spin)).with(&run.blocked);
         let in_calls = run.time_in(|kind| kind != HostKind::Map).with(&run.encoding);
         let (waiting, display) = (share(&waits.without(&callbacks)), share(&run.paced));
         let outside = 1.0 - share(&in_calls.without(&callbacks));

@@ -75,7 +75,7 @@ impl HostKind {
             Self::Buffer => (Metric::Buffers, Some(Metric::BufferBytes)),
             Self::Texture => (Metric::Textures, Some(Metric::TextureBytes)),
             Self::Map | Self::Surface | Self::Finish | Self::Callback => return,
-            Self::Layout | Self::Sampler => return,
+            Self::Layout | Self::Sampler | Self::View => return,
         };
         sums.add(count, calls);
         if let Some(size) = size {

@@ -44,11 +44,13 @@ pub enum HostKind {
     Spin,
     /// One of the program's own callbacks. It lies inside the poll or submission that ran it.
     Callback,
+    /// The creation of a texture view. It is seen only under `cargo gpu-profile run`.
+    View,
 }
 
 impl HostKind {
     /// Every kind. Captures of version 2 store a kind's place in this list.
-    pub(crate) const ALL: [Self; 17] = [
+    pub(crate) const ALL: [Self; 18] = [
         Self::Submit,
         Self::Wait,
         Self::Map,
@@ -66,6 +68,7 @@ impl HostKind {
         Self::Finish,
         Self::Spin,
         Self::Callback,
+        Self::View,
     ];
 
     /// A short name that stays the same across releases, such as `submit` or `write_buffer`.
@@ -86,6 +89,7 @@ impl HostKind {
             Self::BindGroup => "create_bind_group",
             Self::Layout => "create_layout",
             Self::Sampler => "create_sampler",
+            Self::View => "create_view",
             Self::Finish => "finish",
             Self::Spin => "spin",
             Self::Callback => "callback",

@@ -156,7 +156,7 @@ fn the_peaks_are_measured_only_for_declared_work() {
     sandbox.run(FAST, "").exits(0);
     sandbox.run("declared 100 job", "--test").exits(0);
     assert!(!sandbox.path("cache/gpu-profile").exists());
-    sandbox.run("watched\ndeclared 100 job", "").exits(0).says("memory-bound");
+    sandbox.run("watched\ndeclared 100 job", "").exits(0).says("of the roof");
     let report = sandbox.report();
     let peaks = &sandbox.json("home/gpu-profile-baselines/base.json")["benchmarks"][0]["conditions"]
         ["peaks"];

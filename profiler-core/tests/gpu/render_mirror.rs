@@ -340,7 +340,11 @@ fn random_render_passes_do_the_same_when_they_are_watched() {
                 let settings = Settings::new().kernels(kernels).shader_invocations(statistics);
                 let found = outcome(kind, Some(settings), seed);
                 assert_eq!(found.1, expected.1, "seed {seed}, {kind:?}, kernels {kernels}");
-                assert!(found.0 == expected.0, "seed {seed}, {kind:?}, kernels {kernels}");
+                for (frame, (found, expected)) in found.0.iter().zip(&expected.0).enumerate() {
+                    let case = format!("seed {seed}, frame {frame}, {kind:?}, kernels {kernels}");
+                    assert_eq!(found.1, expected.1, "{case}");
+                    assert!(found.0 == expected.0, "the picture differs at {case}");
+                }
             }
         }
     }

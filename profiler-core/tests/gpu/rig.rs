@@ -123,7 +123,11 @@ impl Gpu {
         Self::requested(adapter, kind, &descriptor)
     }
 
-    pub fn requested(adapter: &wgpu::Adapter, kind: Kind, descriptor: &wgpu::DeviceDescriptor<'_>) -> Self {
+    pub fn requested(
+        adapter: &wgpu::Adapter,
+        kind: Kind,
+        descriptor: &wgpu::DeviceDescriptor<'_>,
+    ) -> Self {
         let (device, queue) = pollster::block_on(adapter.request_device(descriptor)).unwrap();
         let buffer =
             |size| buffer(&device, size, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST);

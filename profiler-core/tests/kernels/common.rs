@@ -40,6 +40,12 @@ pub fn profiler_with(features: wgpu::Features) -> Profiler {
     Profiler::attach(&device, &queue).unwrap()
 }
 
+/// As on Apple GPUs and in browsers, where only passes can be timed.
+pub fn portable_profiler() -> Profiler {
+    let (device, queue) = device(wgpu::Features::TIMESTAMP_QUERY);
+    Profiler::attach_with(&device, &queue, gpu_profile::Settings::new().portable(true)).unwrap()
+}
+
 pub fn profiler() -> Profiler {
     profiler_with(gpu_profile::features(adapter()))
 }

@@ -150,8 +150,7 @@ fn a_closure_that_panics_or_errs_at_any_time_is_one_rejection() {
 
 #[test]
 fn what_was_not_measured_cannot_win() {
-    // As on Apple GPUs and in browsers, where a copy cannot be timed.
-    let profiler = profiler_with(wgpu::Features::TIMESTAMP_QUERY);
+    let profiler = portable_profiler();
     let copy = Candidate::closure("copy", |setup| {
         let (x, y) = (setup.buffer("x")?, setup.buffer("y")?);
         Ok(move |encoder: &mut wgpu::CommandEncoder| {

@@ -88,7 +88,7 @@ fn it_runs_with_profiling_off_and_says_so() {
 
 #[test]
 fn with_pass_timestamps_alone_copies_are_not_measured() {
-    let profiler = profiler_with(wgpu::Features::TIMESTAMP_QUERY);
+    let profiler = portable_profiler();
     let report = three_stages().build([&profiler]).unwrap().run().unwrap();
     let missing = Time::NotMeasured(Reason::NeedsEncoderTimestamps);
     assert!(matches!(report.stage("add").unwrap().time, Time::Measured(_)));

@@ -108,7 +108,8 @@ impl Program {
     }
 
     pub fn attach(&self, settings: Settings) -> Profiler {
-        Profiler::attach_with(&self.device, &self.queue, settings.portable(self.is_portable)).unwrap()
+        Profiler::attach_with(&self.device, &self.queue, settings.portable(self.is_portable))
+            .unwrap()
     }
 
     pub fn profile(&self, work: impl FnOnce()) -> Timeline {

@@ -11,6 +11,7 @@ fn every_supported_wgpu_is_profiled_with_hal_intact() {
     for version in [31, 30, 29] {
         let run = workspace.profile(&format!("run -p on-{version} hal add add sum")).finish();
         run.succeeded().timed("add", 2).said("`as_hal_mut` are not timed");
+        run.said("create view");
         assert_eq!(run.out, "sum 2\n");
     }
 }

@@ -134,14 +134,23 @@ pub(super) fn creations<'a>(run: &DeviceRun<'a>, made: &[Made<'a>]) -> Option<Fi
 
 /// To drop a resource is no call that can be timed. Where the function that is `busy` outside wgpu
 /// makes hundreds of them in each step, `remade` is the cause and takes the place of that finding.
-pub(super) fn explain_by_dropping(run: &DeviceRun<'_>, remade: &mut Option<Finding>, busy: &mut Option<Finding>) -> bool {
+pub(super) fn explain_by_dropping(
+    run: &DeviceRun<'_>,
+    remade: &mut Option<Finding>,
+    busy: &mut Option<Finding>,
+) -> bool {
     let Some(remade) = remade else { return false };
     let count = run.calls.iter().filter(|call| call.kind.is_allocation()).count() as u64;
     let is_explained = |busy: &mut Finding| {
-        busy.site() == remade.site() && count / run.steps().0 >= 100 && remade.at_stake >= busy.at_stake / 50
+        busy.site() == remade.site()
+            && count / run.steps().0 >= 100
+            && remade.at_stake >= busy.at_stake / 50
     };
     let Some(busy) = busy.take_if(is_explained) else { return false };
-    remade.evidence += &format!(" The host spent another {} outside wgpu's calls, which includes dropping them.", Nanos(busy.at_stake));
+    remade.evidence += &format!(
+        " The host spent another {} outside wgpu's calls, which includes dropping them.",
+        Nanos(busy.at_stake)
+    );
     true
 }
 

@@ -66,7 +66,8 @@ impl RenderBundleEncoderInterface for BundleEncoder {
     }
 
     fn set_pipeline(&mut self, pipeline: &DispatchRenderPipeline) {
-        self.runs.extend(self.watch.render_pipelines.get(pipeline).zip(Some(Draws::default())));
+        let known = self.watch.render_pipelines.get(pipeline);
+        self.runs.extend(known.map(|known| (known.id, Draws::default())));
         self.real().set_pipeline(pipeline);
     }
 

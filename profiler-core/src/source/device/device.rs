@@ -9,8 +9,7 @@ use super::encoder::Encoder;
 use super::forward::forward;
 use super::misuse;
 use super::objects::{Device, Lent, Role};
-use super::pipeline::ComputePipeline;
-use super::shaders::{Shader, StageDescriptor, hash};
+use super::shaders::Shader;
 use super::sizes::texture_bytes;
 use super::snapshot;
 use super::table::label;
@@ -18,41 +17,11 @@ use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::errors::has_error;
 use crate::platform::sync::lock;
-use crate::record::pipeline::PipelineId;
 use crate::record::slots::PAGE_SLOTS;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
 impl Device {
-    fn shader(
-        &self,
-        shader: Shader,
-        create: impl FnOnce() -> DispatchShaderModule,
-    ) -> DispatchShaderModule {
-        let subject = || Subject { label: shader.label.clone(), bytes: 0, key: shader.key };
-        let module = self.watch.host_call(HostKind::Shader, subject, create);
-        self.watch.shaders.modules.insert(&module, Arc::new(shader));
-        #[cfg(feature = "counts")]
-        self.watch.counter.get().into_iter().for_each(|it| it.note_module(&module, None));
-        module
-    }
-
-    /// `key` is equal for pipelines that compile to the same thing, or 0.
-    fn pipeline<R>(&self, name: Option<Arc<str>>, key: u64, create: impl FnOnce() -> R) -> R {
-        self.watch.host_call(HostKind::Pipeline, || Subject { label: name, bytes: 0, key }, create)
-    }
-
-    fn render_pipeline(
-        &self,
-        id: Arc<PipelineId>,
-        key: u64,
-        create: impl FnOnce() -> DispatchRenderPipeline,
-    ) -> DispatchRenderPipeline {
-        let pipeline = self.pipeline(Some(id.name.clone()), key, create);
-        self.watch.render_pipelines.insert(&pipeline, id);
-        pipeline
-    }
-
     /// Makes an object that has no size to speak of.
     fn small_object<R>(&self, kind: HostKind, name: Option<&str>, create: impl FnOnce() -> R) -> R {
         self.watch.host_call(kind, || Subject { label: label(name), ..Subject::default() }, create)
@@ -86,11 +55,6 @@ impl Device {
     }
 }
 
-fn fragment_stage<'a>(state: &'a wgpu::FragmentState<'a>) -> StageDescriptor<'a> {
-    let (module, entry, options) = (state.module, state.entry_point, &state.compilation_options);
-    StageDescriptor { stage: "fragment", module, entry, options }
-}
-
 impl DeviceInterface for Device {
     fn create_command_encoder(
         &self,
@@ -105,18 +69,7 @@ impl DeviceInterface for Device {
         descriptor: wgpu::ShaderModuleDescriptor<'_>,
         checks: wgpu::ShaderRuntimeChecks,
     ) -> DispatchShaderModule {
-        if let Role::Own(_) = self.role {
-            return self.inner.create_shader_module(descriptor, checks);
-        }
-        #[cfg(feature = "counts")]
-        let read = self.watch.counter.get().map(|it| (it, it.read_module(&descriptor, checks)));
-        let module = self.shader(Shader::new(&descriptor), || {
-            let create = |descriptor| self.inner.create_shader_module(descriptor, checks);
-            self.watch.snapshots.shader(descriptor, checks, create)
-        });
-        #[cfg(feature = "counts")]
-        read.into_iter().for_each(|(counter, read)| counter.note_module(&module, Some(read)));
-        module
+        self.compile_shader(descriptor, checks)
     }
 
     unsafe fn create_shader_module_passthrough(
@@ -132,69 +85,21 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::ComputePipelineDescriptor<'_>,
     ) -> DispatchComputePipeline {
-        let wgpu::ComputePipelineDescriptor { module, entry_point: entry, .. } = *descriptor;
-        let stage = StageDescriptor {
-            stage: "compute",
-            module,
-            entry,
-            options: &descriptor.compilation_options,
-        };
-        let stages = [Some(stage)];
-        let id = self.watch.shaders.identify(descriptor.label, &stages);
-        let create = || self.inner.create_compute_pipeline(descriptor);
-        let inner = self.pipeline(Some(id.name.clone()), id.key, create);
-        let inner = self.watch.snapshots.noting(inner, |known, it| known.pipeline(it, descriptor));
-        #[cfg(feature = "counts")]
-        let inner = match self.watch.counter.get() {
-            Some(counter) => counter.compute_pipeline(&id, descriptor, &stages, inner),
-            None => inner,
-        };
-        DispatchComputePipeline::custom(ComputePipeline { inner, id })
+        self.compile_compute_pipeline(descriptor)
     }
 
     fn create_render_pipeline(
         &self,
         descriptor: &wgpu::RenderPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
-        let wgpu::RenderPipelineDescriptor { vertex, fragment, .. } = descriptor;
-        let (module, entry, options) =
-            (vertex.module, vertex.entry_point, &vertex.compilation_options);
-        let first = StageDescriptor { stage: "vertex", module, entry, options };
-        let stages = [Some(first), fragment.as_ref().map(fragment_stage)];
-        let id = self.watch.shaders.identify(descriptor.label, &stages);
-        let targets = fragment.as_ref().map(|fragment| fragment.targets);
-        let state = (descriptor.primitive, &descriptor.depth_stencil, descriptor.multisample);
-        let key = hash((id.key, vertex.buffers, targets, state));
-        let create = || self.inner.create_render_pipeline(descriptor);
-        #[cfg(feature = "counts")]
-        if let Some(counter) = self.watch.counter.get() {
-            let create = || counter.render_pipeline(&id, descriptor, &stages, create());
-            return self.render_pipeline(id.clone(), key, create);
-        }
-        self.render_pipeline(id, key, create)
+        self.compile_render_pipeline(descriptor)
     }
 
     fn create_mesh_pipeline(
         &self,
         descriptor: &wgpu::MeshPipelineDescriptor<'_>,
     ) -> DispatchRenderPipeline {
-        let wgpu::MeshPipelineDescriptor { task, mesh, fragment, .. } = descriptor;
-        let task = task.as_ref().map(|task| {
-            let (module, entry, options) =
-                (task.module, task.entry_point, &task.compilation_options);
-            StageDescriptor { stage: "task", module, entry, options }
-        });
-        let (module, entry, options) = (mesh.module, mesh.entry_point, &mesh.compilation_options);
-        let mesh = StageDescriptor { stage: "mesh", module, entry, options };
-        let stages = [task, Some(mesh), fragment.as_ref().map(fragment_stage)];
-        let id = self.watch.shaders.identify(descriptor.label, &stages);
-        let create = || self.inner.create_mesh_pipeline(descriptor);
-        #[cfg(feature = "counts")]
-        if let Some(counter) = self.watch.counter.get() {
-            let create = || counter.mesh_pipeline(&id, descriptor, &stages, create());
-            return self.render_pipeline(id.clone(), 0, create);
-        }
-        self.render_pipeline(id, 0, create)
+        self.compile_mesh_pipeline(descriptor)
     }
 
     #[cfg(wgpu_31)]
@@ -252,8 +157,17 @@ impl DeviceInterface for Device {
         }
         let (label, bytes) = (label(descriptor.label), texture_bytes(descriptor).unwrap_or(0));
         let subject = Subject { label: label.clone(), bytes, key: 0 };
-        let (texture, _is_made) = self
-            .resource(HostKind::Texture, subject, || snapshot::create_texture(self, descriptor));
+        let create = || {
+            snapshot::create_copyable_texture(self, descriptor).unwrap_or_else(|| {
+                let real = self.inner.create_texture(descriptor);
+                if cfg!(beneath) && !self.watch.is_own {
+                    DispatchTexture::custom(self.wrap_texture(real, descriptor))
+                } else {
+                    real
+                }
+            })
+        };
+        let (texture, _is_made) = self.resource(HostKind::Texture, subject, create);
         if descriptor.usage.contains(wgpu::TextureUsages::RENDER_ATTACHMENT) {
             self.watch.may_render.store(true, Relaxed);
         }

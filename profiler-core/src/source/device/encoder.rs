@@ -10,7 +10,7 @@ use super::misuse::real_geometry;
 use super::render_pass::RenderPass;
 use super::shaders::hash;
 use super::sizes::texel_bytes;
-use super::snapshot;
+use super::texture;
 use super::watch::{Subject, Watch};
 use crate::SpanKind;
 use crate::platform::sync::lock;
@@ -136,7 +136,7 @@ impl CommandEncoderInterface for Encoder {
             let watch = &encoding.watch;
             watch.host_call(HostKind::WriteMapped, || watch.texture_upload(&to, size), || ());
         }
-        encoding.inner.copy_buffer_to_texture(real_texels(from), snapshot::real_texels(to), size);
+        encoding.inner.copy_buffer_to_texture(real_texels(from), texture::real_texels(to), size);
     }
 
     fn copy_texture_to_buffer(
@@ -145,7 +145,7 @@ impl CommandEncoderInterface for Encoder {
         to: TexelCopyBufferInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        let from = TexelCopyTextureInfo { texture: &snapshot::copy_source(from.texture), ..from };
+        let from = TexelCopyTextureInfo { texture: &texture::copy_source(from.texture), ..from };
         self.copying_texels(&from, size).inner.copy_texture_to_buffer(from, real_texels(to), size);
     }
 
@@ -155,13 +155,13 @@ impl CommandEncoderInterface for Encoder {
         to: TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) {
-        let from = TexelCopyTextureInfo { texture: &snapshot::copy_source(from.texture), ..from };
-        let to = snapshot::real_texels(to);
+        let from = TexelCopyTextureInfo { texture: &texture::copy_source(from.texture), ..from };
+        let to = texture::real_texels(to);
         self.copying_texels(&to, size).inner.copy_texture_to_texture(from, to, size);
     }
 
     fn clear_texture(&self, texture: &DispatchTexture, range: &wgpu::ImageSubresourceRange) {
-        self.copying("clear", |_| None).inner.clear_texture(snapshot::real_texture(texture), range);
+        self.copying("clear", |_| None).inner.clear_texture(texture::real_texture(texture), range);
     }
 
     fn clear_buffer(&self, buffer: &DispatchBuffer, offset: u64, size: Option<u64>) {
@@ -227,7 +227,7 @@ impl CommandEncoderInterface for Encoder {
         buffers: &mut dyn Iterator<Item = wgpu::BufferTransition<&'a DispatchBuffer>>,
         textures: &mut dyn Iterator<Item = wgpu::TextureTransition<&'a DispatchTexture>>,
     ) {
-        let textures = &mut textures.map(snapshot::real_transition);
+        let textures = &mut textures.map(texture::real_transition);
         self.untimed().inner.transition_resources(&mut buffers.map(real_transition), textures);
     }
 }

@@ -46,16 +46,17 @@ impl Device {
         _descriptor: &wgpu::TextureDescriptor<'_>,
         allocation: Allocation,
     ) {
+        let real = super::texture::real_texture(texture);
         #[cfg(wgpu_31)]
         let own = {
-            let lender = self.lender(super::objects::Lent::Texture(texture.clone()));
+            let lender = self.lender(super::objects::Lent::Texture(real.clone()));
             lender
                 .create_texture(_descriptor)
                 .as_core()
                 .map(|core| Arc::downgrade(&core) as Liveness)
         };
         #[cfg(not(wgpu_31))]
-        let own = liveness!(texture, DispatchTexture);
+        let own = liveness!(real, DispatchTexture);
         self.note(ResourceKey::Texture(identity(texture)), allocation, own);
     }
 

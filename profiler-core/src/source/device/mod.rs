@@ -11,6 +11,7 @@ pub(crate) mod beneath;
 mod buffer;
 mod bundle;
 mod callback;
+mod compiling;
 mod compute_pass;
 #[cfg(feature = "counts")]
 pub(crate) mod counting;
@@ -43,6 +44,7 @@ pub(crate) mod snapshot;
 mod spy;
 mod surface;
 mod table;
+mod texture;
 mod waiting;
 mod watch;
 

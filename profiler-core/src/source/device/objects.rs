@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::facts::Origin;
 use super::forward::debug_as_name;
+use super::table::label;
+use super::texture::Texture;
 use super::watch::{OwnSets, Watch, Watcher};
 use crate::platform::sync::Local;
 use crate::record::recorder::Gpu;
@@ -103,6 +105,21 @@ impl Device {
     ) -> wgpu::Buffer {
         let unmapped = wgpu::BufferDescriptor { mapped_at_creation: false, ..descriptor.clone() };
         self.lender(Lent::Buffer(buffer.clone())).create_buffer(&unmapped)
+    }
+
+    pub(super) fn wrap_texture(
+        &self,
+        inner: DispatchTexture,
+        descriptor: &wgpu::TextureDescriptor<'_>,
+    ) -> Texture {
+        Texture {
+            real: self.lender(Lent::Texture(inner.clone())).create_texture(descriptor),
+            inner,
+            label: label(descriptor.label),
+            usage: descriptor.usage,
+            watch: Arc::downgrade(&self.watch),
+            copyable: None,
+        }
     }
 
     /// Handles on the same device and queue whose use is not recorded, and what will feed the

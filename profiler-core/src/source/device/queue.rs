@@ -7,7 +7,8 @@ use super::encoding::CommandBuffer;
 use super::forward::forward;
 use super::objects::Queue;
 use super::shaders::hash;
-use super::snapshot::{self, Takes};
+use super::snapshot::Takes;
+use super::texture::real_texels;
 use super::watch::Subject;
 use crate::platform::clock;
 use crate::platform::sync::lock;
@@ -127,7 +128,7 @@ impl QueueInterface for Queue {
     ) {
         let subject = || self.watch.texture_upload(&to, size);
         self.watch.host_call(HostKind::WriteTexture, subject, || {
-            self.inner.write_texture(snapshot::real_texels(to), data, layout, size)
+            self.inner.write_texture(real_texels(to), data, layout, size)
         });
     }
 

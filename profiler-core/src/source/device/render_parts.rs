@@ -15,7 +15,6 @@ pub(super) enum State {
     BlendConstant,
     ScissorRect,
     Viewport,
-    StencilReference,
 }
 
 /// Sets a piece of state again.
@@ -52,6 +51,13 @@ pub(super) struct RenderParts {
     pub replay: Replay<DispatchRenderPipeline>,
     /// The latest command for each other piece of state.
     setters: Vec<(State, Box<dyn Setter>)>,
+    stencil_reference: u32,
+    /// The pipelines that use the stencil reference or the blend constant, in the order of their last
+    /// use, each with the reference that it had then. Their effects outlast them in wgpu: a bundle
+    /// draws with the reference that the driver was last given, and a blend constant stays required.
+    lasting: Vec<(DispatchRenderPipeline, u32)>,
+    /// Whether the current pipeline is the last one in `lasting`.
+    is_lasting: bool,
     pub was_split: bool,
 }
 
@@ -98,6 +104,9 @@ impl RenderParts {
             multiview_mask: descriptor.multiview_mask,
             replay: *Replay::new(descriptor.label),
             setters: Vec::new(),
+            stencil_reference: 0,
+            lasting: Vec::new(),
+            is_lasting: false,
             was_split: false,
         }))
     }
@@ -122,8 +131,26 @@ impl RenderParts {
         self.setters.push((state, Box::new(setter)));
     }
 
-    /// To execute bundles unsets all that is bound. The last pipeline is kept all the same, since
-    /// wgpu hands the driver a stencil reference only while a pipeline is set.
+    #[cold]
+    pub fn set_pipeline(&mut self, pipeline: &DispatchRenderPipeline, is_lasting: bool) {
+        self.replay.set_pipeline(pipeline);
+        self.is_lasting = is_lasting;
+        if is_lasting {
+            self.lasting.retain(|(known, _)| known != pipeline);
+            self.lasting.push((pipeline.clone(), self.stencil_reference));
+        }
+    }
+
+    #[cold]
+    pub fn set_stencil_reference(&mut self, reference: u32) {
+        self.stencil_reference = reference;
+        if let Some((_, last)) = self.lasting.last_mut().filter(|_| self.is_lasting) {
+            *last = reference;
+        }
+    }
+
+    /// Executing bundles unsets everything that is bound. The last pipeline is kept, because it
+    /// still decides whether wgpu hands a new stencil reference to the driver.
     pub fn forget_bindings(&mut self) {
         let steps = std::mem::take(&mut self.replay.steps).into_iter();
         self.replay.steps.extend(steps.rev().find(|step| matches!(step, Step::Pipeline(_))));
@@ -161,7 +188,12 @@ impl RenderParts {
             multiview_mask: self.multiview_mask,
         });
         if part == Part::Middle {
+            for (pipeline, reference) in &self.lasting {
+                pass.set_pipeline(pipeline);
+                pass.set_stencil_reference(*reference);
+            }
             self.replay.restore(&mut pass);
+            pass.set_stencil_reference(self.stencil_reference);
             self.setters.iter().for_each(|(_, set)| set(&mut *pass));
         }
         pass

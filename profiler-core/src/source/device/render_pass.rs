@@ -113,6 +113,11 @@ impl RenderPassInterface for RenderPass {
         self.real().set_immediates(offset, data);
     }
 
+    fn set_stencil_reference(&mut self, reference: u32) {
+        self.0.parts.iter_mut().for_each(|parts| parts.set_stencil_reference(reference));
+        self.real().set_stencil_reference(reference);
+    }
+
     fn push_debug_group(&mut self, label: &str) {
         self.0.parts.iter_mut().for_each(|parts| parts.replay.groups.push(label.into()));
         self.0.pass.push_group(label);
@@ -174,7 +179,6 @@ impl RenderPassInterface for RenderPass {
         fn set_blend_constant(color: wgpu::Color) = State::BlendConstant;
         fn set_scissor_rect(x: u32, y: u32, width: u32, height: u32) = State::ScissorRect;
         fn set_viewport(x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32) = State::Viewport;
-        fn set_stencil_reference(reference: u32) = State::StencilReference;
     }
 
     forward_to! { real:

@@ -135,9 +135,10 @@ impl Rendering {
     #[inline]
     pub fn note_pipeline(&mut self, pipeline: &DispatchRenderPipeline) {
         let Some(watch) = &self.watch else { return };
-        let next = watch.render_pipelines.get(pipeline);
-        self.parts.iter_mut().for_each(|parts| parts.replay.set_pipeline(pipeline));
-        self.switch_to(next);
+        let known = watch.render_pipelines.get(pipeline);
+        let is_lasting = known.as_ref().is_some_and(|known| known.uses_pass_constants);
+        self.parts.iter_mut().for_each(|parts| parts.set_pipeline(pipeline, is_lasting));
+        self.switch_to(known.map(|known| known.id));
     }
 
     #[inline]

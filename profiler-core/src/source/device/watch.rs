@@ -74,6 +74,14 @@ type LabelAndSize = (Option<Arc<str>>, u64);
 /// The runs of draws in a render bundle, each with its pipeline.
 pub(super) type BundledDraws = Arc<[(Arc<PipelineId>, Draws)]>;
 
+/// What is known of a render pipeline, which is not wrapped.
+#[derive(Clone)]
+pub(super) struct KnownRenderPipeline {
+    pub id: Arc<PipelineId>,
+    /// Whether it reads the pass's stencil reference or blend constant.
+    pub uses_pass_constants: bool,
+}
+
 #[derive(Default)]
 pub(crate) struct Watch {
     /// It belongs to the profiler's own handles, whose use says nothing of the running call.
@@ -95,7 +103,7 @@ pub(crate) struct Watch {
     pub(super) texture_labels: Table<Option<Arc<str>>>,
     pub(super) shaders: Shaders,
     pub(crate) snapshots: Snapshots,
-    pub(super) render_pipelines: Table<Arc<PipelineId>>,
+    pub(super) render_pipelines: Table<KnownRenderPipeline>,
     pub(super) bundles: Table<BundledDraws>,
     /// Set in a counting run.
     #[cfg(feature = "counts")]

@@ -121,7 +121,8 @@ fn vertices_and_fragments_are_counted_with_any_layout_and_any_kind_of_draw() {
 fn render_pipelines_of_one_layout_share_their_immediates() {
     counting(|| {
         let (value, timeline) = on_both(|gpu| {
-            let text = SHADER.replace("return colour", "return colour * gain") + "var<immediate> gain: f32;";
+            let text = SHADER.replace("return colour", "return colour * gain")
+                + "var<immediate> gain: f32;";
             let layout = explicit(gpu, 4);
             let [a, b] = ["a", "b"].map(|name| Triangle::new(gpu, name, &text, Some(&layout)));
             paint(gpu, |pass| {

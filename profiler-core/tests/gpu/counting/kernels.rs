@@ -144,7 +144,8 @@ fn an_indirect_dispatch_is_counted_without_wgpus_own_check() {
 fn run_crowded(gpu: &Gpu, groups: usize, buffers: usize) -> Vec<f32> {
     let mut sizes = vec![1; groups - 1];
     sizes[0] = buffers - groups;
-    let others = sizes.iter().map(|&size| group_layout(gpu, ShaderStages::COMPUTE, &vec![true; size]));
+    let others =
+        sizes.iter().map(|&size| group_layout(gpu, ShaderStages::COMPUTE, &vec![true; size]));
     let layouts = Vec::from_iter([scale_layout(gpu)].into_iter().chain(others));
     let layout = layout(gpu, &Vec::from_iter(layouts.iter().map(Some)), 0);
     let scale = Scale::of(gpu, pipeline(gpu, "scale", wgsl(SCALE), Some(&layout), &[]), 0);
@@ -165,7 +166,8 @@ fn a_kernel_at_the_programs_limits_is_counted_and_those_limits_stay() {
     counting(|| {
         let (_, timeline) = on_both(|gpu| {
             let limits = gpu.device.limits();
-            let (groups, buffers) = (limits.max_bind_groups, limits.max_storage_buffers_per_shader_stage);
+            let (groups, buffers) =
+                (limits.max_bind_groups, limits.max_storage_buffers_per_shader_stage);
             (run_crowded(gpu, groups as usize, buffers as usize), limits, gpu.device.features())
         });
         assert_scaled(&timeline, "scale", 4);
@@ -221,9 +223,13 @@ fn counts_have_their_lines_and_bindings() {
         assert_eq!((kernel.runs(), kernel.doubt(), kernel.source_name()), (2, None, "scale"));
         let line = kernel.lines().iter().find(|line| line.line() == 7).unwrap();
         assert_eq!(line.metrics().get(Metric::Flops), Some(2 * 3 * WIDTH));
-        let bindings = kernel.bindings().iter().map(|it| (&*it.name, it.read, it.written, it.bound));
+        let bindings =
+            kernel.bindings().iter().map(|it| (&*it.name, it.read, it.written, it.bound));
         let (moved, bound) = (4 * 3 * WIDTH, 2 * 4 * ELEMENTS);
-        assert_eq!(Vec::from_iter(bindings), [("source", moved, 0, bound), ("sink", 0, moved, bound)]);
+        assert_eq!(
+            Vec::from_iter(bindings),
+            [("source", moved, 0, bound), ("sink", 0, moved, bound)]
+        );
     });
 }
 

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
+use gpu_profile::Timeline;
 use gpu_profile::timeline::{Doubt, Metric};
 use gpu_profile::wgpu::{self, BufferUsages as Usage, Features, util::DeviceExt};
-use gpu_profile::Timeline;
 
 use crate::rig::{Gpu, Kind, adapter, take_turn};
 
@@ -88,7 +88,11 @@ pub fn pipeline(
 pub fn filled<T: bytemuck::Pod>(gpu: &Gpu, values: &[T]) -> wgpu::Buffer {
     let usage = Usage::STORAGE | Usage::UNIFORM | Usage::INDIRECT | Usage::COPY_SRC;
     let contents = bytemuck::cast_slice(values);
-    gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
+    gpu.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+        label: None,
+        contents,
+        usage,
+    })
 }
 
 pub fn floats(gpu: &Gpu, buffer: &wgpu::Buffer) -> Vec<f32> {

@@ -260,7 +260,10 @@ fn too_few_or_too_small_workgroups_are_found_and_a_sound_kernel_is_sent_to_inspe
 fn a_buffer_for_each_draw_is_the_cause_of_the_bind_group_for_each() {
     let run = frames(|p, _| {
         for _ in 0..300 {
-            p.make(16, 2 * US).note(MemoryChange::Free, 16).call(HostKind::BindGroup, "make", 3 * US).bytes = 0;
+            p.make(16, 2 * US)
+                .note(MemoryChange::Free, 16)
+                .call(HostKind::BindGroup, "make", 3 * US)
+                .bytes = 0;
         }
         light(p);
     });

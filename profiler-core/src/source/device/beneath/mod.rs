@@ -11,7 +11,7 @@ use super::encoder::Encoder;
 use super::instance::{Instance, watched_adapter};
 use super::objects::{Adapter, Device, Queue, Surface};
 use super::pipeline::ComputePipeline;
-use super::snapshot::real_texture;
+use super::texture::real_texture;
 use crate::Timeline;
 use crate::readback::output::USER;
 use crate::wgpu::{self, custom::*};

@@ -51,7 +51,11 @@ impl Bindings {
     }
 
     /// Sets the twin of `pipeline`.
-    pub(super) fn set_pipeline<T: Bindable<Pipeline: HasTwin>>(&mut self, target: &mut T, pipeline: &T::Pipeline) {
+    pub(super) fn set_pipeline<T: Bindable<Pipeline: HasTwin>>(
+        &mut self,
+        target: &mut T,
+        pipeline: &T::Pipeline,
+    ) {
         let old = self.plan.take();
         pipeline.with_twin(&self.counter, |twin| {
             target.pipeline(twin.map_or(pipeline, |twin| &twin.running));

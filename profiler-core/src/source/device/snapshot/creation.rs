@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::known::IsAlive;
 use super::request::Request;
-use super::texture::Texture;
 use crate::platform::errors::contained;
 use crate::platform::sync::lock;
 use crate::snapshot::TakeError;
 use crate::source::device::objects::{Device, Lent, Queue, Role};
 use crate::source::device::table::Table;
+use crate::source::device::texture::{Copyable, Texture};
 use crate::wgpu::{self, TextureUsages as Usage, custom::*};
 
 impl Device {
@@ -34,31 +34,24 @@ impl Device {
     }
 }
 
+/// Makes a texture that a snapshot can copy. `None` if no snapshot could want it, or wgpu refuses it.
 #[inline]
-pub(in crate::source::device) fn create_texture(
+pub(in crate::source::device) fn create_copyable_texture(
     device: &Device,
     descriptor: &wgpu::TextureDescriptor<'_>,
-) -> DispatchTexture {
-    let wrapped = device.watch.snapshots.taker().and_then(|taker| {
-        let is_bound = descriptor.usage.intersects(Usage::TEXTURE_BINDING | Usage::STORAGE_BINDING);
-        if !is_bound || descriptor.sample_count != 1 {
-            return None;
-        }
-        let usage = descriptor.usage | Usage::COPY_SRC;
-        let copyable = wgpu::TextureDescriptor { usage, ..descriptor.clone() };
-        let own = &taker.copier.device;
-        let inner = contained(own, || device.inner.create_texture(&copyable))?;
-        Some(DispatchTexture::custom(Texture {
-            real: device.lender(Lent::Texture(inner.clone())).create_texture(&copyable),
-            inner,
-            label: descriptor.label.unwrap_or_default().into(),
-            usage: descriptor.usage,
-            device: own.clone(),
-            views: Table::default(),
-        }))
-    });
-    // Where wgpu refused the copyable texture, the program gets what it asked for, and its own error.
-    wrapped.unwrap_or_else(|| device.inner.create_texture(descriptor))
+) -> Option<DispatchTexture> {
+    let taker = device.watch.snapshots.taker()?;
+    let is_bound = descriptor.usage.intersects(Usage::TEXTURE_BINDING | Usage::STORAGE_BINDING);
+    if !is_bound || descriptor.sample_count != 1 {
+        return None;
+    }
+    let usage = descriptor.usage | Usage::COPY_SRC;
+    let extended = wgpu::TextureDescriptor { usage, ..descriptor.clone() };
+    let own = &taker.copier.device;
+    let inner = contained(own, || device.inner.create_texture(&extended))?;
+    let copyable = Some(Copyable { device: own.clone(), views: Table::default() });
+    let texture = device.wrap_texture(inner, &extended);
+    Some(DispatchTexture::custom(Texture { usage: descriptor.usage, copyable, ..texture }))
 }
 
 /// The descriptor's buffers must be real ones.

@@ -23,12 +23,10 @@ mod plan;
 mod request;
 mod source;
 mod taker;
-mod texture;
 
-pub(super) use creation::{create_bind_group, create_texture};
+pub(super) use creation::{create_bind_group, create_copyable_texture};
 pub(super) use flight::Takes;
 pub(super) use pass::{SnapshotPass, Workgroups};
 pub(crate) use patterns::Patterns;
 pub(crate) use request::Request;
 pub(crate) use taker::Snapshots;
-pub(super) use texture::{copy_source, real_texels, real_texture, real_transition};

@@ -234,7 +234,9 @@ impl SnapshotPass {
             Obstacle::Lasting(problem.into())
         };
         let is_gl = copier.device.adapter_info().backend == wgpu::Backend::Gl;
-        if is_gl && !plan.snapshot.textures.iter().all(|it| gl_can_copy(it, copier.device.features())) {
+        if is_gl
+            && !plan.snapshot.textures.iter().all(|it| gl_can_copy(it, copier.device.features()))
+        {
             return Err(cannot_copy());
         }
         // Once llvmpipe has drawn anything, its timestamps miss the dispatch between them.

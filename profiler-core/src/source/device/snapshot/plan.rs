@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::known::{GroupEntry, Known, Member, Recipe};
 use super::request::Obstacle;
-use super::texture::Texture as WrappedTexture;
 use crate::snapshot::{Binding, Buffer, Contents, Layout, MAX_BYTES, Resource, Snapshot, Texture};
+use crate::source::device::texture::Texture as WrappedTexture;
 use crate::text::bytes;
 use crate::wgpu::{self, BindingType, TextureAspect, custom::*};
 
@@ -166,7 +166,8 @@ impl Plan {
             return Err(cannot_hold(place, "a multisampled texture"));
         }
         let noted = texture.as_custom::<WrappedTexture>();
-        let noted = noted.and_then(|wrapped| Some((wrapped, wrapped.views.get(view)?)));
+        let noted =
+            noted.and_then(|wrapped| Some((wrapped, wrapped.copyable.as_ref()?.views.get(view)?)));
         let (wrapped, mut descriptor) = noted.ok_or_else(|| {
             let object = format!("the texture at {place} is a surface's, is imported, or");
             Obstacle::Passing(made_too_early(&object))
@@ -185,7 +186,7 @@ impl Plan {
             let source = TextureSource { texture: wrapped.real.clone(), aspect, may_change: false };
             self.textures.push(source);
             self.snapshot.textures.push(Texture {
-                label: wrapped.label.clone(),
+                label: wrapped.label.as_deref().unwrap_or_default().into(),
                 format,
                 dimension: texture.dimension(),
                 size: texture.size(),

@@ -49,7 +49,7 @@ unsafe fn through_hal() -> Job {
         let open = adapter.as_hal::<Vulkan>().unwrap().open(features, limits, &wish.memory_hints);
         let (device, queue) = adapter.create_device_from_hal(open.unwrap(), &wish).unwrap();
         assert!(device.as_hal::<Vulkan>().is_some() && queue.as_hal::<Vulkan>().is_some());
-        #[cfg(feature = "reports")]
+        #[cfg(feature = "before-31")]
         assert!(instance.generate_report().is_some());
 
         let buffer = device.create_buffer(&wgpu::BufferDescriptor {
@@ -59,6 +59,20 @@ unsafe fn through_hal() -> Job {
             mapped_at_creation: false,
         });
         assert!(buffer.as_hal::<Vulkan>().is_some());
+        let texture = device.create_texture(&wgpu::TextureDescriptor {
+            label: None,
+            size: wgpu::Extent3d::default(),
+            mip_level_count: 1,
+            sample_count: 1,
+            dimension: wgpu::TextureDimension::D2,
+            format: wgpu::TextureFormat::Rgba8Unorm,
+            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+            view_formats: &[],
+            #[cfg(not(feature = "before-31"))]
+            texture_binding_view_dimension: None,
+        });
+        assert!(texture.as_hal::<Vulkan>().is_some());
+        assert!(texture.create_view(&Default::default()).as_hal::<Vulkan>().is_some());
         let mut encoder = device.create_command_encoder(&Default::default());
         assert!(encoder.as_hal_mut::<Vulkan, _, _>(|raw| raw.is_some()));
         queue.submit([encoder.finish()]);

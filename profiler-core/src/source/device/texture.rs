@@ -1,19 +1,30 @@
-//! Textures that a snapshot may have to copy. They are wrapped so that we see their views being
-//! made, and so that the program does not see the `COPY_SRC` that they were given.
+//! A wrapped texture, whose views are seen being made.
+//!
+//! A wrapper has no `as_hal`. So a texture is wrapped only where a snapshot may have to copy it, or
+//! under `cargo gpu-profile run`, whose wgpu looks through wrappers.
 
 use std::borrow::Cow;
+use std::sync::{Arc, Weak};
 
-use crate::source::device::forward::{debug_as_name, forward};
-use crate::source::device::table::Table;
+use super::forward::{debug_as_name, forward};
+use super::table::{Table, label};
+use super::watch::{Subject, Watch};
+use crate::timeline::HostKind;
 use crate::wgpu::{self, TexelCopyTextureInfo, TextureUsages as Usage, custom::*};
 
 pub(super) struct Texture {
     pub inner: DispatchTexture,
-    /// The same, as copies want it.
+    /// `inner` as wgpu's public type, which copies take.
     pub real: wgpu::Texture,
-    pub label: String,
-    /// What the program asked for.
+    pub label: Option<Arc<str>>,
+    /// The usage that the program asked for.
     pub usage: Usage,
+    pub watch: Weak<Watch>,
+    pub copyable: Option<Copyable>,
+}
+
+/// The state of a texture that was given `COPY_SRC` for snapshots, which the program must not notice.
+pub(super) struct Copyable {
     /// Makes the stand-in for a copy that the program's usage does not allow.
     pub device: wgpu::Device,
     pub views: Table<wgpu::TextureViewDescriptor<'static>>,
@@ -23,7 +34,16 @@ debug_as_name!(Texture);
 
 impl TextureInterface for Texture {
     fn create_view(&self, descriptor: &wgpu::TextureViewDescriptor<'_>) -> DispatchTextureView {
-        let view = self.inner.create_view(descriptor);
+        let create = || self.inner.create_view(descriptor);
+        let subject = || {
+            let label = label(descriptor.label).or_else(|| self.label.clone());
+            Subject { label, ..Subject::default() }
+        };
+        let view = match self.watch.upgrade() {
+            Some(watch) => watch.host_call(HostKind::View, subject, create),
+            None => create(),
+        };
+        let Some(copyable) = &self.copyable else { return view };
         let unlabelled = wgpu::TextureViewDescriptor {
             label: None,
             usage: None,
@@ -37,7 +57,7 @@ impl TextureInterface for Texture {
             #[cfg(wgpu_31)]
             swizzle: descriptor.swizzle,
         };
-        self.views.insert(&view, unlabelled);
+        copyable.views.insert(&view, unlabelled);
         view
     }
 
@@ -69,11 +89,11 @@ impl TextureInterface for Texture {
 }
 
 #[inline]
-pub(in crate::source::device) fn real_texture(texture: &DispatchTexture) -> &DispatchTexture {
+pub(super) fn real_texture(texture: &DispatchTexture) -> &DispatchTexture {
     texture.as_custom::<Texture>().map_or(texture, |wrapped| &wrapped.inner)
 }
 
-pub(in crate::source::device) fn real_transition(
+pub(super) fn real_transition(
     transition: wgpu::TextureTransition<&DispatchTexture>,
 ) -> wgpu::TextureTransition<&DispatchTexture> {
     wgpu::TextureTransition { texture: real_texture(transition.texture), ..transition }
@@ -81,9 +101,7 @@ pub(in crate::source::device) fn real_transition(
 
 /// The target of a copy or an upload, with the real texture.
 #[inline]
-pub(in crate::source::device) fn real_texels(
-    texels: TexelCopyTextureInfo<'_>,
-) -> TexelCopyTextureInfo<'_> {
+pub(super) fn real_texels(texels: TexelCopyTextureInfo<'_>) -> TexelCopyTextureInfo<'_> {
     let wrapped = texels.texture.as_custom::<Texture>();
     TexelCopyTextureInfo { texture: wrapped.map_or(texels.texture, |it| &it.real), ..texels }
 }
@@ -93,19 +111,19 @@ pub(in crate::source::device) fn real_texels(
 /// If the program did not ask for `COPY_SRC`, wgpu must still refuse the copy. It then gets a
 /// stand-in that is made as the program asked.
 #[inline]
-pub(in crate::source::device) fn copy_source(texture: &wgpu::Texture) -> Cow<'_, wgpu::Texture> {
-    match texture.as_custom::<Texture>() {
-        None => Cow::Borrowed(texture),
-        Some(wrapped) if wrapped.usage.contains(Usage::COPY_SRC) => Cow::Borrowed(&wrapped.real),
-        Some(wrapped) => Cow::Owned(wrapped.stand_in()),
+pub(super) fn copy_source(texture: &wgpu::Texture) -> Cow<'_, wgpu::Texture> {
+    let Some(wrapped) = texture.as_custom::<Texture>() else { return Cow::Borrowed(texture) };
+    match wrapped.copyable.as_ref().filter(|_| !wrapped.usage.contains(Usage::COPY_SRC)) {
+        Some(copyable) => Cow::Owned(wrapped.stand_in(&copyable.device)),
+        None => Cow::Borrowed(&wrapped.real),
     }
 }
 
 impl Texture {
     #[cold]
-    fn stand_in(&self) -> wgpu::Texture {
-        self.device.create_texture(&wgpu::TextureDescriptor {
-            label: Some(&self.label),
+    fn stand_in(&self, device: &wgpu::Device) -> wgpu::Texture {
+        device.create_texture(&wgpu::TextureDescriptor {
+            label: self.label.as_deref(),
             size: self.real.size(),
             mip_level_count: self.real.mip_level_count(),
             sample_count: self.real.sample_count(),
