@@ -26,6 +26,9 @@ pub(crate) struct Quirks {
     pub has_early_render_passes: bool,
     /// How many passes may be added by splitting until their work is complete.
     pub max_splits: u32,
+    /// Whether a render pass draws the same when it is split. wgpu's OpenGL back end lets state leak
+    /// from draw to draw and into the resolve, which a new pass would not have.
+    pub can_split_render_passes: bool,
     /// Whether the limit on query sets is for all profilers of the process together.
     pub shares_query_sets: bool,
     backend: Backend,
@@ -50,6 +53,7 @@ impl Quirks {
             has_late_stamps: adapter_name.starts_with("llvmpipe"),
             has_early_render_passes: is_metal || backend == Backend::BrowserWebGpu,
             max_splits: if is_metal { METAL_SPLITS } else { u32::MAX },
+            can_split_render_passes: backend != Backend::Gl,
             shares_query_sets: is_metal,
             backend,
         }

@@ -6,7 +6,7 @@
 
 use std::ffi::c_int;
 use std::io::Read;
-use std::os::fd::IntoRawFd;
+use std::os::fd::{AsRawFd, IntoRawFd};
 use std::sync::Once;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
 
@@ -24,23 +24,44 @@ pub(super) fn before_death(work: fn()) {
     ONCE.call_once(|| {
         let Ok((mut woken, wake)) = std::io::pipe() else { return };
         let wait = move || {
+            while !becomes_readable(&woken) {
+                take_default_signals();
+            }
             if woken.read_exact(&mut [0]).is_ok() {
                 work();
                 die_if_signalled();
             }
         };
-        if std::thread::Builder::new().name("gpu-profile signal".into()).spawn(wait).is_err() {
-            return;
-        }
         WAKE.store(wake.into_raw_fd(), SeqCst);
-        PROCESS.store(std::process::id(), SeqCst);
-        let of_panics = cfg!(panic = "abort").then_some(libc::SIGABRT);
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().chain(of_panics) {
-            if handler_of(signal) == libc::SIG_DFL {
-                set_handler(signal, our_handler());
-            }
+        if std::thread::Builder::new().name("gpu-profile signal".into()).spawn(wait).is_ok() {
+            PROCESS.store(std::process::id(), SeqCst);
+            take_default_signals();
         }
     });
+}
+
+/// Handles each of the signals that would now kill the process.
+fn take_default_signals() {
+    let of_panics = cfg!(panic = "abort").then_some(libc::SIGABRT);
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().chain(of_panics) {
+        if handler_of(signal) == libc::SIG_DFL {
+            let replaced = set_handler(signal, our_handler());
+            // Another thread may have installed a handler since we looked.
+            if replaced.sa_sigaction != libc::SIG_DFL {
+                // SAFETY: the action is one that the system has just given us.
+                unsafe { libc::sigaction(signal, &replaced, std::ptr::null_mut()) };
+            }
+        }
+    }
+}
+
+/// Waits for a moment. A program can put a signal back to its default at any time, as terminal
+/// libraries do, so the thread looks at the handlers again between these waits.
+fn becomes_readable(pipe: &impl AsRawFd) -> bool {
+    const MILLISECONDS: c_int = 200;
+    let mut wanted = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+    // SAFETY: the pointer is to one entry, which outlives the call.
+    unsafe { libc::poll(&mut wanted, 1, MILLISECONDS) > 0 }
 }
 
 fn our_handler() -> libc::sighandler_t {
@@ -88,11 +109,13 @@ fn handler_of(signal: c_int) -> libc::sighandler_t {
     }
 }
 
-fn set_handler(signal: c_int, handler: libc::sighandler_t) {
+/// Returns the action that it replaced.
+fn set_handler(signal: c_int, handler: libc::sighandler_t) -> libc::sigaction {
     // SAFETY: zeros are a valid `sigaction`, and `handler` is `SIG_DFL` or takes one `c_int`.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
+        let [mut action, mut replaced]: [libc::sigaction; 2] = std::mem::zeroed();
         (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_RESTART);
-        libc::sigaction(signal, &action, std::ptr::null_mut());
+        libc::sigaction(signal, &action, &mut replaced);
+        replaced
     }
 }

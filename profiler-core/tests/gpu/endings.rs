@@ -10,7 +10,7 @@ use crate::processes::stderr;
 use crate::rig::{self, each_watched, leaf, shape};
 
 #[cfg(unix)]
-pub use signals::{idle, install_chaining_handler, set_up_signals};
+pub use signals::{idle, install_chaining_handler, restore_default_handler, set_up_signals};
 
 const THREE_CALLS: &str = "leaf([p]) leaf([p]) leaf([p])";
 
@@ -146,6 +146,21 @@ mod signals {
         }
     }
 
+    /// Puts Ctrl-C back to its default, and waits until the profiler has noticed.
+    pub fn restore_default_handler() {
+        set_up_signals("");
+        // SAFETY: zeros are a valid `sigaction`, and a null action only reads the present one.
+        let is_default = || unsafe {
+            let mut present: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGINT, std::ptr::null(), &mut present);
+            present.sa_sigaction == libc::SIG_DFL
+        };
+        let deadline = Instant::now() + Duration::from_secs(30);
+        while is_default() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
     /// Polls until the program's own handler has run, and goes on for a little after that.
     pub fn idle(gpu: &rig::Gpu) {
         println!("\nidle");
@@ -189,6 +204,13 @@ mod signals {
             assert_eq!((status.signal(), heads(&log)), (Some(fatal), vec!["summary"]), "{log}");
             assert_eq!((shape(&run).as_str(), run.is_cut_short()), (THREE_CALLS, false));
         }
+    }
+
+    #[test]
+    fn a_signal_that_is_put_back_to_its_default_still_completes_the_outputs() {
+        let steps = "leaf late-handler leaf leaf default-handler idle";
+        let (status, log, _) = signal(steps, libc::SIGINT, false);
+        assert_eq!((status.signal(), heads(&log)), (Some(libc::SIGINT), vec!["summary"]), "{log}");
     }
 
     #[test]

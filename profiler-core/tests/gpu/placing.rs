@@ -56,8 +56,11 @@ fn long_kernel(encoder: &mut CommandEncoder, gpu: &Gpu) {
 
 /// The least time of the function's calls. A busy machine can only add to a time.
 fn least(timeline: &Timeline, name: &str) -> Duration {
+    // Under OpenGL, llvmpipe often gives a short kernel after a render pass timestamps in reverse.
+    let is_gl = timeline.devices().any(|device| device.backend == "gl");
     timeline
         .functions(name)
+        .filter(|call| !(is_gl && call.not_measured() == Some(Reason::ReversedTimestamps)))
         .map(|call| call.busy().unwrap_or_else(|| panic!("{call:?}")))
         .min()
         .unwrap()
@@ -69,7 +72,7 @@ fn kernels_and_draws_keep_their_own_times() {
         let (layers, profiler) = (Layers::new(&gpu.device), gpu.attach());
         for _ in 0..8 {
             gpu.run(|encoder| layers.draw(encoder));
-            gpu.run(|encoder| leaf(encoder, gpu));
+            (0..2).for_each(|_| gpu.run(|encoder| leaf(encoder, gpu)));
             gpu.run(|encoder| long_kernel(encoder, gpu));
             gpu.wait();
         }

@@ -54,6 +54,8 @@ fn program() {
             #[cfg(unix)]
             "late-handler" => crate::endings::install_chaining_handler(),
             #[cfg(unix)]
+            "default-handler" => crate::endings::restore_default_handler(),
+            #[cfg(unix)]
             "idle" => crate::endings::idle(&gpu),
             "attach" => profiler = Some(gpu.attach()),
             "drop" => profiler = None,

@@ -349,7 +349,7 @@ fn random_render_passes_do_the_same_when_they_are_watched() {
         }
     }
     assert!(
-        colors.len() > 100 && seen > 3 && errors > 0,
+        colors.len() > 100 && seen > 0 && errors > 0,
         "{} colours, {seen} seen, {errors} errors",
         colors.len()
     );

@@ -96,7 +96,8 @@ impl Rendering {
                 let policy = &segments.link.recorder().policy;
                 self.watch = Some(encoding.watch.clone());
                 self.times_runs = segments.times_kernels() && !policy.counting;
-                if self.times_runs && stamps.is_some() && segments.must_split() {
+                let may_split = stamps.is_some() && policy.quirks.can_split_render_passes;
+                if self.times_runs && may_split && segments.must_split() {
                     self.parts = RenderParts::new(descriptor);
                 }
                 // In a pass with several views, one query overwrites its neighbours.

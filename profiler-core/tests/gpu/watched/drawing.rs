@@ -125,7 +125,10 @@ fn pipelines_that_share_a_pass_get_times_only_with_kernels() {
             shape(false),
             "[render pass](<wide>!mixed-pass #ui!mixed-pass(<half>!mixed-pass))"
         );
-        assert_eq!(shape(true), "[render pass](<wide> #ui(<half>) <wide>)");
+        // OpenGL's render passes are never split.
+        if gpu.kind.full || gpu.device.adapter_info().backend != wgpu::Backend::Gl {
+            assert_eq!(shape(true), "[render pass](<wide> #ui(<half>) <wide>)");
+        }
     });
 }
 
