@@ -8,7 +8,7 @@ use gpu_profile::wgpu::{self, CommandEncoder};
 use support::Gpu;
 use support::measure::{Stamps, median};
 
-use crate::scene::Scene;
+use crate::scene::{Content, Scene};
 
 pub const PHASES: [&str; 5] = ["encode", "finish", "submit", "poll", "results"];
 
@@ -20,17 +20,20 @@ pub struct Turn {
     pub mean: Cost,
     /// The microseconds of the middle frame.
     pub median: f64,
+    /// The processor time of all other threads, in microseconds for each frame.
+    pub elsewhere: f64,
     /// For each frame whose results `try_collect` gave, the milliseconds from its submission to that.
     pub delays: Vec<f64>,
 }
 
 /// A kind of frame.
 pub struct Shape {
+    /// Selects it on the command line.
+    pub key: &'static str,
     pub name: &'static str,
     /// How many passes each function opens. With several, the first also calls the others.
     pub functions: &'static [u32],
-    /// Whether they are render passes.
-    pub draws: bool,
+    pub content: Content,
     pub period: Duration,
     /// The frames of a turn that count. A third as many come before them.
     pub frames: u32,
@@ -56,33 +59,39 @@ pub struct Contender<'a> {
     spans: usize,
 }
 
+/// The microseconds of processor time that the process has used outside this thread.
+fn time_of_other_threads() -> f64 {
+    let (all, own) = (cpu_time::ProcessTime::now(), cpu_time::ThreadTime::now());
+    (all.as_duration().as_secs_f64() - own.as_duration().as_secs_f64()) * 1e6
+}
+
 impl<'a> Contender<'a> {
     pub fn new(name: &'static str, gpu: &'a Gpu, timer: Timer) -> Self {
         Self { name, gpu, scene: Scene::new(gpu), timer, spans: 0 }
     }
 
     fn encode(&mut self, shape: &Shape) -> CommandEncoder {
-        let (mut encoder, scene, draws) = (self.gpu.encoder(), &self.scene, shape.draws);
+        let (mut encoder, scene, content) = (self.gpu.encoder(), &self.scene, shape.content);
         let passes = 0..shape.functions.iter().sum();
         match &mut self.timer {
-            Timer::None => passes.for_each(|_| scene.pass(&mut encoder, draws, None)),
+            Timer::None => passes.for_each(|_| scene.pass(&mut encoder, content, None)),
             Timer::Unread(stamps) => {
                 let stamps = stamps.get_or_insert_with(|| Stamps::new(self.gpu, passes.end));
                 for pass in passes {
-                    scene.pass(&mut encoder, draws, stamps.descriptor(pass).timestamp_writes);
+                    scene.pass(&mut encoder, content, stamps.descriptor(pass).timestamp_writes);
                 }
             }
             #[cfg(feature = "wgpu-30")]
             Timer::Theirs(profiler) => {
                 for _ in passes {
                     let query = profiler.begin_pass_query("pass", &mut encoder);
-                    scene.pass(&mut encoder, draws, query.compute_pass_timestamp_writes());
+                    scene.pass(&mut encoder, content, query.compute_pass_timestamp_writes());
                     profiler.end_query(&mut encoder, query);
                 }
                 profiler.resolve_queries(&mut encoder);
             }
             Timer::Ours(_) => {
-                scene.annotated(&mut encoder, draws, shape.functions[0], &shape.functions[1..]);
+                scene.annotated(&mut encoder, content, shape.functions[0], &shape.functions[1..]);
             }
         }
         encoder
@@ -132,10 +141,11 @@ impl<'a> Contender<'a> {
         let (mut ends, mut delays) = (Vec::with_capacity(64), Vec::with_capacity(64));
         let passes = shape.functions.iter().sum::<u32>() as usize;
         let watched = matches!(&self.timer, Timer::Ours(it) if it.device_info().watched);
-        let kernels = if watched && !shape.draws { passes } else { 0 };
-        let spans_of_frame = shape.functions.len() + passes + kernels;
+        let pipelines = if watched { passes } else { 0 };
+        let spans_of_frame = shape.functions.len() + passes + pipelines;
         // The counted frames fetch the results of these, and leave as many behind.
         let before = shape.frames / 3 + 2;
+        let other_threads = time_of_other_threads();
         for _ in 0..before + shape.frames {
             costs.push(self.frame(shape));
             ends.push(Instant::now());
@@ -147,6 +157,7 @@ impl<'a> Contender<'a> {
                 std::hint::spin_loop();
             }
         }
+        let elsewhere = (time_of_other_threads() - other_threads) / ends.len() as f64;
         self.gpu.wait();
         if let Timer::Unread(stamps) = &mut self.timer {
             *stamps = None;
@@ -162,6 +173,7 @@ impl<'a> Contender<'a> {
         Turn {
             mean: std::array::from_fn(|phase| sum(phase) / f64::from(shape.frames)),
             median: median(counted.map(|cost| cost.iter().sum())),
+            elsewhere,
             delays,
         }
     }

@@ -19,8 +19,7 @@ use support::measure::{Effort, Spin};
 
 type Part = fn(&Gpu, &Spin, Effort);
 
-const PARTS: [(&str, Part); 6] = [
-    ("overhead/frames", |gpu, _, effort| frames::report(gpu, effort)),
+const PARTS: [(&str, Part); 5] = [
     ("overhead/threads", |gpu, _, effort| {
         [&Gpu::open(), gpu]
             .into_iter()
@@ -37,12 +36,18 @@ fn main() {
         .into_iter()
         .filter_map(|(name, part)| Some((part, Effort::from_arguments(name)?)))
         .collect();
-    if chosen.is_empty() {
-        return;
-    }
+    let frames: Vec<_> = frames::SHAPES
+        .iter()
+        .filter_map(|shape| Some((shape, Effort::from_arguments(shape.key)?)))
+        // Unoptimised, the long frames would take minutes to check.
+        .filter(|(shape, effort)| *effort == Effort::Measure || shape.frames > 12)
+        .collect();
+    let efforts = frames.iter().map(|frame| frame.1).chain(chosen.iter().map(|part| part.1));
+    let Some(effort) = efforts.last() else { return };
     let gpu = Gpu::open_plain();
-    methods::SHORT_ROUNDS.store(chosen[0].1 == Effort::Check, std::sync::atomic::Ordering::Relaxed);
+    methods::SHORT_ROUNDS.store(effort == Effort::Check, std::sync::atomic::Ordering::Relaxed);
     let spin = Spin::new(&gpu);
     println!("\nOverhead on {}", gpu.describe());
+    frames.into_iter().for_each(|(shape, effort)| frames::report(&gpu, shape, effort));
     chosen.into_iter().for_each(|(part, effort)| part(&gpu, &spin, effort));
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::args::{ARGS, Usage};
 use super::scratch::LATEST;
-use crate::platform::{files, switch};
+use crate::platform::{files, variables};
 use crate::regression::file::save_text;
 use crate::regression::store::{self, Store, Workspace};
 use crate::regression::{Baseline, Error, Format, Report};
@@ -149,14 +149,13 @@ impl<'a> Files<'a> {
 
 /// The file that a variable names. A word for on or off is no file's name.
 fn path_variable(name: &'static str) -> Result<Option<PathBuf>, Error> {
-    let Some(value) = env::var_os(name) else { return Ok(None) };
-    let Some(text) = value.to_str().map(str::trim) else { return Ok(Some(value.into())) };
-    match switch::parse(text) {
+    let Some(value) = variables::read(name) else { return Ok(None) };
+    match value.switch() {
         Some(true) => {
             let problem = "name a file, such as `ci/gpu.json`".into();
-            Err(Error::BadSetting { name, value: text.to_owned(), problem })
+            Err(Error::BadSetting { name, value: value.text(), problem })
         }
         Some(false) => Ok(None),
-        None => Ok((!text.is_empty()).then(|| text.into())),
+        None => Ok(Some(value.path())),
     }
 }

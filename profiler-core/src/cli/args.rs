@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::output::Output;
 use super::run::Profiling;
-use crate::platform::switch;
+use crate::platform::variables;
 use crate::regression::coverage::Filter;
 use crate::regression::gate::{self, is_off};
 use crate::regression::{Error, Gate};
@@ -162,9 +162,7 @@ impl Judging {
     pub fn is_off(&self) -> bool {
         match &self.gate {
             Some(setting) => is_off(setting),
-            None => {
-                gate::variable(gate::VARIABLE).is_some_and(|v| switch::parse(&v) == Some(false))
-            }
+            None => variables::read_switch(gate::VARIABLE) == Some(false),
         }
     }
 }

@@ -18,11 +18,11 @@ pub(crate) mod lists;
 pub(crate) mod quirks;
 #[cfg(all(gpu, unix, not(target_family = "wasm")))]
 mod signals;
-pub(crate) mod switch;
 #[cfg(gpu)]
 pub(crate) mod sync;
 #[cfg(all(gpu, test))]
 mod test_turn;
+pub(crate) mod variables;
 #[cfg(gpu)]
 pub(crate) mod versions;
 #[cfg(gpu)]

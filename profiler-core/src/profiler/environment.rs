@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::settings::{SNAPSHOT_FOLDER, Settings};
 use crate::live::{Level, LogOutput, Topic};
-use crate::platform::switch;
+use crate::platform::variables::{SWITCH_WORDS, Value};
 use crate::record::filter::Filter;
 use crate::source::device::snapshot::Patterns;
 use crate::text::plain;
@@ -30,7 +30,7 @@ const TOPICS: &[(&str, &[Topic])] = &[
     ("all", &[Topic::Shaders, Topic::Pipelines, Topic::Memory, Topic::Submissions]),
 ];
 
-type Apply = fn(&mut Settings, &OsString) -> Result<(), String>;
+type Apply = fn(&mut Settings, &Value) -> Result<(), String>;
 
 /// What `on` stands for in the variables that take more than a switch.
 const TRACE: &str = "gpu-profile.json";
@@ -40,14 +40,9 @@ const RESOURCE_INTERVAL: Duration = Duration::from_millis(10);
 const VARIABLES: &[(&str, Apply)] = &[
     ("GPU_PROFILE", |settings, value| {
         settings.log.level = Some(match on_or_off(value) {
-            Ok(on) => {
-                if on {
-                    Level::Basic
-                } else {
-                    Level::Off
-                }
-            }
-            Err(_) => choose(LEVELS, &word(value))?,
+            Ok(true) => Level::Basic,
+            Ok(false) => Level::Off,
+            Err(_) => choose(LEVELS, &value.word())?,
         });
         Ok(())
     }),
@@ -64,7 +59,7 @@ const VARIABLES: &[(&str, Apply)] = &[
     ("GPU_PROFILE_FULL_SUMMARY", |_, value| on_or_off(value).map(drop)),
     ("GPU_PROFILE_LOG", |settings, value| {
         let names =
-            on_or_off(value).map_or_else(|_| word(value), |on| if on { "all" } else { "" }.into());
+            on_or_off(value).map_or_else(|_| value.word(), |on| if on { "all" } else { "" }.into());
         let topics: Result<Vec<_>, _> = names
             .split(',')
             .filter(|name| !name.is_empty())
@@ -73,7 +68,7 @@ const VARIABLES: &[(&str, Apply)] = &[
         topics.map(|topics| settings.log.topics = topics.concat())
     }),
     ("GPU_PROFILE_LOG_OUTPUT", |settings, value| {
-        settings.log.output = match (word(value).as_str(), on_or_off(value)) {
+        settings.log.output = match (value.word().as_str(), on_or_off(value)) {
             ("stderr", _) | (_, Ok(true)) => LogOutput::Stderr,
             (_, Ok(false)) => {
                 settings.log.topics.clear();
@@ -92,7 +87,7 @@ const VARIABLES: &[(&str, Apply)] = &[
                         .into(),
                 );
             }
-            _ => LogOutput::File(path(settings, "GPU_PROFILE_LOG_OUTPUT", value)),
+            _ => LogOutput::File(path(settings, "GPU_PROFILE_LOG_OUTPUT", value.path())),
         };
         Ok(())
     }),
@@ -114,24 +109,28 @@ const VARIABLES: &[(&str, Apply)] = &[
         settings.filter = match on_or_off(value) {
             Ok(true) => return Err("name what to record, as in blur*, or use off".into()),
             Ok(false) => Filter::default(),
-            Err(_) => Filter::parse(&value.to_string_lossy()),
+            Err(_) => Filter::parse(&value.text()),
         };
         Ok(())
     }),
     ("GPU_PROFILE_SAMPLE_ONE_IN", |settings, value| {
-        let calls = if on_or_off(value) == Ok(false) { Some(1) } else { word(value).parse().ok() };
+        let calls = if on_or_off(value) == Ok(false) { Some(1) } else { value.word().parse().ok() };
         calls
             .map(|calls: u32| settings.sample_one_in = calls.max(1))
             .ok_or("use off, or a whole number such as 64 for one call in 64".into())
     }),
     ("GPU_PROFILE_KERNELS", |settings, value| on_or_off(value).map(|on| settings.kernels = on)),
+    // A watched device reads it too, and asks for the feature.
+    ("GPU_PROFILE_INVOCATIONS", |settings, value| {
+        on_or_off(value).map(|on| settings.shader_invocations = on)
+    }),
     ("GPU_PROFILE_PORTABLE", |settings, value| on_or_off(value).map(|on| settings.portable = on)),
     ("GPU_PROFILE_LIGHT", |settings, value| on_or_off(value).map(|on| settings.light_mode = on)),
     ("GPU_PROFILE_PEAKS", |settings, value| on_or_off(value).map(|on| settings.peaks = on)),
     ("GPU_PROFILE_SNAPSHOT", |settings, value| {
         let patterns = match on_or_off(value) {
             Ok(on) => on.then(|| "*".to_owned()),
-            Err(_) => Some(value.to_string_lossy().into_owned()),
+            Err(_) => Some(value.text()),
         };
         patterns.as_deref().map(Patterns::parse).transpose()?;
         (settings.snapshots.patterns, settings.snapshots.is_from_environment) = (patterns, true);
@@ -140,7 +139,7 @@ const VARIABLES: &[(&str, Apply)] = &[
     ("GPU_PROFILE_SNAPSHOT_DIR", |settings, value| {
         settings.snapshots.folder = match on_or_off(value) {
             Ok(_) => SNAPSHOT_FOLDER.into(),
-            Err(_) => value.to_str().map_or_else(|| value.into(), |text| text.trim().into()),
+            Err(_) => value.path(),
         };
         Ok(())
     }),
@@ -148,7 +147,7 @@ const VARIABLES: &[(&str, Apply)] = &[
         settings.resources = match on_or_off(value) {
             Ok(on) => on.then_some(RESOURCE_INTERVAL),
             Err(_) => Some(
-                words::duration(&word(value))
+                words::duration(&value.word())
                     .ok_or("use on, off, or an interval such as 10ms or 1s")?,
             ),
         };
@@ -192,25 +191,19 @@ fn misspelt(name: &str) -> Option<String> {
 fn apply_from(settings: &mut Settings, get: impl Fn(&str) -> Option<OsString>) -> Vec<String> {
     let mut problems = Vec::new();
     for (name, apply) in VARIABLES {
-        let Some(value) = get(name).filter(|value| !word(value).is_empty()) else { continue };
+        let Some(value) = get(name).and_then(Value::new) else { continue };
         if let Err(remedy) = apply(settings, &value) {
-            problems
-                .push(format!("{name}={} is ignored: {remedy}", plain(&value.to_string_lossy())));
+            problems.push(format!("{name}={} is ignored: {remedy}", plain(&value.text())));
         }
     }
     problems
 }
 
-/// In lower case and without spaces.
-fn word(value: &OsString) -> String {
-    value.to_string_lossy().split_whitespace().collect::<String>().to_lowercase()
+fn on_or_off(value: &Value) -> Result<bool, String> {
+    value.switch().ok_or(SWITCH_WORDS.into())
 }
 
-fn on_or_off(value: &OsString) -> Result<bool, String> {
-    switch::parse(&word(value)).ok_or(switch::WORDS.into())
-}
-
-fn viewer(value: &OsString, feature: &str, is_built: bool) -> Result<bool, String> {
+fn viewer(value: &Value, feature: &str, is_built: bool) -> Result<bool, String> {
     match on_or_off(value)? {
         true if !is_built => Err(format!("this build lacks the cargo feature `{feature}`")),
         on => Ok(on),
@@ -221,12 +214,12 @@ fn viewer(value: &OsString, feature: &str, is_built: bool) -> Result<bool, Strin
 fn file(
     settings: &mut Settings,
     variable: &'static str,
-    value: &OsString,
+    value: &Value,
     default: &str,
 ) -> Option<PathBuf> {
     match on_or_off(value) {
-        Ok(on) => on.then(|| path(settings, variable, &default.into())),
-        Err(_) => Some(path(settings, variable, value)),
+        Ok(on) => on.then(|| path(settings, variable, default.into())),
+        Err(_) => Some(path(settings, variable, value.path())),
     }
 }
 
@@ -237,10 +230,10 @@ fn choose<T: Copy>(choices: &[(&str, T)], word: &str) -> Result<T, String> {
     })
 }
 
-/// A path keeps its case and inner spaces. That it cannot be written will be no error of `attach`.
-fn path(settings: &mut Settings, variable: &'static str, value: &OsString) -> PathBuf {
+/// Notes that a variable gave this path, so that `attach` does not fail if it cannot be written.
+fn path(settings: &mut Settings, variable: &'static str, path: PathBuf) -> PathBuf {
     settings.log.from_environment.push(variable);
-    value.to_str().map_or_else(|| value.into(), |text| PathBuf::from(text.trim()))
+    path
 }
 
 #[cfg(test)]

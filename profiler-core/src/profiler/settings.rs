@@ -113,9 +113,9 @@ impl Settings {
         self
     }
 
-    /// Counts the shader invocations of compute passes, on a watched device that has
-    /// `PIPELINE_STATISTICS_QUERY`. A pass that is split, has an indirect dispatch or has a query of
-    /// your own gets no count.
+    /// Counts shader invocations, primitives and fragments, on a watched device that has
+    /// `PIPELINE_STATISTICS_QUERY`. A compute pass gets no count if it is split, has an indirect
+    /// dispatch or has a query of your own.
     pub fn shader_invocations(mut self, on: bool) -> Self {
         self.shader_invocations = on;
         self

@@ -209,7 +209,9 @@ impl Thread {
         }
         let (frame, mut long) = (self.frames.last_mut()?, None);
         for place in frame.places().filter(|place| place.opened || frame.published) {
-            let mut log = place.recorder.lock();
+            // Unless the call is published, no other thread's record has to come before its return.
+            let recorder = &place.recorder;
+            let mut log = if frame.published { recorder.lock() } else { recorder.lock_to_amend() };
             if frame.published {
                 place.recorder.change_published(|all| all.retain(|call| call.token != frame.token));
             }

@@ -262,6 +262,16 @@ impl Pool {
         Some(Stock { set, slots: slot..slot + PAGE_SLOTS, written: page.written })
     }
 
+    /// Takes an idle log's stock back if that frees its page. If some of the page's slots were still
+    /// in use, the page would stay lent while the log took another.
+    pub fn take_if_unused(&mut self, stock: &mut Option<Stock>) {
+        let is_unused = |stock: &mut Stock| {
+            let page = self.pages.get(((stock.slots.end - 1) / PAGE_SLOTS) as usize);
+            page.is_none_or(|page| page.lent == stock.len())
+        };
+        stock.take_if(is_unused).into_iter().for_each(|stock| self.take_rest(stock));
+    }
+
     pub fn take_rest(&mut self, stock: Stock) {
         self.take_back(stock.slots, false);
     }
@@ -310,6 +320,18 @@ mod tests {
             assert_eq!(Vec::from_iter(pages.iter().map(|page| page.set.kind)), expected);
             assert_eq!(pool.sets(), most);
         }
+    }
+
+    #[test]
+    fn an_idle_log_keeps_its_page_while_slots_of_it_are_in_use() {
+        let (mut pool, mut pages) = exhaust(1);
+        let mut stock = pages.pop();
+        let first = stock.as_mut().unwrap().lend(2).0.slot;
+        pool.take_if_unused(&mut stock);
+        assert!(stock.is_some());
+        pool.take_back(first..first + 2, true);
+        pool.take_if_unused(&mut stock);
+        assert_eq!((stock.is_some(), pool.free_pages(Kind::Full(Query::Timestamp))), (false, 1));
     }
 
     #[test]

@@ -31,7 +31,8 @@ impl Recorder {
         if self.is_shared() { self.lock_among_several() } else { self.lock_to_amend() }
     }
 
-    /// The same for one who adds no record, and so needs no place in the order of all threads.
+    /// Locks this thread's log without taking a new place in the order of all threads. Use it to change
+    /// a record, or to add one that depends only on this thread's earlier records.
     #[inline(always)]
     pub fn lock_to_amend(&self) -> Writer<'_> {
         Writer { recorder: self, log: lock(&self.logs[OWN_LOG.get() % LOGS]), spare_id: None }
@@ -89,10 +90,7 @@ impl Recorder {
             let Some(log) = log else { continue };
             if log.records.list.is_empty() && log.stocks.iter().any(Option::is_some) {
                 let pool = &mut self.common().pool;
-                log.stocks
-                    .iter_mut()
-                    .filter_map(Option::take)
-                    .for_each(|idle| pool.take_rest(idle));
+                log.stocks.iter_mut().for_each(|stock| pool.take_if_unused(stock));
             }
             backlog.take(index, log);
         }
@@ -109,8 +107,9 @@ impl Recorder {
     pub fn relieve(&self, records: usize) {
         // One thread is enough, unless the others are too fast for it.
         let turn = try_lock(&self.draining);
-        if turn.is_some() || records >= 2 * MAX_RECORDS {
-            self.drain.get().into_iter().for_each(|drain| drain());
+        let is_urgent = records >= 2 * MAX_RECORDS;
+        if turn.is_some() || is_urgent {
+            self.drain.get().into_iter().for_each(|drain| drain(is_urgent));
         }
     }
 

@@ -1,11 +1,10 @@
 //! The gate's setting: how large a change may be, for which rows.
 
-use std::env;
 use std::str::FromStr;
 
 use super::error::Error;
 use super::row::Basis;
-use crate::platform::switch;
+use crate::platform::variables::{self, switch};
 
 pub(crate) const VARIABLE: &str = "GPU_PROFILE_GATE";
 
@@ -62,9 +61,9 @@ impl Gate {
     /// # Errors
     /// When a setting cannot be understood.
     pub fn from_env() -> Result<Option<Self>, Error> {
-        let value = variable(VARIABLE).filter(|value| switch::parse(value) != Some(false));
+        let value = variables::read(VARIABLE).filter(|value| value.switch() != Some(false));
         let allow = Self::mismatch_allowed_by_env()?;
-        let gate = value.map(|value| Self::parse(VARIABLE, &value)).transpose()?;
+        let gate = value.map(|value| Self::parse(VARIABLE, &value.text())).transpose()?;
         gate.map(|gate| gate.allow_mismatch(allow).with_basis_from_env()).transpose()
     }
 
@@ -78,7 +77,7 @@ impl Gate {
 
     pub(crate) fn with_basis_from_env(self) -> Result<Self, Error> {
         const NAME: &str = "GPU_PROFILE_JUDGE";
-        match variable(NAME) {
+        match variables::read(NAME).map(|value| value.text()) {
             None => Ok(self),
             Some(value) if value.eq_ignore_ascii_case("time") => Ok(self.judge_by(Basis::Time)),
             Some(value) if value.eq_ignore_ascii_case("work") => Ok(self.judge_by(Basis::Work)),
@@ -91,7 +90,7 @@ impl Gate {
 
     /// Which runs a benchmark gets under this gate and `GPU_PROFILE_COUNTS`.
     pub(crate) fn plan(&self) -> Plan {
-        match variable("GPU_PROFILE_COUNTS").and_then(|value| switch::parse(&value)) {
+        match variables::read_switch("GPU_PROFILE_COUNTS") {
             _ if self.basis == Some(Basis::Work) => Plan::Count,
             // Every watched device then rewrites its shaders, so there would be no times.
             Some(true) => Plan::Count,
@@ -124,9 +123,9 @@ impl Gate {
 
     pub(crate) fn mismatch_allowed_by_env() -> Result<bool, Error> {
         const NAME: &str = "GPU_PROFILE_ALLOW_MISMATCH";
-        let Some(value) = variable(NAME) else { return Ok(false) };
-        let problem = switch::WORDS.into();
-        switch::parse(&value).ok_or(Error::BadSetting { name: NAME, value, problem })
+        let Some(value) = variables::read(NAME) else { return Ok(false) };
+        let problem = variables::SWITCH_WORDS.into();
+        value.switch().ok_or(Error::BadSetting { name: NAME, value: value.text(), problem })
     }
 
     pub(crate) fn parse(name: &'static str, value: &str) -> Result<Self, Error> {
@@ -181,17 +180,13 @@ impl FromStr for Gate {
     }
 }
 
-pub(crate) fn variable(name: &str) -> Option<String> {
-    Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
-}
-
 /// Whether `text` is a word for off that is not also a threshold.
 pub(crate) fn is_off(text: &str) -> bool {
-    switch::parse(text) == Some(false) && percentage(text).is_err()
+    switch(text) == Some(false) && percentage(text).is_err()
 }
 
 fn percentage(text: &str) -> Result<f64, String> {
-    if switch::parse(text) == Some(true) {
+    if switch(text) == Some(true) {
         return Ok(Gate::default().threshold);
     }
     let number = text.strip_suffix('%').unwrap_or(text).trim().parse::<f64>().ok();

@@ -61,14 +61,21 @@ pub(super) fn next_step(device: &DeviceSummary) -> Option<(String, Vec<String>)>
         .enumerate()
         .find(|(_, row)| row.kind() == SpanKind::Pass && dominates(row))?;
     let beneath = device.tree[at + 1..].iter().take_while(|row| row.depth > pass.depth);
+    let is_uncounted_draw =
+        |row: &Row| row.kind() == SpanKind::Draw && row.metrics().get(Metric::Fragments).is_none();
+    let lacks_fragments = beneath.clone().any(is_uncounted_draw);
     let untimed =
         beneath.filter(|row| row.not_measured().any(|(reason, _)| reason == Reason::MixedPass));
     let (name, share, count) = (pass.name(), share(pass), untimed.count() as u64);
-    let sentence = format!(
-        "The pass `{name}` has {share} of the GPU's time. To time its {}:",
-        counted(count, "pipeline")
-    );
-    (count > 1).then(|| (sentence, vec!["GPU_PROFILE_KERNELS=on ./program".into()]))
+    let (aim, variable) = if count > 1 {
+        (format!("time its {}", counted(count, "pipeline")), "KERNELS")
+    } else if lacks_fragments {
+        ("count its fragments and overdraw".into(), "INVOCATIONS")
+    } else {
+        return None;
+    };
+    let sentence = format!("The pass `{name}` has {share} of the GPU's time. To {aim}:");
+    Some((sentence, vec![format!("GPU_PROFILE_{variable}=on ./program")]))
 }
 
 /// A label may hold anything, so the pattern has `?` for whatever a shell or the variable would mind.

@@ -17,8 +17,7 @@ pub(super) fn room(f: &Formatter<'_>) -> Option<usize> {
 
 /// Whether the environment asks for summaries with nothing left out.
 pub(crate) fn wants_full_summary() -> bool {
-    std::env::var("GPU_PROFILE_FULL_SUMMARY")
-        .is_ok_and(|value| crate::platform::switch::parse(&value) == Some(true))
+    crate::platform::variables::read_switch("GPU_PROFILE_FULL_SUMMARY") == Some(true)
 }
 
 /// Writes `text` after `lead`, broken at spaces, with the later lines indented to match.

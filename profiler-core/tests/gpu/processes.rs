@@ -32,6 +32,11 @@ fn program() {
         match step {
             "plain" | "look" | "named-main" | "early-handler" => {}
             "wait" => gpu.wait(),
+            "bare-device" => {
+                let request = adapter(true).request_device(&Default::default());
+                let features = pollster::block_on(request).unwrap().0.features();
+                eprintln!("statistics {}", features.contains(Features::PIPELINE_STATISTICS_QUERY));
+            }
             "destroy" => gpu.device.destroy(),
             "panic" => panic!("the program's own fault"),
             "attach-quietly" => {
@@ -112,6 +117,16 @@ pub fn stderr(steps: &str, variables: &[(&str, &str)]) -> String {
 pub fn calls(summary: &str, name: &str) -> Option<u32> {
     let rest = summary.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
     rest.split_whitespace().next()?.parse().ok()
+}
+
+#[test]
+fn the_variable_for_invocations_requests_the_feature() {
+    take_turn();
+    let is_offered = adapter(true).features().contains(Features::PIPELINE_STATISTICS_QUERY);
+    for (value, expected) in [("on", is_offered), ("off", false)] {
+        let log = stderr("bare-device", &[("GPU_PROFILE_INVOCATIONS", value)]);
+        assert!(log.contains(&format!("statistics {expected}")), "{log}");
+    }
 }
 
 #[test]

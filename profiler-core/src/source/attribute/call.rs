@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::platform::{exit, switch};
+use crate::platform::{exit, variables};
 use crate::record::calls::{self, late_token};
 use crate::record::recorder::{changes, is_recording, may_be_recording, take_first_use};
 use crate::record::site::Callsite;
@@ -200,11 +200,9 @@ impl Drop for Call {
 #[cold]
 fn expect_profiler() {
     fn asked_for() -> Option<&'static str> {
-        ["GPU_PROFILE", "GPU_PROFILE_TRACE", "GPU_PROFILE_CAPTURE"].into_iter().find(|name| {
-            let value = std::env::var_os(name).unwrap_or_default();
-            let value = value.to_string_lossy();
-            !value.trim().is_empty() && switch::parse(&value) != Some(false)
-        })
+        ["GPU_PROFILE", "GPU_PROFILE_TRACE", "GPU_PROFILE_CAPTURE"]
+            .into_iter()
+            .find(|name| variables::read(name).is_some_and(|value| value.switch() != Some(false)))
     }
     if asked_for().is_some() {
         exit::at_exit(|_| {

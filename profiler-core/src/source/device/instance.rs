@@ -11,6 +11,7 @@ use super::watch::Watch;
 use crate::platform::callbacks::calling_back;
 use crate::platform::quirks::Quirks;
 use crate::platform::sync::lock;
+use crate::platform::variables;
 use crate::wgpu::{self, Features, custom::*};
 
 /// Under `cargo gpu-profile run`, wgpu's own instances are watched already, and stay as they are.
@@ -117,9 +118,12 @@ impl Adapter {
     pub(super) fn prepare(
         &self,
         descriptor: &mut wgpu::DeviceDescriptor<'_>,
-        #[cfg_attr(not(feature = "counts"), expect(unused_variables))] available: Features,
+        available: Features,
     ) -> Opening {
         descriptor.required_features |= Quirks::of(&self.get_info(), self.features()).timestamps;
+        if variables::read_switch("GPU_PROFILE_INVOCATIONS") == Some(true) {
+            descriptor.required_features |= available & Features::PIPELINE_STATISTICS_QUERY;
+        }
         Opening {
             family: self.family.clone(),
             #[cfg(feature = "counts")]

@@ -200,6 +200,13 @@ fn overdraw_is_found_where_fragments_were_counted() {
         (Some([256, 256, 1]), Some(40.0), Some(40.0))
     );
     assert_eq!(kinds(&run(3)), []);
+
+    let uncounted = frames(|p, _| {
+        let draw = [(Metric::Draws, 1)];
+        p.pass("draw", 50 * US, 2 * MS).pipeline("~sprites", 2 * MS, |span| span.with(&draw));
+    });
+    let suggests = |run: &Timeline| run.summary().to_string().contains("GPU_PROFILE_INVOCATIONS");
+    assert_eq!([&uncounted, &layered].map(suggests), [true, false]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Asks for a device with room for the counters, and hides that room from the program.
 
-use crate::platform::switch;
+use crate::platform::variables;
 use crate::wgpu::{self, Features, Limits};
 
 /// Whether the environment asks for a counting run.
 fn is_asked() -> bool {
-    std::env::var("GPU_PROFILE_COUNTS").is_ok_and(|value| switch::parse(&value) == Some(true))
+    variables::read_switch("GPU_PROFILE_COUNTS") == Some(true)
 }
 
 /// Vertex shaders need the first to count. A fragment shader that counts needs the second to keep its
