@@ -31,7 +31,7 @@ pub(crate) fn nanos(duration: Duration) -> u64 {
 }
 
 /// The processor time that this thread has used, in nanoseconds, by which reports tell a host that
-/// computes from one that sleeps. To read it is a system call, so for 10 ms afterwards this gives 0.
+/// computes from one that sleeps. Reading it is a system call, so most calls give 0 instead.
 #[inline]
 #[allow(dead_code, reason = "a build without wgpu has no recorder")]
 pub(crate) fn sample_thread_time() -> u64 {
@@ -40,7 +40,8 @@ pub(crate) fn sample_thread_time() -> u64 {
         static DUE: AtomicU64 = AtomicU64::new(0);
         let now = now();
         if now >= DUE.load(Relaxed) {
-            DUE.store(now + 10_000_000, Relaxed);
+            // Reports need only a sample near each end of a run.
+            DUE.store(now + (now / 64).clamp(10_000_000, 100_000_000), Relaxed);
             return cpu_time::ThreadTime::try_now().map_or(0, |time| nanos(time.as_duration()));
         }
     }

@@ -71,6 +71,10 @@ impl Attachment {
         // So that the browser's verdict on the first query set may come before the first frame.
         #[cfg(target_family = "wasm")]
         drop(collector.recorder.lock_with_slots());
+        #[cfg(not(target_family = "wasm"))]
+        if !collector.recorder.is_paused() && collector.recorder.policy.timestamps {
+            collector.stock_up();
+        }
         let for_log = settings.log.topics.contains(&Topic::Memory).then_some(MEMORY_LOG_INTERVAL);
         let interval = settings.resources.or(for_log).filter(|_| !collector.recorder.is_paused());
         let sampler = interval.map(|interval| Sampler::start(&collector, interval));

@@ -1,17 +1,15 @@
 //! One profiler's state between its recorder and its timelines.
 //!
-//! Locks are taken in this order: the state, then the handover, the log or the output. No wgpu call is made
+//! Locks are taken in this order: the state, then the log or the output. No wgpu call is made
 //! under any of them.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::task::Waker;
-use std::thread::Thread;
 use std::time::Duration;
 
 use super::batches::Batches;
 use super::output::{Output, USER};
-use super::plan::Plan;
 use super::tree::Tree;
 use crate::platform::errors::contained;
 use crate::platform::sync::{Local, lock};
@@ -52,32 +50,12 @@ impl Buffers {
     }
 }
 
-/// The wgpu objects that readbacks use again.
-#[derive(Default)]
-pub(super) struct Supplies {
-    pub spare: Vec<Buffers>,
-    /// Holds the numbers from 1 up, one of which each readback copies last.
-    pub serials: Option<Local<wgpu::Buffer>>,
-}
-
-/// The data of a readback, and the host time at which it was mapped.
-pub(super) struct Arrival {
-    pub plan: Plan,
-    pub data: Vec<u8>,
-    pub at: u64,
-}
-
-/// What the program's threads and the [builder](super::builder) pass to each other.
-#[derive(Default)]
-pub(super) struct Handover {
-    /// The next readback, which waits for an encoder.
-    pub plan: Option<Plan>,
-    pub arrivals: Vec<Arrival>,
-}
-
 pub(super) struct State {
     pub tree: Tree,
     pub batches: Batches,
+    pub spare: Vec<Buffers>,
+    /// Holds the numbers from 1 up, one of which each readback copies last.
+    pub serials: Option<Local<wgpu::Buffer>>,
     /// Who waits for a readback to end.
     pub wakers: Vec<Waker>,
     /// When the clocks were last compared on purpose.
@@ -94,6 +72,8 @@ impl State {
         Self {
             tree,
             batches: Batches::new(period),
+            spare: Vec::new(),
+            serials: None,
             wakers: Vec::new(),
             probed_at: None,
             backlog: Backlog::default(),
@@ -112,12 +92,6 @@ pub(crate) struct Collector {
     pub ledger: OnceLock<Arc<Ledger>>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
-    pub(super) supplies: Mutex<Supplies>,
-    pub(super) handover: Mutex<Handover>,
-    /// Set with the first readback that rides on an encoder. `None` inside if no thread could start.
-    pub(super) builder: OnceLock<Option<Thread>>,
-    /// Asks the builder to empty the logs.
-    pub(super) is_log_long: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -146,17 +120,21 @@ impl Collector {
             info,
             ledger: OnceLock::new(),
             id_when_late: 0.into(),
-            supplies: Mutex::default(),
-            handover: Mutex::default(),
-            builder: OnceLock::new(),
-            is_log_long: false.into(),
             state,
         });
         let weak = Arc::downgrade(&collector);
-        let drain =
-            move |is_urgent| weak.upgrade().into_iter().for_each(|it| it.relieve(is_urgent));
+        let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
         let _ = collector.recorder.drain.set(Box::new(drain));
         collector
+    }
+
+    /// Makes the first query set and readback buffers now. A driver can take many milliseconds to
+    /// allocate their memory, which would otherwise be a hitch in one of the program's first frames.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn stock_up(&self) {
+        drop(self.recorder.lock_with_slots());
+        let buffers = self.recorder.gpu().and_then(|gpu| Buffers::new(&gpu.device, &gpu.queue, 0));
+        self.state().spare.extend(buffers);
     }
 
     /// Stops recording and lets go of every wgpu object.
@@ -166,22 +144,6 @@ impl Collector {
         let mut closed = State::new(0, 1.0);
         closed.batches.clock = self.state().batches.clock.clone();
         let _state = std::mem::replace(&mut *lock(&self.state), closed);
-        let _supplies = std::mem::take(&mut *lock(&self.supplies));
-        *lock(&self.handover) = Handover::default();
-        self.builder().into_iter().for_each(Thread::unpark);
-    }
-
-    pub(super) fn builder(&self) -> Option<&Thread> {
-        self.builder.get()?.as_ref()
-    }
-
-    /// Has a long log emptied by the builder, or in place if that `is_urgent` or there is no builder.
-    fn relieve(&self, is_urgent: bool) {
-        match self.builder().filter(|_| !is_urgent) {
-            Some(builder) if !self.is_log_long.swap(true, Relaxed) => builder.unpark(),
-            Some(_) => {}
-            None => self.drain(),
-        }
     }
 
     /// A timeline of this device with nothing in it.
@@ -242,22 +204,14 @@ impl Collector {
         changed
     }
 
-    /// Takes in the records and the readbacks that have arrived.
     pub(super) fn take_log(&self, state: &mut State) {
         self.sweep(false);
-        // The records that an arrival needs were logged before it, so it is taken first.
-        let arrivals = std::mem::take(&mut lock(&self.handover).arrivals);
         self.recorder.exchange(&mut state.backlog);
         state.tree.reset_at = self.output.reset_at.load(Relaxed);
         state.backlog.read(|record, text, thread| {
             state.tree.thread = thread;
             state.batches.apply(record, text, &mut state.tree);
         });
-        for Arrival { plan, data, at } in arrivals {
-            if state.batches.land(&plan, &data, at, &mut state.tree) {
-                self.recorder.hasten_readback();
-            }
-        }
         self.recorder.take_pauses().into_iter().for_each(|time| state.tree.add_pause(time, true));
         let skipped = std::mem::take(&mut state.backlog.skipped);
         if !skipped.is_empty() {

@@ -6,11 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::batches::Claim;
-use super::builder;
-use super::collector::{Arrival, Buffers, Collector, State};
+use super::collector::{Buffers, Collector, State};
 use super::plan::Plan;
 use crate::platform::errors::contained;
-use crate::platform::sync::{Local, lock};
+use crate::platform::sync::Local;
 use crate::platform::{clock, versions};
 use crate::record::recorder::Gpu;
 use crate::record::slots::{Stamp, WITNESS_BYTES};
@@ -21,8 +20,6 @@ use crate::{Reason, wgpu};
 pub(super) const INTERVAL: u64 = 45_000_000;
 /// The same after finding that no work was complete.
 const RETRY: u64 = 5_000_000;
-/// How many nanoseconds a readback that is due waits for the builder's plan.
-const BUILDER_GRACE: u64 = 5_000_000;
 const SERIALS: u64 = 256;
 const MAX_SPARE_BUFFERS: usize = 4;
 
@@ -66,20 +63,13 @@ impl Readback {
     /// pass. Call [`map`](Self::map) once that is submitted.
     #[cold]
     pub fn ride(collector: &Arc<Collector>, encode: impl FnMut(Command<'_>)) -> Option<Self> {
-        let (now, next) = (clock::now(), &collector.recorder.readback_at);
-        let mut plan = lock(&collector.handover).plan.take();
-        if plan.is_none() {
-            if let Some(builder) = collector.builder()
-                && now < next.load(Relaxed) + BUILDER_GRACE
-            {
-                builder.unpark();
-                return None;
-            }
-            plan = Self::plan(collector, None, now);
-        }
-        next.store(now + if plan.is_some() { INTERVAL } else { RETRY }, Relaxed);
-        let mut readback = Self::new(collector, plan?, false);
-        collector.builder.get_or_init(|| builder::start(collector));
+        let now = clock::now();
+        let next = &collector.recorder.readback_at;
+        next.store(now + INTERVAL, Relaxed);
+        let Some(mut readback) = Self::plan(collector, None, false, now) else {
+            next.store(now + RETRY, Relaxed);
+            return None;
+        };
         readback.encode(&*collector.recorder.gpu()?, encode)?;
         Some(readback)
     }
@@ -90,7 +80,7 @@ impl Readback {
         gpu: &Gpu,
         claim: Option<Claim>,
     ) -> Option<()> {
-        let mut readback = Self::new(collector, Self::plan(collector, claim, clock::now())?, true);
+        let mut readback = Self::plan(collector, claim, true, clock::now())?;
         let commands = contained(&gpu.device, || {
             let label = Some("gpu-profile");
             let mut encoder =
@@ -101,23 +91,16 @@ impl Readback {
         readback.map()
     }
 
-    fn new(collector: &Arc<Collector>, plan: Plan, own: bool) -> Self {
-        let buffers = lock(&collector.supplies).spare.pop();
-        Self { collector: collector.clone(), plan: Some(plan), buffers, own }
-    }
-
-    /// Plans a readback on this thread. That replaces a plan which the builder has left waiting.
-    fn plan(collector: &Collector, claim: Option<Claim>, now: u64) -> Option<Plan> {
+    fn plan(collector: &Arc<Collector>, claim: Option<Claim>, own: bool, now: u64) -> Option<Self> {
         let state = &mut *collector.state();
         collector.take_log(state);
-        let waiting = lock(&collector.handover).plan.take();
-        waiting.iter().for_each(|plan| state.batches.abort(plan, None, &mut state.tree));
-        let plan = state.batches.plan(claim, now);
-        // If there is a readback, the spans that are complete go out with its results.
-        if plan.is_none() {
+        // Otherwise what is complete goes out with the readback's results.
+        let Some(plan) = state.batches.plan(claim, now) else {
             collector.deliver(state);
-        }
-        plan
+            return None;
+        };
+        let buffers = state.spare.pop();
+        Some(Self { collector: collector.clone(), plan: Some(plan), buffers, own })
     }
 
     fn encode(&mut self, gpu: &Gpu, mut encode: impl FnMut(Command<'_>)) -> Option<()> {
@@ -165,7 +148,7 @@ impl Readback {
     }
 
     fn serials(&self, gpu: &Gpu) -> Option<Local<wgpu::Buffer>> {
-        if let Some(serials) = &lock(&self.collector.supplies).serials {
+        if let Some(serials) = &self.collector.state().serials {
             return Some(serials.clone());
         }
         let serials = contained(&gpu.device, || {
@@ -180,7 +163,7 @@ impl Readback {
             gpu.queue.write_buffer(&buffer, 0, &words);
             Local::new(buffer)
         })?;
-        lock(&self.collector.supplies).serials = Some(serials.clone());
+        self.collector.state().serials = Some(serials.clone());
         Some(serials)
     }
 
@@ -210,27 +193,25 @@ impl Readback {
         if *data.last_chunk()? != word(buffers.serial).to_le_bytes() {
             return None;
         }
-        let mut supplies = lock(&self.collector.supplies);
-        let has_room = supplies.spare.len() < MAX_SPARE_BUFFERS;
-        if reusable && has_room && !self.collector.recorder.is_detached() {
-            supplies.spare.push(buffers);
-        }
-        drop(supplies);
-        let arrival = Arrival { plan: self.plan.take()?, data, at: clock::now() };
-        lock(&self.collector.handover).arrivals.push(arrival);
-        if self.own || self.collector.builder().is_none() {
-            self.settle(|_| ());
-        }
-        Some(())
+        let mut buffers = Some(buffers).filter(|_| reusable);
+        self.end(|state, plan, collector| {
+            if state.batches.land(plan, &data, clock::now(), &mut state.tree) {
+                collector.recorder.hasten_readback();
+            }
+            if state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {
+                state.spare.extend(buffers.take());
+            }
+        })
     }
 
-    /// Updates the collector, and wakes the collections that wait for a readback to end.
-    fn settle(&self, change: impl FnOnce(&mut State)) {
+    fn end(&mut self, settle: impl FnOnce(&mut State, &Plan, &Collector)) -> Option<()> {
+        let plan = self.plan.take()?;
         let wakers = self.collector.update(|state| {
-            change(state);
+            settle(state, &plan, &self.collector);
             std::mem::take(&mut state.wakers)
         });
         wakers.into_iter().for_each(Waker::wake);
+        Some(())
     }
 }
 
@@ -241,10 +222,9 @@ fn word(serial: u64) -> u64 {
 
 impl Drop for Readback {
     fn drop(&mut self) {
-        let Some(plan) = self.plan.take() else { return };
         let is_lost = || self.collector.recorder.check_lost();
         let reason = || if is_lost() { Reason::DeviceLost } else { Reason::ReadFailed };
-        let reason = self.own.then(reason);
-        self.settle(|state| state.batches.abort(&plan, reason, &mut state.tree));
+        let reason = (self.own && self.plan.is_some()).then(reason);
+        self.end(|state, plan, _| state.batches.abort(plan, reason, &mut state.tree));
     }
 }

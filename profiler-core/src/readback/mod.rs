@@ -1,12 +1,11 @@
 //! From the recorder's log to timelines: timestamps are read back, and the tree is built.
 //!
-//! Every wgpu call here runs in the program's own calls or in wgpu's callbacks. It polls or submits
-//! only in a collection, or to keep the live outputs complete. The rest runs on the `builder` thread.
+//! Nothing here has a thread. It runs in the user's calls and in wgpu's callbacks, and polls or
+//! submits only in a collection, or to keep the live outputs complete.
 
 mod align;
 mod audit;
 mod batches;
-mod builder;
 pub(crate) mod collect;
 pub(crate) mod collector;
 pub(crate) mod fetch;

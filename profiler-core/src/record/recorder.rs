@@ -142,8 +142,8 @@ pub(crate) struct Recorder {
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
-    /// Has the logs emptied when one has grown long. Its argument says whether that is urgent.
-    pub drain: OnceLock<Box<dyn Fn(bool) + Send + Sync>>,
+    /// Empties the log when it has grown long.
+    pub drain: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Held by the thread that does so.
     pub(super) draining: Mutex<()>,
     pub(super) logs: [Apart<Mutex<Log>>; LOGS],

@@ -107,9 +107,8 @@ impl Recorder {
     pub fn relieve(&self, records: usize) {
         // One thread is enough, unless the others are too fast for it.
         let turn = try_lock(&self.draining);
-        let is_urgent = records >= 2 * MAX_RECORDS;
-        if turn.is_some() || is_urgent {
-            self.drain.get().into_iter().for_each(|drain| drain(is_urgent));
+        if turn.is_some() || records >= 2 * MAX_RECORDS {
+            self.drain.get().into_iter().for_each(|drain| drain());
         }
     }
 

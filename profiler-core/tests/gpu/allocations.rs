@@ -1,23 +1,24 @@
-//! Counts the heap allocations of the current thread, and the live bytes of the process.
+//! Counts the heap allocations of the current thread.
 
 // An allocator cannot be written without it. Every call goes on to the system's, unchanged.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 struct Counting;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
-static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
+thread_local! {
+    /// The allocations made, and the bytes that are allocated and not freed.
+    static TALLY: Cell<(u64, i64)> = const { Cell::new((0, 0)) };
+}
 
 fn tally(allocations: u64, bytes: i64) {
-    COUNT.set(COUNT.get() + allocations);
-    LIVE_BYTES.fetch_add(bytes, Relaxed);
+    let (count, live) = TALLY.get();
+    TALLY.set((count + allocations, live + bytes));
 }
 
 unsafe impl GlobalAlloc for Counting {
@@ -39,10 +40,10 @@ unsafe impl GlobalAlloc for Counting {
 
 /// How many allocations this thread has made.
 pub fn count() -> u64 {
-    COUNT.get()
+    TALLY.get().0
 }
 
-/// The bytes that are allocated and not freed, on all threads.
+/// The bytes that this thread has allocated, less those that it has freed.
 pub fn live_bytes() -> i64 {
-    LIVE_BYTES.load(Relaxed)
+    TALLY.get().1
 }

@@ -77,6 +77,14 @@ pub(super) fn draws(run: &DeviceRun<'_>) -> Option<Finding> {
     issuing(run, &passes, vertices < FEW_VERTICES, FindingKind::ManyDraws, evidence)
 }
 
+/// Whether most draws come with a new buffer, texture or bind group. Such draws are slow because wgpu
+/// tracks and frees those objects, and not because they are many.
+pub(super) fn makes_objects_for_draws(run: &DeviceRun<'_>) -> bool {
+    let made = run.calls_of(&[HostKind::BindGroup, HostKind::Buffer, HostKind::Texture]).len();
+    let passes = passes_with(run, |_| true);
+    made as u64 >= total(&passes, &|pass| pass.commands.amount(Metric::Draws)) / 2
+}
+
 pub(super) fn indirect_checks(run: &DeviceRun<'_>) -> Option<Finding> {
     fn indirect(span: Span<'_>) -> u64 {
         let mut all = 0_u64;

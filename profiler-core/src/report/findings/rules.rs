@@ -101,6 +101,11 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
     let is_dropping = repeating::explain_by_dropping(run, &mut remade, &mut busy);
     found.retain(matters);
     found.extend(remade.filter(|finding| is_dropping || matters(finding)));
+    let has = |kind| found.iter().any(|finding| finding.kind == kind);
+    let has_new_objects = has(FindingKind::Reallocation) || has(FindingKind::ManyBindGroups);
+    if has(FindingKind::ManyDraws) && has_new_objects && crowding::makes_objects_for_draws(run) {
+        found.retain(|finding| finding.kind != FindingKind::ManyDraws);
+    }
     // A missed frame shows, however long the run.
     let late = compiling::late(run)
         .filter(|(finding, spoils_a_frame)| *spoils_a_frame || matters(finding));

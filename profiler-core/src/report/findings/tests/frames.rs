@@ -278,6 +278,19 @@ fn a_buffer_for_each_draw_is_the_cause_of_the_bind_group_for_each() {
 }
 
 #[test]
+fn draws_that_are_slow_because_each_has_a_new_bind_group_are_not_too_many() {
+    let run = |groups| {
+        frames(|p, _| {
+            (0..groups).for_each(|_| p.call(HostKind::BindGroup, "make", 8 * US).bytes = 0);
+            let counts = [(Metric::Draws, 1000), (Metric::Vertices, 3000)];
+            p.pass("draw", 10 * MS, 300 * US).pipeline("~dots", 300 * US, |span| span.with(&counts));
+        })
+    };
+    assert_eq!(kinds(&run(1000)), [ManyBindGroups]);
+    assert_eq!(kinds(&run(300)), [ManyDraws, ManyBindGroups]);
+}
+
+#[test]
 fn a_submit_that_waits_for_a_software_driver_is_not_slow_encoding() {
     // Each submission takes until the driver's thread gets a processor, and at first no time.
     let mut run = Program::repeat(30, |p, frame| {
