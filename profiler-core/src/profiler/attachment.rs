@@ -60,7 +60,6 @@ impl Attachment {
         recorder.set_paused(settings.log.level == Some(Level::Off));
         if !live.is_empty() {
             exit::at_exit(ending::finish_all);
-            exit::also_on_signals();
         }
         let output = Output::new(live, Some(settings.max_spans).filter(|_| keeps_results));
         let collector = Collector::new(recorder, info, output, before);

@@ -208,7 +208,9 @@ pub(super) fn summarise(run: &Timeline) -> (Summary, Vec<u32>) {
     });
     for device in devices.iter().filter(|device| !device.info.counting) {
         warnings.extend(slow_first_calls(&device.tree));
-        warnings.extend(setup_notes(device));
+        for note in setup_notes(device) {
+            warnings.extend((!warnings.contains(&note)).then_some(note));
+        }
     }
     let [memory_in_all, memory] = memory::rows(run, &totals);
     let summary = Summary {

@@ -10,7 +10,9 @@ use crate::processes::stderr;
 use crate::rig::{self, each_watched, leaf, shape};
 
 #[cfg(unix)]
-pub use signals::{idle, install_chaining_handler, restore_default_handler, set_up_signals};
+pub use signals::{
+    idle, install_chaining_handler, is_default, restore_default_handler, set_up_signals,
+};
 
 const THREE_CALLS: &str = "leaf([p]) leaf([p]) leaf([p])";
 
@@ -146,15 +148,18 @@ mod signals {
         }
     }
 
-    /// Puts Ctrl-C back to its default, and waits until the profiler has noticed.
-    pub fn restore_default_handler() {
-        set_up_signals("");
+    pub fn is_default() -> bool {
         // SAFETY: zeros are a valid `sigaction`, and a null action only reads the present one.
-        let is_default = || unsafe {
+        unsafe {
             let mut present: libc::sigaction = std::mem::zeroed();
             libc::sigaction(libc::SIGINT, std::ptr::null(), &mut present);
             present.sa_sigaction == libc::SIG_DFL
-        };
+        }
+    }
+
+    /// Puts Ctrl-C back to its default, and waits until the profiler has noticed.
+    pub fn restore_default_handler() {
+        set_up_signals("");
         let deadline = Instant::now() + Duration::from_secs(30);
         while is_default() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(20));
@@ -204,6 +209,12 @@ mod signals {
             assert_eq!((status.signal(), heads(&log)), (Some(fatal), vec!["summary"]), "{log}");
             assert_eq!((shape(&run).as_str(), run.is_cut_short()), (THREE_CALLS, false));
         }
+    }
+
+    #[test]
+    fn no_handler_is_installed_before_the_first_work() {
+        let log = stderr("show-handler leaf show-handler", &[("GPU_PROFILE", "on")]);
+        assert!(log.contains("default true\ndefault false"), "{log}");
     }
 
     #[test]

@@ -61,6 +61,8 @@ fn program() {
             #[cfg(unix)]
             "default-handler" => crate::endings::restore_default_handler(),
             #[cfg(unix)]
+            "show-handler" => eprintln!("default {}", crate::endings::is_default()),
+            #[cfg(unix)]
             "idle" => crate::endings::idle(&gpu),
             "attach" => profiler = Some(gpu.attach()),
             "drop" => profiler = None,

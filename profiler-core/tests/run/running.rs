@@ -17,6 +17,12 @@ fn every_supported_wgpu_is_profiled_with_hal_intact() {
 }
 
 #[test]
+fn threads_may_make_resources_at_once_in_a_wgpu_without_std() {
+    let run = Workspace::take().profile("run -p on-29 threads add").finish();
+    run.succeeded().timed("add", 1).said("8,001 new buffers");
+}
+
+#[test]
 fn every_supported_wgpu_is_counted() {
     let workspace = Workspace::take();
     for version in [31, 30, 29] {

@@ -67,6 +67,12 @@ pub(super) fn apply(copy: &Path) -> Result<(), Failure> {
         let text = fs::read_to_string(&path).ok().and_then(|text| edited(&text, &edit));
         fs::write(path, text.ok_or(format!("its {} has no method `{}`", edit.file, edit.method))?)?;
     }
+    // Without its feature `std`, as in Bevy, wgpu before 31 has one stack of error scopes for all
+    // threads. Ours would then take other threads' errors, or panic when two are closed out of order.
+    let path = copy.join("backend/wgpu_core/thread_id.rs");
+    if path.exists() {
+        fs::write(&path, fs::read_to_string(&path)?.replace("feature = \"std\"", "std"))?;
+    }
     let path = copy.join("api/instance.rs");
     Ok(fs::write(&path, [&fs::read(&path)?, &b"\n"[..], sources::get(sources::IN_WGPU)].concat())?)
 }

@@ -283,7 +283,8 @@ fn draws_that_are_slow_because_each_has_a_new_bind_group_are_not_too_many() {
         frames(|p, _| {
             (0..groups).for_each(|_| p.call(HostKind::BindGroup, "make", 8 * US).bytes = 0);
             let counts = [(Metric::Draws, 1000), (Metric::Vertices, 3000)];
-            p.pass("draw", 10 * MS, 300 * US).pipeline("~dots", 300 * US, |span| span.with(&counts));
+            p.pass("draw", 10 * MS, 300 * US)
+                .pipeline("~dots", 300 * US, |span| span.with(&counts));
         })
     };
     assert_eq!(kinds(&run(1000)), [ManyBindGroups]);

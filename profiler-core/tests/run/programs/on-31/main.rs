@@ -14,6 +14,7 @@ fn main() {
             "add" | "churn" => job.run(&step),
             "sum" => println!("sum {}", job.sum()),
             "hal" => job = unsafe { through_hal() },
+            "threads" => make_buffers_on_threads(&job.device),
             "watched" => println!("watched {}", format!("{:?}", job.device).contains("Custom")),
             "echo" => print!("{}", std::io::read_to_string(std::io::stdin()).unwrap()),
             "exit" => std::process::exit(7),
@@ -28,6 +29,16 @@ fn main() {
             other => println!("{other}"),
         }
     }
+}
+
+fn make_buffers_on_threads(device: &wgpu::Device) {
+    let (label, usage) = (None, wgpu::BufferUsages::UNIFORM);
+    let buffer = wgpu::BufferDescriptor { label, size: 16, usage, mapped_at_creation: false };
+    std::thread::scope(|threads| {
+        for _ in 0..4 {
+            threads.spawn(|| (0..2000).for_each(|_| drop(device.create_buffer(&buffer))));
+        }
+    });
 }
 
 /// Makes an instance, an adapter and a device from the Vulkan back end's own, and looks beneath each.
