@@ -14,7 +14,7 @@ use crate::shader::reflect::layout::Layout;
 use crate::wgpu;
 
 /// What one variable is given.
-pub(super) enum Bound<'a> {
+pub(super) enum BoundResource<'a> {
     Named(&'a str, &'a Named),
     Bytes(Vec<u8>),
     Buffer(&'a wgpu::Buffer),
@@ -44,22 +44,22 @@ pub(super) fn resolve<'a>(
     arg: &'a Arg,
     buffers: &'a Resources,
     grid: &Grid,
-) -> Result<Bound<'a>, Error> {
+) -> Result<BoundResource<'a>, Error> {
     Ok(match &arg.0 {
         Source::Named { name, .. } => {
             let (name, named) = lookup(buffers, name)?;
-            Bound::Named(name, named)
+            BoundResource::Named(name, named)
         }
-        Source::Values(data) => Bound::Bytes(data.as_bytes().to_vec()),
-        Source::Bytes(bytes) => Bound::Bytes(bytes.clone()),
+        Source::Values(data) => BoundResource::Bytes(data.as_bytes().to_vec()),
+        Source::Bytes(bytes) => BoundResource::Bytes(bytes.clone()),
         Source::WorkRange => {
             let padded = [grid.start, grid.end].map(|[x, y, z]| [x, y, z, 0]);
-            Bound::Bytes(bytemuck::bytes_of(&padded).to_vec())
+            BoundResource::Bytes(bytemuck::bytes_of(&padded).to_vec())
         }
-        Source::Filter(filter) => Bound::Filter(*filter),
-        Source::Buffer(buffer) => Bound::Buffer(buffer),
-        Source::Texture(view) => Bound::Texture(view),
-        Source::Sampler(sampler) => Bound::Sampler(sampler),
+        Source::Filter(filter) => BoundResource::Filter(*filter),
+        Source::Buffer(buffer) => BoundResource::Buffer(buffer),
+        Source::Texture(view) => BoundResource::Texture(view),
+        Source::Sampler(sampler) => BoundResource::Sampler(sampler),
     })
 }
 
@@ -70,7 +70,7 @@ pub(super) fn match_all<'a>(
     buffers: &'a Resources,
     grid: &Grid,
     limits: &wgpu::Limits,
-) -> Result<Vec<Bound<'a>>, Error> {
+) -> Result<Vec<BoundResource<'a>>, Error> {
     if let Some(variable) = shader.variables.iter().find(|it| it.class == Class::Other) {
         let name = &variable.whole.name;
         fail!(Binding, "`{name}` is of a kind that a `Kernel` cannot bind; use a closure");
@@ -116,9 +116,9 @@ fn refuse_unknown(kernel: &Kernel, shader: &Reflection) -> Result<(), Error> {
     Ok(())
 }
 
-fn refuse_aliases(shader: &Reflection, all: &[Bound<'_>]) -> Result<(), Error> {
+fn refuse_aliases(shader: &Reflection, all: &[BoundResource<'_>]) -> Result<(), Error> {
     let named = shader.variables.iter().zip(all).filter_map(|(variable, bound)| match bound {
-        Bound::Named(name, _) => Some((variable, *name)),
+        BoundResource::Named(name, _) => Some((variable, *name)),
         _ => None,
     });
     for (writer, buffer) in named.clone().filter(|(variable, _)| variable.is_writable()) {
@@ -151,14 +151,14 @@ impl<'a> Matcher<'a, '_> {
         Some(arg)
     }
 
-    fn variable(&mut self, variable: &Variable) -> Result<Bound<'a>, Error> {
+    fn variable(&mut self, variable: &Variable) -> Result<BoundResource<'a>, Error> {
         let name = &variable.whole.name;
         let by_slot = variable.slot.and_then(|slot| self.kernel.slots.get(&slot));
         if let Some(arg) = by_slot.or_else(|| self.take(name)) {
             return self.typed(&variable.whole, arg);
         }
         if let Some(bytes) = self.members(variable)? {
-            return Ok(Bound::Bytes(bytes));
+            return Ok(BoundResource::Bytes(bytes));
         }
         let Some((name, named)) = self.buffers.get_key_value(name) else {
             fail!(
@@ -167,13 +167,13 @@ impl<'a> Matcher<'a, '_> {
             );
         };
         check_buffer_type(&variable.whole, name, named)?;
-        Ok(Bound::Named(name, named))
+        Ok(BoundResource::Named(name, named))
     }
 
-    fn typed(&self, field: &Field, arg: &'a Arg) -> Result<Bound<'a>, Error> {
+    fn typed(&self, field: &Field, arg: &'a Arg) -> Result<BoundResource<'a>, Error> {
         let bound = resolve(arg, self.buffers, self.grid)?;
         match (&arg.0, &bound, field.scalar.and_then(ElementType::of)) {
-            (Source::Named { any_type: false, .. }, Bound::Named(name, named), _) => {
+            (Source::Named { any_type: false, .. }, BoundResource::Named(name, named), _) => {
                 check_buffer_type(field, name, named)?;
             }
             (Source::Values(data), _, Some(wanted)) if data.element_type() != wanted => {
@@ -203,7 +203,7 @@ impl<'a> Matcher<'a, '_> {
             let Some(arg) = arg else {
                 fail!(Binding, "`{name}` has no argument; call `arg(\"{name}\", ..)`");
             };
-            let Bound::Bytes(value) = self.typed(member, arg)? else {
+            let BoundResource::Bytes(value) = self.typed(member, arg)? else {
                 fail!(Binding, "`{name}` is a member of a struct, so it takes a value");
             };
             if value.len() != member.size {
@@ -232,23 +232,27 @@ fn check_buffer_type(field: &Field, buffer: &str, named: &Named) -> Result<(), E
     }
 }
 
-fn check(variable: &Variable, bound: &Bound<'_>, limits: &wgpu::Limits) -> Result<(), Error> {
+fn check(
+    variable: &Variable,
+    bound: &BoundResource<'_>,
+    limits: &wgpu::Limits,
+) -> Result<(), Error> {
     let name = &variable.whole.name;
     let needed = variable.whole.size as u64;
     // `data` leaves out the padding to a whole word that `size` has.
     let (size, data) = match (variable.class, bound) {
-        (Class::Texture { .. }, Bound::Named(_, named)) if named.array.is_texture() => {
+        (Class::Texture { .. }, BoundResource::Named(_, named)) if named.array.is_texture() => {
             return Ok(());
         }
-        (Class::Texture { .. }, Bound::Texture(_))
-        | (Class::Sampler, Bound::Sampler(_) | Bound::Filter(_)) => return Ok(()),
+        (Class::Texture { .. }, BoundResource::Texture(_))
+        | (Class::Sampler, BoundResource::Sampler(_) | BoundResource::Filter(_)) => return Ok(()),
         (Class::Texture { .. }, _) => {
             fail!(Binding, "`{name}` takes a `&wgpu::TextureView` or the name of a `Texture`")
         }
         (Class::Sampler, _) => {
             fail!(Binding, "`{name}` takes `Arg::sampler` or a `&wgpu::Sampler`")
         }
-        (_, Bound::Bytes(bytes)) => {
+        (_, BoundResource::Bytes(bytes)) => {
             if variable.written {
                 fail!(
                     Binding,
@@ -261,16 +265,16 @@ fn check(variable: &Variable, bound: &Bound<'_>, limits: &wgpu::Limits) -> Resul
             (bytes.len() as u64, bytes.len() as u64)
         }
         (Class::Immediate, _) => fail!(Binding, "`{name}` is immediate data, so it takes a value"),
-        (_, Bound::Named(_, Named { array, .. })) if !array.is_texture() => {
+        (_, BoundResource::Named(_, Named { array, .. })) if !array.is_texture() => {
             (array.size(), array.data_size())
         }
-        (_, Bound::Buffer(buffer)) => (buffer.size(), buffer.size()),
+        (_, BoundResource::Buffer(buffer)) => (buffer.size(), buffer.size()),
         _ => fail!(Binding, "`{name}` takes a buffer or a value, not a texture or sampler"),
     };
     if data < needed {
         fail!(Size, "`{name}` needs at least {needed} bytes, but was given {data}");
     }
-    if let (Some((offset, stride)), Bound::Named(buffer, _)) = (variable.tail(), bound)
+    if let (Some((offset, stride)), BoundResource::Named(buffer, _)) = (variable.tail(), bound)
         && !(data - offset).is_multiple_of(stride)
     {
         fail!(

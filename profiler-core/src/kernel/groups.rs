@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
-use super::bind::Bound;
+use super::bind::BoundResource;
 use super::device::buffer_with;
 use super::named::Resource;
 use crate::naga::ImageDimension;
@@ -12,7 +12,7 @@ use crate::wgpu;
 pub(super) struct Entry<'a> {
     /// Group and binding.
     pub slot: (u32, u32),
-    pub bound: Bound<'a>,
+    pub bound: BoundResource<'a>,
     /// How much of a named buffer to bind, if not all.
     pub size: Option<NonZeroU64>,
     /// How the shader sees a named texture, if that is known.
@@ -40,7 +40,7 @@ enum Handle {
 
 fn handle(device: &wgpu::Device, queue: &wgpu::Queue, entry: &Entry<'_>) -> Handle {
     match entry.bound {
-        Bound::Named(_, named) => match &named.resource {
+        BoundResource::Named(_, named) => match &named.resource {
             Resource::Buffer(buffer) => Handle::Buffer(buffer.clone()),
             Resource::Texture(texture, _) => {
                 let view =
@@ -48,18 +48,20 @@ fn handle(device: &wgpu::Device, queue: &wgpu::Queue, entry: &Entry<'_>) -> Hand
                 Handle::View(texture.create_view(&view))
             }
         },
-        Bound::Bytes(ref bytes) => {
+        BoundResource::Bytes(ref bytes) => {
             let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::STORAGE;
             Handle::Buffer(buffer_with(device, queue, bytes, usage))
         }
-        Bound::Filter(filter) => Handle::Sampler(device.create_sampler(&wgpu::SamplerDescriptor {
-            mag_filter: filter,
-            min_filter: filter,
-            ..Default::default()
-        })),
-        Bound::Buffer(buffer) => Handle::Buffer(buffer.clone()),
-        Bound::Texture(view) => Handle::View(view.clone()),
-        Bound::Sampler(sampler) => Handle::Sampler(sampler.clone()),
+        BoundResource::Filter(filter) => {
+            Handle::Sampler(device.create_sampler(&wgpu::SamplerDescriptor {
+                mag_filter: filter,
+                min_filter: filter,
+                ..Default::default()
+            }))
+        }
+        BoundResource::Buffer(buffer) => Handle::Buffer(buffer.clone()),
+        BoundResource::Texture(view) => Handle::View(view.clone()),
+        BoundResource::Sampler(sampler) => Handle::Sampler(sampler.clone()),
     }
 }
 

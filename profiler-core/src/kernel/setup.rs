@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use super::bind::{Bound, layouts, match_all, resolve};
+use super::bind::{BoundResource, layouts, match_all, resolve};
 use super::description::{Kernel, Options, Shader};
 use super::device::Checks;
 use super::dispatch::Dispatch;
@@ -197,10 +197,10 @@ impl<'a> Setup<'a> {
         let all = match_all(kernel, shader, self.buffers, &grid, &limits)?;
         for (variable, bound) in shader.variables.iter().zip(all) {
             let size = match &bound {
-                Bound::Named(name, named) => {
+                BoundResource::Named(name, named) => {
                     self.bind_named(variable, name, named, shader, &mut edits)
                 }
-                Bound::Buffer(_) | Bound::Texture(_) => {
+                BoundResource::Buffer(_) | BoundResource::Texture(_) => {
                     self.uses.unguarded.insert(variable.whole.name.clone());
                     self.uses.foreign.extend(variable.written.then(|| variable.whole.name.clone()));
                     None
@@ -218,7 +218,7 @@ impl<'a> Setup<'a> {
                     "wgpu 29 derives no layout for immediate data; make `{}` a uniform",
                     variable.whole.name
                 ),
-                (None, Bound::Bytes(bytes)) => immediates = bytes,
+                (None, BoundResource::Bytes(bytes)) => immediates = bytes,
                 (None, _) => unreachable!("immediates were checked to be values"),
             }
         }
@@ -304,8 +304,8 @@ impl<'a> Setup<'a> {
         for (&(group, binding), arg) in &kernel.slots {
             let bound = resolve(arg, self.buffers, &grid)?;
             match bound {
-                Bound::Named(name, named) => self.hand_out(name, named),
-                Bound::Buffer(_) | Bound::Texture(_) => {
+                BoundResource::Named(name, named) => self.hand_out(name, named),
+                BoundResource::Buffer(_) | BoundResource::Texture(_) => {
                     self.uses.unguarded.insert(format!("@group({group}) @binding({binding})"));
                 }
                 _ => {}

@@ -6,7 +6,7 @@ use super::device_ref::DeviceRef;
 use super::memory::Memory;
 use super::report::{Recorded, Report};
 use super::stage::{Step, needs, written};
-use super::transfer::{Run, Worker};
+use super::transfer::{Execution, Worker};
 use crate::kernel::named::Resources;
 use crate::kernel::text::list;
 use crate::kernel::{Data, Element, Error, fail};
@@ -145,7 +145,7 @@ impl<'a> Pipeline<'a> {
         let workers = devices.map(|(&gpu, buffers)| Worker::new(gpu, buffers, wait)).collect();
         let names: Vec<_> = self.steps.iter().map(|step| step.stage.name.clone()).collect();
         let mut run =
-            Run { workers, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
+            Execution { workers, memory: &mut self.memory, stages: &names, wait, in_doubt: false };
 
         // All of it first, so that a mistake in the last stage stops the first from being submitted.
         let mut commands = Vec::new();

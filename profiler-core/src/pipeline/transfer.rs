@@ -67,7 +67,7 @@ impl<'r> Worker<'r> {
     }
 }
 
-pub(super) struct Run<'r> {
+pub(super) struct Execution<'r> {
     pub workers: Vec<Worker<'r>>,
     pub memory: &'r mut BTreeMap<String, Memory>,
     pub stages: &'r [String],
@@ -76,7 +76,7 @@ pub(super) struct Run<'r> {
     pub in_doubt: bool,
 }
 
-impl Run<'_> {
+impl Execution<'_> {
     pub fn buffer(&mut self, name: &str) -> &mut Memory {
         self.memory.get_mut(name).expect("names were checked when the pipeline was built")
     }
@@ -171,7 +171,7 @@ impl Run<'_> {
     }
 }
 
-impl Drop for Run<'_> {
+impl Drop for Execution<'_> {
     fn drop(&mut self) {
         if self.in_doubt {
             self.memory.values_mut().for_each(Memory::distrust_devices);

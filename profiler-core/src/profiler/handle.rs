@@ -11,7 +11,7 @@ use crate::platform::sync::{Local, lock};
 use crate::readback::collect::{self, CollectError, Collection};
 use crate::readback::output::USER;
 use crate::record::recorder::Gpu;
-use crate::record::thread::{Binding, Bound};
+use crate::record::thread::{Binding, Routing};
 use crate::source::device::{self, snapshot::Snapshots};
 use crate::timeline::{DeviceInfo, Peaks};
 use crate::{Timeline, wgpu};
@@ -112,7 +112,7 @@ impl Profiler {
     /// several profilers it also chooses the one for events, and for calls that have no GPU work.
     pub fn bind(&self) -> Binding {
         let recorder = self.shared().collector.recorder.clone();
-        Binding::new(Bound::To { recorder, stream: USER, kernels: false })
+        Binding::new(Routing::To { recorder, stream: USER, kernels: false })
     }
 
     /// Stops recording. Work that is recorded already is still collected.

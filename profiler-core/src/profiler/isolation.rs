@@ -11,7 +11,7 @@ use crate::platform::wait::Wait;
 use crate::readback::collect::{CollectError, Collection};
 use crate::record::log::StreamId;
 use crate::record::recorder::count_active;
-use crate::record::thread::{self, Binding, Bound};
+use crate::record::thread::{self, Binding, Routing};
 
 pub(crate) struct Isolation<'a> {
     profiler: &'a Profiler,
@@ -47,7 +47,7 @@ impl Isolation<'_> {
             }
         }
 
-        let _binding = Binding::new(Bound::To {
+        let _binding = Binding::new(Routing::To {
             recorder: self.profiler.shared().collector.recorder.clone(),
             stream: self.stream,
             kernels: self.kernels.load(Relaxed),

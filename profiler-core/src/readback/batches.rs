@@ -11,7 +11,7 @@ use super::tree::Tree;
 use crate::Reason;
 use crate::platform::lists::push_in_place;
 use crate::platform::sync::Map;
-use crate::record::log::{HostCall, Id, Record, Timed, Timing};
+use crate::record::log::{HostCall, Id, PendingTime, Record, Timed};
 use crate::record::slots::{Query, Slot};
 use crate::timeline::HostKind;
 
@@ -50,7 +50,7 @@ struct Pending {
     /// The last slot of each render pass, on a GPU that begins those early.
     render_ends: Vec<Slot>,
     /// Each with its thread.
-    timings: Vec<(Timing, u32)>,
+    timings: Vec<(PendingTime, u32)>,
     /// The latest readback that asked for it.
     asked: Option<Asked>,
     /// The latest readback that found that it has not run yet.
@@ -147,12 +147,12 @@ impl Batches {
             Record::Timing { batch, ref mut timing } => {
                 tree.expect(timing);
                 let what = std::mem::replace(&mut timing.what, Timed::Span);
-                self.add(batch, tree, || Timing { what, ..*timing });
+                self.add(batch, tree, || PendingTime { what, ..*timing });
             }
             Record::Pass { batch, id, parent, start, ref name, bounds, target, ref kernel } => {
                 let name = &text[name.start as usize..name.end as usize];
                 let (span, what) = tree.expect_pass(id, parent, name, target, kernel);
-                self.add(batch, tree, || Timing { span, bounds, start, what });
+                self.add(batch, tree, || PendingTime { span, bounds, start, what });
             }
             Record::AwaitsCounts { batch } => {
                 self.pending.get_mut(&batch).into_iter().for_each(|it| it.awaits_counts = true);
@@ -184,7 +184,7 @@ impl Batches {
     }
 
     #[inline(always)]
-    fn add(&mut self, batch: Id, tree: &mut Tree, timing: impl FnOnce() -> Timing) {
+    fn add(&mut self, batch: Id, tree: &mut Tree, timing: impl FnOnce() -> PendingTime) {
         match self.pending.get_mut(&batch) {
             Some(batch) => push_in_place(&mut batch.timings, || (timing(), tree.thread)),
             // A pass that outlived its encoder.
@@ -215,7 +215,7 @@ impl Batches {
 
     /// Ends a batch that has no times.
     #[cold]
-    fn end(&mut self, id: Id, tree: &mut Tree, reason: impl Fn(&Timing) -> Reason) {
+    fn end(&mut self, id: Id, tree: &mut Tree, reason: impl Fn(&PendingTime) -> Reason) {
         let Some(mut batch) = self.pending.remove(&id) else { return };
         for (timing, thread) in batch.timings.drain(..) {
             let reason = reason(&timing);
@@ -374,7 +374,7 @@ impl Batches {
         };
         let window = Window { from: batch.start, to: batch.done.unwrap_or(now) };
         // A tool's stream has timestamps even in a counting run, but rewritten shaders spoil them.
-        let is_counts = |(timing, _): &(Timing, u32)| matches!(timing.what, Timed::Counts(_));
+        let is_counts = |(timing, _): &(PendingTime, u32)| matches!(timing.what, Timed::Counts(_));
         let is_rewritten = cfg!(feature = "counts") && batch.timings.iter().any(is_counts);
         // A pass and its only kernel have the same slots.
         let mut last = None;
@@ -431,6 +431,6 @@ impl Batches {
 /// A call of its own, so that [`Tree::settle`] is inlined only where times are read.
 #[cold]
 #[inline(never)]
-fn settle_untimed(tree: &mut Tree, timing: Timing, thread: u32, reason: Reason) {
+fn settle_untimed(tree: &mut Tree, timing: PendingTime, thread: u32, reason: Reason) {
     tree.settle(timing, thread, Err(reason));
 }

@@ -137,6 +137,14 @@ impl Collector {
         self.state().spare.extend(buffers);
     }
 
+    /// Call it with the first work. From then on a fatal signal completes the live outputs. A program
+    /// has usually installed its own handlers by then, and some libraries refuse to replace ours.
+    pub fn note_work(&self) {
+        if !self.output.live.is_empty() {
+            crate::platform::exit::also_on_signals();
+        }
+    }
+
     /// Stops recording and lets go of every wgpu object.
     pub fn close(&self) {
         self.recorder.detach();

@@ -10,7 +10,7 @@ use super::collector::{Buffers, Collector, State};
 use super::plan::Plan;
 use crate::platform::errors::contained;
 use crate::platform::sync::Local;
-use crate::platform::{clock, exit, versions};
+use crate::platform::{clock, versions};
 use crate::record::recorder::Gpu;
 use crate::record::slots::{Stamp, WITNESS_BYTES};
 use crate::{Reason, wgpu};
@@ -63,11 +63,7 @@ impl Readback {
     /// pass. Call [`map`](Self::map) once that is submitted.
     #[cold]
     pub fn ride(collector: &Arc<Collector>, encode: impl FnMut(Command<'_>)) -> Option<Self> {
-        // The first encoder with work comes here. A program has usually installed its own signal
-        // handlers by then, and some libraries refuse to install one over ours.
-        if !collector.output.live.is_empty() {
-            exit::also_on_signals();
-        }
+        collector.note_work();
         let now = clock::now();
         let next = &collector.recorder.readback_at;
         next.store(now + INTERVAL, Relaxed);

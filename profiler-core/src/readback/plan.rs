@@ -7,7 +7,7 @@ use crate::record::slots::{SET_SLOTS, Slot, WITNESS_BYTES};
 use crate::wgpu;
 
 /// Slots of one set, and the offset of the first one's data.
-pub(super) struct Run {
+pub(super) struct SlotRange {
     pub slots: Range<Slot>,
     pub offset: u64,
 }
@@ -27,26 +27,26 @@ pub(super) struct Plan {
     pub number: u64,
     pub questions: Vec<(Id, Question)>,
     /// These come first in the buffer, then the witnesses, and then a word that shows that it ran.
-    pub values: Vec<Run>,
-    pub witnesses: Vec<Run>,
+    pub values: Vec<SlotRange>,
+    pub witnesses: Vec<SlotRange>,
     pub value_bytes: u64,
     pub serial_offset: u64,
 }
 
 impl Plan {
     pub fn ask_values(&mut self, slots: Range<Slot>) {
-        self.values.push(Run { slots, offset: 0 });
+        self.values.push(SlotRange { slots, offset: 0 });
     }
 
     pub fn ask_witness(&mut self, slot: Slot) {
-        self.witnesses.push(Run { slots: slot..slot + 1, offset: 0 });
+        self.witnesses.push(SlotRange { slots: slot..slot + 1, offset: 0 });
     }
 
     /// Puts the batches in order, joins their slots, and gives those offsets.
     pub fn lay_out(&mut self) {
         self.questions.sort_unstable_by_key(|&(id, _)| id);
         let lay_out =
-            |runs: &mut Vec<Run>, gap: u32, size: u64, alignment: u64, mut offset: u64| {
+            |runs: &mut Vec<SlotRange>, gap: u32, size: u64, alignment: u64, mut offset: u64| {
                 runs.sort_unstable_by_key(|run| run.slots.start);
                 runs.dedup_by(|next, last| {
                     let joins = next.slots.start <= last.slots.end + gap
@@ -87,7 +87,7 @@ impl Plan {
 }
 
 #[inline]
-fn find(runs: &[Run], slot: Slot, size: u64) -> usize {
+fn find(runs: &[SlotRange], slot: Slot, size: u64) -> usize {
     let run = &runs[runs.partition_point(|run| run.slots.end <= slot)];
     (run.offset + u64::from(slot - run.slots.start) * size) as usize
 }

@@ -9,7 +9,7 @@ use super::results::Results;
 use super::ticks::Reading;
 use crate::platform::lists::push_in_place;
 use crate::platform::sync::Map;
-use crate::record::log::{HostCall, ID_STEP, Id, Parent, Record, StreamId, Timed, Timing};
+use crate::record::log::{HostCall, ID_STEP, Id, Parent, PendingTime, Record, StreamId, Timed};
 use crate::record::pipeline::{PipelineId, Target, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::event::{MemoryChange, MemoryEvent, Pause};
@@ -196,7 +196,7 @@ impl Tree {
 
     /// Keeps a timing's span open until it is [settled](Self::settle).
     #[inline]
-    pub fn expect(&mut self, timing: &mut Timing) {
+    pub fn expect(&mut self, timing: &mut PendingTime) {
         match self.nodes.get(timing.span.id) {
             Some(node) => node.pending += 1,
             None => timing.span.id = 0,
@@ -243,8 +243,8 @@ impl Tree {
 
     /// Takes in the time of a timing that `thread` encoded.
     #[inline(always)]
-    pub fn settle(&mut self, timing: Timing, thread: u32, reading: Reading) {
-        let Timing { span, start, what, .. } = timing;
+    pub fn settle(&mut self, timing: PendingTime, thread: u32, reading: Reading) {
+        let PendingTime { span, start, what, .. } = timing;
         let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);
         let leaf = |id, parent, path, (dispatches, metrics)| SpanData {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::calls::Owner;
-use super::log::{Bounds, Id, Parent, Record, Timed, Timing};
+use super::log::{Bounds, Id, Parent, PendingTime, Record, Timed};
 use super::pipeline::{PipelineId, Target, Uses};
 use super::recorder::{Recorder, Status};
 use super::slots::{Query, Slot, Stamp};
@@ -264,7 +264,7 @@ impl Batch {
     ) {
         log.push_with(|| Record::Timing {
             batch: self.id,
-            timing: Timing { span, bounds, start, what },
+            timing: PendingTime { span, bounds, start, what },
         });
     }
 }

@@ -10,7 +10,7 @@ use super::filter::Verdict;
 use super::log::{Parent, Record};
 use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
-use super::thread::{self, Bound, Frame, Held, Place, Thread};
+use super::thread::{self, Frame, Held, Place, Routing, Thread};
 use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
@@ -112,10 +112,10 @@ impl Thread {
 
     #[cold]
     fn publish(&mut self, site: &'static Callsite, all_threads: bool) {
-        let recorders: Vec<_> = match &self.bound {
-            Bound::Free => recorder::attached(),
-            Bound::Nowhere => return,
-            Bound::To { recorder, .. } => vec![recorder.clone()],
+        let recorders: Vec<_> = match &self.routing {
+            Routing::Free => recorder::attached(),
+            Routing::Nowhere => return,
+            Routing::To { recorder, .. } => vec![recorder.clone()],
         };
         let Some(frame) = self.top() else { return };
         // It is about to be placed with devices that it may have no work for.
@@ -141,7 +141,7 @@ impl Thread {
             .rev()
             .find_map(|index| Some((index + 1, self.frames[index].standing(recorder)?)));
         let (first, mut standing) = placed.unwrap_or_else(|| (self.floor, self.outermost(log)));
-        if matches!(self.bound, Bound::Nowhere) {
+        if matches!(self.routing, Routing::Nowhere) {
             (standing.span.id, standing.status) = (0, Status::Skipped(Reason::Paused));
         } else if recorder.is_paused() && (standing.span.stream == 0 || recorder.is_detached()) {
             standing.status = Status::Skipped(Reason::Paused);
@@ -157,7 +157,7 @@ impl Thread {
     #[inline(always)]
     fn outermost(&self, log: &Writer<'_>) -> Standing {
         let (mut span, mut kernels) = (Parent::default(), log.recorder.policy.kernels);
-        if let Bound::To { recorder, stream, kernels: wanted, .. } = &self.bound
+        if let Routing::To { recorder, stream, kernels: wanted, .. } = &self.routing
             && recorder.id == log.recorder.id
             && *stream != 0
         {
@@ -183,10 +183,10 @@ impl Thread {
         }
         let places = self.frames.iter().skip(self.floor).rev().flat_map(Frame::places);
         let mut of_callers = places.map(|place| &place.recorder.0);
-        let recorder = match &self.bound {
-            Bound::Nowhere => None,
-            Bound::To { recorder, .. } => Some(recorder),
-            Bound::Free => {
+        let recorder = match &self.routing {
+            Routing::Nowhere => None,
+            Routing::To { recorder, .. } => Some(recorder),
+            Routing::Free => {
                 of_callers.find(|it| !it.is_detached()).or(self.only_recorder.1.as_ref())
             }
         };

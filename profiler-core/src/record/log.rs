@@ -121,7 +121,7 @@ pub(crate) enum Record {
     },
     Timing {
         batch: Id,
-        timing: Timing,
+        timing: PendingTime,
     },
     /// It was submitted, and will be done once its shader counts have been read.
     #[cfg_attr(not(feature = "counts"), expect(dead_code))]
@@ -161,7 +161,7 @@ pub(crate) enum Record {
 }
 
 /// A time that a batch will give.
-pub(crate) struct Timing {
+pub(crate) struct PendingTime {
     /// The span that it is for, or a leaf's parent.
     pub span: Parent,
     pub bounds: Bounds,

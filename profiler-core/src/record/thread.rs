@@ -97,7 +97,7 @@ impl Frame {
 
 /// Where a thread's work goes.
 #[derive(Clone, Default)]
-pub(crate) enum Bound {
+pub(crate) enum Routing {
     /// To the profiler of its device.
     #[default]
     Free,
@@ -114,7 +114,7 @@ pub(crate) struct Thread {
     pub frames: Vec<Frame>,
     /// The frames below this are outside one of our own tools, whose calls are top-level ones.
     pub floor: usize,
-    pub bound: Bound,
+    pub routing: Routing,
     pub key: u32,
     /// Its own name, or else one that has its key in it.
     pub name: Arc<str>,
@@ -150,7 +150,7 @@ impl Thread {
         Self {
             frames: Vec::new(),
             floor: 0,
-            bound: Bound::Free,
+            routing: Routing::Free,
             key,
             is_named: name.is_some(),
             name: name.unwrap_or_else(|| format!("thread {key}").into()),
@@ -191,21 +191,21 @@ impl Thread {
 /// Holds a thread's [binding](crate::Profiler::bind) until it is dropped.
 #[must_use = "the binding ends when this is dropped"]
 pub struct Binding {
-    previous: Bound,
+    previous: Routing,
     /// It belongs to its thread.
     _local: std::marker::PhantomData<*const ()>,
 }
 
 impl Binding {
-    pub(crate) fn new(bound: Bound) -> Self {
-        let previous = with(|thread| std::mem::replace(&mut thread.bound, bound));
+    pub(crate) fn new(routing: Routing) -> Self {
+        let previous = with(|thread| std::mem::replace(&mut thread.routing, routing));
         Self { previous: previous.unwrap_or_default(), _local: std::marker::PhantomData }
     }
 }
 
 impl Drop for Binding {
     fn drop(&mut self) {
-        with(|thread| std::mem::swap(&mut thread.bound, &mut self.previous));
+        with(|thread| std::mem::swap(&mut thread.routing, &mut self.previous));
     }
 }
 
@@ -217,7 +217,7 @@ impl std::fmt::Debug for Binding {
 
 /// Records nothing that this thread encodes, until the guard is dropped.
 pub fn unprofiled() -> Binding {
-    Binding::new(Bound::Nowhere)
+    Binding::new(Routing::Nowhere)
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ struct Checked<'c> {
     entrants: Vec<Entrant<'c>>,
 }
 
-struct Run<'r> {
+struct Tuning<'r> {
     problem: &'r Problem<'r>,
     shared: Resources,
     progress: Progress,
@@ -42,7 +42,7 @@ pub(super) async fn tune(
 ) -> Result<Report, Error> {
     problem.validate(candidates)?;
     let shared = allocate(problem.profiler.device(), &problem.buffers).await?;
-    let run = Run { problem, shared, progress: Progress::new(problem.progress), wait };
+    let run = Tuning { problem, shared, progress: Progress::new(problem.progress), wait };
 
     let device = problem.profiler.device_info();
     let key = || problem.fingerprint(candidates).map(|problem| Key::new(&device, &problem));
@@ -74,7 +74,7 @@ pub(super) async fn tune(
     Ok(report)
 }
 
-impl Run<'_> {
+impl Tuning<'_> {
     /// `layouts` are those that the shaders of other candidates than these declare.
     async fn check<'c>(
         &self,

@@ -17,6 +17,8 @@ mod work;
 
 use std::process::ExitCode;
 
+use libtest_mimic::{Arguments, Trial};
+
 type Test = (&'static str, fn());
 
 /// Lists functions with their names.
@@ -31,23 +33,6 @@ fn main() -> ExitCode {
     if let Some(plan) = subject::plan() {
         return subject::run(&plan);
     }
-    let args: Vec<String> = std::env::args().skip(1).collect();
-    let flag = |flag: &str| args.iter().any(|arg| arg == flag);
-    let mut filters = Vec::new();
-    let mut rest = args.iter();
-    while let Some(arg) = rest.next() {
-        match arg.as_str() {
-            "--format" | "--test-threads" | "--color" | "--skip" => drop(rest.next()),
-            filter if !filter.starts_with('-') => filters.push(filter),
-            _ => {}
-        }
-    }
-    let wanted = |name: &str| {
-        let matches =
-            |filter: &&str| if flag("--exact") { name == *filter } else { name.contains(filter) };
-        !flag("--ignored") && (filters.is_empty() || filters.iter().any(matches))
-    };
-
     let tests = [
         runs::TESTS,
         watched::TESTS,
@@ -58,21 +43,14 @@ fn main() -> ExitCode {
         #[cfg(unix)]
         revisions::TESTS,
     ];
-    let (mut passed, mut failed) = (0, 0);
-    for (name, test) in tests.into_iter().flatten().filter(|test| wanted(test.0)) {
-        if flag("--list") {
-            println!("{name}: test");
-        } else if std::panic::catch_unwind(test).is_ok() {
-            println!("test {name} ... ok");
-            passed += 1;
-        } else {
-            println!("test {name} ... FAILED");
-            failed += 1;
-        }
-    }
-    if !flag("--list") {
-        let result = if failed == 0 { "ok" } else { "FAILED" };
-        println!("\ntest result: {result}. {passed} passed; {failed} failed\n");
-    }
-    ExitCode::from(u8::from(failed > 0))
+    let trial = |&(name, test): &Test| {
+        Trial::test(name, move || {
+            test();
+            Ok(())
+        })
+    };
+    let mut arguments = Arguments::from_args();
+    // The tests time work on a software driver, so they must not share its processors.
+    arguments.test_threads.get_or_insert(1);
+    libtest_mimic::run(&arguments, tests.into_iter().flatten().map(trial).collect()).exit_code()
 }

@@ -112,14 +112,19 @@ fn a_function_is_busy_only_while_its_work_runs() {
 fn in_slow_frames_try_collect_leaves_the_polling_to_the_program() {
     each_source(|gpu| {
         let (profiler, mut spans) = (gpu.attach(), 0);
-        for _ in 0..12 {
+        let (mut judged, deadline) = (0, Instant::now() + Duration::from_secs(60));
+        while judged < 12 {
+            assert!(Instant::now() < deadline, "only {judged} frames were short enough to judge");
             let (began, (sender, called)) = (Instant::now(), std::sync::mpsc::channel());
             gpu.run(|encoder| leaf(encoder, gpu));
             gpu.queue.on_submitted_work_done(move || _ = sender.send(()));
             std::thread::sleep(Duration::from_millis(35));
             spans += profiler.try_collect().len();
-            // A busy machine may hold the frame up for so long that the program seems to have stopped.
-            assert!(called.try_recv().is_err() || began.elapsed() >= Duration::from_millis(100));
+            // After 100 ms the program seems to have stopped, so such a frame is tried again.
+            if began.elapsed() < Duration::from_millis(100) {
+                assert!(called.try_recv().is_err());
+                judged += 1;
+            }
             gpu.wait();
         }
         assert!(spans > 0);

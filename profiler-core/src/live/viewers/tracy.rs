@@ -41,17 +41,14 @@ impl Sink for Tracy {
                 self.contexts.push(context.map_err(io::Error::other)?);
             }
             let context = &self.contexts[track];
-            for step in steps {
-                self.query = self.query.wrapping_add(1);
-                if let Step::Begin(span, name, _) = step {
-                    let site = &span.path.site;
-                    let [name, function, file] = [name.as_str(), site.name(), site.file()].map(cut);
-                    context.begin_span_alloc(name, function, file, site.line(), self.query);
-                } else {
-                    context.end_span(self.query);
+            for Stamp { query, time, begins } in stamps(steps, &mut self.query) {
+                match begins {
+                    Some(Zone { name, function, file, line }) => {
+                        context.begin_span_alloc(name, function, file, line, query)
+                    }
+                    None => context.end_span(query),
                 }
-                let (Step::Begin(.., time) | Step::End(time)) = *step;
-                context.upload_gpu_timestamp(self.query, time as i64);
+                context.upload_gpu_timestamp(query, time);
             }
         }
         Ok(())
@@ -60,6 +57,39 @@ impl Sink for Tracy {
     fn finish(self: Box<Self>) -> io::Result<()> {
         self.nesting.finish()
     }
+}
+
+/// The start or the end of a zone, as Tracy takes it.
+#[derive(Debug, PartialEq)]
+struct Stamp<'a> {
+    query: u16,
+    time: i64,
+    /// `None` ends the innermost open zone.
+    begins: Option<Zone<'a>>,
+}
+
+#[derive(Debug, PartialEq)]
+struct Zone<'a> {
+    name: &'a str,
+    function: &'a str,
+    file: &'a str,
+    line: u32,
+}
+
+/// `query` is the last query id that was used.
+fn stamps<'a>(steps: &'a [Step<'_>], query: &mut u16) -> impl Iterator<Item = Stamp<'a>> {
+    steps.iter().map(|step| {
+        *query = query.wrapping_add(1);
+        let (time, begins) = match step {
+            Step::Begin(span, name, time) => {
+                let site = &span.path.site;
+                let [name, function, file] = [name.as_str(), site.name(), site.file()].map(cut);
+                (*time, Some(Zone { name, function, file, line: site.line() }))
+            }
+            Step::End(time) => (*time, None),
+        };
+        Stamp { query: *query, time: time as i64, begins }
+    })
 }
 
 fn now() -> i64 {
@@ -76,5 +106,28 @@ fn api(results: &Timeline) -> GpuContextType {
         Some("dx12") => GpuContextType::Direct3D12,
         Some("gl") => GpuContextType::OpenGL,
         _ => GpuContextType::Invalid,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::fixture::{self, path, span};
+
+    #[test]
+    fn each_step_gets_a_query_of_its_own_and_texts_that_tracy_can_hold() {
+        let (span, long) = (span(1, 0, &path("blur"), 10, 20), "é".repeat(40_000));
+        let (steps, mut query) = ([Step::Begin(&span, long, 110), Step::End(120)], u16::MAX - 1);
+        let stamps: Vec<_> = stamps(&steps, &mut query).collect();
+        let zone = stamps[0].begins.as_ref().unwrap();
+        assert_eq!((zone.name.chars().count(), zone.function), (LONGEST_TEXT, "blur"));
+        assert_eq!((stamps[0].query, stamps[0].time), (u16::MAX, 110));
+        assert_eq!(stamps[1..], [Stamp { query: 0, time: 120, begins: None }]);
+    }
+
+    #[test]
+    fn a_client_that_is_compiled_out_is_reported() {
+        let error = Tracy::default().write(&fixture::timeline(1)).unwrap_err();
+        assert!(error.to_string().contains("the feature `enable`"), "{error}");
     }
 }

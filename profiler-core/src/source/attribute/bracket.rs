@@ -146,6 +146,7 @@ pub fn bracket<T: Target>(target: &mut T, wanted: bool) -> Bracket<'_, T> {
 
 fn open<T: Target>(target: &mut T) -> Option<Opened> {
     let found = target.profiler()?;
+    found.collector.note_work();
     let recorder = &found.collector.recorder;
     let mut log = recorder.lock_with_slots();
     let owner = thread::with(|thread| thread.owner(recorder, &mut log))?;

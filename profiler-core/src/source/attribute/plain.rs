@@ -14,7 +14,7 @@ use crate::record::batch::{Batch, Ticket};
 use crate::record::nudge::{NUDGES, RENDER_NUDGES};
 use crate::record::recorder::Recorder;
 use crate::record::slots::WITNESS_BYTES;
-use crate::record::thread::{self, Bound};
+use crate::record::thread::{self, Routing};
 use crate::record::writer::Writer;
 use crate::{Reason, wgpu};
 
@@ -51,7 +51,7 @@ pub(super) fn find(owns: impl Fn(&wgpu::Device) -> Option<bool>) -> Option<Found
             thread.work_is_elsewhere();
             return None;
         };
-        let bound = place.is_some() && matches!(thread.bound, Bound::To { .. });
+        let bound = place.is_some() && matches!(thread.routing, Routing::To { .. });
         Some(Found {
             collector,
             allowed: if bound { Ok(()) } else { Err(Reason::AmbiguousDevice) },
@@ -98,7 +98,7 @@ impl KnownEncoder {
     #[inline]
     fn is(&self, encoder: &wgpu::CommandEncoder) -> bool {
         let recorder = &self.found.collector.recorder;
-        let is_bound = |thread: &mut thread::Thread| matches!(&thread.bound, Bound::To { recorder: bound, .. } if bound.id == recorder.id);
+        let is_bound = |thread: &mut thread::Thread| matches!(&thread.routing, Routing::To { recorder: bound, .. } if bound.id == recorder.id);
         match (recorder.is_detached(), recorder.policy.by_binding) {
             (true, _) => false,
             (_, true) => thread::with(is_bound) == Some(true),

@@ -19,7 +19,7 @@ use crate::record::nudge::NUDGES;
 use crate::record::pipeline::Copies;
 use crate::record::recorder::{Recorder, Status, is_recording};
 use crate::record::slots::{Stamp, WITNESS_BYTES};
-use crate::record::thread::{self, Bound};
+use crate::record::thread::{self, Routing};
 use crate::record::writer::Writer;
 use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
@@ -49,7 +49,7 @@ const UNPROFILED: u64 = 1;
 #[inline]
 pub(super) fn caller(recorder: &Recorder) -> Caller {
     let token = |thread: &mut thread::Thread| {
-        if matches!(thread.bound, Bound::Nowhere) { UNPROFILED } else { thread.token() }
+        if matches!(thread.routing, Routing::Nowhere) { UNPROFILED } else { thread.token() }
     };
     (thread::with(token).unwrap_or(0), recorder.publications.load(Relaxed))
 }

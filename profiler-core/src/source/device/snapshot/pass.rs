@@ -82,7 +82,7 @@ impl SnapshotPass {
         size: Workgroups<'_>,
         has_query: bool,
     ) -> Option<Interruption> {
-        if thread::with(|thread| matches!(thread.bound, thread::Bound::Nowhere)) == Some(true) {
+        if thread::with(|thread| matches!(thread.routing, thread::Routing::Nowhere)) == Some(true) {
             return None;
         }
         let claim = self.taker.count(kernel)?;
