@@ -133,7 +133,7 @@ pub(super) struct Sweep {
 
 #[derive(Args)]
 pub(super) struct Reading {
-    /// The largest input to read; loading takes about five times as much memory
+    /// The largest input to read; a report takes up to 16 times as much memory
     #[arg(long = "max-size", value_name = "GIB", default_value = "1", value_parser = gibibytes)]
     pub max_bytes: u64,
 }

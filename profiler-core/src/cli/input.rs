@@ -23,6 +23,19 @@ const LOOK_ALIKES: [(&[u8], &str); 3] = [
     (b"<!doctype html>", "an HTML page"),
 ];
 
+/// A report takes up to this many bytes of memory for each byte of its input.
+const MEMORY_FACTOR: u64 = 16;
+
+/// Whether the system would give this process enough memory to report on an input of `size` bytes.
+fn fits_in_memory(size: u64) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let needed = usize::try_from(size.saturating_mul(MEMORY_FACTOR));
+    let fits = needed.is_ok_and(|needed| probe.try_reserve_exact(needed).is_ok());
+    // The compiler may remove an allocation that nothing uses.
+    std::hint::black_box(probe);
+    fits
+}
+
 pub(super) enum Input {
     Capture(Box<Timeline>),
     Baseline(Baseline),
@@ -31,9 +44,12 @@ pub(super) enum Input {
 impl Input {
     pub fn open(name: &Path, reading: &Reading, output: &Output) -> Result<Self, Failure> {
         let limit = reading.max_bytes;
+        // A pipe does not tell its size, so it is read only as far as the memory allows.
+        let mut halves = std::iter::successors(Some(limit), |limit| Some(limit / 2));
+        let of_pipe = halves.find(|&limit| fits_in_memory(limit)).unwrap_or(0);
         if name.as_os_str() == "-" {
             output.must_not_be(Path::new("/dev/stdin"))?;
-            return Self::read(io::stdin().lock(), Path::new("standard input"), limit);
+            return Self::read(io::stdin().lock(), Path::new("standard input"), of_pipe);
         }
         let path = &if name.exists() && !name.is_dir() { name.to_owned() } else { stored(name)? };
         output.must_not_be(path)?;
@@ -44,7 +60,12 @@ impl Input {
             let remedy = "if it is a capture or a baseline, raise `--max-size` to read it";
             return Err(format!("{path} holds {size}, and the limit is {limit}; {remedy}").into());
         }
-        Self::read(file, path, limit)
+        if !fits_in_memory(size) {
+            let (path, needed) = (path.display(), si((size * MEMORY_FACTOR) as f64, "B"));
+            let remedy = "record a shorter run, or use a machine with more";
+            return Err(format!("{path} needs about {needed} of memory; {remedy}").into());
+        }
+        Self::read(file, path, of_pipe.max(size))
     }
 
     /// Reads `input` once, since it may be a pipe.

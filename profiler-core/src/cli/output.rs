@@ -72,15 +72,24 @@ impl Output {
     }
 
     pub fn write(&self, text: &str) -> Result<(), Failure> {
+        self.stream(&|out| out.write_all(text.as_bytes()))
+    }
+
+    /// Lets `write` fill the output bit by bit, so that a large one is never held in memory.
+    pub fn stream(&self, write: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
         match &self.output {
-            Some(path) => Ok(files::save_text(path, text)?),
-            None => print(text.as_bytes()),
+            Some(path) => Ok(files::save(path, |mut file| write(&mut file))?),
+            None => unless_cut_off(write(&mut io::stdout().lock())),
         }
     }
 }
 
 pub(super) fn print(text: &[u8]) -> Result<(), Failure> {
-    match io::stdout().write_all(text) {
+    unless_cut_off(io::stdout().write_all(text))
+}
+
+fn unless_cut_off(written: io::Result<()>) -> Result<(), Failure> {
+    match written {
         // `head` has seen enough, and the exit code still has to be the gate's.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),

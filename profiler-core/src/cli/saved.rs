@@ -25,27 +25,27 @@ pub(super) fn report(
             return output.write(&output.render(&report, output.report_format()?));
         }
     };
-    let mut out = Vec::new();
     match output.format().as_str() {
-        "text" => return output.write(&tables(&timeline, by_size, output)),
-        "html" => timeline.write_html_to(&mut out)?,
-        "json" if output.format.is_some() => timeline.write_json_to(&mut out)?,
+        "text" => output.write(&tables(&timeline, by_size, output)),
+        "html" => output.stream(&|out| timeline.write_html_to(out)),
+        "json" if output.format.is_some() => output.stream(&|out| timeline.write_json_to(out)),
         // A file name's extension, which a trace has too.
-        "trace" | "json" => timeline.write_chrome_trace_to(&mut out)?,
-        "csv" => timeline.write_csv_to(&mut out)?,
-        "folded" => timeline.write_folded_stacks_to(&mut out)?,
+        "trace" | "json" => output.stream(&|out| timeline.write_chrome_trace_to(out)),
+        "csv" => output.stream(&|out| timeline.write_csv_to(out)),
+        "folded" => output.stream(&|out| timeline.write_folded_stacks_to(out)),
         other => {
             let known = "text, json, html, trace, csv or folded";
-            return Err(format!("{other:?} is no format for a capture; use {known}").into());
+            Err(format!("{other:?} is no format for a capture; use {known}").into())
         }
     }
-    output.write(&String::from_utf8(out)?)
 }
 
 fn tables(timeline: &Timeline, by_size: bool, output: &Output) -> String {
     let mut tables = vec![output.fit(&timeline.summary().full().split_by_size(by_size))];
     tables.extend((!timeline.is_empty()).then(|| output.fit(&timeline.activity())));
-    tables.extend((timeline.frame_marks().len() > 1).then(|| output.fit(&timeline.frames())));
+    tables.extend(
+        (timeline.frame_marks().len() > 1).then(|| output.fit(&timeline.frames().without_notes())),
+    );
     tables.join("\n")
 }
 

@@ -20,8 +20,14 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) 
 /// As [`replace`], for text, and creates the folders above the file.
 #[allow(dead_code, reason = "only some features use it")]
 pub(crate) fn save_text(path: &Path, text: &str) -> io::Result<()> {
+    save(path, |mut file| file.write_all(text.as_bytes()))
+}
+
+/// Like [`replace`], but makes the file's folder first.
+#[allow(dead_code, reason = "only some features save files this way")]
+pub(crate) fn save(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all).map_err(|error| cannot_write(path, &error))?;
-    replace(path, |mut file| file.write_all(text.as_bytes()))
+    replace(path, write)
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> io::Error {

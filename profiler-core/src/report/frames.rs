@@ -92,6 +92,12 @@ impl Frame {
 }
 
 impl Frames {
+    /// For display after a summary, which has the same notes.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_notes(self) -> Self {
+        Self { caveats: Vec::new(), ..self }
+    }
+
     /// Every frame that has both its marks, in order. A long pause is no frame.
     #[must_use]
     pub fn all(&self) -> &[Frame] {

@@ -53,7 +53,12 @@ impl Timeline {
             let name = || format!("{}: ", self.device_name(index));
             let name = if self.devices.len() > 1 { name() } else { String::new() };
             let ([dispatches, draws], summary) = sums(index);
-            let own = of_device(device).into_iter().chain(stamps(device, dispatches, summary));
+            let shortest = summary.map_or_else(
+                || self.shortest_stamped(index),
+                |summary| shortest_stamped(&summary.tree),
+            );
+            let own =
+                of_device(device).into_iter().chain(stamps(device, dispatches, shortest, summary));
             let own = own.chain(stamped_draws(device, [dispatches, draws]));
             warnings.extend(own.map(|text| format!("{name}{text}")));
         }
@@ -97,6 +102,16 @@ impl Timeline {
             warnings.push("The capture was cut short: the end of the run is missing.".into());
         }
         warnings
+    }
+
+    /// The least time of a dispatch that had timestamps of its own on this device.
+    fn shortest_stamped(&self, device: usize) -> Option<u64> {
+        let stamped = self.spans.iter().filter(|span| {
+            usize::from(span.device) == device
+                && span.path.kind == SpanKind::Kernel
+                && span.stamped() > 0
+        });
+        stamped.filter_map(|span| Some(span.gpu.ok()?.busy)).min()
     }
 
     /// The losses and the warnings as sentences, for the formats that have no better place for them.
@@ -178,9 +193,13 @@ fn stamped_draws(device: &DeviceInfo, [dispatches, draws]: [u64; 2]) -> Option<S
     (draws > 0).then(|| format!("Runs of draws timed one by one: {}. {how}.", Count(draws)))
 }
 
-fn stamps(device: &DeviceInfo, stamped: u64, summary: Option<&DeviceSummary>) -> Option<String> {
+fn stamps(
+    device: &DeviceInfo,
+    stamped: u64,
+    shortest: Option<u64>,
+    summary: Option<&DeviceSummary>,
+) -> Option<String> {
     // No timestamp takes longer than the shortest dispatch that it timed, or than a whole launch.
-    let shortest = summary.and_then(|summary| shortest_stamped(&summary.tree));
     let cost = device.stamp_cost.map(|cost| Nanos::from(cost).0);
     let cost = cost.filter(|&cost| cost > 0 && cost <= device.launch_bound());
     let cost =

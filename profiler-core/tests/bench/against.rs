@@ -62,6 +62,14 @@ fn captures_are_shown_and_compared() {
     Run::of(&mut sandbox.command(sandbox.binary("subject", "captures"))).exits(0);
     let run = |args: &str| Run::of(&mut sandbox.cli(args));
     run("report fast.capture").exits(0).says("varied").says("next to run");
+    #[cfg(target_os = "linux")]
+    {
+        // The file is sparse, so it takes no room.
+        std::fs::File::create(sandbox.path("huge.capture")).unwrap().set_len(900 << 20).unwrap();
+        let mut limited = sandbox.command("sh");
+        limited.args(["-c", "ulimit -v 2000000 && exec \"$0\" report huge.capture"]);
+        Run::of(limited.arg(env!("CARGO_BIN_EXE_cargo-gpu-profile"))).exits(2).says("of memory");
+    }
     run("report fast.capture --max-size 1e-7").exits(2).says("raise `--max-size`");
     assert!(
         run("report fast.capture -f trace").exits(0).json()["traceEvents"]

@@ -57,8 +57,8 @@ impl RunFolder {
         }
 
         eprintln!("\n{}", fitted(&timeline.summary()));
-        if timeline.frame_marks().len() > 1 {
-            eprintln!("{}", fitted(&timeline.frames()));
+        if timeline.frame_marks().len() > 1 && crate::text::wants_full_summary() {
+            eprintln!("{}", fitted(&timeline.frames().without_notes()));
         }
         let (capture, page) = (self.0.join("capture.gpuprof"), self.0.join("report.html"));
         timeline.save(&capture)?;
