@@ -70,5 +70,8 @@ fn check_counts(timeline: &Timeline) {
     for name in ["forward", "backward"] {
         assert!(counts.function(name).is_some_and(|function| function.is_whole()), "{name}");
     }
-    println!("All {} kernels are counted, and all tensors equal a plain device's.", summary.kernels().count());
+    println!(
+        "All {} kernels are counted, and all tensors equal a plain device's.",
+        summary.kernels().count()
+    );
 }

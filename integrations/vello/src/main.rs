@@ -52,7 +52,10 @@ fn check_counts(timeline: &Timeline) {
         let invocations = kernel.metrics().get(Metric::Invocations);
         assert!(invocations > Some(0), "{}: {:?}", kernel.name(), kernel.doubt());
     }
-    println!("All {} kernels are counted, and all pixels equal a plain device's.", summary.kernels().count());
+    println!(
+        "All {} kernels are counted, and all pixels equal a plain device's.",
+        summary.kernels().count()
+    );
 }
 
 /// Draws on the plain and the counting canvas in turn, and compares their median frames.
