@@ -1,4 +1,4 @@
-//! The work of one encoder: its slots, its timings, and what becomes of it.
+//! A batch is the timed work of one encoder. This module lends it slots and logs how it ends.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,25 +13,28 @@ use crate::platform::clock;
 use crate::timeline::SpanKind;
 use crate::{Reason, wgpu};
 
-/// Goes with an encoder to say that its work is done. Dropped before that, it says that the encoder
-/// was abandoned.
+/// Travels with an encoder, and logs its batch as done when the work completes. Dropping an unused
+/// ticket logs the batch as abandoned.
 pub(crate) struct Ticket {
     recorder: Arc<Recorder>,
-    /// 0 once it has been used.
+    /// The batch's id, or 0 once the ticket has been used.
     batch: Id,
-    /// The batch's [`splits`](Batch::splits), which the recorder gets back at its end.
+    /// The batch's [`splits`](Batch::splits). They are subtracted from the recorder's count when the
+    /// batch ends.
     pub splits: u32,
     #[cfg(target_family = "wasm")]
     keeper: Arc<super::supply::Keeper>,
 }
 
 impl Ticket {
+    /// Logs that the batch was complete at the host time `at`.
     #[inline(always)]
     pub fn done(mut self, at: u64) {
         self.end(|batch| Record::Done { batch, at });
     }
 
-    /// Call it on submitting. In a counting run it makes a collection wait until the batch is done.
+    /// Call this when the encoder is submitted. In a counting run, a collection then waits until the
+    /// batch is done.
     #[cfg(feature = "counts")]
     pub fn awaits_counts(&self) {
         if self.recorder.policy.counting && !self.recorder.is_detached() {
@@ -39,7 +42,7 @@ impl Ticket {
         }
     }
 
-    /// The encoder is known to be invalid.
+    /// Logs that the batch will never run, because its encoder is known to be invalid.
     pub fn rejected(mut self) {
         self.end(|batch| Record::Dropped { batch, reason: Reason::NeverWritten });
     }
@@ -60,7 +63,8 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        // A watched encoder that goes on for a later profiler drops the ticket of the earlier one.
+        // A watched encoder drops this ticket when it moves on to a later profiler. The encoder may
+        // still be submitted, so the query sets that it uses must not be destroyed.
         #[cfg(target_family = "wasm")]
         if self.batch != 0 && self.recorder.is_detached() {
             self.keeper.leave_to_the_browser();
@@ -69,9 +73,11 @@ impl Drop for Ticket {
     }
 }
 
+/// Whether a batch must prove that it ran, by clearing a cell of `Set::witnesses`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Witness {
     NotNeeded,
+    /// The batch has this slot, which was never written, and must still clear its cell.
     Needed(Slot),
     Cleared,
 }
@@ -80,7 +86,7 @@ enum Witness {
 pub(crate) struct PassStamps {
     pub end: Stamp,
     pub begin: Slot,
-    /// Whether `begin` is the pass's to write, and not the end of what came before it.
+    /// Whether the pass writes `begin` itself. In light mode, `begin` may be the previous work's end.
     pub writes_begin: bool,
 }
 
@@ -89,6 +95,7 @@ impl PassStamps {
         this.as_ref().map(|stamps| (stamps.begin, stamps.end.slot)).map_err(|reason| *reason)
     }
 
+    /// The query index for the start of the pass, or `None` if the pass does not write `begin`.
     pub fn begin_index(&self) -> Option<u32> {
         self.writes_begin.then(|| self.end.index() - 1)
     }
@@ -114,11 +121,11 @@ impl PassStamps {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Batch {
     pub id: Id,
-    /// When its first work was encoded.
+    /// The host time at which its first work was encoded.
     pub start: u64,
     /// How many passes were added to the encoder by splitting.
     pub splits: u32,
-    /// Where light mode begins the next pass.
+    /// The end of the latest `pair`, which light mode reuses as the start of the next.
     last_end: Option<Slot>,
     witness: Witness,
 }
@@ -139,7 +146,8 @@ impl Batch {
         (batch, ticket)
     }
 
-    /// The first of `count` adjacent slots. Each must be written if the encoder is valid.
+    /// Takes `count` adjacent slots and returns the first. If the encoder is valid, it must write all
+    /// of them.
     #[inline(always)]
     pub fn slots(
         &mut self,
@@ -164,7 +172,7 @@ impl Batch {
         }
         let last = log.last_slots;
         match log.records.list.get_mut(last) {
-            // Only within a set, whose first slot has the index 0.
+            // Extend the latest record, but not into another set. A set's first slot has the index 0.
             Some(Record::Slots { batch, slots, .. })
                 if *batch == self.id && slots.end == stamp.slot && stamp.index() != 0 =>
             {
@@ -182,12 +190,13 @@ impl Batch {
         Ok(stamp)
     }
 
-    /// One timestamp.
+    /// Takes the slot for one timestamp.
     pub fn stamp(&mut self, log: &mut Writer<'_>, span: Parent) -> Result<Stamp, Reason> {
         self.slots(log, span, Query::Timestamp, 1)
     }
 
-    /// The timestamps around a pass or a run of copies. With `may_share`, light mode applies.
+    /// Takes the timestamps around a pass or a run of copies. With `may_share`, light mode reuses the
+    /// previous pair's end as this pair's start.
     #[inline(always)]
     pub fn pair(
         &mut self,
@@ -208,7 +217,7 @@ impl Batch {
         Ok(PassStamps { end, begin, writes_begin: shared.is_none() })
     }
 
-    /// The timestamps of a pass that is added by splitting one.
+    /// Takes the timestamps of a pass that splitting adds, unless `max_splits` is reached.
     pub fn split(&mut self, log: &mut Writer<'_>, pass: Parent) -> Result<PassStamps, Reason> {
         let most = log.recorder.policy.quirks.max_splits;
         let take = |splits| (splits < most).then(|| splits + 1);
@@ -217,7 +226,7 @@ impl Batch {
         self.pair(log, pass, Ok(()), false)
     }
 
-    /// Says that these are the timestamps of a render pass, where that changes how they are read.
+    /// Logs that `bounds` belong to a render pass, on a GPU that begins render passes early.
     #[inline]
     pub fn note_render_pass(&self, log: &mut Writer<'_>, bounds: Bounds) {
         if let (true, Ok((_, end))) = (log.recorder.policy.quirks.has_early_render_passes, bounds) {
@@ -225,12 +234,12 @@ impl Batch {
         }
     }
 
-    /// Work is left out here, so light mode must not count it to the next pass.
+    /// Notes that untimed work was encoded, so that light mode does not add its time to the next pass.
     pub fn skip(&mut self) {
         self.last_end = None;
     }
 
-    /// The slot whose witness the caller must now clear in the encoder, if there is one.
+    /// Returns the slot whose witness the caller must now clear in the encoder, if any.
     #[inline]
     pub fn take_witness(&mut self, log: &mut Writer<'_>) -> Option<Stamp> {
         let Witness::Needed(slot) = self.witness else { return None };
@@ -243,7 +252,8 @@ impl Batch {
         matches!(self.witness, Witness::Needed(_))
     }
 
-    /// A host time shortly before work that `owner` encodes now.
+    /// A host time that is no later than the work that `owner` encodes now. Inside a call, this does
+    /// not read the clock.
     #[inline]
     pub fn host_time(&self, recorder: &Recorder, owner: &Owner) -> u64 {
         if owner.token == 0 {
@@ -253,6 +263,7 @@ impl Batch {
         }
     }
 
+    /// Logs that the time between `bounds` is to be read back for `span`.
     #[inline]
     pub fn time(
         &self,
@@ -270,7 +281,7 @@ impl Batch {
 }
 
 impl Writer<'_> {
-    /// Opens the span of a pass or a group, which must be released.
+    /// Opens the span of a pass or a group. The caller must end it with a `Record::Release`.
     #[inline(always)]
     pub fn open(
         &mut self,
@@ -285,8 +296,8 @@ impl Writer<'_> {
         Parent { id, ..parent }
     }
 
-    /// Makes the pass that was opened at this place in the log a [`Record::Pass`], unless it has been
-    /// read by now. Returns whether it did.
+    /// Replaces the pass's `Record::Open`, at the index `place` in the log, with a [`Record::Pass`].
+    /// Returns false if the reader has already taken that record.
     #[inline(always)]
     pub fn close_in_place(
         &mut self,
@@ -314,8 +325,8 @@ impl Writer<'_> {
         id == pass
     }
 
-    /// Notes that the device is now given work that the user's timeline will not show, so that the
-    /// time which that work takes does not pass for idle.
+    /// Logs that the device is getting work that the user's timeline will not show, so that reports do
+    /// not mistake that work for idle time.
     pub fn note_unprofiled(&mut self) {
         // A pause of the whole recorder is in the timeline already.
         if !self.recorder.is_paused() {
@@ -323,11 +334,12 @@ impl Writer<'_> {
         }
     }
 
-    /// Counts work that is left out, and marks the recorded call above it.
+    /// Counts work that is not recorded, and logs that `span`, the recorded call above it, lacks that
+    /// work.
     #[inline(never)]
     pub fn leave_out(&mut self, span: Parent, status: Status) {
         let reason = match status {
-            // A pause is the user's doing, and marks the calls that it cuts as they return.
+            // The user asked for the pause. Calls that it interrupts are marked when they return.
             Status::Skipped(Reason::Paused) => return self.note_unprofiled(),
             Status::Skipped(reason) => reason,
             _ => Reason::Filtered,
@@ -339,7 +351,7 @@ impl Writer<'_> {
     }
 }
 
-/// The name of a pass's span.
+/// The name of a pass's span: its label, or `kind` if it has none.
 #[inline]
 pub(crate) fn pass_name<'a>(label: Option<&'a str>, kind: &'a str) -> &'a str {
     label.filter(|label| !label.is_empty()).unwrap_or(kind)

@@ -1,7 +1,8 @@
 //! Begins and ends calls, and finds the call that some work belongs to.
 //!
-//! A call is only a frame on its thread until it meets a device's work. It and its callers are then
-//! placed with that device's recorder.
+//! A call starts as just a `Frame` on its thread's stack. When it first has work for a device, the call
+//! and its callers are *placed* with that device's recorder, which decides whether to record each of
+//! them and opens their spans.
 
 use std::sync::Arc;
 
@@ -23,11 +24,12 @@ pub(crate) struct Owner {
     pub standing: Standing,
     /// The token of this thread's running call, or 0.
     pub token: u64,
-    /// When that began, or 0.
+    /// The host time at which the running call began, or 0.
     pub start: u64,
 }
 
-/// The token that a call gets if recording begins while it runs, at this dormant depth.
+/// The token for the dormant call at `depth`. Its frame gets this token if recording begins while the
+/// call runs.
 pub(crate) fn late_token(depth: usize) -> u64 {
     u64::MAX - depth as u64
 }
@@ -74,7 +76,8 @@ impl Thread {
     #[inline(always)]
     pub fn enter(&mut self, site: &'static Callsite, generics: &'static str) -> u64 {
         self.wake();
-        // The empty name is a scope's, and also the note for what is no function.
+        // The callee has turned out to be annotated, so remove it from the caller's `handed_to`. A
+        // scope's `ident` is empty too, but must not remove an empty entry, which is meant to stay.
         if let Some(caller) = self.top().filter(|_| !site.ident.is_empty())
             && let Some(note) = caller.handed_to.iter_mut().find(|name| **name == Some(site.ident))
         {
@@ -83,7 +86,8 @@ impl Thread {
         self.push(site, generics, clock::now()).token
     }
 
-    /// Begins a run of one of a function's closures, unless the function itself is running here.
+    /// Begins a run of one of a function's closures. Returns `None` if the function itself is running
+    /// on this thread.
     pub fn enter_closure(
         &mut self,
         site: &'static Callsite,
@@ -99,8 +103,8 @@ impl Thread {
         })
     }
 
-    /// Lets other threads' work belong to the running call, if its site says so.
-    /// Its name must be set by now.
+    /// Publishes the running call, if its site allows other threads' work to belong to it. Set the
+    /// frame's `name` first.
     #[inline]
     pub fn share(&mut self) {
         let Some(site) = self.top().map(|frame| frame.site) else { return };
@@ -118,7 +122,8 @@ impl Thread {
             Routing::To { recorder, .. } => vec![recorder.clone()],
         };
         let Some(frame) = self.top() else { return };
-        // It is about to be placed with devices that it may have no work for.
+        // With several recorders, the call may have no work for some of them. Leave no empty spans in
+        // those.
         (frame.published, frame.quiet) = (true, frame.quiet || recorders.len() > 1);
         for recorder in recorders {
             let mut log = recorder.lock();
@@ -131,7 +136,8 @@ impl Thread {
         }
     }
 
-    /// Places the running calls with the recorder whose log this is.
+    /// Places this thread's running calls with `recorder`, and returns the innermost. `log` must be
+    /// `recorder`'s.
     #[inline(always)]
     pub fn owner(&mut self, recorder: &Arc<Recorder>, log: &mut Writer<'_>) -> Owner {
         self.wake();
@@ -153,7 +159,8 @@ impl Thread {
         Owner { standing, token, start }
     }
 
-    /// What stands above this thread's top-level call: nothing, or another thread's call.
+    /// The standing that this thread's top-level call inherits: that of another thread's `all_threads`
+    /// call, or else that of a root.
     #[inline(always)]
     fn outermost(&self, log: &Writer<'_>) -> Standing {
         let (mut span, mut kernels) = (Parent::default(), log.recorder.policy.kernels);
@@ -174,7 +181,8 @@ impl Thread {
         Standing { span, status: Status::Undecided, kernels, passes_only: false }
     }
 
-    /// The recorder for what has no device: the callers', else the bound one, else the only one.
+    /// The recorder to use when the device is unknown: the one that this thread is bound to, else the
+    /// one that the nearest running call is placed with, else the only one attached.
     pub fn likely_recorder(&mut self) -> Option<Held> {
         let changes = recorder::changes();
         if self.only_recorder.0 != changes {
@@ -193,13 +201,14 @@ impl Thread {
         Some(self.recorders.hold(recorder?))
     }
 
-    /// Notes that the running call's work is for a device without a profiler.
+    /// Notes that the running call's work is for a device without a profiler. The call and its callers
+    /// then leave no empty spans.
     pub fn work_is_elsewhere(&mut self) {
         let frames = self.frames.iter_mut().rev();
         frames.take_while(|frame| !frame.quiet).for_each(|frame| frame.quiet = true);
     }
 
-    /// Ends the running call. Returns a recorder whose log has grown long, and that length.
+    /// Ends the running call. If a log has grown long, returns its recorder and its number of records.
     #[inline(always)]
     fn leave(&mut self, end: u64) -> Option<(Held, usize)> {
         if self.top().is_some_and(|frame| {
@@ -209,7 +218,7 @@ impl Thread {
         }
         let (frame, mut long) = (self.frames.last_mut()?, None);
         for place in frame.places().filter(|place| place.opened || frame.published) {
-            // Unless the call is published, no other thread's record has to come before its return.
+            // Only a published call's return must be ordered after other threads' records.
             let recorder = &place.recorder;
             let mut log = if frame.published { recorder.lock() } else { recorder.lock_to_amend() };
             if frame.published {
@@ -227,6 +236,7 @@ impl Thread {
         long
     }
 
+    /// Places a call that had no GPU work, so that it still gets a span.
     #[inline(never)]
     fn place_without_work(&mut self) {
         if let Some(recorder) = self.likely_recorder() {
@@ -248,6 +258,7 @@ pub(crate) fn exit(token: u64) {
     }
 }
 
+/// The `Record::Return` that ends `frame`'s span in the recorder of `place`.
 #[inline(always)]
 fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
     let recorder = &place.recorder;
@@ -268,7 +279,7 @@ fn returned(frame: &Frame, place: &Place, thread: u32, end: u64) -> Record {
     }
 }
 
-/// Decides whether a call is recorded, given how its caller stands, and opens its span if so.
+/// Decides from the `caller`'s standing whether a call is recorded, and opens its span if so.
 #[inline(always)]
 fn place(frame: &mut Frame, caller: Standing, recorder: Held, log: &mut Writer<'_>) -> Standing {
     let running = frame.closure.then(|| only_running_call(&recorder, frame.site));
@@ -301,6 +312,7 @@ fn place(frame: &mut Frame, caller: Standing, recorder: Held, log: &mut Writer<'
     standing
 }
 
+/// The standing of the published call of `site`, if exactly one is running.
 #[inline(never)]
 fn only_running_call(recorder: &Recorder, site: &Callsite) -> Option<Standing> {
     recorder.published(|all| {
@@ -309,6 +321,7 @@ fn only_running_call(recorder: &Recorder, site: &Callsite) -> Option<Standing> {
     })
 }
 
+/// Applies the filter and sampling to a call. Calls in a tool's stream are always recorded.
 #[inline(always)]
 fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     let (filter, site) = (&log.recorder.policy.filter, frame.site);
@@ -326,11 +339,12 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     }
 }
 
+/// The filter's verdict on a call. It is cached by site, unless the call has a computed name.
 #[inline(never)]
 fn filtered(frame: &Frame, log: &mut Writer<'_>) -> Verdict {
     let (filter, site) = (&log.recorder.policy.filter, frame.site);
     let judge = |name: &str| {
-        // A method answers to its own name as well as to `Type::name`.
+        // A pattern can match a method by `name` alone, as well as by `Type::name`.
         let own = name.strip_suffix(site.ident).filter(|ty| ty.ends_with("::")).map(|_| site.ident);
         let category = Some(site.category).filter(|text| !text.is_empty());
         filter.judge([name].into_iter().chain(own), category)

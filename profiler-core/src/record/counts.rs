@@ -1,4 +1,4 @@
-//! Shader counts between the encoding of their work and its place in a timeline.
+//! Holds shader counts from when their work is encoded until they go into a timeline.
 #![cfg_attr(not(feature = "counts"), allow(dead_code))]
 
 use std::cell::Cell;
@@ -14,8 +14,8 @@ use crate::timeline::data::PathRef;
 
 thread_local!(static UNREWRITTEN: Cell<bool> = const { Cell::new(false) });
 
-/// Even in a counting run, the compute pipelines that `create` makes run as they are. The tuner and
-/// the peaks need true times.
+/// Runs `create`, and leaves the compute pipelines that it makes unchanged even in a counting run. The
+/// tuner and the peaks need true times.
 pub(crate) fn unrewritten<R>(create: impl FnOnce() -> R) -> R {
     with_flag(&UNREWRITTEN, create)
 }
@@ -29,10 +29,12 @@ pub(crate) fn is_unrewritten() -> bool {
 /// done.
 pub(crate) struct PendingCounts {
     pub pipeline: Arc<PipelineId>,
+    /// How many dispatches or draws the counts cover.
     pub runs: AtomicU64,
     pub stages: Vec<PendingStage>,
 }
 
+/// The counts of one shader stage of a pipeline.
 pub(crate) struct PendingStage {
     stage: Stage,
     source: Arc<SourceText>,
@@ -59,7 +61,8 @@ impl PendingCounts {
         Arc::new(Self { pipeline, runs: 0.into(), stages })
     }
 
-    /// An entry for each stage. `fate` is the reason why the batch has no times.
+    /// Takes the counts out, as one `Counted` for each stage. `fate` is why the batch has no times, and
+    /// explains any counts that were never filled in.
     pub fn take(
         &self,
         device: u64,

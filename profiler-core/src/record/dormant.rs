@@ -1,7 +1,8 @@
 //! Remembers the annotated calls that began while nothing was recording.
 //!
-//! A function may attach the profiler in its own body. It and its callers then need frames after
-//! all, so they leave their sites here: two stores to a thread-local, and no clock or lock.
+//! A function may attach the profiler in its own body. That function and its callers then need frames
+//! after all. So each dormant call notes its site here, which costs two stores to a thread-local and
+//! needs no clock or lock. To *wake* a call is to give it its frame.
 
 use std::cell::Cell;
 
@@ -11,10 +12,12 @@ use super::site::Callsite;
 const MAX_DEPTH: usize = 16;
 
 struct Dormant {
+    /// How many calls that began dormant are running on this thread.
     depth: Cell<usize>,
     /// The calls below this depth have been given frames.
     woken: Cell<usize>,
-    /// The deeper calls all write to the last, which spares each function a branch.
+    /// The site at each depth. Calls beyond `MAX_DEPTH` all write to the spare last element, which
+    /// saves each annotated function a branch.
     sites: [Cell<Option<&'static Callsite>>; MAX_DEPTH + 1],
 }
 
@@ -24,7 +27,7 @@ thread_local! {
     };
 }
 
-/// Returns the depth, for [`pop_unwoken`].
+/// Begins a dormant call. Returns its depth, for [`pop_unwoken`].
 #[inline(always)]
 pub(crate) fn push(site: &'static Callsite) -> usize {
     DORMANT.with(|dormant| {
@@ -35,7 +38,8 @@ pub(crate) fn push(site: &'static Callsite) -> usize {
     })
 }
 
-/// Ends a call, unless it was woken meanwhile or its depth is negative. Returns whether it did.
+/// Ends the dormant call at `depth`. Does nothing and returns false if the call has been woken, or if
+/// `depth` is negative, which means that it never was dormant.
 #[inline(always)]
 pub(crate) fn pop_unwoken(depth: i64) -> bool {
     DORMANT.with(|dormant| {
@@ -47,6 +51,7 @@ pub(crate) fn pop_unwoken(depth: i64) -> bool {
     })
 }
 
+/// Ends the call at `depth`, which began dormant and has been woken.
 pub(crate) fn pop_woken(depth: usize) {
     DORMANT.with(|dormant| {
         dormant.depth.set(depth);
@@ -59,7 +64,7 @@ pub(crate) fn any_unwoken() -> bool {
     DORMANT.with(|dormant| dormant.woken.get() < dormant.depth.get())
 }
 
-/// Hands over each call that has no frame yet, outermost first, with its depth.
+/// Calls `give_frame` with the site and depth of each call that has no frame yet, outermost first.
 pub(crate) fn wake(mut give_frame: impl FnMut(&'static Callsite, usize)) {
     DORMANT.with(|dormant| {
         let (from, to) = (dormant.woken.get(), dormant.depth.get());

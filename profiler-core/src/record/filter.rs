@@ -14,15 +14,16 @@ enum Pattern {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    /// Recorded, with what it calls.
+    /// The call and its callees are recorded.
     Wanted,
-    /// Recorded only beneath a wanted function.
+    /// The call is recorded only beneath a wanted function.
     Neutral,
-    /// Left out, with what it calls.
+    /// The call and its callees are left out.
     Unwanted,
 }
 
 impl Filter {
+    /// Parses comma-separated globs. The prefix `-` excludes, and `cat:` matches the category.
     pub fn parse(patterns: &str) -> Self {
         let mut filter = Self::default();
         for text in patterns.split(',').map(str::trim).filter(|text| !text.is_empty()) {
@@ -43,7 +44,7 @@ impl Filter {
         self.wanted.is_empty() && self.unwanted.is_empty()
     }
 
-    /// The verdict on something that answers to each of these names.
+    /// The verdict on work that has all of these `names`. A pattern needs to match only one of them.
     pub fn judge<'a>(
         &self,
         names: impl IntoIterator<Item = &'a str> + Clone,

@@ -1,7 +1,7 @@
-//! The buffers and textures of a watched device that are alive.
+//! Tracks which buffers and textures of a watched device are alive.
 //!
-//! wgpu does not say when a resource is gone. So the ledger holds a weak reference to each, which
-//! keeps nothing alive, and sweeps them from time to time.
+//! wgpu does not say when a resource is freed. So the ledger holds a weak reference to each resource,
+//! and from time to time *sweeps* the references to find the dead ones.
 
 use std::any::Any;
 use std::sync::{Mutex, Weak};
@@ -11,16 +11,17 @@ use super::recorder::Recorder;
 use crate::platform::clock;
 use crate::platform::sync::{Map, lock};
 
-/// Alive for as long as a resource is, or something that holds it.
+/// A weak reference that dies with a resource's handle, or with an object that holds the resource.
 pub(crate) type Liveness = Weak<dyn Any + Send + Sync>;
 
-/// A sweep is due once the new bytes or the new resources are this part of the live ones. So a peak
-/// is at most that part too high, and a sweep costs each resource a constant time.
+/// A sweep is due once the bytes or resources added since the last sweep reach `1 / GROWTH` of the live
+/// ones. So a peak is too high by at most that fraction, and the amortised cost per resource is
+/// constant.
 const GROWTH: u64 = 16;
-/// A sweep is also due after this many nanoseconds, and this many more for each resource.
+/// A sweep is also due after `INTERVAL.0` nanoseconds, plus `INTERVAL.1` for each resource.
 const INTERVAL: (u64, u64) = (40_000_000, 10_000);
 
-/// Tells a resource from the others that are alive on its device.
+/// Identifies a resource among the live ones of its device.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ResourceKey {
     Buffer(u64),
@@ -28,15 +29,17 @@ pub(crate) enum ResourceKey {
 }
 
 struct Entry {
-    /// Its number in the log.
+    /// Identifies the resource in `Record::Made` and `Record::Gone`.
     serial: u64,
     allocation: Allocation,
     own: Liveness,
+    /// The objects that keep the resource alive even after `own` has died.
     holders: Vec<Liveness>,
-    /// The id of the recorder that knows of it.
+    /// The id of the recorder whose log has this resource's `Record::Made`.
     told: Option<u64>,
 }
 
+/// The ledger's state, under its lock.
 #[derive(Default)]
 struct Book {
     entries: Map<ResourceKey, Entry>,
@@ -51,7 +54,8 @@ struct Book {
 pub(crate) struct Ledger(Mutex<Book>);
 
 impl Ledger {
-    /// Adds a new resource. `recorder` is that of the device, with the span of the running call.
+    /// Adds a new resource. `recorder` is the device's recorder, with the id of the running call's
+    /// span.
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub fn add(
         &self,
@@ -75,7 +79,7 @@ impl Ledger {
         book.entries.insert(key, entry);
     }
 
-    /// Notes that `holder` keeps these resources alive, whatever becomes of their own handles.
+    /// Notes that `holder` keeps these resources alive, even after their own handles are dropped.
     #[cfg(not(any(wgpu_31, target_family = "wasm")))]
     pub fn hold(&self, keys: &mut dyn Iterator<Item = ResourceKey>, holder: &Liveness) {
         let book = &mut *lock(&self.0);
@@ -89,7 +93,7 @@ impl Ledger {
         }
     }
 
-    /// Tells `recorder` what has come and gone without its knowing, if a sweep is due or `forced`.
+    /// If a sweep is due or `forced`, logs the allocations and frees that `recorder` has not seen yet.
     pub fn sweep(&self, recorder: &Recorder, forced: bool) {
         let book = &mut *lock(&self.0);
         let interval = INTERVAL.0 + INTERVAL.1 * book.entries.len() as u64;
@@ -104,6 +108,7 @@ fn is_alive(liveness: &Liveness) -> bool {
 }
 
 impl Entry {
+    /// Logs the resource's `Record::Made` in `recorder`.
     fn tell(&mut self, recorder: &Recorder, maker: Id, at: u64) {
         self.told = Some(recorder.id);
         let (serial, allocation) = (self.serial, self.allocation.clone());

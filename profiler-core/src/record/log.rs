@@ -1,4 +1,4 @@
-//! The records that recording appends to its thread's log, and their one order for all threads.
+//! The records that each thread appends to its log, and how the logs are merged into one order.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,41 +15,44 @@ use crate::platform::sync::Map;
 use crate::timeline::data::PathRef;
 use crate::timeline::{HostKind, SpanKind, Work};
 
-/// Threads share logs only beyond this many.
+/// The most logs that a recorder has. Further threads share them.
 pub(crate) const LOGS: usize = 16;
 
-/// Names a span or a batch. Ids rise with time, and 0 is none.
+/// Identifies a span or a batch. Ids rise with time, and 0 means none.
 pub(crate) type Id = u64;
 
-/// Ids are this far apart. A pass's kernels are recorded after its callees, and take the ids in
-/// between to keep their places.
+/// The distance between successive ids. A pass's kernels are recorded after its callees, so they take
+/// ids from these gaps to sort in the order of their encoding.
 pub(crate) const ID_STEP: Id = 32;
 
-/// Who gets the spans: 0 is the user, and any other one of our own tools.
+/// Says who gets a span: stream 0 is the user's, and every other belongs to one of our own tools.
 pub(crate) type StreamId = u32;
 
-/// Where a span goes.
+/// Where a new span goes: under which span, and into which stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Parent {
-    /// 0 for a root.
+    /// The parent span's id, or 0 if the new span is a root.
     pub id: Id,
     pub stream: StreamId,
 }
 
-/// A part of [`Records::text`].
+/// A byte range in [`Records::text`].
 pub(crate) type Text = Range<u32>;
 
 /// The slots at the start and the end of some work, or why it has none.
 pub(crate) type Bounds = Result<(Slot, Slot), Reason>;
 
-/// A span stays open until each `Call`, `Open` and `Hold` of it has been matched by a `Return` or a
-/// `Release`, and all its timings and children are complete.
+/// One entry of a log.
+///
+/// A span stays open until each of its `Call`, `Open` and `Hold` records has been matched by a `Return`
+/// or a `Release`, and all its timings and children are complete.
 pub(crate) enum Record {
-    /// The records that follow are this thread's.
+    /// The records that follow come from the thread `key`.
     Thread {
         key: u32,
         name: Arc<str>,
     },
+    /// Opens the span of an annotated call.
     Call {
         id: Id,
         parent: Parent,
@@ -58,7 +61,8 @@ pub(crate) enum Record {
         generics: &'static str,
         name: Option<Text>,
     },
-    /// `empty` is its reason if it has no work. With none it then leaves no span.
+    /// A call returned. `lacks` is why its time leaves something out. `empty` is the reason to report
+    /// if the call had no work; with `None`, such a call leaves no span.
     Return {
         id: Id,
         end: u64,
@@ -66,7 +70,7 @@ pub(crate) enum Record {
         lacks: Option<Reason>,
         empty: Option<Reason>,
     },
-    /// A pass or a group.
+    /// Opens the span of a pass or a group.
     Open {
         id: Id,
         parent: Parent,
@@ -75,7 +79,8 @@ pub(crate) enum Record {
         name: Text,
         target: Target,
     },
-    /// A pass with nothing in it but one pipeline, which needs no other record.
+    /// A whole pass that holds at most one pipeline and nothing else. It stands for the pass's `Open`,
+    /// `Timing` and `Release` records.
     Pass {
         batch: Id,
         id: Id,
@@ -86,54 +91,59 @@ pub(crate) enum Record {
         target: Target,
         kernel: Option<(Arc<PipelineId>, Uses)>,
     },
-    /// Work for the span will follow: inside that pass, if it is not 0.
+    /// Keeps the span `id` open for work that follows. `pass` is the pass that the work is in, or 0.
     Hold {
         id: Id,
         pass: Id,
     },
+    /// Ends one `Open` or `Hold` of the span `id`.
     Release {
         id: Id,
     },
-    /// Work of the span was left out.
+    /// Some work beneath the span `id` was not recorded.
     Lack {
         id: Id,
         reason: Reason,
     },
+    /// Begins a batch.
     Batch {
         id: Id,
         start: u64,
     },
+    /// The batch has taken these slots.
     Slots {
         batch: Id,
         query: Query,
         slots: Range<Slot>,
     },
-    /// The batch has this slot, which was never written. It has cleared the slot's witness, or not yet.
+    /// The batch has taken `slot`, which was never written. `cleared` is true once the command that
+    /// clears the slot's witness has been encoded.
     Witness {
         batch: Id,
         slot: Slot,
         cleared: bool,
     },
-    /// The timing that ends with this slot is a render pass's.
+    /// The timing that ends with the slot `end` belongs to a render pass.
     RenderPass {
         batch: Id,
         end: Slot,
     },
+    /// A time to read once the batch is done.
     Timing {
         batch: Id,
         timing: PendingTime,
     },
-    /// It was submitted, and will be done once its shader counts have been read.
+    /// The batch was submitted, and will be `Done` once its shader counts have been read.
     #[cfg_attr(not(feature = "counts"), expect(dead_code))]
     AwaitsCounts {
         batch: Id,
     },
-    /// wgpu says that its submission has completed, which it also says of a rejected one.
+    /// wgpu has reported the batch's submission as complete. It reports a rejected one that way too.
     Done {
         batch: Id,
         at: u64,
     },
-    /// It will never run.
+    /// The batch will never run.
     Dropped {
         batch: Id,
         reason: Reason,
@@ -142,14 +152,14 @@ pub(crate) enum Record {
     Unprofiled {
         at: u64,
     },
-    /// A buffer or a texture was made, in the call `maker` if that is not 0.
+    /// A buffer or a texture was created. `maker` is the span of the call that created it, or 0.
     Made {
         serial: u64,
         maker: Id,
         allocation: Allocation,
         at: u64,
     },
-    /// The resource with this number was found to be gone.
+    /// A sweep found that the resource `serial` has been freed.
     Gone {
         serial: u64,
         at: u64,
@@ -160,37 +170,39 @@ pub(crate) enum Record {
     },
 }
 
-/// A time that a batch will give.
+/// A time that will be known once its batch has been read back.
 pub(crate) struct PendingTime {
-    /// The span that it is for, or a leaf's parent.
+    /// The span that gets the time. For `Timed::Pipeline`, `Commands` and `Pass`, which make spans of
+    /// their own, this is the parent.
     pub span: Parent,
     pub bounds: Bounds,
-    /// A host time before it was encoded.
+    /// A host time no later than the encoding of the work.
     pub start: u64,
     pub what: Timed,
 }
 
+/// What a `PendingTime` measures.
 pub(crate) enum Timed {
     /// A pass, or a call's part of one.
     Span,
-    /// What the user bracketed.
+    /// The commands that the user bracketed with two timestamps.
     Bracket,
     /// The dispatches or draws of one pipeline. Their span has no children, and needs no other record.
     Pipeline { id: Id, pipeline: Arc<PipelineId>, uses: Uses, statistics: Option<Box<Statistics>> },
-    /// A run of copies. Its span needs no other record either.
+    /// A run of copies or other commands outside a pass. Its span needs no other record.
     Commands { id: Id, kind: SpanKind, name: &'static str, copies: Copies },
     /// What [`Record::Pass`] becomes when it is read.
     Pass { id: Id, path: PathRef, target: Target, kernel: Option<(PathRef, Arc<PipelineId>, Uses)> },
-    /// No time, but what the shaders of a pipeline did.
+    /// Not a time: the shader counts of one pipeline.
     #[cfg_attr(not(feature = "counts"), expect(dead_code))]
     Counts(Arc<PendingCounts>),
-    /// Two timestamps with no work between them.
+    /// Two timestamps with no work between them, which show what a timestamp costs.
     Gap,
-    /// No time, but the pass's count of invocations.
+    /// Not a time: the pass's count of shader invocations.
     Invocations,
 }
 
-/// What the log says of a buffer or a texture.
+/// The label and size of a buffer or a texture.
 #[derive(Clone)]
 pub(crate) struct Allocation {
     pub label: Option<Arc<str>>,
@@ -204,20 +216,23 @@ pub(crate) struct HostCall {
     pub start: u64,
     pub end: u64,
     pub bytes: u64,
+    /// Becomes `HostSpan::key`, whose meaning depends on `kind`.
     pub key: u64,
 }
 
+/// The contents of a log, which the reader takes in one swap.
 #[derive(Default)]
 pub(crate) struct Records {
     pub list: Vec<Record>,
-    /// The names in them, end to end, so that none needs an allocation.
+    /// The records' names, end to end, so that no name needs an allocation of its own.
     pub text: String,
-    /// For each time that a thread had the log, an id that it drew then and its first record's place.
-    /// A log has none as long as it is the only one.
+    /// A turn is one locking of the log. Each entry has the id that the turn drew, and the index of its
+    /// first record. The reader merges logs by these ids, so a recorder's only log needs no turns.
     turns: Vec<(Id, usize)>,
 }
 
 impl Records {
+    /// Starts the turn `id`, which replaces the previous turn if that wrote no record.
     #[inline]
     pub fn begin_turn(&mut self, id: Id) {
         match self.turns.last_mut() {
@@ -234,18 +249,19 @@ impl Records {
     }
 }
 
-/// What one thread writes to.
+/// One thread's records and its supply of query slots.
 #[derive(Default)]
 pub(crate) struct Log {
     pub records: Records,
-    /// For each kind of query.
+    /// The slots that this log can lend, indexed by `Query`.
     pub stocks: [Option<Stock>; Query::KINDS],
-    /// The thread that the last record was from.
+    /// The key of the thread that last signed the log, or 0 after the reader took the records.
     pub thread: u32,
-    /// The place of the latest [`Record::Slots`], which the next may extend.
+    /// The index of the latest [`Record::Slots`], which the same batch's next slots may extend.
     pub last_slots: usize,
-    /// What the filter says of each site, by its address.
+    /// Caches the filter's verdict on each site, by the site's address.
     pub verdicts: Map<usize, Verdict>,
+    /// How many calls and passes left no span, for each reason.
     skipped: BTreeMap<Reason, u64>,
 }
 
@@ -254,13 +270,13 @@ impl Log {
         self.records.list.push(record);
     }
 
-    /// The same for what every call or pass records.
+    /// Like `push`, but builds the record in place. Use it for records that every call or pass writes.
     #[inline(always)]
     pub fn push_with(&mut self, record: impl FnOnce() -> Record) {
         push_in_place(&mut self.records.list, record);
     }
 
-    /// Says that the next records are this thread's.
+    /// Logs that the next records come from the thread `key`.
     #[inline(never)]
     pub fn sign(&mut self, key: u32, name: &Arc<str>) {
         self.thread = key;
@@ -274,16 +290,17 @@ impl Log {
     }
 }
 
-/// What was taken from the logs.
+/// The records that the reader has taken from the logs and is yet to read.
 #[derive(Default)]
 pub(crate) struct Backlog {
     pub skipped: BTreeMap<Reason, u64>,
     records: [Records; LOGS],
-    /// Each turn's id and log, and where its records start and end.
+    /// For each turn: its id, its log's index, and the start and end of its records.
     order: Vec<(Id, usize, usize, usize)>,
 }
 
 impl Backlog {
+    /// Takes the records of `log`, which has the number `index`, and leaves it an empty list.
     pub fn take(&mut self, index: usize, log: &mut Log) {
         let records = &mut self.records[index];
         std::mem::swap(records, &mut log.records);
@@ -298,7 +315,8 @@ impl Backlog {
         }
     }
 
-    /// Hands over each record, after all that led to it, with its log's text and its thread.
+    /// Calls `take` with each record, its log's text and its thread's key, and empties the backlog.
+    /// Records come in the order of their turns, so each follows all those that it depends on.
     #[inline]
     pub fn read(&mut self, mut take: impl FnMut(&mut Record, &str, u32)) {
         self.order.sort_unstable();

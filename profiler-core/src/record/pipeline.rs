@@ -1,4 +1,4 @@
-//! What the log says of a pipeline, and of the dispatches or draws that used it.
+//! Describes pipelines, and the dispatches, draws and copies that a span stands for.
 
 use std::sync::Arc;
 
@@ -22,7 +22,7 @@ pub(crate) struct PipelineId {
     pub metrics: Metrics,
 }
 
-/// What a render pass draws to. Each number is 0 where it is unknown.
+/// The width, height and sample count of a render pass's target. Each is 0 where it is unknown.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Target([u16; 3]);
 
@@ -40,18 +40,18 @@ impl Target {
     }
 }
 
-/// The queries that count something of one span's draws or dispatches.
+/// The queries that count the work of one span: its draws' statistics, or a dispatch's workgroups.
 #[derive(Debug)]
 pub(crate) struct Statistics {
     pub query: Query,
-    /// The first slot of each run's query, or `None` for a run that could have none.
+    /// The first slot of each run's query, or `None` for a run that could not get a query.
     pub runs: Vec<Option<Slot>>,
-    /// Their sums, once they are read.
+    /// The sums over all runs, which `read` fills in.
     pub metrics: Metrics,
 }
 
 impl Statistics {
-    /// `values` has the value of each slot.
+    /// Adds each run's results to `metrics`. `values` is indexed by slot.
     pub fn read(&mut self, values: &[u64]) {
         for run in &self.runs {
             let value = |place| run.map(|slot| values[slot as usize + place]);
@@ -61,7 +61,8 @@ impl Statistics {
                 }
                 continue;
             }
-            // The second value is what went into the clipper, and the third what came out of it.
+            // Value 1 counts the primitives that enter the clipper. Value 2, those that leave it, is
+            // unused.
             for (metric, place) in
                 [(Metric::VertexInvocations, 0), (Metric::Primitives, 1), (Metric::Fragments, 3)]
             {
@@ -71,8 +72,9 @@ impl Statistics {
     }
 }
 
-/// The low half of `value` is x times y, and the high half is z + 1, or 0 if no workgroup ran.
-/// DX12 can run an indirect dispatch without telling the kernel its size, which then reads 0.
+/// Decodes the number of workgroups of an indirect dispatch. The low half of `value` is x times y, and
+/// the high half is z + 1, or 0 if no workgroup ran. Returns `None` if the kernel ran but saw a size of
+/// 0, since DX12 can run an indirect dispatch without telling the kernel its size.
 fn workgroups(value: u64) -> Option<u64> {
     let product = (value & u64::from(u32::MAX)) * (value >> 32).saturating_sub(1);
     Some(product).filter(|&product| product > 0 || value == 0)
@@ -84,17 +86,18 @@ pub(crate) struct Draws {
     pub count: u64,
     instances: u64,
     vertices: u64,
+    /// How many of the draws are indirect.
     indirect: u64,
-    /// Whether only the GPU knows the instances and vertices of some of them.
+    /// Whether some draws have instance and vertex counts that only the GPU knows.
     lacks_sizes: bool,
     /// Whether there may be more draws than `count`.
     lacks_count: bool,
-    /// Whether their time lies between timestamps that were added for them.
+    /// Whether timestamps were added just to time these draws.
     stamped: bool,
 }
 
 impl Draws {
-    /// Draws of which not even the number is known.
+    /// An unknown number of draws.
     pub const UNKNOWN: Self = Self { lacks_count: true, ..Self::indirect(0) };
 
     #[inline]
@@ -194,6 +197,7 @@ impl Uses {
         }
     }
 
+    /// Sets whether timestamps were added just to time these commands.
     pub fn set_stamped(&mut self, stamped: bool) {
         match self {
             Self::Dispatches(dispatches) => dispatches.stamped = stamped,
@@ -201,7 +205,7 @@ impl Uses {
         }
     }
 
-    /// The same in the two fields of a span of this pipeline.
+    /// Converts to the `dispatches` and `metrics` fields of a span of `pipeline`.
     #[inline]
     pub fn into_fields(self, pipeline: &PipelineId) -> (Dispatches, Metrics) {
         match self {
@@ -218,7 +222,7 @@ impl Uses {
 pub(crate) struct Copies {
     count: u32,
     bytes: u64,
-    /// Whether the size of some of them is unknown.
+    /// Whether `bytes` leaves out commands of unknown size.
     lacks_bytes: bool,
 }
 
@@ -229,7 +233,8 @@ impl Copies {
         self.lacks_bytes |= bytes.is_none();
     }
 
-    /// `ran` is false where wgpu refused the commands, whose sizes may then be anything.
+    /// `ran` is false if the commands never ran. Their bytes are then left out, since the size of a
+    /// command that wgpu rejected may be anything.
     pub fn metrics(self, ran: bool) -> Metrics {
         let mut metrics = Metrics::default();
         metrics.add(Metric::Copies, self.count.into());

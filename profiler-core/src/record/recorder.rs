@@ -1,7 +1,7 @@
-//! One device's recorder: its settings, its threads' logs, and what those have in common.
+//! One device's recorder: its settings, its threads' logs, and the state that the logs share.
 //!
-//! A log is locked before the common part. No wgpu call is made under either, since any may run a
-//! callback of the user's.
+//! Lock a log before `Common`. Make no wgpu call under either lock, since any such call may run a
+//! callback of the user's. The browser's `grow` is the exception.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,15 +20,15 @@ use crate::{Reason, wgpu};
 
 /// How many recorders and isolated tools are recording, plus [`UNUSED`].
 static ACTIVE: AtomicUsize = AtomicUsize::new(UNUSED);
-/// Sends the process's first annotated call the slow way.
+/// Set in `ACTIVE` until the process's first annotated call, so that this call takes the slow path.
 const UNUSED: usize = 1 << 30;
 
 /// Every recorder that is attached.
 static ATTACHED: Mutex<Vec<Arc<Recorder>>> = Mutex::new(Vec::new());
-/// How often that list has changed.
+/// The generation of `ATTACHED`, which rises with each change to the list.
 static CHANGES: AtomicU32 = AtomicU32::new(0);
 
-/// Whether anything may be recording. This load is all that a hook costs otherwise.
+/// Whether anything may be recording. While nothing is, this one load is all that a hook costs.
 #[inline(always)]
 pub(crate) fn may_be_recording() -> bool {
     ACTIVE.load(Relaxed) != 0
@@ -39,7 +39,8 @@ pub(crate) fn is_recording() -> bool {
     ACTIVE.load(Relaxed) & !UNUSED != 0
 }
 
-/// True once in a process, for its first annotated call if no recorder came before it.
+/// Clears `UNUSED`. Returns true at most once in a process: if the flag was still set, and nothing is
+/// recording.
 pub(crate) fn take_first_use() -> bool {
     ACTIVE.load(Relaxed) & UNUSED != 0 && ACTIVE.fetch_and(!UNUSED, Relaxed) == UNUSED
 }
@@ -50,6 +51,7 @@ pub(crate) fn changes() -> u32 {
     CHANGES.load(Relaxed)
 }
 
+/// Counts one more, or one fewer, recorder or tool in `ACTIVE`.
 pub(crate) fn count_active(one_more: bool) {
     if one_more {
         ACTIVE.fetch_add(1, Relaxed)
@@ -63,7 +65,7 @@ pub(crate) fn attached() -> Vec<Arc<Recorder>> {
     lock(&ATTACHED).iter().filter(|recorder| recorder.home.valid()).cloned().collect()
 }
 
-/// Handles whose use is never charged to the program.
+/// The profiler's own handles to the device and the queue. Their use is not recorded as the program's.
 pub(crate) struct Gpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -78,12 +80,16 @@ pub(crate) struct Policy {
     pub timestamps: bool,
     /// The shaders are rewritten, so the user's work is not timed.
     pub counting: bool,
+    /// Whether to count shader invocations with pipeline statistics queries.
     pub invocations: bool,
+    /// The most query sets that the recorder may create.
     pub max_sets: usize,
     pub watched: bool,
-    /// A plain encoder's device is not looked up, but taken from the binding.
+    /// A plain encoder's device is taken from the thread's binding, instead of being looked up.
     pub by_binding: bool,
+    /// Whether a timestamp can be written on an encoder, outside any pass, or else why not.
     pub on_encoders: Result<(), Reason>,
+    /// Whether a timestamp can be written inside a pass, or else why not.
     pub in_passes: Result<(), Reason>,
     pub quirks: Quirks,
 }
@@ -92,18 +98,19 @@ pub(crate) struct Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Recorded,
-    /// Nothing above has been chosen, but what is beneath may be.
+    /// The filter has matched neither this call nor a caller, but may still match a callee.
     Undecided,
     Skipped(Reason),
 }
 
-/// How a call stands with one recorder.
+/// What one recorder has decided about a call. The call's callees and work inherit it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Standing {
-    /// Its span, or that of the nearest recorded call above it.
+    /// The call's span. If the call is not recorded, the span of its nearest recorded caller.
     pub span: Parent,
     pub status: Status,
     pub kernels: bool,
+    /// Whether the call or one of its callers has the option `passes_only`.
     pub passes_only: bool,
 }
 
@@ -111,12 +118,12 @@ pub(crate) struct Standing {
 pub(crate) struct Published {
     pub token: u64,
     pub site: &'static Callsite,
-    /// It takes any thread's work, and not only that of its own closures.
+    /// Whether any thread's work belongs to the call, and not only the work of the call's own closures.
     pub all_threads: bool,
     pub standing: Standing,
 }
 
-/// What all threads share. A pass seldom needs it.
+/// The state that all of a recorder's threads share. A pass seldom needs to lock it.
 #[derive(Default)]
 pub(crate) struct Common {
     pub pool: Pool,
@@ -125,49 +132,59 @@ pub(crate) struct Common {
     /// The set for [nudges](super::nudge), on a driver that needs them.
     nudges: Option<Local<wgpu::QuerySet>>,
     published: Vec<Published>,
-    /// The pauses that have ended since they were last taken.
+    /// The pauses that have ended since the last `take_pauses`.
     pauses: Vec<Range<u64>>,
-    /// The start of what has not been taken of the present pause.
+    /// During a pause, the start of the part that `take_pauses` has not returned yet.
     paused_since: Option<u64>,
+    /// How many slots the logs have taken since their number last made a readback due.
     pub(super) unread_slots: u32,
+    /// Sampling's counter for each top-level name, by the name's hash.
     pub(super) samples: Map<u64, u32>,
 }
 
+/// Records the work of one device into its threads' logs.
 pub(crate) struct Recorder {
     pub id: u64,
     pub policy: Policy,
-    /// The thread that attached it. Other threads' work stands under their names.
+    /// The key of the thread that attached the recorder. Work that other threads encode outside any
+    /// call is grouped under their names.
     pub first_thread: u32,
-    /// Changes with the published calls, and with each pause and resume.
+    /// Rises with each change to the published calls, and with each pause and resume. A pass looks up
+    /// its owner again when this has changed.
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
-    /// Empties the log when it has grown long.
+    /// Turns the logs' records into spans. It is called when a log has grown long.
     pub drain: OnceLock<Box<dyn Fn() + Send + Sync>>,
-    /// Held by the thread that does so.
+    /// Held by the thread that is running `drain`.
     pub(super) draining: Mutex<()>,
     pub(super) logs: [Apart<Mutex<Log>>; LOGS],
     /// A bit for each log that was ever written to.
     pub(super) used_logs: AtomicU32,
+    /// The latest id that a span, a batch or a turn has drawn.
     pub last_id: Apart<AtomicU64>,
-    /// When work was last encoded outside any call, and on which thread.
+    /// The host time and the thread of the latest stray work, which is work encoded outside any call.
     stray: Apart<(AtomicU64, AtomicU32)>,
     common: Apart<Mutex<Common>>,
+    /// Whether `Common::published` has any calls. Reading this needs no lock.
     has_published: AtomicBool,
     /// `None` once detached: threads keep the recorder for a while, but must not keep the device.
     gpu: Mutex<Option<Arc<Local<Gpu>>>>,
+    /// In the browser, valid only on the worker that attached the recorder.
     home: Local<()>,
-    /// The host time of the last resume: 0 if there was no pause, and the maximum during one.
+    /// The host time of the last resume. It is 0 before the first pause, and `u64::MAX` during a pause.
     resumed_at: AtomicU64,
     marked_at: AtomicU64,
-    /// How many passes have been added by splitting, whose work is not complete.
+    /// How many passes splitting has added to batches that have not ended yet.
     pub(super) splits: AtomicU32,
     /// Whether a hook has seen a render pass.
     pub has_rendered: AtomicBool,
     /// The device is known to be lost or destroyed.
     lost: AtomicBool,
     detached: AtomicBool,
+    /// Whether `lock_with_slots` should first try to create a query set.
     pub(super) needs_set: AtomicBool,
+    /// Held by the thread that is creating query sets.
     #[cfg(not(target_family = "wasm"))]
     pub(super) growing: Mutex<()>,
 }
@@ -240,7 +257,8 @@ impl Recorder {
         self.resumed_at.load(Relaxed) > host_time
     }
 
-    /// The time, for a boundary that later work must lie after, such as a frame's or a session's.
+    /// Returns the current host time as a boundary, such as a frame's or a session's. Work that is
+    /// encoded later gets no host time before it.
     pub fn mark(&self) -> u64 {
         let now = clock::now();
         self.marked_at.fetch_max(now, Relaxed);
@@ -253,7 +271,8 @@ impl Recorder {
         self.marked_at.load(Relaxed)
     }
 
-    /// Makes the next readback due now, and no earlier: one that is overdue gets its own submission.
+    /// Makes the next readback due now. It is not backdated, since an overdue readback gets a
+    /// submission of its own.
     pub fn hasten_readback(&self) {
         self.readback_at.fetch_min(clock::now(), Relaxed);
     }
@@ -273,7 +292,7 @@ impl Recorder {
         self.switch(true);
     }
 
-    /// The pauses since the last call, with the present one so far.
+    /// Returns the pauses since the last call, including the part of a current pause that has passed.
     pub fn take_pauses(&self) -> Vec<Range<u64>> {
         let common = &mut *self.common();
         if let Some(since) = &mut common.paused_since {
@@ -297,6 +316,7 @@ impl Recorder {
         self.is_lost()
     }
 
+    /// Pauses or resumes recording, unless the recorder is in that state already.
     fn switch(&self, pause: bool) {
         let next = if pause { u64::MAX } else { clock::now() };
         let change = |known| ((known == u64::MAX) != pause).then_some(next);
@@ -306,7 +326,7 @@ impl Recorder {
         }
     }
 
-    /// Whether the device has room for more passes that are added by splitting.
+    /// Whether splitting may add another pass without exceeding `max_splits`.
     pub fn may_split(&self) -> bool {
         self.splits.load(Relaxed) < self.policy.quirks.max_splits
     }
@@ -328,7 +348,7 @@ impl Recorder {
         self.publications.fetch_add(1, Relaxed);
     }
 
-    /// How the published call stands that `choose` picks.
+    /// The standing of the published call that `choose` picks.
     #[inline]
     pub fn published(
         &self,
@@ -346,7 +366,7 @@ impl Recorder {
         self.stray.0.1.store(thread, Relaxed);
     }
 
-    /// Whether the latest such work came after this time, and from another thread than this.
+    /// Whether the latest stray work was encoded at or after `since`, by a thread other than `thread`.
     #[inline]
     pub fn others_strayed(&self, since: u64, thread: u32) -> bool {
         self.stray.0.0.load(Relaxed) >= since && self.stray.0.1.load(Relaxed) != thread

@@ -7,14 +7,15 @@ use std::sync::Mutex;
 use crate::Site;
 use crate::platform::sync::lock;
 
-/// A site, as the recorder refers to it. It is plain data, which costs the compiler least.
+/// Describes one annotated function or scope. It is plain data, which is the cheapest to compile.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub struct Callsite {
-    /// The function's own name.
+    /// The function's identifier, or empty for a scope.
     pub ident: &'static str,
-    /// These two are the options, or empty.
+    /// The option `name`, or empty.
     pub name: &'static str,
+    /// The option `category`, or empty.
     pub category: &'static str,
     /// Gives the path of an item inside the function, since only that reveals a method's type.
     pub inner_item: fn() -> &'static str,
@@ -25,17 +26,18 @@ pub struct Callsite {
 }
 
 impl Callsite {
-    // The macro crate has the same numbers.
+    // The bits of `flags`. `profiler-macros` defines the same values.
     pub(crate) const PASSES_ONLY: u8 = 1;
     pub(crate) const ALL_THREADS: u8 = 2;
-    /// It has closures that may run on other threads.
+    /// The function has closures that may run on other threads.
     pub(crate) const SPAWNS: u8 = 4;
-    /// It returns a closure, whose runs are the calls that count.
+    /// The function returns a closure, whose runs are the calls that matter. The function's own call
+    /// leaves no span unless it has work.
     pub(crate) const QUIET: u8 = 8;
-    /// It has no hooks, so a plain device misses its own work.
+    /// The function has no hooks, so on a plain device the work in its body is not seen.
     pub(crate) const UNHOOKED: u8 = 16;
 
-    /// For caches only: a site that is inlined may have several.
+    /// Use this only as a cache key: an inlined site may have several addresses.
     #[inline]
     pub(crate) fn address(&'static self) -> usize {
         std::ptr::from_ref(self).addr()
@@ -46,7 +48,7 @@ impl Callsite {
         self.flags & flag != 0
     }
 
-    /// It takes a lock, so it is not for every call.
+    /// The public `Site` for this callsite. This takes a lock, so keep it off the path of every call.
     pub(crate) fn site(&'static self) -> &'static Site {
         static SITES: Mutex<BTreeMap<usize, &'static Site>> = Mutex::new(BTreeMap::new());
         lock(&SITES).entry(self.address()).or_insert_with(|| {
@@ -73,13 +75,14 @@ pub(crate) fn registered() -> impl Iterator<Item = &'static Site> {
     inventory::iter::<Registration>().map(|entry| entry.0.site())
 }
 
-/// The type or trait whose method `function` is, from the path of an item inside it.
+/// The type or trait that `function` is a method of. `inner_item` is the path of an item inside the
+/// function.
 fn owner<'a>(inner_item: &'a str, function: &str) -> Option<&'a str> {
     let segments = segments(inner_item);
     let at = segments.iter().rposition(|segment| segment.trim_start_matches("r#") == function)?;
     let before = *segments.get(at.checked_sub(1)?)?;
     let Some(qualified) = before.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else {
-        // A module or an enclosing function is in lower case.
+        // A name in lower case is a module or an enclosing function, not a type.
         return Some(bare(before)).filter(|name| name.starts_with(char::is_uppercase));
     };
     Some(bare(self_type(qualified)?)).filter(|name| name.starts_with(char::is_alphabetic))

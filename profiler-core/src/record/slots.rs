@@ -1,4 +1,4 @@
-//! Query sets, and the lending of their slots.
+//! Query sets, and the pool that lends their slots to logs and batches.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,11 +10,12 @@ use crate::wgpu;
 /// One query of one set: the set's number times [`SET_SLOTS`], plus the query's index.
 pub(crate) type Slot = u32;
 
-/// The most that wgpu allows in a set.
+/// The most queries that wgpu allows in a set.
 pub(crate) const SET_SLOTS: u32 = 4096;
-/// A log takes slots a page at a time. The page is used again when all of them are back.
+/// A log takes slots a page at a time. A page is lent again once all of its slots have been returned.
 pub(crate) const PAGE_SLOTS: u32 = 256;
-/// A small set takes as many slot numbers as a full one, and so as much of the readback's memory.
+/// Small sets are limited because each takes as many slot numbers as a full set, and so as much of the
+/// readback's memory.
 #[cfg(not(target_family = "wasm"))]
 const MAX_SMALL_SETS: usize = 32;
 /// The size of a slot's cell in [`Set::witnesses`].
@@ -24,8 +25,9 @@ pub(crate) const WITNESS_BYTES: u64 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Query {
     Timestamp,
+    /// The compute shader invocations of a pass.
     Invocations,
-    /// Four counts of a run of draws. Each query takes four slots, one for each count.
+    /// The pipeline statistics of a run of draws. Each query takes four slots, one for each count.
     DrawStatistics,
     /// The workgroups of an indirect dispatch. Its slots are in a buffer, not in a query set.
     DispatchSize,
@@ -40,11 +42,11 @@ impl Query {
     }
 }
 
-/// What a set holds.
+/// The size of a set, and the kind of its queries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// One page of timestamps. These are lent first, since wgpu goes through all of a set's slots for
-    /// each render pass: 3 µs for a full set.
+    /// A set with one page of timestamps. Small sets are lent first, since wgpu goes through all of a
+    /// set's slots for each render pass, which takes 3 µs for a full set.
     Small,
     Full(Query),
 }
@@ -58,6 +60,7 @@ impl Kind {
         if let Self::Full(query) = self { query } else { Query::Timestamp }
     }
 
+    /// The index of this kind's list in `Pool::free`.
     fn index(self) -> usize {
         if let Self::Full(query) = self { query as usize } else { Query::KINDS }
     }
@@ -68,8 +71,9 @@ pub(crate) struct Set {
     pub queries: Local<wgpu::QuerySet>,
     /// A cell for each slot, all ones until an encoder clears it to show that it ran.
     ///
-    /// To resolve a query that was never written can hang the GPU on wgpu 29, and wgpu does not say
-    /// when it has rejected a submission. So a slot's first value is read only after such a proof.
+    /// On wgpu 29, resolving a query that was never written can hang the GPU, and wgpu does not say
+    /// when it has rejected a submission. So a batch with a new slot clears that slot's cell, and is
+    /// resolved only once the cell reads zero.
     pub witnesses: Local<wgpu::Buffer>,
     /// The values of [`Query::DispatchSize`].
     values: Option<Local<wgpu::Buffer>>,
@@ -77,13 +81,14 @@ pub(crate) struct Set {
     pub ration: Option<Ration>,
 }
 
-/// One of the query sets that all profilers of a process share out, where the backend has so few.
+/// A permit for one query set, on a backend that limits the sets of the whole process. Dropping it
+/// returns the permit.
 pub(crate) struct Ration(());
 
 static RATIONS: AtomicUsize = AtomicUsize::new(0);
 
 impl Ration {
-    /// `None` while the process has `most` of them.
+    /// Takes a permit, or returns `None` if the process already holds `most`.
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub fn take(most: usize) -> Option<Self> {
         let take = |taken| (taken < most).then(|| taken + 1);
@@ -103,12 +108,13 @@ impl Set {
         crate::platform::errors::contained(device, || Self::unchecked(device, queue, kind))
     }
 
-    /// Call it inside error scopes.
+    /// Creates a set without catching wgpu's errors. Call this inside error scopes.
     pub fn unchecked(device: &wgpu::Device, queue: &wgpu::Queue, kind: Kind) -> Self {
         use wgpu::PipelineStatisticsTypes as Counts;
         let ty = match kind.query() {
             Query::Timestamp => wgpu::QueryType::Timestamp,
-            // It is never used, and of the kinds it is the one that no backend rations.
+            // The values go to a buffer, so this query set is never used. No backend limits occlusion
+            // sets.
             Query::DispatchSize => wgpu::QueryType::Occlusion,
             Query::Invocations => {
                 wgpu::QueryType::PipelineStatistics(Counts::COMPUTE_SHADER_INVOCATIONS)
@@ -130,7 +136,7 @@ impl Set {
             let size = u64::from(kind.slots()) * 8;
             Local::new(device.create_buffer(&wgpu::BufferDescriptor { size, ..descriptor }))
         });
-        // A lost device makes invalid objects without an error. This use of one raises it.
+        // A lost device creates invalid objects without an error. This write raises the error.
         queue.write_buffer(&witnesses, 0, &vec![0xFF; size as usize]);
         Self {
             kind,
@@ -155,17 +161,18 @@ impl Stamp {
         self.slot % SET_SLOTS / self.set.kind.query().slots()
     }
 
-    /// The queries of this many slots, from this one on.
+    /// The indices of the queries that cover `slots` slots, starting at `self.slot`.
     pub fn queries(&self, slots: u32) -> Range<u32> {
         self.index()..self.index() + slots / self.set.kind.query().slots()
     }
 
-    /// The buffer and the offset of its value, for a kind that needs no resolving.
+    /// The buffer and the offset of the slot's value, for `Query::DispatchSize`, which needs no
+    /// resolving.
     pub fn value_in_buffer(&self) -> Option<(&wgpu::Buffer, u64)> {
         Some((self.set.values.as_ref()?, u64::from(self.index()) * 8))
     }
 
-    /// Where its cell is in [`Set::witnesses`].
+    /// The byte offset of the slot's cell in [`Set::witnesses`].
     pub fn witness_offset(&self) -> u64 {
         u64::from(self.slot % SET_SLOTS) * WITNESS_BYTES
     }
@@ -176,11 +183,12 @@ type Written = [u64; PAGE_SLOTS as usize / 64];
 
 #[derive(Default)]
 struct Page {
+    /// How many of the page's slots have not been returned. The page is free at 0.
     lent: u32,
     written: Written,
 }
 
-/// What a log has left of its page.
+/// The slots of a log's current page that the log has not lent yet.
 pub(crate) struct Stock {
     set: Arc<Set>,
     slots: Range<Slot>,
@@ -193,7 +201,8 @@ impl Stock {
         self.slots.end - self.slots.start
     }
 
-    /// The first of `count` adjacent slots, and the first of them that was never written.
+    /// Lends `count` adjacent slots. Returns the first slot, and the first that was never written, if
+    /// any.
     #[inline]
     pub fn lend(&mut self, count: u32) -> (Stamp, Option<Slot>) {
         let slot = self.slots.start;
@@ -204,6 +213,7 @@ impl Stock {
     }
 }
 
+/// A recorder's query sets, whose slots it lends a page at a time.
 #[derive(Default)]
 pub(crate) struct Pool {
     sets: Vec<Arc<Set>>,
@@ -220,7 +230,7 @@ impl Pool {
     pub fn add(&mut self, set: Set) {
         let first = self.pages.len() as u32;
         self.pages.resize_with((first + SET_SLOTS / PAGE_SLOTS) as usize, Page::default);
-        // Last in line, since slots that have been written before need no witness.
+        // New pages are lent last, since slots that have been written before need no witness.
         let pages = first..first + set.kind.slots() / PAGE_SLOTS;
         self.free[set.kind.index()].splice(..0, pages.rev());
         self.sets.push(Arc::new(set));
@@ -230,9 +240,10 @@ impl Pool {
         self.free[kind.index()].len() as u32
     }
 
-    /// The set to add, of `most` in all, so that each of so many logs could have a new page.
+    /// The kind of set to add next, or `None` if the pool needs none or already has `most` sets.
     ///
-    /// Small sets come on top of that, and are at most an eighth of `most`.
+    /// Full sets come first, until each of `queries` has a free page for each of `logs` logs. Then a
+    /// small set is added if none is free. At most an eighth of `most` are small.
     #[cfg(not(target_family = "wasm"))]
     pub fn lacks(&self, logs: u32, queries: &[Query], most: usize) -> Option<Kind> {
         let mut full = queries.iter().copied().map(Kind::Full);
@@ -242,7 +253,7 @@ impl Pool {
         kind.or(wants_small.then_some(Kind::Small)).filter(|_| self.sets() < most)
     }
 
-    /// No slot of the present sets is lent again.
+    /// Makes sure that the pool never lends a page of its existing sets again.
     #[cfg(target_family = "wasm")]
     pub fn withdraw_all(&mut self) {
         self.pages.iter_mut().for_each(|page| page.lent += 1);
@@ -262,8 +273,8 @@ impl Pool {
         Some(Stock { set, slots: slot..slot + PAGE_SLOTS, written: page.written })
     }
 
-    /// Takes an idle log's stock back if that frees its page. If some of the page's slots were still
-    /// in use, the page would stay lent while the log took another.
+    /// Takes back an idle log's stock, but only if that frees its page. While other slots of the page
+    /// are in use, the page would stay lent and the log would have to take a second one.
     pub fn take_if_unused(&mut self, stock: &mut Option<Stock>) {
         let is_unused = |stock: &mut Stock| {
             let page = self.pages.get(((stock.slots.end - 1) / PAGE_SLOTS) as usize);
@@ -272,11 +283,12 @@ impl Pool {
         stock.take_if(is_unused).into_iter().for_each(|stock| self.take_rest(stock));
     }
 
+    /// Takes back the slots that `stock` has not lent.
     pub fn take_rest(&mut self, stock: Stock) {
         self.take_back(stock.slots, false);
     }
 
-    /// The slots may lie on several pages.
+    /// Takes back `slots`, which may span several pages. `written` is whether the GPU wrote them.
     pub fn take_back(&mut self, mut slots: Range<Slot>, written: bool) {
         while !slots.is_empty() {
             let number = slots.start / PAGE_SLOTS;

@@ -1,8 +1,8 @@
-//! Query sets in the browser, which says only later whether one could be made, and keeps each until
-//! it collects garbage.
+//! Supplies query sets in the browser. A browser reports only later whether it could create a set, and
+//! does not free a dropped set until it collects garbage.
 //!
-//! A set that failed would invalidate the user's encoder. So sets are made ahead of the need, and
-//! lent from once the browser has accepted them.
+//! A failed set would invalidate the user's encoder. So sets are created before they are needed, and
+//! join the pool once the browser has accepted them.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -13,11 +13,13 @@ use crate::platform::errors::ErrorScopes;
 use crate::platform::sync::{Local, lock};
 use crate::wgpu;
 
-/// Small sets spare only native wgpu some work.
+/// The only kind of set used here. Small sets save work only in native wgpu.
 const FULL: Kind = Kind::Full(Query::Timestamp);
 
+/// Resolves to the error from creating a set, or to `None` if the browser accepted the set.
 type Verdict = Local<Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>>;
 
+/// Creates a set, and returns it with the future of the browser's verdict.
 fn order(
     device: &wgpu::Device,
     queue: &wgpu::Queue,
@@ -26,18 +28,20 @@ fn order(
     (Set::unchecked(device, queue, FULL), scopes.close())
 }
 
-/// A set that the browser has accepted.
+/// Creates a set and waits for the verdict. Returns `None` if the browser rejects the set.
 pub(crate) async fn accepted_set(device: &wgpu::Device, queue: &wgpu::Queue) -> Option<Set> {
     let (set, verdict) = order(device, queue);
     verdict.await.is_none().then_some(set)
 }
 
-/// Destroys the sets when the last who may use them lets go of it: the profiler, or an encoder.
+/// Destroys the query sets when it is dropped. The recorder and each encoder's `Ticket` share it, so
+/// the sets outlive all their users.
 #[derive(Default)]
 pub(crate) struct Keeper(Mutex<Vec<Local<wgpu::QuerySet>>>);
 
 impl Keeper {
-    /// For when an encoder that uses them may still be submitted.
+    /// Leaves the sets to the garbage collector, because an encoder that uses them may still be
+    /// submitted.
     pub fn leave_to_the_browser(&self) {
         lock(&self.0).clear();
     }
@@ -54,23 +58,25 @@ impl Drop for Keeper {
 #[derive(Default)]
 pub(crate) struct Supply {
     pub keeper: Arc<Keeper>,
-    /// Each set that waits for its verdict. `None` stands for one that is in the pool already.
+    /// The sets that await their verdicts. The set is `None` if it was added to the pool without
+    /// waiting.
     trials: Vec<(Option<Set>, Verdict)>,
-    /// About how many slots were wanted while there were none.
+    /// Roughly how many slots were asked for while the pool was empty.
     shortfall: u32,
-    /// A set failed, so no more are asked for.
+    /// Whether a set has failed. No more are created after that.
     exhausted: bool,
 }
 
 impl Supply {
-    /// Takes the outcome of [`accepted_set`].
+    /// Adds the first set, which is the result of [`accepted_set`].
     pub fn begin_with(&mut self, pool: &mut Pool, set: Option<Set>) {
         let Some(set) = set else { return self.exhausted = true };
         lock(&self.keeper.0).push(set.queries.clone());
         pool.add(set);
     }
 
-    /// Adds the sets that were accepted, and asks for more until a whole one is spare.
+    /// Adds the accepted sets to the pool. Creates another if the spare and awaited slots are fewer
+    /// than three quarters of a set plus the `shortfall`.
     pub fn tend(
         &mut self,
         pool: &mut Pool,
@@ -105,7 +111,8 @@ impl Supply {
         }
         let (set, verdict) = order(device, queue);
         lock(&self.keeper.0).push(set.queries.clone());
-        // `attach` cannot wait, and work that follows it at once has to be timed.
+        // The first set is used before its verdict: `attach` cannot wait, and work that follows at once
+        // must be timed.
         let waiting = if pool.sets() == 0 {
             pool.add(set);
             None

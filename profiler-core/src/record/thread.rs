@@ -15,32 +15,38 @@ use crate::timeline::Work;
 /// A running call.
 pub(crate) struct Frame {
     pub site: &'static Callsite,
-    /// The name of a type inside the function, which shows its generic arguments.
+    /// The type name of a closure inside the function, which shows the function's generic arguments.
     pub generics: &'static str,
-    /// Tells it from every other call, on any thread.
+    /// Identifies the call among those of all threads. A `late` call's token is unique only on its
+    /// thread.
     pub token: u64,
     pub start: u64,
+    /// The name that was computed for this call, which replaces the site's.
     pub name: Option<String>,
     pub work: Work,
-    /// It began before recording did.
+    /// Whether the call began before recording did.
     pub late: bool,
-    /// It leaves no span unless it has work.
+    /// If set, the call leaves no span unless it has work.
     pub quiet: bool,
-    /// It is a closure of the function, which stands for a running call of it if there is just one.
+    /// Whether this is a run of one of the function's closures. If exactly one call of the function is
+    /// published, the closure's work goes to that call's span.
     pub closure: bool,
-    /// Other threads' work may belong to it.
+    /// Whether other threads' work may belong to the call.
     pub published: bool,
-    /// The functions that it has handed its encoder to, and that have not turned out to be annotated.
+    /// The functions that the call has passed its encoder to. A function that is annotated removes its
+    /// name when it begins.
     pub handed_to: [Option<&'static str>; 2],
-    /// A call has no device of its own, so it is placed with each whose work it meets.
+    /// The call's place with its first recorder. A call has no device of its own, so it is placed with
+    /// the recorder of each device that it has work for. Further places are in `more_places`.
     pub place: Option<Place>,
     pub more_places: Vec<Place>,
 }
 
-/// One thread's reference to a recorder. Threads that cloned the same one would wait for each other.
+/// One thread's own reference to a recorder. If all threads cloned the recorder's `Arc`, they would
+/// contend for its reference count.
 pub(crate) type Held = Arc<Apart<Arc<Recorder>>>;
 
-/// The recorders that a thread has met.
+/// This thread's `Held` reference to each recorder that it has used.
 #[derive(Default)]
 pub(crate) struct Recorders(Vec<Held>);
 
@@ -60,10 +66,11 @@ impl Recorders {
     }
 }
 
+/// A call's state in one recorder.
 pub(crate) struct Place {
     pub recorder: Held,
     pub standing: Standing,
-    /// Whether the span is this call's own.
+    /// Whether this call opened `standing.span`, and so must end it.
     pub opened: bool,
 }
 
@@ -79,7 +86,7 @@ impl Frame {
         place.map(|place| place.standing)
     }
 
-    /// For one that has a place already.
+    /// Adds a place to a frame that already has one, and drops places whose recorders are detached.
     #[cold]
     pub fn add_place(&mut self, place: Place) {
         self.more_places.retain(|known| !known.recorder.is_detached());
@@ -89,7 +96,8 @@ impl Frame {
         }
     }
 
-    /// Whether it handed its encoder to code that the attribute cannot see.
+    /// Whether the call may have work that no hook saw: it passed its encoder to a function without the
+    /// attribute, or has no hooks itself.
     pub fn is_unbracketed(&self) -> bool {
         self.handed_to != [None; 2] || self.site.has(Callsite::UNHOOKED)
     }
@@ -98,11 +106,13 @@ impl Frame {
 /// Where a thread's work goes.
 #[derive(Clone, Default)]
 pub(crate) enum Routing {
-    /// To the profiler of its device.
+    /// Work goes to the profiler of its device.
     #[default]
     Free,
+    /// Work is not recorded.
     Nowhere,
-    /// To this one where the device is not known, and there to this stream.
+    /// Work on an unknown device goes to `recorder`. The spans in `recorder` go to `stream`. For a
+    /// tool's stream, `kernels` overrides the recorder's setting.
     To {
         recorder: Arc<Recorder>,
         stream: StreamId,
@@ -112,32 +122,37 @@ pub(crate) enum Routing {
 
 pub(crate) struct Thread {
     pub frames: Vec<Frame>,
-    /// The frames below this are outside one of our own tools, whose calls are top-level ones.
+    /// How many frames were on the stack when the running tool began, or 0 outside a tool. The tool
+    /// ignores those frames, so that its own calls are top-level.
     pub floor: usize,
     pub routing: Routing,
+    /// Identifies the thread in logs and timelines. It is never 0.
     pub key: u32,
-    /// Its own name, or else one that has its key in it.
+    /// The thread's name, or `thread <key>` if it has none.
     pub name: Arc<str>,
     pub is_named: bool,
-    /// Buffers for computed names.
+    /// Strings to reuse for `Frame::name`.
     pub spare_names: Vec<String>,
-    /// The recorder, if there was just one after so many changes to the list of them.
+    /// Caches the only attached recorder. It is valid while `recorder::changes()` equals the stored
+    /// number.
     pub only_recorder: (u32, Option<Arc<Recorder>>),
     pub recorders: Recorders,
     last_token: u64,
 }
 
-// The `Rc` lets the work run outside `try_with`, and so be inlined into its caller.
+// The `Rc` lets `with` run its closure outside `try_with`, so that the closure can be inlined.
 thread_local!(static THREAD: Rc<RefCell<Thread>> = Rc::new(RefCell::new(Thread::new())));
 
-/// `None` on a thread that is ending.
+/// Runs `work` on this thread's state. Returns `None` if the thread is ending, or if the state is
+/// already borrowed.
 #[inline(always)]
 pub(crate) fn with<R>(work: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     let thread = THREAD.try_with(Rc::clone).ok()?;
     Some(work(&mut *thread.try_borrow_mut().ok()?))
 }
 
-/// The top bit stays clear, since it marks a dormant call's token.
+/// The start of a thread's range of tokens. The top bit stays clear, since it marks a dormant call's
+/// token.
 fn first_token(thread: u32) -> u64 {
     u64::from(thread % ((1 << 23) - 1) + 1) << 40
 }
@@ -167,7 +182,7 @@ impl Thread {
         self.last_token
     }
 
-    /// The running call, unless that is outside the tool that is running.
+    /// The innermost running call, ignoring the frames below `floor`.
     #[inline]
     pub fn top(&mut self) -> Option<&mut Frame> {
         self.frames.get_mut(self.floor..)?.last_mut()
@@ -179,7 +194,7 @@ impl Thread {
         self.top().map_or(0, |frame| frame.token)
     }
 
-    /// Says that the next records are this thread's.
+    /// Logs that the next records come from this thread, unless the log says so already.
     #[inline]
     pub fn sign(&self, log: &mut Writer<'_>) {
         if log.thread != self.key {
@@ -192,7 +207,7 @@ impl Thread {
 #[must_use = "the binding ends when this is dropped"]
 pub struct Binding {
     previous: Routing,
-    /// It belongs to its thread.
+    /// Makes the guard `!Send`, since it restores the routing of the thread that created it.
     _local: std::marker::PhantomData<*const ()>,
 }
 

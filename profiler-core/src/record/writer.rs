@@ -12,15 +12,16 @@ use super::recorder::Recorder;
 use super::slots::{PAGE_SLOTS, Query, SET_SLOTS, Slot, Stamp};
 use crate::platform::sync::{lock, try_lock};
 
-/// So many records are turned into spans even if nobody asks for results.
+/// A log with this many records is turned into spans, even if nobody asks for results.
 const MAX_RECORDS: usize = 8192;
-/// So many slots are read back however little time has passed.
+/// Once the logs have taken this many slots, a readback is due however little time has passed.
 const MAX_UNREAD_SLOTS: u32 = 8192;
-/// So many top-level names have a count of their own for sampling.
+/// The most top-level names that get a sampling counter of their own. Further names share one.
 const MAX_SAMPLED_NAMES: usize = 4096;
 
 thread_local! {
-    /// Which of any recorder's logs this thread writes to, or [`LOGS`] before its first record.
+    /// The index of this thread's log, which is the same in every recorder. It is [`LOGS`] before the
+    /// thread's first record.
     static OWN_LOG: Cell<usize> = const { Cell::new(LOGS) };
 }
 
@@ -31,19 +32,20 @@ impl Recorder {
         if self.is_shared() { self.lock_among_several() } else { self.lock_to_amend() }
     }
 
-    /// Locks this thread's log without taking a new place in the order of all threads. Use it to change
-    /// a record, or to add one that depends only on this thread's earlier records.
+    /// Locks this thread's log without starting a new turn in the order of all threads. Use this to
+    /// change a record, or to add one that depends only on this thread's earlier records.
     #[inline(always)]
     pub fn lock_to_amend(&self) -> Writer<'_> {
         Writer { recorder: self, log: lock(&self.logs[OWN_LOG.get() % LOGS]), spare_id: None }
     }
 
-    /// Whether this thread's log is not the only one, or is yet to be begun.
+    /// False only if this thread's log is in use and no other log is.
     #[inline(always)]
     pub fn is_shared(&self) -> bool {
         self.used_logs.load(SeqCst) != 1 << OWN_LOG.get()
     }
 
+    /// The slow path of `lock`: assigns this thread a log, and starts a turn if other logs are in use.
     #[inline(never)]
     fn lock_among_several(&self) -> Writer<'_> {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
@@ -63,7 +65,8 @@ impl Recorder {
         writer
     }
 
-    /// Like [`lock`](Self::lock), for one who will want slots.
+    /// Like [`lock`](Self::lock), but first creates query sets if the pool is low. Use this before
+    /// taking slots.
     #[inline(always)]
     pub fn lock_with_slots(&self) -> Writer<'_> {
         if self.needs_set.load(Relaxed) {
@@ -72,11 +75,12 @@ impl Recorder {
         self.lock()
     }
 
-    /// Gives what all logs hold at one moment, in exchange for the empty lists in `backlog`.
+    /// Swaps the records of all logs with the empty lists in `backlog`, at one instant.
     pub fn exchange(&self, backlog: &mut Backlog) {
         let mut locked = [const { None }; LOGS];
         let mut known = 0;
-        // A thread may begin a log meanwhile, with records that those in the others depend on.
+        // Repeat if a thread began a new log meanwhile, since records in the other logs may depend on
+        // it.
         while let used = self.used_logs.load(SeqCst)
             && used != known
         {
@@ -102,17 +106,18 @@ impl Recorder {
             .any(|index| used >> index & 1 == 1 && !lock(&self.logs[index]).records.list.is_empty())
     }
 
-    /// Has a long log emptied. Call it with the log and the collector unlocked.
+    /// Drains the logs, one of which has grown to `records`. Call this with the log and the collector
+    /// unlocked.
     #[cold]
     pub fn relieve(&self, records: usize) {
-        // One thread is enough, unless the others are too fast for it.
+        // One draining thread is enough, unless the others write faster than it reads.
         let turn = try_lock(&self.draining);
         if turn.is_some() || records >= 2 * MAX_RECORDS {
             self.drain.get().into_iter().for_each(|drain| drain());
         }
     }
 
-    /// Sets `needs_set`, and says which set that is.
+    /// Returns the kind of set that the pool lacks, if any, and updates `needs_set` to match.
     #[cfg(not(target_family = "wasm"))]
     fn review_sets(&self, pool: &super::slots::Pool) -> Option<super::slots::Kind> {
         let logs = self.used_logs.load(Relaxed).count_ones().max(1);
@@ -127,7 +132,9 @@ impl Recorder {
         kind
     }
 
-    /// `needs_set` stays set, since sets arrive at any time. No callback runs inside a wgpu call here.
+    /// Tends the browser's supply of sets. `needs_set` stays true, since a verdict can arrive at any
+    /// time. Calling wgpu under the locks is safe here: the browser runs no callback inside a wgpu
+    /// call.
     #[cfg(target_family = "wasm")]
     fn grow(&self) {
         if let Some(gpu) = self.gpu() {
@@ -158,7 +165,8 @@ impl Recorder {
     #[cold]
     fn grow(&self) {
         thread_local!(static GROWING: Cell<bool> = const { Cell::new(false) });
-        // A failure can lose the device, whose callback may run annotated functions in turn.
+        // Do not re-enter: a failure can lose the device, and the lost callback may run annotated
+        // functions.
         if GROWING.replace(true) {
             return;
         }
@@ -183,7 +191,7 @@ impl Recorder {
 pub(crate) struct Writer<'a> {
     pub recorder: &'a Recorder,
     log: MutexGuard<'a, Log>,
-    /// The number of this turn, which no span has taken yet.
+    /// The id that this turn drew. `new_id` hands it out first, which saves an atomic operation.
     spare_id: Option<Id>,
 }
 
@@ -194,7 +202,7 @@ impl Writer<'_> {
         self.spare_id.take().unwrap_or_else(next)
     }
 
-    /// Whether sampling takes this top-level work. `name` tells its kind from others.
+    /// Whether sampling records this top-level work. Each `name` has a counter of its own.
     pub fn samples(&mut self, name: impl Hash) -> bool {
         let one_in = self.recorder.policy.sample_one_in;
         if one_in <= 1 {
@@ -209,7 +217,8 @@ impl Writer<'_> {
         taken
     }
 
-    /// The first of `count` adjacent slots, and the first of them that was never written.
+    /// Lends `count` adjacent slots. Returns the first slot, and the first that was never written, if
+    /// any. Returns `None` if the pool is empty.
     #[inline(always)]
     pub fn lend(&mut self, query: Query, count: u32) -> Option<(Stamp, Option<Slot>)> {
         if self.stocks[query as usize].as_ref().is_none_or(|stock| stock.len() < count) {
@@ -218,7 +227,8 @@ impl Writer<'_> {
         Some(self.stocks[query as usize].as_mut()?.lend(count))
     }
 
-    /// Takes a new page, and sees to it that more sets are made and a readback comes in time.
+    /// Takes a new page. Asks for another set if the pool is low, and for a readback if many slots are
+    /// unread.
     #[cold]
     fn restock(&mut self, query: Query) {
         let (recorder, stock) = (self.recorder, &mut self.log.stocks[query as usize]);
@@ -240,7 +250,7 @@ impl Writer<'_> {
         self.records.list.len() >= MAX_RECORDS
     }
 
-    /// Unlocks, and has the log emptied if it has grown long. The collector must not be locked.
+    /// Unlocks the log, and drains it if it has grown long. The collector must not be locked.
     #[inline(always)]
     pub fn finish(self) {
         if self.is_long() {
