@@ -6,10 +6,10 @@
 use super::ticks::Window;
 use crate::timeline::device::ClockSync;
 
-/// A new observation is made for each stretch of device time of this many nanoseconds.
+/// The most device time, in nanoseconds, that one `ClockSync` is computed from.
 const STRETCH: u64 = 100_000_000;
 
-/// Host time minus device time lay in `low..=high` at the device time `at`.
+/// The offset, which is host time minus device time, lay in `low..=high` at the device time `at`.
 #[derive(Clone, Copy, Debug)]
 struct Bounds {
     at: u64,
@@ -18,12 +18,14 @@ struct Bounds {
 }
 
 impl Bounds {
+    /// The bounds from work that ran from `start` to `end` on the device, within the host's `window`.
     #[inline]
     fn of(start: u64, end: u64, window: Window) -> Self {
         let (low, high) = (window.from.wrapping_sub(start), window.to.wrapping_sub(end));
         Self { at: end, low: low as i64, high: high as i64 }
     }
 
+    /// The intersection of two bounds.
     #[inline]
     fn meet(self, other: Self) -> Self {
         Self {
@@ -33,7 +35,8 @@ impl Bounds {
         }
     }
 
-    /// Narrows these by what was known at another time, unless the clock has jumped since.
+    /// Intersects `self` with `other`, which is first widened for the drift between their times. If
+    /// they do not overlap, the clock has jumped and `other` is ignored.
     fn narrowed_by(self, other: Option<Self>) -> Self {
         let narrowed = other.map(|other| {
             let drift = ClockSync::drift(self.at.abs_diff(other.at)) as i64;
@@ -44,12 +47,14 @@ impl Bounds {
     }
 }
 
+/// Turns measured intervals into estimates of the offset, one for each stretch of device time.
 #[derive(Default)]
 pub(super) struct Aligner {
-    /// The stretch being observed, with its first time.
+    /// The current stretch: the device time at which it began, and its bounds so far.
     stretch: Option<(u64, Bounds)>,
+    /// The bounds of the previous stretch.
     earlier: Option<Bounds>,
-    /// From timestamps that were written just to compare the clocks.
+    /// The bounds from probes, which are passes submitted just to compare the clocks.
     probed: Option<Bounds>,
     syncs: Vec<ClockSync>,
 }
@@ -77,7 +82,8 @@ impl Aligner {
         let bounds = seen.narrowed_by(self.probed).narrowed_by(self.earlier);
         self.earlier = Some(bounds);
         let within = ClockSync::drift(first.abs_diff(seen.at));
-        // Never below the lower bound, so that no work comes before its encoding.
+        // Stay at or above `low` even if the bounds cross, so that no work seems to start before it was
+        // encoded.
         let offset = bounds.low.midpoint(bounds.high).max(bounds.low);
         self.syncs.push(ClockSync {
             gpu: seen.at,
@@ -86,7 +92,7 @@ impl Aligner {
         });
     }
 
-    /// The observations since the last call.
+    /// Ends the current stretch, and returns the estimates made since the last call.
     pub fn take(&mut self) -> Vec<ClockSync> {
         self.end_stretch();
         self.syncs.sort_by_key(|sync| sync.gpu);

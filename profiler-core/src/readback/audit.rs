@@ -1,38 +1,38 @@
 //! Checks the GPU's timestamps against the time for which the host waited for the same work.
 //!
-//! A driver may take a timestamp too late, and the time that results looks plausible by itself.
-//! But the host cannot keep waiting long for work that takes no time.
+//! A driver may take a timestamp too late, and the resulting time still looks plausible. But if the
+//! host keeps waiting long for work that seems to take no time, the timestamps are suspect.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::text::Nanos;
 
-/// A shorter wait, in nanoseconds, may be no more than the latency of a busy system.
+/// Waits of fewer nanoseconds are not judged, since they may be just the latency of a busy system.
 const SHORTEST_WAIT: u64 = 2_000_000;
-/// A wait is suspect if it is this many times as long as its work's timestamps say.
+/// A wait is suspect if it is more than this many times as long as its work's timestamps say.
 const FACTOR: u64 = 4;
-/// This many suspect waits in a row are no accident.
+/// This many suspect waits in a row give a warning.
 const STREAK: usize = 8;
-/// Beyond this many waits whose work has not been read, the oldest are forgotten.
+/// The most waits that are kept until their work is read. Beyond this, the oldest are forgotten.
 const MAX_WAITS: usize = 256;
 
 struct HostWait {
     time: Range<u64>,
-    /// From the first to the last timestamp of the work that the wait saw complete.
+    /// From the first to the last timestamp of the work that completed during the wait.
     work: Option<Range<u64>>,
 }
 
 #[derive(Default)]
 pub(super) struct Audit {
     waits: VecDeque<HostWait>,
-    /// The length of each suspect wait since the last sound one, and that of its work.
+    /// For each suspect wait in the current streak: its length, and the length of its work.
     suspects: Vec<(u64, u64)>,
     has_warned: bool,
 }
 
 impl Audit {
-    /// Takes in a wait of the host's for the GPU.
+    /// Notes that the host waited for the GPU during `time`.
     pub fn waited(&mut self, time: Range<u64>) {
         if time.end.saturating_sub(time.start) < SHORTEST_WAIT {
             return self.excuse();
@@ -43,13 +43,13 @@ impl Audit {
         self.waits.push_back(HostWait { time, work: None });
     }
 
-    /// Starts again, since the host may have waited for work that has no timestamps.
+    /// Forgets all waits and ends the streak. Call this when the host may have waited for untimed work.
     pub fn excuse(&mut self) {
         self.waits.clear();
         self.suspects.clear();
     }
 
-    /// Takes in the timestamps of work that the host saw complete at `done`.
+    /// Notes the device times of work that the host saw complete at the host time `done`.
     #[inline]
     pub fn timed(&mut self, done: u64, (start, end): (u64, u64)) {
         if let Some(wait) = self.waits.iter_mut().find(|wait| wait.time.contains(&done)) {
@@ -58,8 +58,8 @@ impl Audit {
         }
     }
 
-    /// Judges the waits that ended before `unread`, the earliest completion whose work is unread.
-    /// Returns a warning, the first time that one is due.
+    /// Judges the waits that ended by `unread`, the host time at which the oldest unread batch
+    /// completed. Returns a warning at most once.
     pub fn judge(&mut self, unread: u64) -> Option<String> {
         while self.waits.front().is_some_and(|wait| wait.time.end <= unread) {
             let HostWait { time, work } = self.waits.pop_front()?;
@@ -88,7 +88,7 @@ impl Audit {
 mod tests {
     use super::*;
 
-    /// The warnings after waits of 14 ms, for work that the timestamps give these nanoseconds.
+    /// The warnings after waits of 14 ms each, whose work measures `readings` nanoseconds.
     fn warnings(readings: impl IntoIterator<Item = u64>) -> Vec<String> {
         let mut audit = Audit::default();
         let judge = |(round, reading): (u64, u64)| {

@@ -15,10 +15,10 @@ use crate::record::log::{HostCall, Id, PendingTime, Record, Timed};
 use crate::record::slots::{Query, Slot};
 use crate::timeline::HostKind;
 
-/// A batch is asked for again after this many nanoseconds, in case the encoder that carries its
-/// readback is never submitted.
+/// After this many nanoseconds a batch goes into another readback, in case the encoder that carries the
+/// first is never submitted.
 const PATIENCE: u64 = 250_000_000;
-/// The cost of a timestamp is the median of the latest so many gaps.
+/// How many of the latest gaps are kept. Their median is the cost of a timestamp.
 const GAPS: usize = 64;
 
 /// Whether a batch's slots may be resolved.
@@ -26,36 +26,39 @@ const GAPS: usize = 64;
 enum Safety {
     #[default]
     Safe,
-    /// Only once this slot's witness shows that it ran.
+    /// The slots may be resolved once this slot's witness shows that the batch ran.
     Witness(Slot),
-    /// It has a new slot and no witness so far.
+    /// The batch has a slot that was never written, and its encoder does not clear a witness so far.
     Unproven,
 }
 
+/// A readback that includes a batch: its `Plan::number`, and the host time at which it was planned.
 #[derive(Clone, Copy)]
 struct Asked {
     number: u64,
     at: u64,
-    /// It is a collection's, and so does not wait in an encoder of the user's.
+    /// Whether the readback is for a `Claim`. If so, it is submitted at once and does not wait in an
+    /// encoder of the user's.
     claimed: bool,
 }
 
+/// A batch that waits for its times.
 #[derive(Default)]
 struct Pending {
     start: u64,
-    /// A host time by which it was complete.
+    /// A host time by which the batch was complete, once that is known.
     done: Option<u64>,
     safety: Safety,
     slots: Vec<(Query, Range<Slot>)>,
-    /// The last slot of each render pass, on a GPU that begins those early.
+    /// The end slot of each render pass, on a GPU that begins render passes early.
     render_ends: Vec<Slot>,
-    /// Each with its thread.
+    /// Each timing, with the key of the thread that encoded it.
     timings: Vec<(PendingTime, u32)>,
-    /// The latest readback that asked for it.
+    /// The latest readback that includes the batch, while that readback is under way.
     asked: Option<Asked>,
-    /// The latest readback that found that it has not run yet.
+    /// The number of the latest readback that found that the batch had not run yet, or 0.
     seen_waiting: u64,
-    /// It was submitted, and its shader counts are being read.
+    /// Whether the batch was submitted and its shader counts are still being read.
     awaits_counts: bool,
 }
 
@@ -64,6 +67,7 @@ impl Pending {
         self.slots.iter().map(|(_, slots)| slots.len() as u32).sum()
     }
 
+    /// What a readback should ask about the batch now, or `None` if nothing can be read yet.
     fn question(&self) -> Option<Question> {
         match (self.safety, self.done) {
             _ if self.slots.is_empty() || self.awaits_counts => None,
@@ -71,38 +75,43 @@ impl Pending {
                 Some(Question::Ran { witness, done: done.is_some() })
             }
             (Safety::Unproven, None) => None,
-            // Only a bracket inside a plain pass has no way to clear a witness.
+            // An `Unproven` batch that is done is resolved without proof. That happens only for a
+            // bracket inside a plain pass, which has no way to clear a witness.
             (_, done) => Some(Question::Times { slots: self.slot_count(), done: done.is_some() }),
         }
     }
 }
 
-/// A collection's claim on the batches up to `last`, made when `readbacks` had begun.
+/// The batches that a collection waits for: those with ids up to `last`. `readbacks` is the number of
+/// the latest readback when the claim was made.
 ///
-/// They include those not known to be done: wgpu may have handed their callbacks to another
-/// thread's poll, or to the poll whose callback we are in.
+/// A claim includes batches that are not known to be done. wgpu may have handed their callbacks to
+/// another thread's poll, or to the poll whose callback is running now.
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
     last: Id,
     readbacks: u64,
 }
 
+/// The batches that wait for their times, and the state that turns timestamps into times.
 pub(super) struct Batches {
     pending: Map<Id, Box<Pending>>,
     #[expect(clippy::vec_box, reason = "the allocations are what is kept")]
     spare: Vec<Box<Pending>>,
     readbacks: u64,
-    /// What each slot held when it was last read. One whose write never ran keeps its value.
+    /// Each slot's value when it was last read. A slot keeps its value if its write never ran, so only
+    /// a changed value is *fresh*.
     held: Vec<u64>,
-    /// The values that are being decoded.
+    /// The new values of the batch that is being decoded, indexed by slot.
     values: Vec<u64>,
-    /// Slots to give back, and whether they were written.
+    /// Slots to return to the pool, and whether they were written.
     pub freed: Vec<(Range<Slot>, bool)>,
     pub clock: Clock,
     pub aligner: Aligner,
     pub audit: Audit,
     /// `None` on a GPU that runs its passes one after another.
     pub recent_ends: Option<RecentEnds>,
+    /// The lengths of the latest `Timed::Gap` timings in nanoseconds, newest first.
     pub gaps: std::collections::VecDeque<u64>,
 }
 
@@ -127,7 +136,7 @@ impl Batches {
         self.pending.is_empty()
     }
 
-    /// Takes in a record, and hands `tree` those that are not about a batch.
+    /// Applies a record that is about a batch, and passes any other on to `tree`.
     #[inline]
     pub fn apply(&mut self, record: &mut Record, text: &str, tree: &mut Tree) {
         match *record {
@@ -187,15 +196,15 @@ impl Batches {
     fn add(&mut self, batch: Id, tree: &mut Tree, timing: impl FnOnce() -> PendingTime) {
         match self.pending.get_mut(&batch) {
             Some(batch) => push_in_place(&mut batch.timings, || (timing(), tree.thread)),
-            // A pass that outlived its encoder.
+            // The batch has already ended: the pass outlived its encoder.
             None => settle_untimed(tree, timing(), tree.thread, Reason::NeverWritten),
         }
     }
 
     #[cold]
     fn fail(&mut self, id: Id, reason: Reason, tree: &mut Tree) {
-        // Slots whose values went unread are not used again: a later write to one that never ran
-        // could not be told from one that did.
+        // Reuse the slots only if the batch never ran. Otherwise they hold values that were never read,
+        // so a later write that never ran would look fresh.
         let never_ran = matches!(reason, Reason::NeverWritten | Reason::Abandoned);
         if let Some(batch) = self.pending.get(&id).filter(|_| never_ran) {
             self.freed.extend(batch.slots.iter().map(|(_, slots)| (slots.clone(), false)));
@@ -213,7 +222,7 @@ impl Batches {
         }
     }
 
-    /// Ends a batch that has no times.
+    /// Ends a batch without times. `reason` gives the reason for each of its timings.
     #[cold]
     fn end(&mut self, id: Id, tree: &mut Tree, reason: impl Fn(&PendingTime) -> Reason) {
         let Some(mut batch) = self.pending.remove(&id) else { return };
@@ -224,6 +233,7 @@ impl Batches {
         self.recycle(batch);
     }
 
+    /// Keeps a batch's allocations for reuse. The more are kept, the smaller they must be.
     fn recycle(&mut self, mut batch: Box<Pending>) {
         let most = 16_384 / (self.spare.len() / 16 + 1);
         if self.spare.len() < 1024 && batch.timings.capacity() <= most {
@@ -235,7 +245,7 @@ impl Batches {
         }
     }
 
-    /// Call it once the work that was submitted is complete.
+    /// Claims all pending batches. Call this once the submitted work is complete.
     pub fn claim(&self) -> Claim {
         Claim { last: self.pending.keys().copied().max().unwrap_or(0), readbacks: self.readbacks }
     }
@@ -252,11 +262,12 @@ impl Batches {
         })
     }
 
-    /// Whether any claimed work is still waiting, and so was not submitted.
+    /// Whether a claimed batch is still not done, which means that it was not submitted.
     pub fn has_unsubmitted(&self, claim: Claim) -> bool {
         self.claimed(claim).any(|batch| batch.done.is_none())
     }
 
+    /// Whether any batch is done and waits to be read.
     #[cfg(not(target_family = "wasm"))]
     pub fn has_done(&self) -> bool {
         self.pending.values().any(|batch| batch.done.is_some())
@@ -268,7 +279,8 @@ impl Batches {
         self.audit.judge(unread.unwrap_or(u64::MAX))
     }
 
-    /// The next readback: of the claimed batches, or else of those that are done.
+    /// Plans the next readback: of the batches in `claim`, or without a claim, of those that are done.
+    /// Returns `None` if there is nothing to read.
     pub fn plan(&mut self, claim: Option<Claim>, now: u64) -> Option<Plan> {
         let mut plan = Plan { number: self.readbacks + 1, ..Plan::default() };
         for (&id, batch) in &mut self.pending {
@@ -300,7 +312,8 @@ impl Batches {
         Some(plan).filter(|plan| !plan.questions.is_empty())
     }
 
-    /// A readback gave nothing. If it was the last resort, its batches are lost for that reason.
+    /// Handles a readback that gave no data. Its batches wait for another readback, unless
+    /// `last_resort` is given: then those that are done fail with that reason.
     pub fn abort(&mut self, plan: &Plan, last_resort: Option<Reason>, tree: &mut Tree) {
         for &(id, _) in &plan.questions {
             let Some(batch) = self.pending.get_mut(&id) else { continue };
@@ -313,7 +326,8 @@ impl Batches {
         }
     }
 
-    /// Takes in a readback's data. Returns whether a batch now waits for another.
+    /// Applies a readback's data. Returns whether a witness has shown that a batch ran, so that the
+    /// batch now needs a second readback for its times.
     pub fn land(&mut self, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) -> bool {
         let mut again = false;
         let asked = plan
@@ -343,6 +357,8 @@ impl Batches {
         again
     }
 
+    /// Turns a batch's values into times, and settles its timings. A batch that was not known to be
+    /// `done` stays pending unless all its timestamps are fresh.
     fn decode(&mut self, id: Id, done: bool, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) {
         let Some(mut batch) = self.pending.remove(&id) else { return };
         let (mut any_fresh, mut all_fresh) = (false, true);
@@ -366,7 +382,8 @@ impl Batches {
         }
 
         let (values, held) = (&self.values, &self.held);
-        // One fresh value shows that the encoder ran, and that an unchanged one is the driver's doing.
+        // An unchanged value gives no time. If it is 0 while another is fresh, the encoder did run and
+        // the zero comes from the driver.
         let stamp = |slot: Slot| match values[slot as usize] {
             value if value != held[slot as usize] => Ok(Ticks(value)),
             0 if any_fresh => Err(Reason::ZeroTimestamp),
@@ -376,7 +393,7 @@ impl Batches {
         // A tool's stream has timestamps even in a counting run, but rewritten shaders spoil them.
         let is_counts = |(timing, _): &(PendingTime, u32)| matches!(timing.what, Timed::Counts(_));
         let is_rewritten = cfg!(feature = "counts") && batch.timings.iter().any(is_counts);
-        // A pass and its only kernel have the same slots.
+        // Caches the previous reading, since a pass and its only kernel have the same slots.
         let mut last = None;
         for (mut timing, thread) in batch.timings.drain(..) {
             if let (true, Timed::Pipeline { statistics: Some(it), .. }) =
@@ -428,7 +445,7 @@ impl Batches {
     }
 }
 
-/// A call of its own, so that [`Tree::settle`] is inlined only where times are read.
+/// A separate function, so that [`Tree::settle`] is inlined only where times are read.
 #[cold]
 #[inline(never)]
 fn settle_untimed(tree: &mut Tree, timing: PendingTime, thread: u32, reason: Reason) {

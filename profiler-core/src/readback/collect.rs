@@ -1,4 +1,4 @@
-//! The ways to collect: waiting or not, and at the request of the program or without it.
+//! The ways to collect results: with or without waiting, and whether or not the program asked.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Relaxed, Ordering::Release};
@@ -13,13 +13,14 @@ use crate::platform::{clock, errors};
 use crate::record::recorder::Gpu;
 use crate::{Reason, wgpu};
 
-/// How many nanoseconds a readback that is due waits for an encoder of the user's to carry it.
+/// How many nanoseconds a due readback waits for an encoder of the user's to carry it.
 const GRACE: u64 = 10_000_000;
-/// The same while the program goes on recording, so that slow frames carry their readbacks too.
+/// Replaces `GRACE` while the program is still recording, so that slow frames carry their readbacks
+/// too.
 const LONG_GRACE: u64 = 100_000_000;
 
-/// Why [`Profiler::collect`](crate::Profiler::collect) failed. No span is lost by it: those that are
-/// complete come with the next collection, and `try_collect` returns them at once.
+/// Why [`Profiler::collect`](crate::Profiler::collect) failed. The failure loses no spans: complete
+/// spans come with the next collection, and `try_collect` returns them at once.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum CollectError {
@@ -31,14 +32,14 @@ pub enum CollectError {
     /// The driver reported the device as lost during the wait.
     #[error("the device was lost; `try_collect` returns what was measured before that")]
     DeviceLost,
-    /// It was called in one of wgpu's callbacks, where waiting would run later callbacks first.
+    /// `collect` was called in one of wgpu's callbacks, where waiting would run later callbacks first.
     #[error(
         "a wgpu callback cannot wait for results; use `try_collect` there, or collect after it"
     )]
     InCallback,
 }
 
-// `main` prints its error this way, so it must give the remedy.
+// An error that `main` returns is printed with `Debug`, so `Debug` must give the remedy too.
 impl std::fmt::Debug for CollectError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         std::fmt::Display::fmt(self, f)
@@ -51,10 +52,11 @@ impl From<errors::DeviceLost> for CollectError {
     }
 }
 
-/// Polls, and returns whether a wait got through in time.
+/// Polls the device. Returns false if a wait timed out.
 ///
-/// wgpu panics on a lost device. That cannot be caught with `panic = "abort"`, and its message is
-/// printed in any case, so the device is asked first where that matters.
+/// wgpu panics when a lost device is polled. With `panic = "abort"` the panic cannot be caught, and
+/// even a caught one prints its message. So with `panic = "abort"`, and in a poll that the program did
+/// not ask for, this first checks whether the device is lost.
 fn poll(collector: &Collector, gpu: &Gpu, how: wgpu::PollType) -> Result<bool, errors::DeviceLost> {
     if (cfg!(panic = "abort") || is_unasked()) && collector.recorder.check_lost() {
         collector.give_up(Reason::DeviceLost);
@@ -63,21 +65,22 @@ fn poll(collector: &Collector, gpu: &Gpu, how: wgpu::PollType) -> Result<bool, e
     errors::poll(&gpu.device, how).inspect_err(|_| collector.give_up(Reason::DeviceLost))
 }
 
-/// Reads the times of the submitted work, as far as `timeout` allows, without being asked to.
+/// Waits up to `timeout` for the times of the submitted work, when the program has not asked for them.
 #[cfg(not(target_family = "wasm"))]
 pub(crate) fn read_unasked(collector: &Arc<Collector>, timeout: Duration) {
-    // What could not be read shows in the spans that it cost.
+    // An error needs no report here: the affected spans show as not measured.
     let _ = unasked(|| Collection::new(collector, timeout)?.wait(true));
 }
 
-/// Keeps the live outputs up to date in a program that polls, but encodes nothing for a readback to
-/// ride on. Call it after the program's poll, which found the queue empty or not.
+/// Keeps the live outputs up to date in a program that polls, but encodes nothing that could carry a
+/// readback. Call this after each of the program's polls.
 #[cfg(not(target_family = "wasm"))]
 #[inline]
 pub(crate) fn after_poll(collector: &Arc<Collector>, queue_is_empty: bool) {
     /// How many nanoseconds overdue a readback is before it gets a submission of its own.
     const IDLE_GRACE: u64 = 200_000_000;
-    /// An empty queue gets this long to become empty again, so that the program finds it as it was.
+    /// If the program's poll left the queue empty, wait up to this long for our readback, so that the
+    /// program finds the queue still empty.
     const IDLE_WAIT: Duration = Duration::from_millis(20);
 
     if collector.output.live.is_empty() || is_calling_back() {
@@ -109,7 +112,8 @@ fn submit_unasked(collector: &Arc<Collector>) -> Option<()> {
     })
 }
 
-/// Keeps results coming where the program has stopped giving us encoders to ride on.
+/// Submits an overdue readback, for when the program has stopped creating encoders that could carry
+/// one. It does not wait for the GPU.
 #[inline]
 pub(crate) fn without_waiting(collector: &Arc<Collector>) {
     let now = clock::now();
@@ -119,6 +123,8 @@ pub(crate) fn without_waiting(collector: &Arc<Collector>) {
     }
 }
 
+/// Handles a readback that is `late` nanoseconds overdue. If anything was recorded since the last
+/// check, it allows `LONG_GRACE` for an encoder of the user's to carry the readback.
 #[cold]
 fn catch_up(collector: &Arc<Collector>, now: u64, late: u64) {
     let last_id = collector.recorder.last_id.load(Relaxed);
@@ -132,7 +138,7 @@ fn catch_up(collector: &Arc<Collector>, now: u64, late: u64) {
     }
 }
 
-/// One collection: a series of steps, which the blocking and the async form take alike.
+/// One collection. The blocking `wait` and `wait_async` both drive it through `advance`.
 pub(crate) struct Collection<'a> {
     collector: &'a Arc<Collector>,
     began: u64,
@@ -158,7 +164,8 @@ impl<'a> Collection<'a> {
         Ok(Self { collector, began: clock::now(), timeout, complete, claim: None })
     }
 
-    /// Returns whether recorded work was left, since it is not submitted.
+    /// Blocks until the submitted work has been read. Returns whether recorded work remains that was
+    /// not submitted. With `align_clocks`, it also probes the clocks if that is due.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(mut self, align_clocks: bool) -> Result<bool, CollectError> {
         let gpu = self.collector.recorder.gpu().ok_or(CollectError::DeviceLost)?;
@@ -185,8 +192,8 @@ impl<'a> Collection<'a> {
                 if let Some(unsubmitted) = self.advance(&gpu) {
                     return Ok(unsubmitted);
                 }
-                // The work, the witnesses and the times take a round each. More mean that another
-                // thread has our callbacks, and needs the processor.
+                // The work, the witnesses and the times take a round each. Further rounds mean that
+                // another thread's poll has taken our callbacks, so give that thread the processor.
                 if round > 2 {
                     std::thread::sleep(Duration::from_micros(100));
                 }
@@ -195,7 +202,7 @@ impl<'a> Collection<'a> {
         })
     }
 
-    /// The same, without blocking the thread.
+    /// Like `wait`, but does not block the thread or probe the clocks.
     pub async fn wait_async(mut self) -> Result<bool, CollectError> {
         #[cfg(target_family = "wasm")]
         let mut alarm = crate::platform::alarm::Alarm::default();
@@ -227,7 +234,8 @@ impl<'a> Collection<'a> {
         self.timeout.checked_sub(spent).ok_or(CollectError::Timeout(self.timeout))
     }
 
-    /// Goes as far as it can without waiting. At the end, says whether unsubmitted work is left.
+    /// Goes as far as it can without waiting. Returns `None` until the collection is finished, and then
+    /// whether unsubmitted work remains.
     fn advance(&mut self, gpu: &Gpu) -> Option<bool> {
         if !self.complete.load(Acquire) {
             return None;
@@ -238,7 +246,7 @@ impl<'a> Collection<'a> {
             collector.update(|state| state.batches.claim())
         });
         Readback::submit(collector, gpu, Some(claim));
-        // What is collected this often needs no readback in between.
+        // Postpone the periodic readback: a program that collects this often does not need it.
         collector.recorder.readback_at.store(clock::now() + INTERVAL - GRACE, Relaxed);
         collector.update(|state| {
             state.batches.has_met(claim).then(|| state.batches.has_unsubmitted(claim))

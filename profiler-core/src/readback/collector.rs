@@ -1,7 +1,6 @@
-//! One profiler's state between its recorder and its timelines.
+//! The collector turns one recorder's logs and readbacks into timelines.
 //!
-//! Locks are taken in this order: the state, then the log or the output. No wgpu call is made
-//! under any of them.
+//! Lock `State` before a log or the output. No wgpu call is made under any of these locks.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -26,7 +25,7 @@ use crate::{Reason, Timeline, wgpu};
 pub(super) struct Buffers {
     pub resolved: Local<wgpu::Buffer>,
     pub mapped: Local<wgpu::Buffer>,
-    /// The last word that a readback was to leave in it.
+    /// The serial that the latest readback into `mapped` writes at the end of its data.
     pub serial: u64,
 }
 
@@ -43,22 +42,24 @@ impl Buffers {
         };
         contained(device, || {
             let resolved = buffer(Usage::QUERY_RESOLVE | Usage::COPY_SRC);
-            // A lost device makes invalid objects without an error. This use of one raises it.
+            // A lost device creates invalid objects without an error. This write raises the error.
             queue.write_buffer(&resolved, 0, &[0; 4]);
             Self { resolved, mapped: buffer(Usage::MAP_READ), serial: 0 }
         })
     }
 }
 
+/// The part of a collector that is behind its lock.
 pub(super) struct State {
     pub tree: Tree,
     pub batches: Batches,
     pub spare: Vec<Buffers>,
-    /// Holds the numbers from 1 up, one of which each readback copies last.
+    /// A buffer with the word for each serial. A readback ends by copying one of them, to prove that it
+    /// ran.
     pub serials: Option<Local<wgpu::Buffer>>,
-    /// Who waits for a readback to end.
+    /// The async collections that wait for submitted work or a readback to complete.
     pub wakers: Vec<Waker>,
-    /// When the clocks were last compared on purpose.
+    /// The host time of the last probe of the clocks.
     #[cfg_attr(target_family = "wasm", expect(dead_code))]
     pub probed_at: Option<u64>,
     backlog: Backlog,
@@ -88,7 +89,7 @@ pub(crate) struct Collector {
     pub device: u64,
     pub output: Output,
     pub info: Mutex<DeviceInfo>,
-    /// That of a watched device.
+    /// The ledger of live buffers and textures. Only a watched device has one.
     pub ledger: OnceLock<Arc<Ledger>>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
@@ -96,8 +97,8 @@ pub(crate) struct Collector {
 }
 
 impl Collector {
-    /// It goes on with the ids and the time axis of a closed collector `before` it on the same
-    /// device, so that the results of the two are one run.
+    /// `before` is a closed collector of the same device. The new collector continues its ids and its
+    /// time axis, so that the results of both form one run.
     pub fn new(
         recorder: Arc<Recorder>,
         info: DeviceInfo,
@@ -137,8 +138,9 @@ impl Collector {
         self.state().spare.extend(buffers);
     }
 
-    /// Call it with the first work. From then on a fatal signal completes the live outputs. A program
-    /// has usually installed its own handlers by then, and some libraries refuse to replace ours.
+    /// Call this when work is first recorded. From then on, a fatal signal completes the live outputs.
+    /// The handlers are installed this late because some libraries refuse to replace ours, and by now a
+    /// program has usually installed its own.
     pub fn note_work(&self) {
         if !self.output.live.is_empty() {
             crate::platform::exit::also_on_signals();
@@ -161,7 +163,7 @@ impl Collector {
         timeline
     }
 
-    /// Gives a timeline of this device alone the device's latest description.
+    /// Puts the device's latest description into `timeline`, which must hold no other device.
     pub fn describe(&self, timeline: &mut Timeline) {
         let info = lock(&self.info);
         timeline.host_epoch = crate::platform::clock::epoch();
@@ -183,12 +185,12 @@ impl Collector {
         }
     }
 
-    /// Turns the log into spans, as far as that needs no readback.
+    /// Turns the logs into spans, as far as is possible without a readback.
     pub fn drain(&self) {
         self.update(|_| ());
     }
 
-    /// Delivers all work that still waits for its times, as not measured for this reason.
+    /// Stops waiting for times, and delivers all pending work as not measured for `reason`.
     pub fn give_up(&self, reason: Reason) {
         self.update(|state| state.batches.fail_all(reason, &mut state.tree));
     }
@@ -203,7 +205,7 @@ impl Collector {
         lock(&self.state)
     }
 
-    /// Takes the log in, lets `change` go on from there, and delivers what is then complete.
+    /// Reads the logs, runs `change` on the state, and delivers whatever is then complete.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let state = &mut *self.state();
         self.take_log(state);
@@ -212,6 +214,7 @@ impl Collector {
         changed
     }
 
+    /// Takes the records from all logs, and applies them to the batches and the tree.
     pub(super) fn take_log(&self, state: &mut State) {
         self.sweep(false);
         self.recorder.exchange(&mut state.backlog);
@@ -227,6 +230,8 @@ impl Collector {
         }
     }
 
+    /// Returns freed slots to the pool, and hands complete spans to the output with their clock
+    /// offsets.
     pub(super) fn deliver(&self, state: &mut State) {
         if !state.batches.freed.is_empty() {
             let pool = &mut self.recorder.common().pool;
@@ -246,7 +251,8 @@ impl Collector {
             info.resolution = state.batches.clock.resolution().map(Duration::from_nanos);
             info.stamp_cost = median(state.batches.gaps.iter().copied()).map(Duration::from_nanos);
         } else {
-            // For a call that returns long after its work was read.
+            // No new times were read, but a call may return long after its work was read. Its span
+            // still needs an offset.
             clock.extend(state.latest_sync);
         }
         for (stream, mut results) in state.tree.results.take() {

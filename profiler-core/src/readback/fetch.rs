@@ -18,8 +18,9 @@ use crate::{Reason, wgpu};
 /// The nanoseconds between two readbacks. One costs the host as much as several passes, so it should
 /// serve many frames.
 pub(super) const INTERVAL: u64 = 45_000_000;
-/// The same after finding that no work was complete.
+/// The nanoseconds until the next attempt, after finding that no work was complete.
 const RETRY: u64 = 5_000_000;
+/// How many different serials there are. Readbacks cycle through them.
 const SERIALS: u64 = 256;
 const MAX_SPARE_BUFFERS: usize = 4;
 
@@ -42,25 +43,26 @@ impl Command<'_> {
     }
 }
 
-/// A readback under way. If it is dropped, its batches wait for another.
+/// A readback under way. If it is dropped before its data arrives, its batches wait for another
+/// readback, or fail if it was `own` and they are done.
 pub(crate) struct Readback {
     collector: Arc<Collector>,
-    /// `None` once it has ended.
+    /// `None` once the readback has ended.
     plan: Option<Plan>,
     buffers: Option<Buffers>,
-    /// It has a submission of its own, so nothing of the user's can be the cause of a failure.
+    /// Whether the readback has a submission of its own, so that the user's work cannot make it fail.
     own: bool,
 }
 
 impl Readback {
-    /// Whether an encoder of the user's should now be given one. `now` may be somewhat early.
+    /// Whether an encoder of the user's should now carry a readback. `now` may be slightly in the past.
     #[inline]
     pub fn is_due(collector: &Collector, now: u64) -> bool {
         now >= collector.recorder.readback_at.load(Relaxed)
     }
 
-    /// Puts a readback of all completed work into one of the user's encoders, which has no open
-    /// pass. Call [`map`](Self::map) once that is submitted.
+    /// Puts a readback of all completed work into one of the user's encoders, which must have no open
+    /// pass. Call [`map`](Self::map) once that encoder is submitted.
     #[cold]
     pub fn ride(collector: &Arc<Collector>, encode: impl FnMut(Command<'_>)) -> Option<Self> {
         collector.note_work();
@@ -95,7 +97,8 @@ impl Readback {
     fn plan(collector: &Arc<Collector>, claim: Option<Claim>, own: bool, now: u64) -> Option<Self> {
         let state = &mut *collector.state();
         collector.take_log(state);
-        // Otherwise what is complete goes out with the readback's results.
+        // Deliver here only if there is nothing to read. Otherwise, complete spans go out with the
+        // readback's results.
         let Some(plan) = state.batches.plan(claim, now) else {
             collector.deliver(state);
             return None;
@@ -148,6 +151,7 @@ impl Readback {
         Some(())
     }
 
+    /// Returns `State::serials`, and creates that buffer on first use.
     fn serials(&self, gpu: &Gpu) -> Option<Local<wgpu::Buffer>> {
         if let Some(serials) = &self.collector.state().serials {
             return Some(serials.clone());
@@ -168,7 +172,7 @@ impl Readback {
         Some(serials)
     }
 
-    /// Asks for the data. It neither polls nor submits, so a callback may call it.
+    /// Starts mapping the buffer. This neither polls nor submits, so a callback may call it.
     pub fn map(self) -> Option<()> {
         let gpu = self.collector.recorder.gpu()?;
         let (mapped, bytes) = (self.buffers.as_ref()?.mapped.clone(), self.plan.as_ref()?.bytes());
@@ -181,14 +185,17 @@ impl Readback {
         })
     }
 
+    /// Reads the mapped buffer, and applies its data if the serial shows that the readback ran.
     fn land(mut self) -> Option<()> {
         let gpu = self.collector.recorder.gpu()?;
         let (plan, buffers) = (self.plan.as_ref()?, self.buffers.take()?);
-        // wgpu maps before it destroys a lost device's buffers, and 29 then panics on reading one.
+        // wgpu reports a mapping before it destroys a lost device's buffers. wgpu 29 then panics when
+        // the buffer is read.
         if versions::WGPU_VERSION == 29 && self.collector.recorder.check_lost() {
             return None;
         }
-        // A copy, since mapped memory may be slow to read, and must not be dropped under our lock.
+        // Copy the data: mapped memory may be slow to read, and its view must not be dropped under our
+        // lock.
         let data = versions::mapped(&buffers.mapped, plan.bytes())?.to_vec();
         let reusable = contained(&gpu.device, || buffers.mapped.unmap()).is_some();
         if *data.last_chunk()? != word(buffers.serial).to_le_bytes() {
@@ -205,6 +212,7 @@ impl Readback {
         })
     }
 
+    /// Runs `settle` and wakes the waiting collections, unless the readback has already ended.
     fn end(&mut self, settle: impl FnOnce(&mut State, &Plan, &Collector)) -> Option<()> {
         let plan = self.plan.take()?;
         let wakers = self.collector.update(|state| {
@@ -216,7 +224,8 @@ impl Readback {
     }
 }
 
-/// What stands for a serial in the buffer: nothing that a timestamp, a count or a witness could be.
+/// The word that stands for `serial` in a buffer. Its high bits keep it from looking like a timestamp,
+/// a count or a witness.
 fn word(serial: u64) -> u64 {
     0xA5C3_5A3C_9600_0000 | serial
 }

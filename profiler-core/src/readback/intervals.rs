@@ -1,18 +1,19 @@
-//! The union of the intervals beneath a span, kept as they come in.
+//! The union of the intervals beneath a span, updated as each one arrives.
 
 use std::collections::VecDeque;
 
-/// Beyond this many separate intervals the older half is pooled, so that a call may run for ever.
+/// Beyond this many separate intervals, the older half is *pooled*: dropped from the list, but still
+/// counted in `busy`. So a call that never returns takes bounded memory.
 const MAX_INTERVALS: usize = 16_384;
 
 #[derive(Default)]
 pub(super) struct Union {
-    /// Sorted and apart, and all before `last`.
+    /// The intervals before `last`, sorted and disjoint.
     earlier: VecDeque<(u64, u64)>,
     last: Option<(u64, u64)>,
     /// The earliest start.
     start: u64,
-    /// The length of them all, those that were pooled too.
+    /// The total length of the intervals, including the pooled ones.
     busy: u64,
 }
 
@@ -51,7 +52,8 @@ impl Union {
         }
     }
 
-    /// Call it with `last` among the earlier ones.
+    /// Merges in an interval that arrived out of order. The caller must first push `last` onto
+    /// `earlier`.
     fn insert(&mut self, mut start: u64, mut end: u64) {
         let from = self.earlier.partition_point(|known| known.1 < start);
         let to = self.earlier.partition_point(|known| known.0 <= end);
@@ -65,8 +67,8 @@ impl Union {
         self.last = self.earlier.pop_back();
     }
 
-    /// Empties `other`. Takes time in proportion to the smaller of the two, which keeps a deep tree
-    /// cheap.
+    /// Moves the intervals of `other` into `self`. It takes time in proportion to the smaller union,
+    /// which keeps a deep tree cheap.
     #[inline]
     pub fn absorb(&mut self, other: &mut Self) {
         if other.last.is_some() {

@@ -10,12 +10,14 @@ use crate::record::pipeline::Target;
 use crate::timeline::Work;
 use crate::timeline::data::PathRef;
 
-/// Where a call's work lies.
+/// Whether all of a call's work lies in one pass. Such a call can become that pass's child.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Within {
+    /// The call has no work so far.
     Nothing,
-    /// All in this pass, which was open before the call began.
+    /// All the work is in this pass, which was open before the call began.
     Pass(Id),
+    /// The work is in several passes, in a pass that the call opened, or outside any pass.
     Several,
 }
 
@@ -32,14 +34,16 @@ impl Within {
 /// What has been measured of a span.
 #[derive(Default)]
 pub(super) struct Sums {
-    /// What was timed beneath it outside any annotated callee, and inside one.
+    /// The intervals beneath the span that are outside any annotated callee.
     pub own: Union,
+    /// The intervals inside annotated callees.
     pub callees: Union,
+    /// Whether a bracket around the span's work gave a time.
     pub bracketed: bool,
     pub invocations: Option<u64>,
 }
 
-/// Emptied sums, so that building a span allocates nothing.
+/// Emptied `Sums` to reuse, so that building a span allocates nothing.
 #[derive(Default)]
 #[expect(clippy::vec_box, reason = "the allocations are what is kept")]
 pub(super) struct Spare(Vec<Box<Sums>>);
@@ -66,17 +70,19 @@ pub(super) struct Node {
     pub parent: Parent,
     pub path: PathRef,
     pub thread: u32,
-    /// Its holds, timings and children that are yet to come.
+    /// How many holds, timings and children the span still waits for. It is complete at 0.
     pub pending: u32,
+    /// The host times at which the span began and ended.
     pub host: (u64, u64),
     pub work: Work,
     pub target: Target,
     /// `None` until its first timing or child is complete.
     pub sums: Option<Box<Sums>>,
-    /// Why its own time is missing or leaves something out, and the same for its children's.
+    /// Why the span's own time is missing or leaves something out.
     pub lacks: Option<Reason>,
+    /// Why a child's time is missing or leaves something out.
     pub children_lack: Option<Reason>,
-    /// Its reason if it has no work at all.
+    /// The reason to report if the span has no work at all. With `None`, such a span is dropped.
     pub empty: Option<Reason>,
     pub within: Within,
 }
@@ -88,23 +94,26 @@ impl Node {
     }
 }
 
-/// The places of the nodes with so many successive ids share an entry of the map.
+/// How many successive ids share one entry of `Nodes::places`.
 const PAGE: u64 = 16;
+/// The place of an id that has no node.
 const NOWHERE: u32 = u32::MAX;
 
 fn page_and_index(id: Id) -> (u64, usize) {
     (id / ID_STEP / PAGE, (id / ID_STEP % PAGE) as usize)
 }
 
-/// A readback finds none of this in the cache. So it is laid out to be walked in order, where a plain
-/// map would miss for each node.
+/// A map from ids to nodes. It is usually cold when a readback arrives, so it is laid out to be walked
+/// in the order of the ids. A plain hash map would miss the cache for each node.
 #[derive(Default)]
 pub(super) struct Nodes {
+    /// For each page of ids, the index of each id's node in `list`.
     places: Map<u64, [u32; PAGE as usize]>,
-    /// The id that was last looked up, and its place. Most records are about the same span as the
-    /// one before.
+    /// The id that was last looked up, and its index in `list`. Most records are about the same span as
+    /// the record before.
     latest: (Id, u32),
     list: Vec<Option<Node>>,
+    /// The indices of the empty elements of `list`.
     free: Vec<u32>,
 }
 
@@ -113,7 +122,7 @@ impl Nodes {
         self.list.len() - self.free.len()
     }
 
-    /// The most that there have been at once.
+    /// The most nodes that have existed at once.
     pub fn peak(&self) -> usize {
         self.list.len()
     }
@@ -139,7 +148,7 @@ impl Nodes {
         self.cell(id)?.as_mut()
     }
 
-    /// Gives the span its place, which the caller fills.
+    /// Reserves a place for the node `id`. The caller must fill it.
     #[inline]
     pub fn add(&mut self, id: Id) -> &mut Option<Node> {
         let place = self.free.pop().unwrap_or_else(|| {
@@ -152,7 +161,7 @@ impl Nodes {
         &mut self.list[place as usize]
     }
 
-    /// Lets go of one hold on a node, and takes the node out if that was the last.
+    /// Lowers a node's `pending` by one. If that reaches 0, removes the node and returns it.
     #[inline(always)]
     pub fn release(&mut self, id: Id) -> Option<Node> {
         let node = self.cell(id)?.take_if(|node| {

@@ -15,23 +15,26 @@ pub(crate) const USER: StreamId = 0;
 
 pub(crate) struct Output {
     pub live: LiveOutputs,
-    /// What is not among them has been closed, and its results are not wanted.
+    /// The uncollected results of each open stream. Results for a stream that is not in the map are
+    /// dropped.
     streams: Mutex<BTreeMap<StreamId, Option<Timeline>>>,
     last_stream: AtomicU32,
     /// Whether the user's stream holds anything.
     has_news: AtomicBool,
-    /// What ended before this host time is not wanted.
+    /// The host time of the last reset. Spans that ended before it are dropped.
     pub(super) reset_at: AtomicU64,
-    /// `None` if nobody will collect.
+    /// The most spans that the user's stream keeps. `None` if nobody will collect, so that only the
+    /// live outputs get them.
     max_spans: Option<usize>,
     frame_source: Mutex<FrameSource>,
 }
 
-/// What marks the frames.
+/// Whether frames are marked by presents or by the program.
 #[derive(Clone, Copy)]
 enum FrameSource {
     Unknown,
-    /// The time of the only present so far. The program may be about to mark that frame itself.
+    /// There has been one present, at this time. Its mark is held back, since the program may be about
+    /// to mark that frame itself.
     FirstPresent(u64),
     Presents,
     Program,
@@ -77,13 +80,14 @@ impl Output {
         }
     }
 
-    /// Marks a frame for the program. Presents mark none from then on.
+    /// Marks a frame at the program's request. From then on, presents do not mark frames.
     pub fn mark_frame(&self, now: u64) {
         *lock(&self.frame_source) = FrameSource::Program;
         self.deliver(USER, Timeline { frames: vec![now], ..Timeline::default() });
     }
 
-    /// Marks a frame at a present, unless the program marks its own. `now` is called only then.
+    /// Marks a frame at a present. If the program marks its own frames, this does nothing and does not
+    /// call `now`.
     pub fn mark_present(&self, now: impl FnOnce() -> u64) {
         let before = *lock(&self.frame_source);
         let (source, frames) = match before {
@@ -128,7 +132,7 @@ fn keep(kept: &mut Option<Timeline>, results: Timeline) -> &mut Timeline {
     }
 }
 
-/// Drops what was encoded before a reset.
+/// Drops the spans, brackets, pauses and host calls that ended on the host before `reset_at`.
 fn forget_before(results: &mut Timeline, reset_at: u64) {
     if reset_at > 0 {
         let old = results.spans.extract_if(.., |span| span.host_end < reset_at);

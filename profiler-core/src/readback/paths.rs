@@ -8,11 +8,13 @@ use crate::record::site::{Callsite, generic_arguments};
 use crate::timeline::data::{Path, PathRef};
 use crate::{Site, SpanKind};
 
-/// Beyond this many the table starts again, so that ever new names do not fill the memory.
+/// The table is cleared at this many paths, so that an endless supply of new names cannot fill the
+/// memory.
 const MAX_PATHS: usize = 16_384;
 
-/// The addresses of the parent, the site and the generics, and a hash of the name. A path keeps its
-/// parent alive, so that address is never another's. A pipeline has its hash for a site.
+/// The parent's address, two words of identity, and a hash of the name. A call's identity is the
+/// addresses of its site and its generics, and a pipeline's is its hash. A path keeps its parent alive,
+/// so the parent's address cannot be reused while the key is in the table.
 type Key = (usize, usize, usize, u64);
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ impl Paths {
         })
     }
 
+    /// The path of a pass, a group or a run of commands.
     #[inline]
     pub fn of_work(&mut self, parent: Option<&PathRef>, kind: SpanKind, name: &str) -> PathRef {
         self.find(parent, [kind as usize, 0], Some(name), || Path {
@@ -85,7 +88,7 @@ impl Paths {
         (of_pass, self.insert(key, of_pipeline))
     }
 
-    /// The same as `path`, under another parent.
+    /// The path that is like `path`, but under `parent`.
     pub fn moved(&mut self, parent: Option<&PathRef>, path: &PathRef) -> PathRef {
         let site = self.known.hasher().hash_one((&path.site, &path.generics, path.key)) as usize;
         self.find(parent, [path.kind as usize, site], Some(&path.name), || Path {

@@ -6,18 +6,19 @@ use crate::record::log::Id;
 use crate::record::slots::{SET_SLOTS, Slot, WITNESS_BYTES};
 use crate::wgpu;
 
-/// Slots of one set, and the offset of the first one's data.
+/// Adjacent slots of one set, and the byte offset of their data in the readback's buffer.
 pub(super) struct SlotRange {
     pub slots: Range<Slot>,
     pub offset: u64,
 }
 
-/// What a readback is to find out about a batch.
+/// What a readback is to find out about a batch. `done` is whether the batch was known to be done when
+/// the readback was planned.
 #[derive(Clone, Copy)]
 pub(super) enum Question {
-    /// Whether it ran, by this slot's witness. It was known to be done then, or not.
+    /// Whether the batch ran, which the cell of the slot `witness` shows.
     Ran { witness: Slot, done: bool },
-    /// Its times. It had this many slots then.
+    /// The batch's times. `slots` is how many slots it had when the readback was planned.
     Times { slots: u32, done: bool },
 }
 
@@ -26,7 +27,8 @@ pub(super) struct Plan {
     /// Rises with each readback of a profiler.
     pub number: u64,
     pub questions: Vec<(Id, Question)>,
-    /// These come first in the buffer, then the witnesses, and then a word that shows that it ran.
+    /// The slots whose values to read. The buffer holds the values, then the witnesses, and then the
+    /// serial that shows that the readback ran.
     pub values: Vec<SlotRange>,
     pub witnesses: Vec<SlotRange>,
     pub value_bytes: u64,
@@ -42,7 +44,8 @@ impl Plan {
         self.witnesses.push(SlotRange { slots: slot..slot + 1, offset: 0 });
     }
 
-    /// Puts the batches in order, joins their slots, and gives those offsets.
+    /// Sorts the questions by batch, merges neighbouring ranges of slots, and gives each range its
+    /// offset.
     pub fn lay_out(&mut self) {
         self.questions.sort_unstable_by_key(|&(id, _)| id);
         let lay_out =
@@ -60,7 +63,8 @@ impl Plan {
                 }
                 offset
             };
-        // Only slots that are known to be complete may be resolved, but any witness may be copied.
+        // Ranges of values merge only if they touch, since a slot between them may not be safe to
+        // resolve. Any witness may be copied, so those ranges merge across gaps.
         self.value_bytes = lay_out(&mut self.values, 0, 8, wgpu::QUERY_RESOLVE_BUFFER_ALIGNMENT, 0);
         let end = lay_out(&mut self.witnesses, SET_SLOTS, WITNESS_BYTES, 8, self.value_bytes);
         self.serial_offset = end.next_multiple_of(8);
@@ -70,7 +74,7 @@ impl Plan {
         self.serial_offset + 8
     }
 
-    /// The values of adjacent slots that were asked for.
+    /// Reads the values of `slots` from `data`. The plan must have asked for them.
     #[inline]
     pub fn values<'a>(
         &self,
@@ -86,6 +90,7 @@ impl Plan {
     }
 }
 
+/// The byte offset of `slot`'s data, where each slot takes `size` bytes.
 #[inline]
 fn find(runs: &[SlotRange], slot: Slot, size: u64) -> usize {
     let run = &runs[runs.partition_point(|run| run.slots.end <= slot)];

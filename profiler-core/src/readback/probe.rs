@@ -1,4 +1,4 @@
-//! Compares the clocks on purpose, with tiny passes whose submission and completion are timed.
+//! Probes the offset between the clocks: submits tiny passes, and notes the host time around each.
 #![cfg(not(target_family = "wasm"))]
 
 use std::sync::mpsc;
@@ -14,11 +14,12 @@ use crate::wgpu;
 /// The clocks are compared again after this many nanoseconds.
 const INTERVAL: u64 = 1_000_000_000;
 const ROUNDS: u32 = 16;
-/// No new round starts after this many nanoseconds, and none is waited for longer.
+/// No new round starts after this many nanoseconds. It is also the timeout of each wait.
 const BUDGET: u64 = 3_000_000;
 const LABEL: Option<&str> = Some("gpu-profile clock");
 
-/// Call it with the queue idle. It gives up quietly, since all work bounds the offset anyway.
+/// Probes the clocks, unless the last probe is recent. Call this with the queue idle. A failure is not
+/// reported, since ordinary work also bounds the offset.
 pub(super) fn probe_if_due(collector: &Collector, Gpu { device, queue }: &Gpu) -> Option<()> {
     let now = clock::now();
     let mut state = collector.state();

@@ -11,7 +11,7 @@ pub(super) struct Results {
     streams: Vec<(StreamId, Timeline)>,
     /// The name of each thread that may yet have a span.
     pub threads: Map<u32, Arc<str>>,
-    /// The stream and the thread that were last asked for, and the stream's place.
+    /// Caches the last arguments of `of`, and the index of that stream in `streams`.
     latest: Option<((StreamId, u32), usize)>,
 }
 
@@ -20,7 +20,7 @@ impl Results {
         self.streams.is_empty()
     }
 
-    /// The timeline for something that this thread did. The thread 0 is none.
+    /// The timeline of `stream`, with the name of `thread` added to it. Pass 0 for no thread.
     #[inline(always)]
     pub fn of(&mut self, stream: StreamId, thread: u32) -> &mut Timeline {
         let place = match self.latest {

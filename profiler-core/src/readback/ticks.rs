@@ -16,25 +16,29 @@ pub(super) struct Window {
     pub to: u64,
 }
 
-/// How far a device's time may exceed the host's window before it is called impossible: this many
-/// nanoseconds, for coarse clocks on either side, and the window again, for a wrongly stated period.
+/// A device's interval is impossible if it is longer than twice the host's window plus this many
+/// nanoseconds. The factor allows for a wrongly stated period, and the slack for coarse clocks.
 const SLACK: u64 = 5_000_000;
 
-/// Narrower counters do not exist: Vulkan promises 36 bits.
+/// A timestamp with fewer bits cannot be about to wrap: Vulkan promises counters of at least 36 bits.
 const MIN_COUNTER_BITS: u32 = 32;
 
-/// The step is the common divisor of the first of so many durations, and is stated after a few.
+/// The clock's step is estimated from the first `end` intervals, and is reported after the first
+/// `start`.
 const STEP_SAMPLES: std::ops::Range<u32> = 16..512;
 
+/// Maps one device's timestamps to its axis, across wraps and resets of the counter.
 #[derive(Clone)]
 pub(super) struct Clock {
-    /// Nanoseconds to a tick.
+    /// Nanoseconds per tick.
     period: f64,
     /// Added to a raw timestamp, this gives ticks on the axis.
     shift: u64,
-    /// The last interval's end, raw, with its window.
+    /// The raw end timestamp of the last interval, and that interval's window.
     last: Option<(u64, Window)>,
+    /// The greatest common divisor of the lengths and gaps so far, in ticks.
     step: u64,
+    /// How many intervals have gone into `step`.
     samples: u32,
 }
 
@@ -53,7 +57,7 @@ impl Clock {
         if self.period == 1.0 { ticks } else { (ticks as f64 * self.period + 0.5) as u64 }
     }
 
-    /// Whether so many ticks can have passed between these host times.
+    /// Whether `ticks` can have passed between the host times `from` and `to`.
     #[inline]
     fn fits(&self, ticks: u64, from: u64, to: u64) -> bool {
         self.nanos(ticks) <= to.saturating_sub(from).saturating_mul(2).saturating_add(SLACK)
@@ -66,7 +70,8 @@ impl Clock {
         (bits >= MIN_COUNTER_BITS && self.fits(ticks, from, to)).then_some(ticks)
     }
 
-    /// Equal stamps give a length of 0: the work took less than one step of the clock.
+    /// Converts two timestamps to an interval on the axis. Equal timestamps give a length of 0: the
+    /// work took less than one step of the clock.
     pub fn interval(&mut self, Ticks(begin): Ticks, Ticks(end): Ticks, window: Window) -> Reading {
         // Metal gives all ones for a sample that failed.
         if [begin, end].iter().any(|&stamp| stamp == 0 || stamp == u64::MAX) {
@@ -79,7 +84,8 @@ impl Clock {
         let ticks = ticks.ok_or(Reason::ReversedTimestamps)?;
 
         match self.last {
-            // The axis begins early enough for work that ran before this and is read after it.
+            // Start the axis early, to leave room for work that ran before this interval but is read
+            // later.
             None => {
                 self.shift =
                     (((window.to + SLACK) as f64 * 2.0 / self.period) as u64).wrapping_sub(begin)
@@ -87,17 +93,19 @@ impl Clock {
             Some((last, before))
                 if begin < last && !self.fits(last - begin, window.from, before.to) =>
             {
-                // After a reset nothing says how long the gap was, and it shows as none.
+                // The counter wrapped or was reset. After a reset the gap is unknown, and is taken as
+                // 0.
                 let gap = self.across_wrap(last, begin, before.from, window.to).unwrap_or(0);
                 self.shift = self.shift.wrapping_add(last.wrapping_add(gap).wrapping_sub(begin));
             }
-            // A jump forwards that the host cannot account for: work from before a wrap or reset.
+            // The host's clock cannot explain this jump forwards, so the work is from before a wrap or
+            // a reset.
             Some((last, before))
                 if begin > last && !self.fits(begin - last, before.from, window.to) =>
             {
                 self.shift = self.shift.wrapping_sub(begin - last);
             }
-            // Short work on a coarse clock has no length, so the gaps must show the step too.
+            // On a coarse clock short work has a length of 0, so the gaps also go into `step`.
             Some((last, _)) if self.samples < STEP_SAMPLES.end => {
                 self.step = gcd(self.step, begin.abs_diff(last));
             }

@@ -17,10 +17,11 @@ use crate::timeline::names::Identity;
 use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
 
-/// Beyond this many names of threads, those of threads with no open span are forgotten.
+/// Once this many thread names are stored, those of threads without an open span are forgotten.
 const MAX_THREADS: usize = 4096;
 
-/// Keeps the graver reason: a fault, then one that makes a time partial, then any other.
+/// Stores `reason` in `known` if it is more serious. A fault ranks first, then a reason that makes a
+/// time partial, then any other.
 fn note(known: &mut Option<Reason>, reason: Reason) {
     let gravity = |reason: Reason| (reason.is_fault(), makes_partial(reason));
     if known.is_none_or(|known| gravity(reason) > gravity(known)) {
@@ -28,30 +29,32 @@ fn note(known: &mut Option<Reason>, reason: Reason) {
     }
 }
 
-/// Whether a span without a time for this reason is missing from its parent's.
+/// Whether a span that has no time for this reason also leaves its parent's time incomplete.
 fn makes_partial(reason: Reason) -> bool {
     !matches!(reason, Reason::MixedPass | Reason::PassesOnly)
 }
 
+/// The open spans. A span moves to `results` once it is complete.
 #[derive(Default)]
 pub(super) struct Tree {
     /// The id of the device.
     pub device: u64,
     /// The thread whose records are being read.
     pub thread: u32,
-    /// The counts of the user's work that was encoded before this host time are not wanted.
+    /// The host time of the last reset. Shader counts of the user's work from before it are dropped.
     pub reset_at: u64,
     nodes: Nodes,
+    /// The highest id of any node so far.
     last_id: Id,
     paths: Paths,
     spare: Spare,
-    /// The event of each buffer and texture that is alive, by its number in the log.
+    /// The allocation event of each live buffer and texture, by its `serial`.
     pub allocations: Map<u64, MemoryEvent>,
     pub results: Results,
 }
 
 impl Tree {
-    /// Takes in a record that is about a span or a thread.
+    /// Applies a record that is not about a batch.
     #[inline]
     pub fn apply(&mut self, record: &mut Record, text: &str) {
         let text = |range: &std::ops::Range<u32>| &text[range.start as usize..range.end as usize];
@@ -159,7 +162,8 @@ impl Tree {
         self.last_id = self.last_id.max(id);
     }
 
-    /// Tells the call at or above this span where some of its work lies.
+    /// Notes where some work lies, in the span `id`. If that span is a group, also in its ancestors up
+    /// to the first that is not a group.
     #[inline]
     fn note_work(&mut self, mut id: Id, within: Within) {
         while let Some(node) = self.nodes.get(id) {
@@ -171,14 +175,14 @@ impl Tree {
         }
     }
 
-    /// Makes a call that ran inside a pass, and did nothing else, that pass's child.
+    /// Makes `call`, all of whose work was inside `pass`, a child of that pass.
     #[inline(never)]
     fn move_into(&mut self, call: Id, pass: Id) {
         let Some(new) = self.nodes.get(pass) else { return };
         new.pending += 1;
         let Some(node) = self.nodes.get(call) else { return };
         let old = std::mem::replace(&mut node.parent.id, pass);
-        // Whatever is beneath the call was opened after it.
+        // Update the paths of the call and its descendants, which all have later ids.
         for id in (call..=self.last_id).step_by(ID_STEP as usize) {
             let Some((parent, path)) =
                 self.nodes.get(id).map(|node| (node.parent.id, node.path.clone()))
@@ -203,7 +207,8 @@ impl Tree {
         }
     }
 
-    /// The same for a pass that needs no node. Returns its parent, and what to settle.
+    /// Like `expect`, for a `Record::Pass`, which needs no node. Returns the pass's parent, and the
+    /// `Timed` to settle later.
     #[inline]
     pub fn expect_pass(
         &mut self,
@@ -233,7 +238,7 @@ impl Tree {
         (parent, Timed::Pass { id, path, target, kernel })
     }
 
-    /// Takes in the count of a pass's invocations.
+    /// Stores a pass's count of invocations, and releases that timing's hold on the pass.
     pub fn count(&mut self, pass: Id, invocations: Option<u64>) {
         if let Some(node) = self.nodes.get(pass) {
             node.sums(&mut self.spare).invocations = invocations;
@@ -241,7 +246,8 @@ impl Tree {
         self.release(pass);
     }
 
-    /// Takes in the time of a timing that `thread` encoded.
+    /// Applies the `reading` of a timing that `thread` encoded, and releases the timing's hold on its
+    /// span.
     #[inline(always)]
     pub fn settle(&mut self, timing: PendingTime, thread: u32, reading: Reading) {
         let PendingTime { span, start, what, .. } = timing;
@@ -331,7 +337,8 @@ impl Tree {
         self.release(span.id);
     }
 
-    /// Completes a span if nothing else holds it, and then those above it likewise.
+    /// Releases one hold on a span. If that was the last, completes the span and releases its parent in
+    /// turn.
     #[inline(never)]
     fn release(&mut self, mut id: Id) {
         while let Some(node) = self.nodes.release(id) {
@@ -341,6 +348,7 @@ impl Tree {
         }
     }
 
+    /// Moves a finished node to `results` as a span, and adds its intervals to its parent's.
     #[inline(always)]
     fn complete(&mut self, id: Id, node: Node) {
         let Node { parent, path, mut lacks, sums, .. } = node;
@@ -350,13 +358,15 @@ impl Tree {
         let mut sums = sums.unwrap_or_else(|| self.spare.take());
         let (kind, in_callees) = (path.kind, sums.callees.busy());
         let mut above = self.nodes.get(parent.id);
-        // A pass or a group hands its callees on, so that they are not in its caller's own time.
+        // A pass or a group passes its callees' intervals up, to keep them out of its caller's own
+        // time.
         if let Some(above) = above.as_mut().filter(|_| kind != SpanKind::Function) {
             above.sums(&mut self.spare).callees.add_all(&sums.callees);
         }
         sums.own.absorb(&mut sums.callees);
 
-        // A pass's own time covers its children, and a bracket all that had no timestamps.
+        // A child without a time may leave nothing out: a pass's own timestamps cover its children, and
+        // a bracket covers all work that had no timestamps.
         let children_lack = node.children_lack.filter(|reason| match kind {
             SpanKind::Pass => lacks.is_some() || sums.own.range().is_none(),
             _ => !sums.bracketed || reason.is_fault(),
@@ -413,7 +423,8 @@ impl Tree {
         self.results.of(parent.stream, thread).host.push(call);
     }
 
-    /// Makes room for the spans of so many timings, which a growing list would copy again and again.
+    /// Reserves room for the spans of `timings` timings, so that the list is not copied repeatedly as
+    /// it grows.
     pub fn reserve(&mut self, stream: StreamId, timings: usize) {
         let open = self.nodes.len();
         self.results.of(stream, 0).spans.reserve(2 * timings + open.min(timings));
