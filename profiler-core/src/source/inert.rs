@@ -1,4 +1,4 @@
-//! What a library calls, for a build in which no crate names a wgpu version. None of it does anything.
+//! The API that libraries call, for a build in which no crate names a wgpu version. It does nothing.
 
 use crate::timeline::Value;
 
@@ -20,7 +20,7 @@ macro_rules! scope {
 pub struct Scope {}
 
 impl Scope {
-    /// Gives `target` back.
+    /// Returns `target` unchanged.
     pub fn bracket<'a, T>(&'a self, target: &'a mut T) -> &'a mut T {
         target
     }

@@ -1,4 +1,4 @@
-//! A pair of timestamps around other code's use of a plain encoder or pass.
+//! Brackets: a pair of timestamps around what other code encodes into a plain encoder or pass.
 
 use std::ops::{Deref, DerefMut};
 
@@ -19,12 +19,15 @@ use crate::{Reason, wgpu};
 )]
 pub trait Target: Stamped {}
 
-/// What a bracket does with a [`Target`]. Users cannot name it, which seals that trait.
+/// The operations that a bracket needs of a [`Target`]. Users cannot name this trait, which seals
+/// `Target`.
 #[expect(private_interfaces)]
 pub trait Stamped: std::hash::Hash {
-    /// `None` on a watched device, which times the work without a bracket.
+    /// The profiler of the target's device. `None` if it has none, or if the device is watched and so
+    /// times the work without a bracket.
     fn profiler(&self) -> Option<Found>;
 
+    /// Has wgpu mark `ticket` as done when the target's work is complete.
     fn carry(&self, ticket: Ticket);
 
     /// Writes a timestamp, and unlocks the log.
@@ -96,7 +99,8 @@ macro_rules! pass_target {
                 span: Parent,
             ) -> Result<Slot, Reason> {
                 log.recorder.policy.in_passes?;
-                // A pass cannot clear a witness, and 29 would wait for ever on a rejected one's query.
+                // A witness cannot be cleared inside a pass. Without one, wgpu 29 could hang the GPU by
+                // resolving a query of a rejected submission.
                 if WGPU_VERSION == 29 {
                     return Err(Reason::PassMayBeOpen);
                 }
@@ -121,9 +125,10 @@ macro_rules! pass_target {
 pass_target!(ComputePass, false);
 pass_target!(RenderPass, true);
 
+/// The state of a bracket between its opening and its end.
 struct Opened {
     found: Found,
-    /// Of the target, which the guard's user could replace.
+    /// The target's identity at the opening. The user could replace the target through the guard.
     identity: u64,
     batch: Batch,
     span: Parent,

@@ -1,6 +1,7 @@
 //! The guard that an annotated function holds while it runs.
 //!
-//! Little here is inlined or generic, since each annotated function would have to compile it.
+//! Little in this file is inlined or generic, since such code is compiled again for each annotated
+//! function.
 
 use std::fmt::{self, Write};
 
@@ -11,7 +12,7 @@ use crate::record::site::Callsite;
 use crate::record::{dormant, thread};
 use crate::timeline::Work;
 
-/// The values of the options that are computed for each call.
+/// The values of the attribute's options that are evaluated at each call: the name and the work.
 #[derive(Clone, Debug, Default)]
 pub struct Details {
     name: Option<String>,
@@ -21,7 +22,7 @@ pub struct Details {
 /// A number that can be an amount of work.
 #[diagnostic::on_unimplemented(message = "an amount of work must be a number, not `{Self}`")]
 pub trait Amount {
-    /// Negative amounts count as none.
+    /// A negative amount counts as 0.
     fn amount(self) -> u64;
 }
 
@@ -58,7 +59,7 @@ impl Details {
         let mut text =
             thread::with(|thread| thread.spare_names.pop()).flatten().unwrap_or_default();
         text.clear();
-        // A `Display` that fails leaves the name as far as it got.
+        // If `Display` fails, the name is whatever it had written by then.
         let _ = write!(text, "{name}");
         self.name = Some(text).filter(|text| !text.is_empty());
     }
@@ -81,7 +82,7 @@ impl Details {
         self.work.elements = elements.amount();
     }
 
-    /// Gives the running call these values.
+    /// Stores the name and the work in the running call's frame.
     #[inline]
     fn apply(self, thread: &mut thread::Thread) {
         thread
@@ -110,10 +111,12 @@ pub struct Call {
     pub(super) token: u64,
 }
 
+/// The token of a guard that has no call to end.
 const NONE: u64 = 0;
 
 impl Call {
-    /// Begins a call. `generics` is the name of a closure in the function.
+    /// Begins a call. `generics` is the type name of a closure inside the function, which shows the
+    /// function's generic arguments.
     #[must_use]
     #[inline]
     pub fn enter(site: &'static Callsite, generics: &'static str) -> Self {
@@ -125,7 +128,7 @@ impl Call {
         Self::enter_with(site, generics, Details::wanted())
     }
 
-    /// The same, with computed options.
+    /// Like `enter`, with the values of the options. `details` is `None` when nothing is recording.
     #[must_use]
     #[inline(never)]
     pub fn enter_with(
@@ -160,18 +163,21 @@ impl Call {
         }
     }
 
+    /// Begins a call while nothing is recording. The call gets a frame only if recording starts before
+    /// it returns.
     #[inline(always)]
     pub(super) fn dormant(site: &'static Callsite) -> Self {
         Self { token: late_token(dormant::push(site)) }
     }
 
-    /// Its depth if it began as a dormant call, and otherwise negative.
+    /// The call's depth if it began as a dormant call, and otherwise a negative number.
     #[inline(always)]
     fn depth(&self) -> i64 {
         !self.token as i64
     }
 
-    /// Ends the dormant state, if it is in one. Returns the token of its frame, if it has one.
+    /// Disarms the guard, and pops the call from the dormant stack if it began there. Returns the token
+    /// of the call's frame, or `None` if it has no frame.
     pub(super) fn take_token(&mut self) -> Option<u64> {
         let (depth, token) = (self.depth(), std::mem::replace(&mut self.token, NONE));
         if token == NONE || dormant::pop_unwoken(depth) {
@@ -196,7 +202,7 @@ impl Drop for Call {
     }
 }
 
-/// If the environment asks for output, says at the end of the process why there was none.
+/// If the environment asks for output and no profiler is ever attached, tells the user so at exit.
 #[cold]
 fn expect_profiler() {
     fn asked_for() -> Option<&'static str> {
@@ -206,7 +212,7 @@ fn expect_profiler() {
     }
     if asked_for().is_some() {
         exit::at_exit(|_| {
-            // An earlier complaint, as of a wrong value, is the better explanation.
+            // An earlier complaint, such as one about a variable's value, is the better explanation.
             if let Some(name) =
                 asked_for().filter(|_| changes() == 0 && !crate::live::has_complained())
             {
@@ -219,9 +225,10 @@ fn expect_profiler() {
     }
 }
 
-/// Notes that the running call is about to hand its encoder to a function of this name.
+/// Notes that the running call is about to hand its encoder to a function named `callee`.
 ///
-/// If that is annotated it takes the note back. Otherwise a plain device cannot time its work.
+/// An annotated callee removes the note as it begins. A note that stays means that a plain device could
+/// not time the callee's work.
 pub fn hands_encoder_to(callee: &'static str) {
     if is_recording() {
         thread::with(|thread| {
@@ -229,7 +236,7 @@ pub fn hands_encoder_to(callee: &'static str) {
             let Some(frame) = thread.top() else { return };
             match frame.handed_to.iter_mut().find(|name| name.is_none()) {
                 Some(free) => *free = Some(callee),
-                // No function has this name, so the note stays.
+                // Both places are taken. No function has the empty name, so that note is never removed.
                 None => frame.handed_to = [Some(""), Some(callee)],
             }
         });

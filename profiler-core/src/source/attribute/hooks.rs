@@ -1,6 +1,6 @@
-//! What the attribute puts around `begin_compute_pass` and `begin_render_pass`.
+//! The hooks that the attribute puts around `begin_compute_pass` and `begin_render_pass`.
 //!
-//! The user's call stays theirs. Only its descriptor's `timestamp_writes` are filled in.
+//! The user's code still makes the call. A hook only fills in the descriptor's `timestamp_writes`.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -37,9 +37,11 @@ pub trait Receiver<Way> {
 
 impl<T: Encodes<Way> + ?Sized, Way> Receiver<Way> for T {}
 
-/// Finds out whether a wrapper of an encoder has a method of its own, in code that never runs.
+/// Tests whether a wrapper of an encoder has its own `begin_*_pass` method. The attribute calls these
+/// methods in code that never runs, and looks only at the type of the result.
 ///
-/// A lookup that gets through the wrapper finds these, since `&self` comes before `&mut self`.
+/// A method lookup that reaches the encoder finds these methods before wgpu's, since `&self` comes
+/// before `&mut self`.
 #[allow(missing_docs)]
 pub trait Shadow {
     fn begin_compute_pass(&self, (): ()) {}
@@ -49,13 +51,14 @@ pub trait Shadow {
 
 impl Shadow for wgpu::CommandEncoder {}
 
-/// Whether a lookup that gives a `T` found [`Shadow`], and not a method that gives a pass.
+/// Whether the method lookup found [`Shadow`], and not a wrapper's own method. `T` is the method's
+/// return type: `()` for `Shadow`, and a pass otherwise.
 #[inline(always)]
 pub fn is_shadowed<T>(_: [T; 0]) -> bool {
     size_of::<T>() == 0
 }
 
-/// What is kept from before a pass is opened until after.
+/// The state that a hook keeps between its `before` and its `after`.
 struct OpeningPass {
     encoder: Box<KnownEncoder>,
     stamps: Option<PassStamps>,
@@ -69,7 +72,8 @@ fn record(
     has_own_timestamps: bool,
     is_render: bool,
 ) -> Option<OpeningPass> {
-    // Beside an open pass the user's call is an error, which must stay as it is.
+    // A watched encoder records its own passes. And if a pass is already open, the user's call is an
+    // error that we must not change.
     if encoder.as_custom::<Encoder>().is_some() || has_open_pass(encoder) {
         return None;
     }
@@ -119,7 +123,7 @@ fn record(
     plain::finish(log, batch, encoder);
     ticket.into_iter().for_each(|ticket| encoder.on_submitted_work_done(plain::when_done(ticket)));
 
-    // Wherever a pass can begin, so can a readback.
+    // An encoder that can begin a pass can also take a readback's commands.
     if found.allowed.is_ok()
         && Readback::is_due(&found.collector, start)
         && let Some(readback) = Readback::ride(&found.collector, |it| it.encode(encoder))
@@ -129,8 +133,9 @@ fn record(
     Some(OpeningPass { encoder: known, stamps: stamps.ok() })
 }
 
-/// Whether the driver would take a pass's first timestamp after its dispatches, and the device has
-/// not the features for [nudges](crate::record::nudge).
+/// Whether the driver would take a compute pass's first timestamp after its dispatches, and the device
+/// lacks the features for [nudges](crate::record::nudge). It also notes a render pass in
+/// `has_rendered`, since the fault begins with the first one.
 #[inline]
 fn is_misplaced(recorder: &Recorder, is_render: bool) -> bool {
     recorder.policy.quirks.has_late_stamps
@@ -148,7 +153,8 @@ macro_rules! hook {
         }
 
         impl<'a> $hook<'a> {
-            /// The descriptor to open the pass with. A wrapper's own method gets it as it was.
+            /// Returns the descriptor to open the pass with. If the call goes to a wrapper's own
+            /// method, the descriptor is unchanged.
             #[inline(never)]
             pub fn before<R: Encodes<Way> + ?Sized, Way>(
                 &mut self,
@@ -173,7 +179,7 @@ macro_rules! hook {
                 descriptor
             }
 
-            /// Remembers the encoder, for its next pass and for a bracket inside this one.
+            /// Remembers the encoder, for its next pass and for a bracket inside `pass`.
             pub fn after(self, pass: &mut wgpu::$pass<'_>) {
                 if let Some(OpeningPass { mut encoder, stamps }) = self.timing {
                     let is_multiview: fn(&wgpu::$descriptor<'_>) -> bool = $is_multiview;

@@ -1,7 +1,7 @@
-//! What the attribute's output and `scope!` call.
+//! The functions and guards that the expansions of the attribute and of `scope!` call.
 //!
-//! The guards say who is calling, on any device. The hooks time passes on a plain device, and stand
-//! down on a watched one.
+//! The guards record which function is running, on any device. The hooks time passes on a plain device.
+//! They do nothing on a watched device, which times its own passes.
 
 pub(crate) mod bracket;
 pub(crate) mod call;

@@ -1,7 +1,8 @@
 //! Finds the profiler of a plain device's encoder or pass.
 //!
-//! Another device's timestamps would make wgpu drop the user's work. So an encoder gets ours only if
-//! it is known to be on our device, or wgpu cannot say and the thread is bound.
+//! Another device's timestamps would make wgpu drop the user's work. So an encoder gets a profiler's
+//! timestamps only if it is known to be on that profiler's device, or if wgpu cannot tell and the
+//! thread is bound to that profiler.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
@@ -18,21 +19,22 @@ use crate::record::thread::{self, Routing};
 use crate::record::writer::Writer;
 use crate::{Reason, wgpu};
 
-/// At least so many of its latest encoders does a thread remember.
+/// A thread remembers at least this many of its latest encoders, and at most twice as many.
 const REMEMBERED: usize = 8;
 
 /// The profilers of plain devices.
 pub(crate) static PROFILERS: Mutex<Vec<Arc<Collector>>> = Mutex::new(Vec::new());
 
-/// The profiler for some work.
+/// The profiler that was found for an encoder or a pass.
 #[derive(Clone)]
 pub(super) struct Found {
     pub collector: Arc<Collector>,
-    /// Whether the work may get its timestamps.
+    /// Whether the encoder or pass may be given this profiler's timestamps.
     pub allowed: Result<(), Reason>,
 }
 
-/// `None` for a device without a profiler. `owns` says whether the work is on a given device.
+/// Finds the profiler for an encoder or a pass, or `None` if its device has none. `owns` says whether
+/// the work is on a given device, and returns `None` where wgpu cannot tell.
 pub(super) fn find(owns: impl Fn(&wgpu::Device) -> Option<bool>) -> Option<Found> {
     let all = lock(&PROFILERS).clone();
     let mut unknown = Vec::new();
@@ -65,7 +67,7 @@ pub(super) struct KnownEncoder {
     pin: EncoderPin,
     pub found: Found,
     pub batch: Option<Batch>,
-    /// The identity of its latest pass, and whether that has several views.
+    /// The identity of the encoder's latest pass, and whether that pass is multiview.
     pub pass: Option<(u64, bool)>,
 }
 
@@ -75,7 +77,8 @@ thread_local! {
 }
 
 impl KnownEncoder {
-    /// Takes the encoder out of the thread's memory, or else finds its profiler.
+    /// Takes the entry for `encoder` out of this thread's `ENCODERS`, or else makes a new entry. `None`
+    /// if the encoder's device has no profiler.
     #[inline]
     pub fn take(encoder: &wgpu::CommandEncoder) -> Option<Box<Self>> {
         let identity = identity(encoder);
@@ -94,7 +97,8 @@ impl KnownEncoder {
         Some(Box::new(Self { identity, pin, found, batch: None, pass: None }))
     }
 
-    /// Whether an encoder of the same identity is this one, and still has the same profiler.
+    /// Whether `encoder` is the remembered one and still has the same profiler. An equal identity is
+    /// not enough, since identities are reused.
     #[inline]
     fn is(&self, encoder: &wgpu::CommandEncoder) -> bool {
         let recorder = &self.found.collector.recorder;
@@ -106,6 +110,7 @@ impl KnownEncoder {
         }
     }
 
+    /// Puts the entry into this thread's `ENCODERS`, unless the encoder's device is ambiguous.
     #[inline]
     pub fn remember(self: Box<Self>) {
         if self.found.allowed.is_ok() {
@@ -120,7 +125,7 @@ impl KnownEncoder {
     }
 }
 
-/// The profiler of a pass that a hook opened on this thread, and whether it has several views.
+/// The profiler of a pass that a hook opened on this thread, and whether the pass is multiview.
 pub(super) fn known_pass(identity: u64) -> Option<(Found, bool)> {
     let of_it = |known: &KnownEncoder| {
         let (_, is_multiview) = known.pass.filter(|pass| pass.0 == identity)?;
@@ -130,12 +135,12 @@ pub(super) fn known_pass(identity: u64) -> Option<(Found, bool)> {
     found.ok()?.filter(|(found, _)| !found.collector.recorder.is_detached())
 }
 
-/// What to give `on_submitted_work_done`.
+/// The callback for `on_submitted_work_done`, which marks the ticket's batch as done.
 pub(super) fn when_done(ticket: Ticket) -> impl FnOnce() + Send {
     || ticket.done(clock::now())
 }
 
-/// Unlocks the log, and clears the batch's witness if it has a new one.
+/// Unlocks the log. If the batch has a witness that is not yet cleared, encodes the clear.
 #[inline]
 pub(super) fn finish(mut log: Writer<'_>, batch: &mut Batch, encoder: &mut wgpu::CommandEncoder) {
     let witness = batch.take_witness(&mut log);
@@ -145,7 +150,7 @@ pub(super) fn finish(mut log: Writer<'_>, batch: &mut Batch, encoder: &mut wgpu:
     }
 }
 
-/// What can take [nudges](crate::record::nudge).
+/// An encoder or a pass into which [nudges](crate::record::nudge) can be written.
 pub(super) trait Nudged {
     /// Call it after a timestamp. It does nothing on a driver that needs no nudges.
     fn nudge(&mut self, recorder: &Recorder);
@@ -169,7 +174,7 @@ impl Nudged for wgpu::ComputePass<'_> {
 impl Nudged for wgpu::RenderPass<'_> {
     #[inline]
     fn nudge(&mut self, recorder: &Recorder) {
-        // A query may be written only once in a render pass, so this is for the start of the pass alone.
+        // A render pass may write each query only once, so only its opening timestamp is nudged here.
         recorder.nudges().iter().for_each(|set| self.write_timestamp(set, RENDER_NUDGES.start));
     }
 }

@@ -9,10 +9,12 @@ use crate::wgpu;
 
 /// Opens a span that lasts until the returned [`Scope`] is dropped.
 ///
-/// It takes a name, or a format string and its arguments, which are evaluated only while recording.
-/// On a watched device, all work that is encoded meanwhile is the scope's. A plain device sees the
-/// annotated functions that it calls, and the passes of an annotated function that it is in. For
-/// other work there, use the scope's methods.
+/// It takes a name, or a format string and its arguments, which are evaluated only while recording. On
+/// a watched device, all work that is encoded while the scope is open belongs to it.
+///
+/// On a plain device, the scope gets only the annotated functions that are called inside it, and the
+/// passes that an enclosing annotated function opens inside it. To time other work on a plain device,
+/// use the methods of `Scope`.
 ///
 /// ```
 /// # use gpu_profile::wgpu;
@@ -75,11 +77,11 @@ pub fn open_scope(site: &'static Callsite, details: Option<Details>) -> Scope {
     Scope { token: details.and_then(|details| details.begin(site, "")) }
 }
 
-/// An open [`scope!`](crate::scope). It ends when this is dropped, and at the latest when the scope
-/// or annotated function around it does.
+/// An open [`scope!`](crate::scope). The span ends when this value is dropped, or at the latest when
+/// the enclosing scope or annotated function ends.
 ///
-/// Hold it across an `await` only in an annotated `async fn`, which takes it along to whichever
-/// thread goes on.
+/// Hold a `Scope` across an `await` only in an annotated `async fn`, which moves the scope to whichever
+/// thread resumes the future.
 #[derive(Debug)]
 #[must_use = "the scope ends when this is dropped"]
 pub struct Scope {
@@ -122,8 +124,8 @@ impl Scope {
     /// On a plain device, times all that is encoded through the returned guard, with a timestamp on
     /// either side. `target` is an encoder or a pass. A watched device needs no bracket, and gets none.
     ///
-    /// The encoder must take no raw commands through `as_hal_mut`. Before wgpu 31, no pass may be
-    /// open on it when the guard is made or dropped.
+    /// The encoder must take no raw commands through `as_hal_mut`. Before wgpu 31, the encoder must
+    /// have no open pass when the guard is made or dropped.
     pub fn bracket<'a, T: Target>(&'a self, target: &'a mut T) -> Bracket<'a, T> {
         bracket(target, self.token.is_some())
     }

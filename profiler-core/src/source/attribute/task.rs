@@ -1,4 +1,4 @@
-//! Takes a call along with its future, across awaits and threads.
+//! Moves an async function's call with its future, across awaits and between threads.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -7,17 +7,17 @@ use super::call::Call;
 use crate::record::site::Callsite;
 use crate::record::thread::{self, Frame};
 
-/// A call that is on no thread at the moment. Dropping it ends the call.
+/// A call that is on no thread's stack at the moment. Dropping this value ends the call.
 pub struct Suspended {
     site: &'static Callsite,
-    /// `None` while nothing has been recording.
+    /// `None` if nothing was recording while the call ran.
     frame: Option<Frame>,
-    /// The scopes that are open in it.
+    /// The scopes that are open inside the call.
     scopes: Vec<Frame>,
 }
 
 impl Call {
-    /// Takes the call off this thread.
+    /// Takes the call and its open scopes off this thread's stack.
     #[must_use]
     pub fn suspend(mut self, site: &'static Callsite) -> Suspended {
         let take = |token| {
@@ -26,7 +26,7 @@ impl Call {
                 let scopes = thread.frames.split_off(index + 1);
                 let mut frame = thread.frames.pop()?;
                 if frame.late {
-                    // That token stands for a depth on this thread.
+                    // A late token encodes a depth on this thread, so it would be wrong on another.
                     frame.token = thread.new_token();
                 }
                 Some((frame, scopes))
@@ -38,6 +38,7 @@ impl Call {
 }
 
 impl Suspended {
+    /// Puts the call and its open scopes on this thread's stack.
     fn resume(&mut self) -> Call {
         let resumed = self.frame.take().and_then(|frame| {
             thread::with(|thread| {
@@ -51,7 +52,7 @@ impl Suspended {
         resumed.unwrap_or_else(|| Call::dormant(self.site))
     }
 
-    /// Runs `body` as this call. It is pinned by the caller, which keeps nested futures shallow.
+    /// Runs `body` as this call. The caller pins `body`, which keeps nested futures shallow.
     pub fn run<F: Future>(self, body: Pin<&mut F>) -> Running<'_, F> {
         Running { call: self, body }
     }
@@ -60,7 +61,8 @@ impl Suspended {
 impl Drop for Suspended {
     fn drop(&mut self) {
         if let Some(frame) = &mut self.frame {
-            // Its caller is not running now, so a span that was not opened yet would be a root.
+            // The call's caller is not running now, so a span that is first opened here would become a
+            // root. A quiet frame opens none.
             frame.quiet = true;
             self.resume();
         }
@@ -91,7 +93,8 @@ pub fn returns<T>() -> T {
     unreachable!()
 }
 
-/// Hands `closure` to `keep`. A caller that expects a `*const dyn Fn(..)` gives it that signature.
+/// Hands `closure` to `keep`, and returns a null pointer. Assigning that pointer to a
+/// `*const dyn Fn(..)` makes the compiler infer the same signature for `closure`.
 pub fn typed<F>(closure: F, keep: impl FnOnce(F)) -> *const F {
     keep(closure);
     std::ptr::null()
