@@ -1,7 +1,7 @@
-//! Lets a program reach what lies beneath wgpu, although its objects are watched.
+//! Lets a program use wgpu's `as_hal` and `from_hal` methods, although its objects are watched.
 //!
-//! `cargo gpu-profile run` builds a changed copy of wgpu, which calls these functions. `in_wgpu.rs` is
-//! the other side of those calls.
+//! `cargo gpu-profile run` builds a patched copy of wgpu, which calls these functions. `in_wgpu.rs` is
+//! the code that is added to that copy.
 #![cfg_attr(not(beneath), allow(dead_code, reason = "only the changed wgpu calls these"))]
 
 use std::any::Any;
@@ -26,14 +26,15 @@ pub(crate) fn adapter(instance: &wgpu::Instance, real: wgpu::Adapter) -> wgpu::A
     }
 }
 
-/// Amends the descriptor of `create_device_from_hal`, and returns what watches the new device.
+/// Amends the descriptor of `create_device_from_hal`. Returns a function that wraps the new device and
+/// queue.
 pub(crate) fn device(
     adapter: &DispatchAdapter,
     descriptor: &mut wgpu::DeviceDescriptor<'_>,
 ) -> Box<dyn FnOnce(Opened) -> Opened> {
     let Some(adapter) = adapter.as_custom::<Adapter>() else { return Box::new(|real| real) };
-    // The driver's device is open already, so it can gain no feature that the driver must turn on.
-    // Timestamps are not among those on any back end.
+    // The driver's device is already open, so no feature can be added that the driver must turn on.
+    // Timestamps need no such step on any backend.
     let mut opening = adapter.prepare(descriptor, wgpu::Features::empty());
     Box::new(move |(device, queue)| {
         let (device, queue) = opening.wrap(device, queue);
@@ -41,8 +42,8 @@ pub(crate) fn device(
     })
 }
 
-/// The object inside a wrapper. Both are of the same `Dispatch` type, except that the object inside an
-/// instance is a `wgpu::Instance`.
+/// The real object inside a wrapper, or `None` if `object` is not a wrapper. The result has the same
+/// `Dispatch` type as `object`, except that an instance gives a `wgpu::Instance`.
 pub(crate) fn inside(object: &dyn Any) -> Option<&dyn Any> {
     macro_rules! unwrap {
         ($($dispatch:ty => $wrapper:ty),*) => {$(
@@ -79,7 +80,7 @@ pub(crate) fn lend(
             .insert("Commands that were encoded through `as_hal_mut` are not timed.".into());
         link.collector.output.deliver(USER, results);
     }
-    // wgpu panics if an encoder gets both raw commands and its own.
+    // wgpu panics if an encoder gets both raw commands and ordinary ones, so we must add none.
     encoding.spoiled = true;
     work(&mut encoding.inner);
 }
