@@ -1,4 +1,5 @@
-//! The state of a pass or a bundle, kept so that twins and their counters change none of it.
+//! The state that the program set in a pass or a bundle. It is kept so that it can be restored where a
+//! twin or its counters would disturb it.
 
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use super::counter::{BoundSizes, Counter};
 use super::plan::{Plan, Twin};
 use crate::wgpu::custom::*;
 
-/// One of the program's pipelines.
+/// A pipeline of the program's, for which a twin can be looked up.
 pub(crate) trait HasTwin: Sized {
     /// Calls `then` with the pipeline's twin, if it has one.
     fn with_twin(&self, counter: &Counter, then: impl FnOnce(Option<&Twin<Self>>));
@@ -36,12 +37,14 @@ struct ProgramGroup {
     sizes: Option<BoundSizes>,
 }
 
-/// What the program has set.
+/// The pipeline, bind groups and immediates that the program has set.
 pub(crate) struct Bindings {
     pub(super) counter: Arc<Counter>,
+    /// The plan of the current pipeline.
     pub(super) plan: Option<Arc<Plan>>,
     groups: Vec<ProgramGroup>,
-    /// The writes since the program's layout last changed, without those that later ones cover.
+    /// The offset and data of each `set_immediates` since the program's pipeline layout last changed,
+    /// without those that a later one overwrote.
     immediates: Vec<(u32, Vec<u8>)>,
 }
 
@@ -61,15 +64,16 @@ impl Bindings {
             target.pipeline(twin.map_or(pipeline, |twin| &twin.running));
             self.plan = twin.map(|twin| twin.plan.clone());
         });
-        // The new pipeline may need the group whose place the old one's counters took.
+        // The old pipeline's counters displaced the program's bind group at their index, and the new
+        // pipeline may need that group.
         if let Some(index) = old.as_ref().and_then(|old| Some(old.group.as_ref()?.index)) {
             match self.groups.iter().find(|known| known.index == index) {
                 Some(known) => target.bind_group(index, Some(&known.group), &known.offsets),
                 None => target.bind_group(index, None, &[]),
             }
         }
-        // Before wgpu 31 a change of layout zeroes the immediates. Twins never share a layout, even
-        // where their originals do.
+        // Before wgpu 31 a change of layout zeroes the immediates. Twins never share a layout, so where
+        // their originals do, the immediates must be set again.
         let layout = |plan: &Option<Arc<Plan>>| plan.as_ref()?.layout;
         if layout(&old).is_none() || layout(&old) != layout(&self.plan) {
             self.immediates.clear();
@@ -109,7 +113,7 @@ impl Bindings {
         }
     }
 
-    /// The group, the binding and the bytes of each buffer that is bound.
+    /// `((group, binding), bytes)` for each buffer that is bound.
     pub(super) fn bound_buffers(&self) -> impl Iterator<Item = ((u32, u32), u64)> {
         self.groups.iter().flat_map(|known| {
             let sizes = known.sizes.as_deref().unwrap_or_default();

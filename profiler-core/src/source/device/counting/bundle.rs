@@ -1,5 +1,5 @@
-//! Render bundles. A bundle fixes its bind groups, so it is encoded anew for each execution that is
-//! counted, with that execution's regions.
+//! Render bundles in a counting run. A bundle's bind groups are fixed, so the bundle is encoded again
+//! for each execution that is counted, with that execution's regions.
 #![cfg(not(any(wgpu_29, target_family = "wasm")))]
 
 use std::ops::Range;
@@ -21,17 +21,17 @@ enum Command {
     Other(Call),
 }
 
-/// All that the program said of a bundle.
+/// The descriptor and the commands that the program gave for a bundle.
 struct Recording {
     counter: Arc<Counter>,
     label: Option<String>,
     color_formats: Vec<Option<wgpu::TextureFormat>>,
-    /// Without its label and its colour formats.
+    /// The descriptor without its label and its colour formats, which the two fields above own.
     descriptor: wgpu::RenderBundleEncoderDescriptor<'static>,
     commands: Vec<Command>,
 }
 
-/// Takes the place of a bundle's real encoder, and keeps the commands until it is finished.
+/// Stands in for a bundle's real encoder, and stores the commands until `finish`.
 pub(crate) struct ScriptEncoder {
     real: DispatchRenderBundleEncoder,
     recording: Recording,
@@ -74,8 +74,8 @@ impl ScriptEncoder {
 }
 
 impl Script {
-    /// A real bundle whose draws each count into the bind group that `region` gives. If that fails, it
-    /// is the bundle that the program's own encoder made, which then has the same fault.
+    /// Encodes a real bundle whose draws each count into the bind group that `region` gives. If that
+    /// fails, it returns `uncounted`, so that the program gets any error of its own bundle as usual.
     pub fn counting(
         &self,
         region: impl FnMut(&Bindings) -> Option<DispatchBindGroup>,
@@ -125,8 +125,8 @@ impl Recording {
     }
 }
 
-/// Methods that become a [`Call`]. Where an argument is borrowed, `=> kept => lent` says how it is kept
-/// and how it is passed on.
+/// Writes the methods that store their command as a [`Call`]. A borrowed argument is followed by
+/// `=> kept => lent`: the owned value to store, and the way to borrow the argument back from it.
 macro_rules! keep {
     ($($(#[$meta:meta])* $kind:ident $name:ident($($arg:ident: $ty:ty $(=> $kept:expr => $lent:expr)?),*);)*) => {$(
         $(#[$meta])*

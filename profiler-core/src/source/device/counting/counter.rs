@@ -15,8 +15,8 @@ use crate::wgpu::{self, custom::*};
 /// The label of every object that a counting run makes.
 pub(super) const LABEL: Option<&str> = Some("gpu-profile counters");
 
-/// Whether render pipelines are wrapped. A real encoder of a render bundle would panic on a wrapper,
-/// and those encoders cannot be wrapped themselves on wgpu 29 or in the browser.
+/// Whether render pipelines are wrapped. A render bundle's real encoder would panic on a wrapped
+/// pipeline, and on wgpu 29 and in the browser we cannot wrap that encoder to unwrap the pipeline.
 pub(super) const WRAPS_RENDER_PIPELINES: bool = cfg!(not(any(wgpu_29, target_family = "wasm")));
 
 /// One of the program's shader modules.
@@ -25,7 +25,7 @@ pub(crate) struct Module {
     pub(super) checks: wgpu::ShaderRuntimeChecks,
 }
 
-/// A pipeline layout, in the form from which a twin's is made.
+/// One of the program's pipeline layouts, with the parts from which a twin's layout is made.
 pub(super) struct Layout {
     pub serial: u64,
     pub groups: Vec<Option<wgpu::BindGroupLayout>>,
@@ -35,8 +35,10 @@ pub(super) struct Layout {
 /// The binding and the bytes of each buffer in a bind group.
 pub(super) type BoundSizes = Arc<[(u32, u64)]>;
 
+/// The state of a device in a counting run.
 pub(crate) struct Counter {
-    /// A handle whose use is not recorded, and which wraps each buffer so that the real one can be had.
+    /// The profiler's own handle. Its use is not recorded, and it wraps each buffer so that the real
+    /// buffer can be reached.
     pub(super) device: wgpu::Device,
     pub(super) real: DispatchDevice,
     pub headroom: Headroom,
@@ -46,7 +48,7 @@ pub(crate) struct Counter {
     pub(super) modules: Table<Option<Arc<Module>>>,
     pub(super) layouts: Table<Arc<Layout>>,
     pub(super) bound_sizes: Table<BoundSizes>,
-    /// Empty if [`WRAPS_RENDER_PIPELINES`].
+    /// The twin of each of the program's render pipelines. Empty if [`WRAPS_RENDER_PIPELINES`].
     pub(super) render_pipelines: Table<Arc<Twin<DispatchRenderPipeline>>>,
     /// The largest sink so far. Bind groups keep the earlier ones alive.
     pub(super) sink: Mutex<Option<wgpu::Buffer>>,
@@ -70,7 +72,8 @@ impl Counter {
         })
     }
 
-    /// Reads a shader. Call it before wgpu takes the descriptor, and then [`note_module`](Self::note_module).
+    /// Parses a shader. Call it before wgpu consumes the descriptor, and pass the result to
+    /// [`note_module`](Self::note_module).
     pub fn read_module(
         &self,
         descriptor: &wgpu::ShaderModuleDescriptor<'_>,
@@ -80,7 +83,8 @@ impl Counter {
         Module { shader: self.attempt(read).flatten(), checks }
     }
 
-    /// `None` is for a passthrough module, which wgpu hands to the driver unread.
+    /// Stores what `read_module` gave. `None` is for a passthrough module, which wgpu hands to the
+    /// driver unread.
     pub fn note_module(&self, handle: &DispatchShaderModule, module: Option<Module>) {
         self.modules.insert(handle, module.map(Arc::new));
     }
@@ -114,8 +118,8 @@ impl Counter {
         self.bound_sizes.insert(handle, sizes.collect());
     }
 
-    /// Runs our own calls so that neither their errors nor their panics reach the program. The error
-    /// is a reason for `Doubt::NotCounted`.
+    /// Runs our own calls to wgpu so that neither their errors nor their panics reach the program. The
+    /// `Err` is the reason to give in `Doubt::NotCounted`.
     pub(super) fn attempt<T>(&self, calls: impl FnOnce() -> T) -> Result<T, String> {
         let scopes = ErrorScopes::open(&self.device);
         let value = catch_unwind(AssertUnwindSafe(calls));

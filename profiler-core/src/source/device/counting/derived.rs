@@ -1,7 +1,7 @@
 //! Makes a render pipeline's automatic layout explicit, where such pipelines cannot be wrapped.
 //!
-//! The program then asks the real pipeline for its layouts, and its bind groups must fit the twin too.
-//! wgpu allows that only with an explicit layout.
+//! Without a wrapper, the program gets its bind group layouts from the real pipeline, yet its bind
+//! groups must fit the twin too. wgpu allows that only with an explicit layout.
 
 use super::counter::{Counter, LABEL, Layout};
 use crate::platform::clock;
@@ -35,7 +35,7 @@ impl Counter {
         })
     }
 
-    /// The entries of each group, by wgpu's own rules.
+    /// The entries of each bind group layout, as wgpu's own code derives them.
     #[cfg(all(wgpu_29, not(target_family = "wasm")))]
     fn derive(
         &self,
@@ -59,7 +59,8 @@ impl Counter {
             let shader = module.shader.as_ref().ok()?;
             let interface = Interface::new(&shader.module, &shader.info, limits.clone());
             let entry = interface.finalize_entry_point_name(stage.to_naga(), entry).ok()?;
-            // It derives the bindings first, and then fails for want of the stage's inputs.
+            // `check_stage` fails because it is given no stage inputs, but it has derived the bindings
+            // by then.
             let (mut sizes, inputs) = Default::default();
             let _ = interface.check_stage(&mut derived, &mut sizes, &entry, stage, inputs);
         }

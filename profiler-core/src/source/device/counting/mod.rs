@@ -1,12 +1,12 @@
 //! Runs rewritten shaders in place of the program's, and reads their counters.
 //!
-//! Each pipeline is made twice. The original gives the program its errors, and the **twin** runs. The
-//! twin has one more bind group, which holds its counters.
+//! Each pipeline is made twice. The original is made so that the program gets its usual errors, and the
+//! **twin** is the one that runs. The twin has one more bind group, which holds its counters.
 //!
-//! The dispatches or draws of one pipeline, at one place in a pass, count into a **region** of a
-//! buffer that belongs to their encoder. The encoder ends with a copy of its regions, and its batch is
-//! done once that copy has been decoded. Work that is not recorded counts into the **sink**, which is
-//! never read.
+//! The dispatches or draws of one pipeline under one span count into a **region** of a buffer that
+//! belongs to their encoder. The encoder's last commands copy its regions for reading, and its batch is
+//! done once that copy has been decoded. Work that is not recorded counts into the **sink**, a buffer
+//! that is never read.
 
 mod bindings;
 mod bundle;

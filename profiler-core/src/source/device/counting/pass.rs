@@ -23,7 +23,7 @@ pub(crate) struct CountingPass<'a, T> {
 }
 
 impl<'a, T> CountingPass<'a, T> {
-    /// `None` unless the device counts.
+    /// `None` unless this is a counting run.
     #[inline]
     pub(in crate::source::device) fn of(
         pass: &'a mut Pass,
@@ -41,7 +41,8 @@ impl<T: Bindable<Pipeline: HasTwin>> CountingPass<'_, T> {
         self.bindings.set_pipeline(self.target, pipeline);
     }
 
-    /// Binds the counters for `count` dispatches or draws. The segments must know of them already.
+    /// Binds the counters for `count` dispatches or draws. Call it after `Segments` has placed that
+    /// work.
     #[inline(never)]
     pub fn before_work(self, count: u64, workgroups: Option<[u32; 3]>) {
         let region = region(self.encoding, self.segments, self.bindings, count, workgroups);
@@ -50,7 +51,8 @@ impl<T: Bindable<Pipeline: HasTwin>> CountingPass<'_, T> {
 }
 
 impl CountingPass<'_, DispatchRenderPass> {
-    /// Executes `bundles`. `unseen` names the draws of one whose encoder could not be watched.
+    /// Executes `bundles`. The draws of a bundle whose encoder could not be watched are reported under
+    /// `unseen`.
     pub fn execute_bundles(mut self, bundles: &[&DispatchRenderBundle], unseen: &Arc<PipelineId>) {
         let real = Vec::from_iter(bundles.iter().map(|&bundle| {
             #[cfg(not(any(wgpu_29, target_family = "wasm")))]
@@ -68,7 +70,7 @@ impl CountingPass<'_, DispatchRenderPass> {
             bundle.clone()
         }));
         self.target.execute_bundles(&mut real.iter());
-        // A bundle leaves a pass with nothing set.
+        // Executing bundles unsets the pass's pipeline and bind groups.
         *self.bindings = Bindings::new(&self.bindings.counter);
     }
 }
@@ -89,7 +91,7 @@ fn region(
     regions.count(bindings, runs, |counts| segments.expect_counts(counts))
 }
 
-/// Reports work whose shaders we cannot get at.
+/// Reports work whose shaders we cannot reach as not counted, for `reason`.
 fn report_unseen(
     segments: Option<&mut Segments>,
     id: &Arc<PipelineId>,

@@ -46,7 +46,7 @@ struct Changes<'a> {
     modules: &'a [wgpu::ShaderModule],
 }
 
-/// The program's pipeline, as far as making its twin is the same for all kinds.
+/// The program's pipeline, with the facts that are needed to make a twin of any kind.
 struct Original<'a, P> {
     id: &'a Arc<PipelineId>,
     pipeline: P,
@@ -56,7 +56,7 @@ struct Original<'a, P> {
 }
 
 impl Counter {
-    /// What the program gets in place of `pipeline`.
+    /// Returns the pipeline that the program gets in place of `pipeline`.
     pub(in crate::source::device) fn compute_pipeline(
         &self,
         id: &Arc<PipelineId>,
@@ -78,7 +78,7 @@ impl Counter {
         }))
     }
 
-    /// What the program gets in place of `pipeline`.
+    /// Returns the pipeline that the program gets in place of `pipeline`.
     pub(in crate::source::device) fn render_pipeline(
         &self,
         id: &Arc<PipelineId>,
@@ -105,7 +105,7 @@ impl Counter {
         }))
     }
 
-    /// What the program gets in place of `pipeline`.
+    /// Returns the pipeline that the program gets in place of `pipeline`.
     pub(in crate::source::device) fn mesh_pipeline(
         &self,
         id: &Arc<PipelineId>,
@@ -113,11 +113,13 @@ impl Counter {
         stages: &[Option<StageDescriptor<'_>>],
         pipeline: DispatchRenderPipeline,
     ) -> DispatchRenderPipeline {
-        // The task stage has no counts of its own to be missing from.
+        // `Stage` has no variant for the task stage, so it is not reported.
         let original = self.original(id, pipeline, descriptor.layout, &stages[1..]);
         self.hand_out(original.uncounted("mesh pipelines cannot be counted"))
     }
 
+    /// Returns the pipeline that the program gets: `twin` as a wrapper, or else the original, with
+    /// `twin` kept in `render_pipelines`.
     fn hand_out(&self, twin: Twin<DispatchRenderPipeline>) -> DispatchRenderPipeline {
         if WRAPS_RENDER_PIPELINES {
             return DispatchRenderPipeline::custom(twin);
@@ -147,6 +149,8 @@ impl Counter {
         Original { id, pipeline, layout, sources: sources.collect(), has_alpha_to_coverage: false }
     }
 
+    /// Rewrites the stages, and calls `create` to make the twin. If that fails, the original runs
+    /// uncounted.
     fn twin<P: Pipeline>(
         &self,
         original: Original<'_, P>,
@@ -181,7 +185,8 @@ impl Counter {
         }
     }
 
-    /// The module that a twin runs in one stage, which is the program's if it cannot be rewritten.
+    /// The module that a twin runs in the stage at index `binding`, and the plan for that stage. The
+    /// module is the program's own if it cannot be rewritten.
     fn rewrite_stage<P>(
         &self,
         original: &Original<'_, P>,
@@ -223,7 +228,7 @@ impl Counter {
         (module, StagePlan { stage: source.stage, source: source.text(original.id), decoder })
     }
 
-    /// `layout` with the counters' group at `index`, and the layout of that group.
+    /// Returns `layout` with the counters' group added at `index`, and the layout of that group.
     fn widen(
         &self,
         layout: &Layout,
@@ -259,7 +264,7 @@ impl Counter {
         (widened, ours)
     }
 
-    /// The same layout, as descriptors want it.
+    /// `layout` as wgpu's public type, which descriptors take.
     fn lend(&self, layout: DispatchBindGroupLayout) -> wgpu::BindGroupLayout {
         let (inner, watch) = (self.real.clone(), Arc::default());
         wgpu::Device::from_custom(Device {
@@ -281,7 +286,7 @@ impl Counter {
 }
 
 impl Source<'_> {
-    /// The shader's text. Where its module has no label, it takes the pipeline's name.
+    /// The shader's text. If the module has no label, the text gets the pipeline's name.
     fn text(&self, id: &PipelineId) -> Arc<SourceText> {
         let shader = self.module.as_ref().and_then(|module| module.shader.as_ref().ok());
         let mut text = shader.map(|shader| shader.text.clone()).unwrap_or_default();
@@ -305,7 +310,7 @@ impl<P: Clone> Original<'_, P> {
         })
     }
 
-    /// The pipeline runs as it is, and each stage is reported with `reason`.
+    /// A `Twin` that runs the original unchanged. Each stage is reported as not counted, for `reason`.
     fn uncounted(self, reason: &str) -> Twin<P> {
         let stages = Vec::from_iter(self.sources.iter().map(|source| StagePlan {
             stage: source.stage,

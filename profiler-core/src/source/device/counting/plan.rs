@@ -14,7 +14,7 @@ const ALIGNMENT: u64 = 256;
 pub(super) struct StagePlan {
     pub stage: Stage,
     pub source: Arc<SourceText>,
-    /// The error says why the stage runs as it is.
+    /// The error says why the stage was not rewritten.
     pub decoder: Result<Decoder, String>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Part<'a> {
     /// The stage's index among its pipeline's stages, which is also the binding of its counters.
     pub index: usize,
     pub decoder: &'a Decoder,
-    /// From the start of the region.
+    /// The offset in bytes from the start of the region.
     pub offset: u64,
     pub size: u64,
 }
@@ -58,7 +58,7 @@ pub(super) fn region_bytes(stages: &[StagePlan], room: Room) -> u64 {
 pub(super) struct CounterGroup {
     pub index: u32,
     pub layout: wgpu::BindGroupLayout,
-    /// Binds the device's sink.
+    /// The bind group to use for work that is not recorded. It binds the device's sink.
     pub sink: DispatchBindGroup,
 }
 
@@ -66,13 +66,13 @@ pub(super) struct CounterGroup {
 pub(crate) struct Plan {
     pub(super) id: Arc<PipelineId>,
     pub(super) stages: Arc<[StagePlan]>,
-    /// `None` if the pipeline runs as it is.
+    /// `None` if the original runs, uncounted.
     pub(super) group: Option<CounterGroup>,
     /// The serial number of the program's pipeline layout. `None` for an automatic one.
     pub(super) layout: Option<u64>,
 }
 
-/// A pipeline of a counting device.
+/// A pipeline of a counting device: the program's original, and the version that runs in its place.
 pub(crate) struct Twin<P> {
     /// The pipeline that runs. It is the original if no stage could be rewritten.
     pub(super) running: P,
@@ -87,8 +87,9 @@ impl<P> std::fmt::Debug for Twin<P> {
 }
 
 impl<P> Twin<P> {
-    /// The pipeline whose layout the program must get for the group `index`. A bind group of an
-    /// automatic layout fits only the pipeline that the layout came from.
+    /// The pipeline from which the program gets the layout of group `index`. A bind group with an
+    /// automatic layout fits only the pipeline that the layout came from, so this is `running`, except
+    /// at the index of the counters.
     fn owner_of_layout(&self, index: u32) -> &P {
         let is_ours = self.plan.group.as_ref().is_some_and(|group| group.index == index);
         if is_ours { &self.original } else { &self.running }

@@ -14,8 +14,8 @@ use crate::record::recorder::Recorder;
 use crate::timeline::counts::Doubt;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 
-/// The last word of each copy. wgpu maps a buffer even if it rejects the submission, and the zeros
-/// in it would then read as shaders that did nothing.
+/// The word that ends each copy, to show that the copy ran. wgpu maps a buffer even if it rejects the
+/// submission, and the buffer's zeros would then look like shaders that did nothing.
 const WITNESS: [u8; 4] = *b"done";
 
 /// The copy of one block, with the regions in it and their offsets.
@@ -42,7 +42,8 @@ impl Drop for Completion {
 }
 
 impl Regions {
-    /// Puts the copies into `encoder`, which has no open pass. `None` if there is nothing to read.
+    /// Encodes a copy of each block into `encoder`, which must have no open pass. `None` if there is
+    /// nothing to read, or the buffers for the copies cannot be made.
     pub fn copy(
         self,
         recorder: &Arc<Recorder>,
@@ -82,7 +83,8 @@ impl Regions {
 }
 
 impl Reading {
-    /// Call it once the encoder is submitted. It neither polls nor submits.
+    /// Maps and decodes the copies, and then marks `ticket` as done. Call it once the encoder is
+    /// submitted. It neither polls nor submits.
     pub fn map(self, ticket: Ticket) {
         let completion = Arc::new(Completion(Some(ticket)));
         for copy in self.copies {
@@ -90,7 +92,7 @@ impl Reading {
             let (recorder, is_serial) = (self.recorder.clone(), self.counter.is_serial);
             let mapped = move |result: Result<(), _>| {
                 if result.is_ok() {
-                    // This runs inside the program's `poll`, which a fault of ours must not unwind.
+                    // This runs inside the program's `poll`, so a panic of ours must not escape.
                     let _ = catch_unwind(AssertUnwindSafe(|| copy.decode(&recorder, is_serial)));
                 }
                 drop(completion);
@@ -107,11 +109,12 @@ fn inner(buffer: &wgpu::Buffer) -> Option<&DispatchBuffer> {
 impl BlockCopy {
     fn decode(self, recorder: &Recorder, is_serial: bool) -> Option<()> {
         let gpu = recorder.gpu()?;
-        // wgpu maps before it destroys a lost device's buffers, and 29 then panics on reading one.
+        // On a lost device wgpu reports the mapping and then destroys the buffer. wgpu 29 panics on
+        // reading such a buffer.
         if versions::WGPU_VERSION == 29 && is_lost(&gpu.device, &gpu.queue) {
             return None;
         }
-        // A copy, since mapped memory may be slow to read.
+        // The data is copied first, since mapped memory may be slow to read.
         let data = versions::mapped(&self.buffer, self.buffer.size())?.to_vec();
         let data = data.strip_suffix(&WITNESS)?;
         for (offset, region) in &self.regions {

@@ -12,14 +12,14 @@ use crate::record::counts::{PendingCounts, PendingStage};
 use crate::record::log::Id;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 
-/// An encoder's first buffer of regions has this size, and each further one twice that of the last.
+/// The size of an encoder's first block. Each further block is twice as large, up to `LARGEST_BLOCK`.
 const FIRST_BLOCK: u64 = 1 << 16;
 const LARGEST_BLOCK: u64 = 1 << 24;
-/// Once an encoder has so many bytes of regions, its further regions take no sample.
+/// Once an encoder's regions take this many bytes, its further regions get no room for a sample.
 const SAMPLED_BYTES: u64 = 1 << 28;
 
-/// What tells the regions of an encoder apart. A kernel's sample is of the first dispatch into a
-/// region, so dispatches of different sizes do not share one.
+/// The key that tells an encoder's regions apart. A kernel's sample is taken from the first dispatch
+/// into a region, so dispatches of different sizes do not share a region.
 #[derive(PartialEq, Eq, Hash)]
 struct RegionKey {
     /// The address of the plan's stages, which the region keeps alive.
@@ -28,13 +28,14 @@ struct RegionKey {
     workgroups: Option<[u32; 3]>,
 }
 
+/// The counters that the dispatches or draws with one `RegionKey` count into.
 pub(super) struct Region {
     pub stages: Arc<[StagePlan]>,
     pub pending: Arc<PendingCounts>,
     pub room: Room,
-    /// For each group and binding, the bytes that were bound, added up over the runs.
+    /// For each `(group, binding)`, the bytes that were bound, summed over the dispatches or draws.
     pub bound: Map<(u32, u32), u64>,
-    /// The index of its block, and its offset there. `None` if it has no counters.
+    /// The index of the region's block, and its offset in that block. `None` if it has no counters.
     pub place: Option<(usize, u64)>,
     group: Option<DispatchBindGroup>,
 }
@@ -49,13 +50,14 @@ pub(crate) struct Regions {
     pub(super) counter: Arc<Counter>,
     pub(super) blocks: Vec<Block>,
     pub(super) list: Vec<Region>,
+    /// The index in `list` for each key.
     places: Map<RegionKey, usize>,
 }
 
 /// Some dispatches or draws that are about to be encoded.
 #[derive(Clone, Copy)]
 pub(super) struct Runs {
-    /// The span above their pipeline's.
+    /// The parent of their pipeline's span.
     pub parent: Id,
     pub count: u64,
     pub workgroups: Option<[u32; 3]>,
@@ -67,8 +69,8 @@ impl Regions {
         Box::new(Self { counter, blocks: Vec::new(), list: Vec::new(), places: Map::default() })
     }
 
-    /// The bind group that `runs` of the current pipeline count into. `announce` gets the counts of a
-    /// new region.
+    /// Adds `runs` to their region, and returns the bind group of its counters. If the region is new,
+    /// `announce` is called with its pending counts.
     pub(super) fn count(
         &mut self,
         bindings: &Bindings,
@@ -113,7 +115,7 @@ impl Regions {
         Region { stages: plan.stages.clone(), pending, room, bound: Map::default(), place, group }
     }
 
-    /// The block and the offset of `bytes` zeros.
+    /// Reserves `bytes` of zeroed memory. Returns the index of the block, and the offset in it.
     fn allocate(&mut self, counter: &Counter, bytes: u64) -> Result<(usize, u64), String> {
         if self.blocks.last().is_none_or(|block| block.used + bytes > block.buffer.size()) {
             let next = self.blocks.last().map_or(FIRST_BLOCK, |block| 2 * block.buffer.size());

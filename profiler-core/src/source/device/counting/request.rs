@@ -8,8 +8,8 @@ fn is_asked() -> bool {
     variables::read_switch("GPU_PROFILE_COUNTS") == Some(true)
 }
 
-/// Vertex shaders need the first to count. A fragment shader that counts needs the second to keep its
-/// early depth test.
+/// A vertex shader needs `VERTEX_WRITABLE_STORAGE` to write counters. A fragment shader that writes
+/// counters needs `SHADER_EARLY_DEPTH_TEST` to keep its early depth test.
 const FEATURES: Features =
     Features::VERTEX_WRITABLE_STORAGE.union(Features::SHADER_EARLY_DEPTH_TEST);
 
@@ -35,8 +35,8 @@ pub(crate) struct Headroom {
 }
 
 impl Headroom {
-    /// In a counting run, adds to `descriptor` what counting needs, as far as the adapter has it. The
-    /// request therefore fails only where the program's own would.
+    /// In a counting run, adds to `descriptor` the features and limits that counting needs, as far as
+    /// the adapter has them. So the request fails only where the program's own would.
     pub fn add_if_asked(
         descriptor: &mut wgpu::DeviceDescriptor<'_>,
         adapter: &wgpu::custom::DispatchAdapter,
