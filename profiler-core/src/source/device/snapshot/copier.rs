@@ -18,16 +18,17 @@ pub(super) const LABEL: Option<&str> = Some("gpu-profile snapshot");
 const ROW: u32 = 1 << 16;
 const WORKGROUP: u32 = 64;
 
-/// Each snapshot that is timed takes two of them, and they are never used again.
+/// The size of the query set. Each timed snapshot takes two queries, which are never reused.
 const QUERIES: u32 = wgpu::QUERY_SET_MAX_QUERIES;
 
-/// Copies one binding of the program's buffer into one of ours.
+/// A kernel of ours that copies one binding of the program's buffer into a buffer of ours.
 #[derive(Clone, Copy)]
 pub(super) enum Reader {
     Storage,
-    /// This many elements of 16 bytes from a uniform buffer.
+    /// Copies this many elements of 16 bytes from a uniform buffer.
     Vectors(u32),
-    /// This many words from a uniform buffer, whose arrays cannot have elements as small as that.
+    /// Copies this many words from a uniform buffer. The words are members of a struct, since a uniform
+    /// array cannot have elements of 4 bytes.
     Words(u32),
     /// Reads no buffer, and writes the number of its own workgroups.
     Workgroups,
@@ -100,20 +101,22 @@ pub(super) struct QueryPair {
     pub first: u32,
 }
 
-/// Gives the real form of the query set that a device of ours made last.
+/// A function that returns the real form of the query set that `Copier::device` made last.
 pub(super) trait LastSet: Fn() -> Option<DispatchQuerySet> + wgpu::WasmNotSendSync {}
 impl<F: Fn() -> Option<DispatchQuerySet> + wgpu::WasmNotSendSync> LastSet for F {}
 
+/// Makes and caches the objects that a device's snapshots need.
 pub(super) struct Copier {
     /// The profiler's own handle, whose use is not recorded.
     pub device: wgpu::Device,
-    /// wgpu's device itself.
+    /// The real device, without a wrapper.
     pub real: DispatchDevice,
-    /// Nanoseconds to a tick.
+    /// Nanoseconds per timestamp tick.
     pub period: f64,
+    /// Whether the driver takes timestamps late once it has drawn anything, as llvmpipe does.
     pub has_late_stamps: bool,
     last_set: Box<dyn LastSet>,
-    /// By source text.
+    /// The readers' pipelines, keyed by their WGSL.
     pipelines: Mutex<Map<String, wgpu::ComputePipeline>>,
     queries: Mutex<Option<(wgpu::QuerySet, DispatchQuerySet)>>,
     used_queries: AtomicU32,
@@ -196,14 +199,16 @@ impl Copier {
         Read { pipeline: wrapped.inner.clone(), group, workgroups }
     }
 
-    /// `None` where the dispatch cannot be timed.
+    /// Two unused queries to time a dispatch with. `None` if the device cannot time it, or no query is
+    /// left.
     pub fn queries(&self) -> Option<QueryPair> {
         // Metal resolves a query to zero in the submission that writes it, and has few query sets.
         let can_time = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY)
             && self.device.adapter_info().backend != wgpu::Backend::Metal;
         let next = |used| (can_time && used < QUERIES).then_some(used + 2);
         let first = self.used_queries.fetch_update(Relaxed, Relaxed, next).ok()?;
-        // Making a query set runs no callback, and two threads must not both ask for the last one.
+        // The lock is held across a call to wgpu, so that `last_set` returns this thread's set. That is
+        // safe, since making a query set runs no callback.
         let mut queries = lock(&self.queries);
         if queries.is_none() {
             let ty = wgpu::QueryType::Timestamp;

@@ -10,9 +10,10 @@ use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 /// The size of a staging buffer, unless the device's limit is lower or one layer of a texture is larger.
 const STAGING_BYTES: u64 = 64 << 20;
 
-/// Rows of bytes in a staging buffer that go to the end of one of the snapshot's contents.
+/// Rows of bytes in a staging buffer, to be appended to the contents of one of the snapshot's
+/// resources.
 struct Rows {
-    /// Counts the snapshot's buffers first, and then its textures.
+    /// The index of that resource, counting the snapshot's buffers first and then its textures.
     contents: usize,
     offset: u64,
     row_bytes: u64,
@@ -27,7 +28,7 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    /// Appends what it holds to `contents`, and frees it. It must be mapped.
+    /// Appends the buffer's rows to `contents`, and destroys the buffer. The buffer must be mapped.
     pub fn unload(self, contents: &mut [Vec<u8>]) -> Option<()> {
         let view = mapped(&self.buffer, self.buffer.size())?;
         for rows in &self.rows {
@@ -43,9 +44,10 @@ impl Staging {
     }
 }
 
-/// What fills one staging buffer.
+/// The command that fills one staging buffer.
 enum Command {
-    /// The reads fill the scratch buffer, which is then copied. A shader cannot write to a mappable one.
+    /// The reads fill the scratch buffer, which is then copied to the staging buffer. A shader cannot
+    /// write to a mappable buffer directly.
     Buffers(Vec<Read>),
     Texels {
         texture: wgpu::Texture,
@@ -64,11 +66,11 @@ struct Piece<'a> {
     reader: Reader,
     offset: u64,
     bytes: u64,
-    /// How many of its first bytes are there only to align the binding.
+    /// How many leading bytes are included only to align the binding.
     skipped: u64,
 }
 
-/// The copies of one side of a dispatch: before it, or after it.
+/// The copies that are made before a dispatch, or those that are made after it.
 pub(super) struct Copies {
     scratch: wgpu::Buffer,
     commands: Vec<Command>,
@@ -180,7 +182,7 @@ impl Copies {
         }
     }
 
-    /// `label` is that of the program's pass.
+    /// Encodes the copies. `label` is the label of the program's pass.
     pub fn encode(&self, encoder: &DispatchCommandEncoder, label: Option<&str>) {
         for (command, Staging { buffer, .. }) in self.commands.iter().zip(&self.stagings) {
             match command {
@@ -202,8 +204,9 @@ impl Copies {
     }
 }
 
-/// wgpu's OpenGL backend reads a texture as a colour attachment. For one that cannot be attached, a
-/// cube or part of a volume, it raises no error and leaves the buffer as it was.
+/// Whether wgpu's OpenGL backend can copy `texture` to a buffer. The backend reads a texture as a
+/// colour attachment. For a cube, part of a volume or a format that cannot be attached, it raises no
+/// error and leaves the buffer unchanged.
 pub(super) fn gl_can_copy(texture: &Texture, features: wgpu::Features) -> bool {
     let usages = texture.format.guaranteed_format_features(features).allowed_usages;
     texture.dimension == wgpu::TextureDimension::D2
@@ -212,7 +215,8 @@ pub(super) fn gl_can_copy(texture: &Texture, features: wgpu::Features) -> bool {
         && usages.contains(wgpu::TextureUsages::RENDER_ATTACHMENT)
 }
 
-/// A multiple of every alignment, which fits into a buffer and into a storage binding.
+/// The size of a staging buffer: a power of two, and so a multiple of every alignment, that fits the
+/// limits for a buffer and for a storage binding.
 fn staging_bytes(limits: &wgpu::Limits) -> u64 {
     let most =
         STAGING_BYTES.min(limits.max_buffer_size).min(limits.max_storage_buffer_binding_size);

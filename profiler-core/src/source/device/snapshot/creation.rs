@@ -1,4 +1,5 @@
-//! Starts a device's snapshots, and makes its textures and bind groups so that those can read them.
+//! Starts a device's snapshots, and makes its textures and bind groups so that a snapshot can read
+//! them.
 
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use crate::source::device::texture::{Copyable, Texture};
 use crate::wgpu::{self, TextureUsages as Usage, custom::*};
 
 impl Device {
-    /// Notes from now on how the device's objects are made, and takes on `request` if there is one.
+    /// Starts noting how the device's objects are made, and adds `request` if there is one.
     pub fn start_snapshots(
         &self,
         queue: &Queue,
@@ -54,7 +55,8 @@ pub(in crate::source::device) fn create_copyable_texture(
     Some(DispatchTexture::custom(Texture { usage: descriptor.usage, copyable, ..texture }))
 }
 
-/// The descriptor's buffers must be real ones.
+/// Makes a bind group, and notes its entries once snapshots have started. The descriptor's buffers must
+/// be real ones.
 #[inline]
 pub(in crate::source::device) fn create_bind_group(
     device: &Device,
@@ -70,7 +72,8 @@ pub(in crate::source::device) fn create_bind_group(
     group
 }
 
-/// Bind groups are not wrapped, since some render bundles could not unwrap them.
+/// A test of whether `group` still exists. No wrapper can report the drop: bind groups are not wrapped,
+/// since some encoders of render bundles could not unwrap them.
 #[allow(unused_variables, reason = "each wgpu version needs other arguments")]
 fn is_alive(
     device: &Device,

@@ -9,10 +9,10 @@ use crate::platform::sync::lock;
 /// File systems allow 255 bytes, and a number and the extension must fit too.
 const MAX_STEM_BYTES: usize = 200;
 
-/// `KERNEL.gpusnap` in `folder`, or `KERNEL-2.gpusnap` and so on where this process has given that
-/// path out already. The files of earlier runs are replaced.
+/// Returns `KERNEL.gpusnap` in `folder`, or `KERNEL-2.gpusnap` and so on if this process has already
+/// reserved that path. The files of earlier runs are replaced.
 pub(super) fn reserve(folder: &Path, kernel: &str) -> PathBuf {
-    /// In lower case, since many file systems ignore case.
+    /// The paths reserved so far. They are in lower case, since many file systems ignore case.
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let (stem, mut given) = (stem(kernel), lock(&GIVEN));
     let mut path = folder.join(format!("{stem}.gpusnap"));
@@ -24,14 +24,14 @@ pub(super) fn reserve(folder: &Path, kernel: &str) -> PathBuf {
     path
 }
 
-/// The kernel's name, with `_` for whatever a file system or a shell would mind.
+/// The kernel's name, with `_` in place of the characters that are unsafe in a file name or a shell.
 fn stem(kernel: &str) -> String {
     let words = kernel.split(|letter: char| !(letter.is_alphanumeric() || "_-.".contains(letter)));
     let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
     let name = joined.trim_start_matches(['.', '-']);
     let fits = name.char_indices().take_while(|(offset, _)| *offset < MAX_STEM_BYTES);
     let stem: String = fits.map(|(_, letter)| letter).collect();
-    // Windows takes these for devices, whatever follows a dot.
+    // Windows treats these names as devices, whatever the extension.
     let first = stem.split('.').next().unwrap_or_default().to_ascii_lowercase();
     let unnumbered = first.strip_suffix(|letter: char| letter.is_ascii_digit());
     let is_device = ["con", "prn", "aux", "nul"].contains(&&*first)

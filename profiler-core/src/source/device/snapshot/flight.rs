@@ -14,13 +14,14 @@ use crate::snapshot::Snapshot;
 use crate::source::device::forward::debug_as_name;
 use crate::wgpu::{self, custom::*};
 
-/// A further snapshot waits while the others on their way have this much staging memory. The
-/// program needs memory too.
+/// The most staging memory that a device's snapshots may hold together, since the program needs memory
+/// too. A snapshot that would exceed it is put off to a later dispatch, unless it is the only one.
 const BUDGET: u64 = 8 << 30;
 
-/// Where things lie in a snapshot's buffer of facts. Each offset suits a binding and a resolve.
+/// The offsets in a snapshot's buffer of facts. Each is aligned for a binding and for a query resolve.
 pub(super) mod facts {
-    /// Three ones, if the commands ran. wgpu maps a buffer even if it rejects the submission.
+    /// Three words that are each 1 if the commands ran. wgpu maps a buffer even if it rejects the
+    /// submission.
     pub const WITNESS: u64 = 0;
     pub const WORKGROUPS: u64 = 256;
     pub const TIMESTAMPS: u64 = 512;
@@ -32,16 +33,18 @@ struct Traffic {
     staging_bytes: u64,
     /// How many snapshots have been submitted so far.
     submissions: u64,
-    /// The numbers of those among them that are not yet saved or refused.
+    /// The serial numbers of the submitted snapshots that are not yet saved or refused.
     unfinished: BTreeSet<u64>,
+    /// How many threads are writing a snapshot's file.
     writers: usize,
 }
 
-/// The snapshots of one device that are on their way.
+/// Tracks the snapshots of one device that are encoded, but not yet saved or refused.
 #[derive(Default)]
 pub(super) struct Flights(Mutex<Traffic>);
 
 impl Flights {
+    /// Reserves staging memory for one snapshot, within `BUDGET`.
     pub fn reserve(self: &Arc<Self>, staging_bytes: u64) -> Result<Seat, Obstacle> {
         let mut traffic = lock(&self.0);
         if traffic.staging_bytes > 0 && traffic.staging_bytes + staging_bytes > BUDGET {
@@ -61,16 +64,19 @@ impl Flights {
         lock(&self.0).unfinished.first().is_none_or(|&first| first >= submissions)
     }
 
-    /// Whether some thread is writing a file, for which no timeout is right.
+    /// Whether some thread is writing a file. Waits do not time out meanwhile, since that may take any
+    /// time.
     pub fn is_writing(&self) -> bool {
         lock(&self.0).writers > 0
     }
 }
 
-/// One snapshot's part in the [`Flights`], until it is dropped.
+/// One snapshot's entry in the [`Flights`]. Dropping it removes the entry and frees its share of
+/// `BUDGET`.
 pub(super) struct Seat {
     flights: Arc<Flights>,
     staging_bytes: u64,
+    /// The snapshot's serial number, once it is submitted.
     number: Option<u64>,
     is_writing: bool,
 }
@@ -104,17 +110,18 @@ pub(super) struct Take {
     pub seat: Seat,
 }
 
-/// A snapshot without its contents, and the buffers that will have them.
+/// A snapshot without its contents, and the staging buffers that will receive the contents.
 pub(super) struct Cargo {
     pub snapshot: Snapshot,
     /// The size of each of the snapshot's buffers and then of each texture.
     pub sizes: Vec<u64>,
-    /// For each of them, whether it is copied after the dispatch too.
+    /// For each entry of `sizes`, whether the dispatch may write that resource, so that it is copied
+    /// after the dispatch too.
     pub may_change: Vec<bool>,
     pub before: Vec<Staging>,
     pub after: Vec<Staging>,
     pub facts: wgpu::Buffer,
-    /// Nanoseconds to a tick.
+    /// Nanoseconds per timestamp tick.
     pub period: f64,
 }
 
@@ -128,7 +135,7 @@ impl Cargo {
         stagings.chain([&self.facts]).cloned().collect()
     }
 
-    /// All of its buffers must be mapped.
+    /// Fills the snapshot from the staging buffers and the facts, which must all be mapped.
     fn unload(self) -> Result<Snapshot, Obstacle> {
         let Self { mut snapshot, sizes, may_change, before, after, facts, period } = self;
         let view = mapped(&facts, facts::BYTES).ok_or_else(unreadable)?;
@@ -181,9 +188,11 @@ fn contents(
     unloaded.map(|()| contents).ok_or_else(unreadable)
 }
 
-/// Shared by the callbacks of a snapshot's mappings. The last of them to end writes the file.
+/// The state that the callbacks of a snapshot's mappings share. The last callback to drop it writes the
+/// file.
 struct Landing {
     take: Option<Take>,
+    /// How many of the buffers have not been mapped successfully.
     unmapped: AtomicUsize,
 }
 
@@ -199,11 +208,11 @@ impl Drop for Landing {
     }
 }
 
-/// The snapshots in one encoder, or in one submission. Mostly there are none.
+/// The snapshots in one encoder, or in one submission. Usually there are none.
 #[derive(Default)]
 pub(in crate::source::device) struct Takes(Vec<Take>);
 
-/// A finished encoder that has snapshots in it.
+/// A command buffer, wrapped together with the snapshots in it.
 struct Carrier(Mutex<Option<(DispatchCommandBuffer, Takes)>>);
 
 debug_as_name!(Carrier);
@@ -215,7 +224,7 @@ impl Takes {
         self.0.push(take);
     }
 
-    /// Moves them to their encoder's command buffer, which is then wrapped.
+    /// Moves the snapshots into a wrapper around `buffer`. If there are none, `buffer` stays unwrapped.
     #[inline]
     pub fn carry(&mut self, buffer: DispatchCommandBuffer) -> DispatchCommandBuffer {
         if self.0.is_empty() {
@@ -224,7 +233,7 @@ impl Takes {
         DispatchCommandBuffer::custom(Carrier(Mutex::new(Some((buffer, std::mem::take(self))))))
     }
 
-    /// Undoes [`carry`](Self::carry), and adds the command buffer's snapshots to these.
+    /// Undoes [`carry`](Self::carry), and moves the command buffer's snapshots into `self`.
     #[inline]
     pub fn unwrap(&mut self, buffer: DispatchCommandBuffer) -> DispatchCommandBuffer {
         let carried = buffer.as_custom::<Carrier>().and_then(|carrier| lock(&carrier.0).take());
@@ -233,7 +242,8 @@ impl Takes {
         inner
     }
 
-    /// Call it once they are submitted. Each file is written in the poll that finds its work complete.
+    /// Maps the snapshots' buffers. Call it once they are submitted. Each file is written in the poll
+    /// that finds its snapshot's work complete.
     pub(super) fn map(self, device: &wgpu::Device) {
         for mut take in self.0 {
             take.seat.submit();

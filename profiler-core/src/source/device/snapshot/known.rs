@@ -26,7 +26,7 @@ pub(super) struct Recipe {
     pub layout: Option<Arc<PipelineLayout>>,
 }
 
-/// One thing in a bind group.
+/// One resource in a bind group.
 pub(super) enum Member {
     Buffer {
         buffer: wgpu::Buffer,
@@ -54,22 +54,26 @@ struct KnownGroup {
     is_alive: Box<dyn IsAlive>,
 }
 
-/// The entry of a bind group holds its resources, so it must go when the bind group does.
+/// The noted bind groups. An entry keeps its group's resources alive, so it must be removed once the
+/// group is gone.
 #[derive(Default)]
 struct KnownGroups {
     by_identity: Map<u64, KnownGroup>,
-    /// How many were left after the last sweep.
+    /// How many entries were left after the last sweep.
     swept: usize,
 }
 
+/// The descriptors of a device's objects, as far as a snapshot needs them.
 #[derive(Default)]
 pub(in crate::source::device) struct Known {
     pub(super) sources: Table<Arc<Source>>,
-    /// With the layout's full identity, since we do not see those that `get_bind_group_layout` makes.
+    /// Each entry has the layout's full identity. We do not see the layouts that
+    /// `get_bind_group_layout` makes, and one of those could otherwise match the stale entry of a
+    /// dropped layout.
     group_layouts: Table<(u64, Entries)>,
-    /// `None` if one of its groups' layouts is unknown.
+    /// An entry is `None` if one of the pipeline layout's bind group layouts is unknown.
     layouts: Table<Option<Arc<PipelineLayout>>>,
-    /// By the real pipeline. `None` if its shader or layout is unknown.
+    /// Keyed by the real pipeline. An entry is `None` if the pipeline's shader or layout is unknown.
     pub(super) recipes: Table<Option<Arc<Recipe>>>,
     pub(super) samplers: Table<wgpu::SamplerDescriptor<'static>>,
     groups: Mutex<KnownGroups>,
@@ -150,7 +154,7 @@ impl Known {
         self.samplers.insert(sampler, unlabelled);
     }
 
-    /// The descriptor's buffers must be real ones.
+    /// Notes a bind group's entries. The descriptor's buffers must be real ones.
     pub(super) fn group(
         &self,
         group: &DispatchBindGroup,
@@ -179,7 +183,7 @@ impl Known {
         let mut groups = lock(&self.groups);
         let gone: Vec<_> = groups.by_identity.extract_if(|_, group| !(group.is_alive)()).collect();
         groups.swept = groups.by_identity.len();
-        // To drop a resource is a call to wgpu, which must not be made under our lock.
+        // Dropping a resource calls wgpu, which must not happen under our lock.
         drop(groups);
         drop(gone);
     }

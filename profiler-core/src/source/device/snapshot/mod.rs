@@ -1,14 +1,14 @@
 //! Takes snapshots of dispatches on a watched device.
 //!
-//! A device notes nothing until a snapshot is first asked for. From then on it notes how its objects
-//! are made. When a wanted dispatch comes, its pass is split: the inputs are copied, the dispatch runs
-//! in a pass of its own, the outputs are copied, and the program's pass goes on.
+//! A device keeps nothing for snapshots until one is first asked for. From then on it notes how its
+//! objects are made. When a wanted dispatch comes, its pass is split: the inputs are copied, the
+//! dispatch runs in a pass of its own, the outputs are copied, and the program's pass continues.
 //!
-//! Buffers are copied by a shader, so they need no `COPY_SRC` and stay as the program made them. All
-//! of our commands are first **rehearsed** on an encoder that is thrown away, so that none can make
-//! wgpu reject the program's.
+//! Buffers are copied by a shader, so they need no `COPY_SRC` and stay as the program made them. All of
+//! our commands are first **rehearsed** on an encoder that is thrown away, so that none of them can
+//! make wgpu reject the program's encoder.
 
-// The browser has no files, so there nothing is ever asked for.
+// The browser has no files, so no snapshot is ever taken in it.
 #![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
 
 mod copier;

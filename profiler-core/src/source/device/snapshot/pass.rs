@@ -35,11 +35,12 @@ impl Workgroups<'_> {
     }
 }
 
-/// What a compute pass has where its device may take snapshots.
+/// The extra state of a compute pass on a device that may take snapshots.
 pub(in crate::source::device) struct SnapshotPass {
     taker: Arc<Taker>,
     watch: Arc<Watch>,
-    /// The program's own timestamp for the end of the pass, which its last part writes again.
+    /// The program's own query for the end of the pass. Each resumed part writes it again, so that the
+    /// last part's time stays.
     end_query: Option<(wgpu::QuerySet, u32)>,
 }
 
@@ -49,13 +50,16 @@ pub(in crate::source::device) struct Interruption {
     commands: Commands,
 }
 
+/// The commands that go around the dispatch for one snapshot.
 struct Commands {
     before: Copies,
     after: Copies,
     /// The facts are gathered here, and then copied to `mappable_facts`.
     facts: wgpu::Buffer,
     mappable_facts: wgpu::Buffer,
+    /// Writes `facts::WITNESS`.
     witness: Read,
+    /// Writes the size of an indirect dispatch to `facts::WORKGROUPS`.
     workgroups: Read,
     queries: Option<QueryPair>,
 }
@@ -122,7 +126,8 @@ impl SnapshotPass {
         }
     }
 
-    /// Ends `pass`, encodes the dispatch between its copies, and opens `pass` again as it was.
+    /// Ends `pass`, encodes the dispatch between its copies, and opens `pass` again with the same
+    /// state.
     pub fn interrupt(
         &self,
         Interruption { mut take, commands }: Interruption,
@@ -144,6 +149,7 @@ impl SnapshotPass {
         *pass = Some(resume(encoder, state, timestamp_writes));
     }
 
+    /// Whether wgpu accepts the dispatch with `state`, in a rehearsal.
     fn is_accepted(&self, state: &Replay, size: Workgroups<'_>) -> bool {
         self.taker.copier.rehearse(|encoder| {
             let mut pass = resume(encoder, state, None);
@@ -156,7 +162,7 @@ impl SnapshotPass {
         let recipe = state.steps.iter().rev().find_map(|step| self.recipe(step)).flatten();
         let recipe = recipe
             .ok_or_else(|| Obstacle::Passing(made_too_early("its shader, layout or pipeline")))?;
-        // The pass then stays whole, and the program gets the error that it would have got anyway.
+        // An invalid dispatch is left in an unsplit pass, so that the program gets its usual error.
         if !self.is_accepted(state, size) {
             return Err(Obstacle::Passing("wgpu finds an error in the dispatch".into()));
         }
@@ -189,19 +195,21 @@ impl SnapshotPass {
         snapshot.immediates = self.immediates(state);
         match &recipe.layout {
             Some(layout) => snapshot.immediates.resize(layout.immediate_size as usize, 0),
-            // They are left over from an earlier pipeline.
+            // The shader uses no immediates, so these are left over from an earlier pipeline.
             None if !snapshot.shader.wgsl.contains("immediate") => snapshot.immediates.clear(),
             None => {}
         }
         Ok(plan)
     }
 
-    /// `None` unless the step sets a pipeline, and `None` inside if that pipeline is unknown.
+    /// The recipe of the pipeline that `step` sets. `None` if it sets none, and `Some(None)` if the
+    /// pipeline is unknown.
     fn recipe(&self, step: &Step) -> Option<Option<Arc<Recipe>>> {
         let Step::Pipeline(pipeline) = step else { return None };
         Some(self.taker.known.recipes.get(pipeline).flatten())
     }
 
+    /// The bytes of the immediates after all of `state`'s steps.
     fn immediates(&self, state: &Replay) -> Vec<u8> {
         let (mut bytes, mut layout) = (Vec::new(), None);
         for step in &state.steps {
@@ -272,7 +280,8 @@ impl Commands {
             .begin_compute_pass(&wgpu::ComputePassDescriptor { label, timestamp_writes: None });
         self.witness.encode(&mut pass);
         if let Workgroups::Indirect(..) = size {
-            // The buffer may allow no other use, and wgpu replaces a size that is over the limits.
+            // The size is learned by a dispatch and not by a copy: the buffer may lack `COPY_SRC`, and
+            // wgpu replaces a size that is over the limits.
             self.workgroups.bind(&mut pass);
             size.dispatch(&mut *pass);
         }

@@ -10,7 +10,8 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    /// A kernel that is named `shader::entry` also answers to `entry`.
+    /// Whether the glob matches `kernel`. For a kernel named `shader::entry`, matching `entry` is
+    /// enough.
     pub fn matches(&self, kernel: &str) -> bool {
         let entry = kernel.rsplit_once("::").map(|(_, entry)| entry);
         [kernel].into_iter().chain(entry).any(|name| glob::matches(&self.glob, name))
@@ -24,7 +25,7 @@ pub(crate) struct Patterns {
 }
 
 impl Patterns {
-    /// The error is the remedy.
+    /// Parses a list of patterns. The error tells the user what to write instead.
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut patterns = Self::default();
         // cmd.exe leaves the quotes of `set NAME='blur*'` in the value.

@@ -9,21 +9,21 @@ use crate::source::device::texture::Texture as WrappedTexture;
 use crate::text::bytes;
 use crate::wgpu::{self, BindingType, TextureAspect, custom::*};
 
-/// The program's bytes behind one of a snapshot's buffers.
+/// The range of the program's buffer that one of a snapshot's buffers is copied from.
 pub(super) struct BufferSource {
     pub buffer: wgpu::Buffer,
     pub range: Range<u64>,
     pub may_change: bool,
 }
 
-/// The program's texels behind one of a snapshot's textures.
+/// The program's texture that one of a snapshot's textures is copied from.
 pub(super) struct TextureSource {
     pub texture: wgpu::Texture,
     pub aspect: TextureAspect,
     pub may_change: bool,
 }
 
-/// A snapshot without its contents, and where those come from.
+/// A snapshot without its contents, and the sources from which the contents are copied.
 #[derive(Default)]
 pub(super) struct Plan {
     pub snapshot: Snapshot,
@@ -38,7 +38,7 @@ pub(super) struct BoundGroup<'a> {
     pub dynamic_offsets: &'a [u32],
 }
 
-/// The remedy for an object that was made before the device took notes.
+/// The message, with its remedy, for an object that was made before snapshots were asked for.
 pub(super) fn made_too_early(object: &str) -> String {
     format!(
         "{object} was made before snapshots were asked for; attach the profiler with \
@@ -112,7 +112,8 @@ impl Plan {
         Ok(())
     }
 
-    /// `ty` is `None` under an automatic layout. Whatever can be written to is then read back.
+    /// Adds one bound resource. `shift` is its dynamic offset. `ty` is `None` under an automatic
+    /// layout, and then every resource whose usage allows writing is also copied after the dispatch.
     fn add_member(
         &mut self,
         known: &Known,
@@ -200,7 +201,8 @@ impl Plan {
         Ok(Resource::View { texture: index, descriptor })
     }
 
-    /// Joins the ranges that overlap, and makes each binding's offset count from the start of its own.
+    /// Joins the overlapping ranges of each buffer, and makes each binding's offset relative to the
+    /// start of its joined range.
     fn merge_buffers(&mut self) -> Result<(), Obstacle> {
         let bound = std::mem::take(&mut self.buffers);
         let resources = self.snapshot.bindings.iter_mut().flat_map(|it| &mut it.resources);
@@ -245,7 +247,8 @@ fn joined(range: &Range<u64>, others: impl Iterator<Item = Range<u64>>) -> Range
     if run.contains(&range.start) { run } else { range.clone() }
 }
 
-/// The entries of a layout as a snapshot has them.
+/// The entries of a layout as a snapshot stores them: only those for the compute stage, and without
+/// dynamic offsets.
 fn replayable(entries: &[wgpu::BindGroupLayoutEntry]) -> Vec<wgpu::BindGroupLayoutEntry> {
     let mut entries: Vec<_> = entries.iter().copied().filter(is_for_compute).collect();
     for entry in &mut entries {

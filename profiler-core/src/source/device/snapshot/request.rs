@@ -1,4 +1,5 @@
-//! One wish for snapshots: it counts each kernel's dispatches, and tells the user what came of it.
+//! A request for snapshots. It counts each kernel's dispatches, and tells the user what was saved and
+//! what was not.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,9 +19,9 @@ const MAX_LISTED: usize = 60;
 /// Why a dispatch cannot be saved, with the remedy.
 #[derive(Clone, Debug)]
 pub(super) enum Obstacle {
-    /// It would be the same for every dispatch of the kernel.
+    /// Every dispatch of the kernel would meet the obstacle.
     Lasting(String),
-    /// The kernel's next dispatch may be free of it.
+    /// The kernel's next dispatch may not meet the obstacle.
     Passing(String),
 }
 
@@ -29,16 +30,17 @@ enum Progress {
     Waiting,
     /// A [`Claim`] exists.
     Claimed,
+    /// The snapshot was saved, or refused for good.
     Settled,
 }
 
 /// One snapshot that is wanted of a kernel.
 struct Wanted {
-    /// The earliest dispatch that will do.
+    /// The number of the wanted dispatch. If that one cannot be saved, a later one is taken.
     dispatch: u64,
     progress: Progress,
     path: Option<PathBuf>,
-    /// Whether the user has been told of a passing obstacle. Further ones go unsaid.
+    /// Whether the user has been told of an `Obstacle::Passing`. Further ones are not reported.
     was_put_off: bool,
 }
 
@@ -50,7 +52,7 @@ struct KernelCount {
 
 #[derive(Default)]
 struct Counts {
-    /// By the hash of the pipeline's identity.
+    /// Keyed by `PipelineId::hash`.
     kernels: Map<u64, KernelCount>,
     outcomes: Vec<Result<PathBuf, TakeError>>,
     has_ended: bool,
@@ -58,11 +60,12 @@ struct Counts {
 
 pub(crate) struct Request {
     patterns: Patterns,
-    /// As the user gave it, for messages.
+    /// The folder for the files as the user gave it, which messages show. It may be relative to `base`.
     folder: PathBuf,
     /// The working directory when the request was made.
     base: PathBuf,
-    /// All devices share the environment's request, which lasts as long as the process.
+    /// Whether the request comes from `GPU_PROFILE_SNAPSHOT`. All devices share that request, and it
+    /// lasts as long as the process.
     pub(super) is_of_environment: bool,
     counts: Mutex<Counts>,
 }
@@ -86,7 +89,7 @@ impl Request {
         dispatches.into_iter().map(wanted).collect()
     }
 
-    /// Counts a dispatch. If it is wanted and `may_claim`, the caller gets the duty to save it.
+    /// Counts a dispatch. Returns a `Claim` if the dispatch is wanted and `may_claim` is true.
     pub(super) fn count(self: &Arc<Self>, id: &PipelineId, may_claim: bool) -> Option<Claim> {
         let mut counts = lock(&self.counts);
         let kernel = counts.kernels.entry(id.hash).or_insert_with(|| KernelCount {
@@ -111,7 +114,7 @@ impl Request {
         std::mem::take(&mut lock(&self.counts).outcomes)
     }
 
-    /// Says which wishes were not met. Only the first call does so.
+    /// Tells the user which wanted snapshots were not saved. Later calls do nothing.
     pub(super) fn end(&self) {
         let mut counts = lock(&self.counts);
         if std::mem::replace(&mut counts.has_ended, true) {
@@ -155,10 +158,11 @@ fn listing(names: &BTreeSet<&str>) -> String {
     format!("the kernels that ran are {}{rest}", listed.join(", "))
 }
 
-/// The duty to save one dispatch. If it is dropped, the kernel's next dispatch is wanted instead.
+/// The duty to save one dispatch. If the claim is dropped without `save` or `refuse`, the kernel's next
+/// dispatch is wanted instead.
 pub(super) struct Claim {
     request: Arc<Request>,
-    /// The kernel's hash, and the place in its list of what is wanted.
+    /// The kernel's hash, and the index in its `wanted` list.
     key: (u64, usize),
     path: PathBuf,
     pub kernel: Arc<str>,
@@ -209,13 +213,15 @@ impl Claim {
         }
     }
 
-    /// Returns whether the outcome is news.
+    /// Stores the claim's outcome. Returns whether to report it, which is false for a repeated
+    /// `Obstacle::Passing`.
     fn answer(&mut self, progress: Progress, outcome: Result<PathBuf, TakeError>) -> bool {
         self.is_answered = true;
         let counts = &mut *lock(&self.request.counts);
         let Some(kernel) = counts.kernels.get_mut(&self.key.0) else { return false };
         if outcome.is_ok() {
-            // A wish that was put off may have been met by a dispatch that a later one was for.
+            // This file also serves any snapshot of an earlier dispatch that was put off and is still
+            // waiting.
             let due = kernel.wanted.iter_mut().filter(|wanted| wanted.dispatch <= self.dispatch);
             let waiting = due.filter(|wanted| wanted.progress == Progress::Waiting);
             waiting.for_each(|wanted| wanted.progress = Progress::Settled);

@@ -1,4 +1,4 @@
-//! A shader module's source, and the WGSL that a snapshot has for it.
+//! A shader module's source, and its conversion to the WGSL that a snapshot stores.
 
 use crate::snapshot::{Shader, names};
 use crate::wgpu;
@@ -7,7 +7,7 @@ enum Code {
     Wgsl(String),
     #[cfg(feature = "counts")]
     Other(Box<crate::shader::source::Shader>),
-    /// Why it cannot be saved, with the remedy.
+    /// Why the shader cannot be saved, with the remedy.
     Unreadable(String),
 }
 
@@ -36,7 +36,8 @@ impl Source {
         Self { code: Code::Unreadable(problem.into()), checks: Default::default() }
     }
 
-    /// Completes `options`, which has a pipeline's entry point and compilation options.
+    /// The shader for a snapshot: `options`, which has a pipeline's entry point and compilation
+    /// options, with this module's WGSL and disabled checks added.
     pub fn compiled_with(&self, options: &Shader) -> Result<Shader, String> {
         let mut checks = self.checks;
         let disabled = names::checks(&mut checks).into_iter().filter(|(_, is_on)| !**is_on);
@@ -56,8 +57,8 @@ impl Source {
     }
 }
 
-/// naga's writer renames entry points and overrides, so the text gets only one of the first and
-/// none of the second.
+/// Writes a shader of another language as WGSL. naga's writer renames entry points and overrides, so
+/// the text keeps only the pipeline's entry point, and the overrides are replaced by their values.
 #[cfg(feature = "counts")]
 fn translate(shader: &crate::shader::source::Shader, options: &Shader) -> Result<String, String> {
     use naga::back::{pipeline_constants::process_overrides, wgsl};

@@ -1,4 +1,5 @@
-//! What a device has once snapshots are asked for, and how their files are completed at the end.
+//! A device's state for taking snapshots, and the waits that complete their files when the device or
+//! the process ends.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -20,13 +21,14 @@ use crate::record::recorder::Gpu;
 use crate::snapshot::{Origin, TakeError};
 use crate::wgpu::{self, custom::*};
 
-/// How long the end of a device or of the process waits for the GPU. Writing files comes on top.
+/// How long to wait for the GPU when a device or the process ends. The time to write files is extra.
 const LAST_WAIT: Duration = Duration::from_secs(10);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// What the end of the process has to finish.
+/// The takers and requests that must be finished when the process ends.
 struct Unfinished {
-    /// A child that was forked inherits the list, but not the use of the devices.
+    /// The id of the process that owns the lists. A forked child inherits them, but cannot use the
+    /// devices.
     process: u32,
     takers: Vec<Local<Weak<Taker>>>,
     requests: Vec<Arc<Request>>,
@@ -35,6 +37,7 @@ struct Unfinished {
 static UNFINISHED: Mutex<Unfinished> =
     Mutex::new(Unfinished { process: 0, takers: Vec::new(), requests: Vec::new() });
 
+/// The state of a device on which snapshots have been asked for.
 pub(super) struct Taker {
     pub known: Known,
     pub copier: Copier,
@@ -44,7 +47,8 @@ pub(super) struct Taker {
 }
 
 impl Taker {
-    /// Counts a dispatch for every request. If several want it, the later ones get the next.
+    /// Counts a dispatch for every request. If several requests want it, the first gets the claim, and
+    /// the others get later dispatches of the kernel.
     pub fn count(&self, kernel: &PipelineId) -> Option<Claim> {
         let mut claim = None;
         for request in lock(&self.requests).iter() {
@@ -54,7 +58,8 @@ impl Taker {
         claim
     }
 
-    /// Polls until the snapshots that are submitted are saved, or the GPU has had `timeout`.
+    /// Polls until the submitted snapshots are saved or refused, or `timeout` has passed. Writing a
+    /// file restarts the timeout.
     fn wait(&self, timeout: Duration) {
         let (submissions, mut since) = (self.flights.submissions(), Instant::now());
         while !self.flights.have_landed(submissions) && since.elapsed() < timeout {
@@ -69,8 +74,8 @@ impl Taker {
         }
     }
 
-    /// Like [`wait`](Self::wait), for a thread that is unwinding or has lost its thread-locals.
-    /// wgpu copes with neither.
+    /// Like [`wait`](Self::wait), for a thread that is unwinding or has lost its thread-locals. wgpu
+    /// cannot be polled from such a thread.
     fn wait_on_new_thread(self: Arc<Self>) {
         #[cfg(not(target_family = "wasm"))]
         if !self.flights.have_landed(u64::MAX) {
@@ -79,7 +84,8 @@ impl Taker {
             let Ok(thread) = builder.spawn(move || unasked(|| self.wait(LAST_WAIT))) else {
                 return;
             };
-            // The poll may need a lock that this thread holds, so the thread is not joined.
+            // The poll may need a lock that this thread holds, so joining the new thread could block
+            // for ever.
             while !thread.is_finished() && since.elapsed() < LAST_WAIT {
                 if flights.is_writing() {
                     since = Instant::now();
@@ -104,7 +110,7 @@ fn finish_all(ending: Ending) {
     requests.iter().for_each(|request| request.end());
 }
 
-/// A device's part in snapshots. It is empty until they are first asked for.
+/// A device's `Taker`. It is empty until snapshots are first asked for.
 #[derive(Default)]
 pub(crate) struct Snapshots(OnceLock<Arc<Taker>>);
 
@@ -119,7 +125,8 @@ impl Snapshots {
         Some(&self.taker()?.known)
     }
 
-    /// Returns one of the program's new objects, after `note` has described it if that is needed.
+    /// Returns `object`, which the program has just made. Once snapshots have started, `note` first
+    /// enters it in `Known`.
     #[inline]
     pub(in crate::source::device) fn noting<T>(
         &self,
@@ -132,7 +139,7 @@ impl Snapshots {
         object
     }
 
-    /// Has `create` make a shader module, whose source is kept if that is needed.
+    /// Calls `create` to make a shader module, and keeps the source once snapshots have started.
     pub(in crate::source::device) fn shader<'a>(
         &self,
         descriptor: wgpu::ShaderModuleDescriptor<'a>,
@@ -146,7 +153,7 @@ impl Snapshots {
         module
     }
 
-    /// Begins to note how the device's objects are made. `own` are our handles on `real`.
+    /// Starts noting how the device's objects are made. `own` holds the profiler's handles on `real`.
     pub(super) fn start(&self, own: Gpu, real: DispatchDevice, last_set: Box<dyn LastSet>) {
         self.0.get_or_init(|| {
             let taker = Arc::new(Taker {
@@ -177,7 +184,7 @@ impl Snapshots {
         exit::also_on_signals();
     }
 
-    /// Call it after each of the program's submissions, with the snapshots that it had.
+    /// Call it after each of the program's submissions, with the snapshots that were in it.
     #[inline]
     pub(in crate::source::device) fn submitted(&self, takes: Takes) {
         if let Some(taker) = self.taker() {
@@ -186,7 +193,7 @@ impl Snapshots {
         }
     }
 
-    /// Blocks until the snapshots that are submitted are saved, or the GPU has had `timeout`.
+    /// Blocks until the submitted snapshots are saved or refused, or the GPU has taken `timeout`.
     pub fn wait(&self, timeout: Duration) {
         self.taker().into_iter().for_each(|taker| taker.wait(timeout));
     }
@@ -211,17 +218,19 @@ impl Snapshots {
         std::future::poll_fn(step).await;
     }
 
-    /// Completes the files of the submitted work, where the program has not asked for a poll.
+    /// Waits for the files of the submitted snapshots, with polls that the program did not ask for.
     pub fn finish(&self) {
         match self.taker() {
             Some(taker) if std::thread::panicking() => taker.clone().wait_on_new_thread(),
-            // Inside a callback, the poll that runs it will get to ours, or else the process's end.
+            // Inside a callback we must not poll. The poll that is running will reach our callbacks, or
+            // else the end of the process completes the files.
             Some(taker) if !is_calling_back() => unasked(|| taker.wait(LAST_WAIT)),
             _ => {}
         }
     }
 
-    /// Ends the requests that a profiler made, and says which of their wishes were not met.
+    /// Ends the requests that a profiler made, and tells the user which wanted snapshots were not
+    /// saved.
     pub fn end_requests(&self) {
         let Some(taker) = self.taker() else { return };
         self.finish();
