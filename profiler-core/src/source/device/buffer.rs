@@ -12,10 +12,10 @@ use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 
 pub(super) struct Buffer {
     pub inner: DispatchBuffer,
-    /// The same, as descriptors want it.
+    /// `inner` as wgpu's public type, which descriptors take.
     pub real: wgpu::Buffer,
     pub label: Option<Arc<str>>,
-    /// Whether the host writes to it, so that a copy from it is an upload.
+    /// Whether `is_upload_source` holds for the buffer, so that a copy from it counts as an upload.
     pub is_upload: bool,
     pub watch: Weak<Watch>,
 }
@@ -34,8 +34,8 @@ pub(super) fn is_mappable_storage(usage: Usage) -> bool {
     usage.contains(Usage::STORAGE) && usage.intersects(Usage::MAP_READ | Usage::MAP_WRITE)
 }
 
-/// Whether the host writes to such a buffer only to copy from it. Its uploads are counted by the
-/// copies, since a staging belt maps far more than it fills.
+/// Whether a buffer with this usage is only written by the host and then copied from. Its uploads are
+/// measured by the copies and not by the mappings, since a staging belt maps far more than it fills.
 pub(super) fn is_upload_source(usage: Usage) -> bool {
     usage == Usage::MAP_WRITE | Usage::COPY_SRC
 }

@@ -1,7 +1,7 @@
 //! The watched encoder of a render bundle, which notes the bundle's draws by pipeline.
 //!
-//! wgpu 29 cannot finish a custom one, and in the browser a wrapper cannot finish the real one.
-//! There a bundle's draws are unknown.
+//! wgpu 29 cannot finish a custom bundle encoder, and in the browser a wrapper cannot finish the real
+//! one. So in those builds a bundle's draws are unknown.
 #![cfg(not(any(wgpu_29, target_family = "wasm")))]
 
 use std::ops::Range;
@@ -44,7 +44,7 @@ impl BundleEncoder {
         &mut *self.inner
     }
 
-    /// The real encoder, ready for these draws.
+    /// Adds `draws` to the current run, and returns the real encoder to encode them on.
     fn drawing(&mut self, draws: Draws) -> &mut dyn RenderBundleEncoderInterface {
         if let Some((_, sum)) = self.runs.last_mut() {
             sum.add(draws);

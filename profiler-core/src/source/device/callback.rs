@@ -6,7 +6,7 @@ use super::watch::Watch;
 
 #[cfg(not(target_family = "wasm"))]
 impl Watch {
-    /// What to give wgpu in place of `callback`.
+    /// Returns the callback to give wgpu in place of `callback`.
     pub(super) fn wrap_callback<A: Send + 'static>(
         self: &Arc<Self>,
         callback: impl FnOnce(A) + Send + 'static,
@@ -31,7 +31,8 @@ impl Watch {
 
 #[cfg(target_family = "wasm")]
 impl Watch {
-    /// In the browser the event loop runs the callbacks, and never a poll.
+    /// Returns `callback` unchanged. In the browser the event loop runs callbacks, and a poll never
+    /// does.
     pub(super) fn wrap_callback<F>(self: &Arc<Self>, callback: F) -> F {
         callback
     }

@@ -101,6 +101,7 @@ impl Device {
         self.render_pipeline(known, 0, create)
     }
 
+    /// Runs `create`, records it as a host call, and enters the new module in the device's tables.
     pub(super) fn shader(
         &self,
         shader: Shader,
@@ -114,7 +115,8 @@ impl Device {
         module
     }
 
-    /// `key` is equal for pipelines that compile to the same thing, or 0.
+    /// Runs `create`, and records it as a host call. `key` is equal for pipelines that compile to the
+    /// same code, and 0 if that is unknown.
     pub(super) fn pipeline<R>(
         &self,
         name: Option<Arc<str>>,

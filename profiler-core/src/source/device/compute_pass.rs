@@ -24,21 +24,23 @@ use crate::wgpu::{self, custom::*};
 
 pub(crate) struct ComputePass(Reused<Computing>);
 
+/// The state of a watched compute pass.
 struct Computing {
-    /// `None` only between the parts of a split pass.
+    /// The real pass. `None` only before it begins, between the parts of a split pass, and at the end.
     inner: Option<DispatchComputePass>,
     pass: Pass,
+    /// The current pipeline.
     kernel: Option<Arc<PipelineId>>,
     /// `Some` where the pass may be split, to time its kernels or for a snapshot.
     replay: Option<Box<Replay>>,
-    /// Whether kernels are timed, and the pass may be split for that.
+    /// Whether each kernel is timed, and the pass may be split to do so.
     splits_kernels: bool,
     /// The buffer and the offset of the latest indirect dispatch whose size is to be learned.
     arguments: Option<(DispatchBuffer, u64)>,
     snapshots: Option<Box<SnapshotPass>>,
-    /// Our query of the invocations, while it is open.
+    /// The slot of our query of invocations, while that query is open.
     counting: Option<Slot>,
-    /// The user's query is open, and must not be split.
+    /// Whether the program has a query of pipeline statistics open. The pass cannot be split then.
     user_counts: bool,
 }
 
@@ -130,6 +132,7 @@ impl Computing {
         Some(())
     }
 
+    /// Ends our query of invocations if it is open, and returns its slot.
     fn stop_counting(&mut self) -> Option<Slot> {
         let slot = self.counting.take()?;
         self.real().end_pipeline_statistics_query();
@@ -146,7 +149,7 @@ impl Computing {
         cut.into_iter().for_each(|cut| self.cut(cut));
     }
 
-    /// Has the size of the indirect dispatch that was just counted learned after it.
+    /// Arranges for `probe_size` to learn the size of the indirect dispatch that was just counted.
     #[cold]
     fn learn_size(&mut self, arguments: &DispatchBuffer, offset: u64) -> Option<()> {
         let segments = self.pass.segments.as_mut()?;
@@ -159,7 +162,7 @@ impl Computing {
         Some(())
     }
 
-    /// Call it after a part of the pass has ended.
+    /// Encodes the size probe, if one is due. Call it after a part of the pass has ended.
     #[cold]
     fn probe_size(&mut self) -> Option<()> {
         let segments = self.pass.segments.as_mut()?;
@@ -176,7 +179,8 @@ impl Computing {
         }
     }
 
-    /// `None` if no snapshot is taken of this dispatch, which is then still to be encoded.
+    /// Encodes the dispatch with a snapshot around it. `None` if no snapshot is taken, in which case
+    /// the caller must encode the dispatch.
     #[cold]
     fn dispatch_in_snapshot(&mut self, size: Workgroups<'_>) -> Option<()> {
         let kernel = self.kernel.as_ref().filter(|_| !lock(&self.pass.encoding).spoiled)?;
@@ -306,7 +310,8 @@ impl ComputePassInterface for ComputePass {
     }
 
     fn dispatch_workgroups_indirect(&mut self, buffer: &DispatchBuffer, offset: u64) {
-        // wgpu checks the size with a kernel of its own, which the count would include.
+        // wgpu validates an indirect size with a kernel of its own, whose invocations our query would
+        // include. So the count is abandoned.
         self.0.stop_counting();
         self.0.before_dispatch(None);
         if self.0.splits_kernels && self.0.snapshots.is_none() {

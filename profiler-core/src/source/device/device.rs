@@ -22,22 +22,24 @@ use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
 impl Device {
-    /// Makes an object that has no size to speak of.
+    /// Runs and records the creation of an object whose size is not tracked.
     fn small_object<R>(&self, kind: HostKind, name: Option<&str>, create: impl FnOnce() -> R) -> R {
         self.watch.host_call(kind, || Subject { label: label(name), ..Subject::default() }, create)
     }
 
-    /// Makes a buffer or a texture, and records that unless wgpu refuses it. Returns whether it was made.
+    /// Makes a buffer or a texture, and records the call unless wgpu refuses it. The flag is true if
+    /// wgpu accepted the resource and it is the program's, not the profiler's.
     ///
-    /// Only an error scope shows a refusal, and the scope takes the error from the program. So a
-    /// refused resource is asked for a second time, outside the scope.
+    /// Only an error scope shows a refusal, but the scope hides the error from the program. So a
+    /// refused resource is created a second time outside the scope, where the program gets its error.
     fn resource<R>(&self, kind: HostKind, subject: Subject, create: impl Fn() -> R) -> (R, bool) {
         if self.watch.is_own {
             return (create(), false);
         }
         let start = clock::now();
         let resource = if cfg!(target_family = "wasm") {
-            // The browser reports errors only later, so the limit on sizes has to do.
+            // The browser reports errors only later, so only a buffer's size is checked, against the
+            // limit.
             let fits = kind != HostKind::Buffer || subject.bytes <= self.limits().max_buffer_size;
             fits.then(&create)
         } else {
@@ -137,7 +139,8 @@ impl DeviceInterface for Device {
             self.watch.has_mappable_storage.store(true, Relaxed);
             self.watch.collector().iter().for_each(|it| lock(&it.info).mappable_storage = true);
         }
-        // The profiler's own are wrapped so that a watched encoder can get at the real ones.
+        // All of the profiler's own buffers are wrapped, so that a watched encoder can reach the real
+        // buffer inside.
         if !buffer::is_wrapped(descriptor.usage) && !matches!(self.role, Role::Own(_)) {
             return inner;
         }
@@ -287,7 +290,7 @@ impl DeviceInterface for Device {
     }
 
     fn destroy(&self) {
-        // No time can be read from a destroyed device, not even that of work which is complete.
+        // Read the timestamps first: a destroyed device gives none, even for work that is complete.
         #[cfg(not(target_family = "wasm"))]
         if let Some(collector) = self.watch.collector() {
             crate::readback::collect::read_unasked(&collector, std::time::Duration::from_secs(3));

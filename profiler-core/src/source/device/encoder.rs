@@ -32,6 +32,7 @@ impl Encoder {
         Self(Arc::new(Mutex::new(Encoding::new(inner, watch, label))))
     }
 
+    /// Locks the encoder's state, and marks it as `spoiled` if a pass is open.
     #[inline]
     pub(super) fn lock(&self) -> MutexGuard<'_, Encoding> {
         let mut encoding = lock(&self.0);
@@ -40,14 +41,14 @@ impl Encoder {
         encoding
     }
 
-    /// Ready for a command that is not timed.
+    /// Locks the state for a command that is not timed, and ends the open run of copies.
     fn untimed(&self) -> MutexGuard<'_, Encoding> {
         let mut encoding = self.lock();
         encoding.interrupt();
         encoding
     }
 
-    /// Ready for a copy or a clear.
+    /// Locks the state for a copy or a clear, and adds that command to a run.
     fn copying(
         &self,
         name: &'static str,
@@ -67,7 +68,7 @@ impl Encoder {
     }
 }
 
-/// `size`, or else the rest of the buffer.
+/// `size`, or else the number of bytes from `offset` to the end of the buffer.
 fn length(watch: &Watch, buffer: &DispatchBuffer, offset: u64, size: Option<u64>) -> Option<u64> {
     size.or_else(|| watch.buffers.get(real(buffer))?.1.checked_sub(offset))
 }

@@ -1,5 +1,5 @@
-//! The state of one watched encoder, which its open pass shares: where its work goes, and its runs
-//! of copies.
+//! The state of one watched encoder, which it shares with its open pass. It finds the parent span for
+//! the encoder's work, and times runs of copies.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -25,7 +25,7 @@ use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 use crate::{Reason, SpanKind};
 
-/// A finished encoder that has timed work. The queue takes the parts out.
+/// The command buffer of an encoder that has timed work. The queue takes the `Parts` out as it submits.
 pub(super) struct CommandBuffer(pub Mutex<Option<Parts>>);
 
 pub(super) struct Parts {
@@ -40,10 +40,11 @@ debug_as_name!(CommandBuffer);
 
 impl CommandBufferInterface for CommandBuffer {}
 
-/// Changes whenever work may belong to another call than before.
+/// The running call's token and the recorder's `publications`. While both stay the same, new work
+/// belongs to the same call.
 pub(super) type Caller = (u64, u32);
 
-/// No call has this token.
+/// Stands for a thread inside `unprofiled`. No call has this token.
 const UNPROFILED: u64 = 1;
 
 #[inline]
@@ -54,16 +55,17 @@ pub(super) fn caller(recorder: &Recorder) -> Caller {
     (thread::with(token).unwrap_or(0), recorder.publications.load(Relaxed))
 }
 
-/// Where a pass or a run of copies goes.
+/// The place of a pass or a run of copies in the tree of spans.
 pub(super) struct Placed {
     pub owner: Owner,
-    /// `None` if it is not recorded, though a call inside it may be.
+    /// `None` if the pass or run is not recorded, though a call inside the pass may be.
     pub parent: Option<Parent>,
     pub start: u64,
     pub batch: Batch,
 }
 
-/// Commands of one caller, with nothing else between them.
+/// Consecutive commands of one kind and one caller, such as copies and clears, that are timed as one
+/// span.
 struct CopyRun {
     caller: Caller,
     parent: Parent,
@@ -80,14 +82,15 @@ pub(super) struct Encoding {
     pub watch: Arc<Watch>,
     pub link: Option<Arc<Link>>,
     pub batch: Option<(Batch, Ticket)>,
-    /// It was used while a pass was open, or is finished. Nothing of ours may go into it any more.
+    /// Whether the encoder was used while a pass was open, was lent out for raw commands, or is
+    /// finished. No command of the profiler's may go into it any more.
     pub spoiled: bool,
     pub groups: Groups,
     pub snapshots: Takes,
     label: Option<Box<str>>,
-    /// The thread's name and the encoder's label, which stand above work outside any call.
+    /// The thread's name and the encoder's label, as groups above the work that is outside any call.
     roots: Groups,
-    /// Whether sampling took the work outside any call.
+    /// Whether sampling chose this encoder's work outside any call. `None` until that is decided.
     sampled: Option<bool>,
     run: Option<CopyRun>,
     #[cfg(feature = "counts")]
@@ -114,7 +117,7 @@ impl Encoding {
         }
     }
 
-    /// Call it before each command that does not continue a run.
+    /// Ends the open run of copies, if any. Call it before each command that does not continue a run.
     #[inline]
     pub fn interrupt(&mut self) {
         if self.run.is_some() {
@@ -122,7 +125,7 @@ impl Encoding {
         }
     }
 
-    /// The profiler that new work is for, if there is any.
+    /// The link to the profiler that records new work, if there is one.
     #[inline]
     pub fn link(&mut self) -> Option<Arc<Link>> {
         if self.spoiled || !is_recording() {
@@ -130,7 +133,8 @@ impl Encoding {
         }
         if self.link.as_ref().is_none_or(|link| link.recorder().is_detached()) {
             self.release_groups();
-            // Each pass clones it, so threads that shared one would wait for each other.
+            // Each pass clones the `Arc`. Threads that shared one would contend for its reference
+            // count, so the encoder gets its own.
             let own = |link: Arc<Link>| {
                 if link.recorder().is_shared() { Arc::new(Link::clone(&link)) } else { link }
             };
@@ -139,7 +143,8 @@ impl Encoding {
         self.link.clone()
     }
 
-    /// Finds the place for work with this name. `None` if all of it is left out.
+    /// Finds the place for a pass or a run of copies named `name`. `None` if it is left out, along with
+    /// all that is inside it.
     #[inline(always)]
     pub fn place(
         &mut self,
@@ -177,6 +182,7 @@ impl Encoding {
         Some(Placed { owner, parent, start, batch })
     }
 
+    /// Fills `roots`. The thread that attached the profiler gets no group for its name.
     #[inline(never)]
     fn name_roots(&mut self, thread: &thread::Thread, recorder: &Recorder) {
         // The threads of a pool differ only by a number in parentheses.
@@ -188,7 +194,8 @@ impl Encoding {
         name.into_iter().chain(self.label.as_deref()).for_each(|name| self.roots.add(name, 0));
     }
 
-    /// Work answers to the filter by its label and its groups'. Outside any call it is sampled by encoder.
+    /// Decides whether work is recorded. The filter is matched against `name` and the labels of the
+    /// enclosing groups. Work outside any call is sampled once for the whole encoder.
     #[inline(never)]
     fn judge(&mut self, log: &mut Writer<'_>, owner: &Owner, name: &str) -> Status {
         let (filter, status) = (&log.recorder.policy.filter, owner.standing.status);
@@ -209,7 +216,7 @@ impl Encoding {
         }
     }
 
-    /// Keeps what a pass or a run has changed in its copy of the batch.
+    /// Stores `batch`, the copy of the encoder's batch that a pass or a run has changed.
     #[inline]
     pub fn keep(&mut self, link: &Arc<Link>, batch: Batch) {
         if let Some((known, ticket)) =
@@ -219,7 +226,8 @@ impl Encoding {
         }
     }
 
-    /// Call it before a command that is timed along with its neighbours, and that writes `bytes`.
+    /// Adds a command to the open run, or starts a new run. Call it before encoding the command.
+    /// `bytes` gives the number of bytes that the command writes, if known.
     pub fn command(
         &mut self,
         kind: SpanKind,
@@ -283,6 +291,8 @@ impl Encoding {
         }
     }
 
+    /// Writes the opening timestamp on the encoder, unless light mode reuses the end of the previous
+    /// work.
     pub fn stamp_begin(&self, stamps: &PassStamps) {
         if stamps.writes_begin {
             self.stamp(&Stamp { slot: stamps.begin, ..stamps.end.clone() });
@@ -297,7 +307,7 @@ impl Encoding {
         }
     }
 
-    /// The set for [nudges](crate::record::nudge), if this encoder's timestamps need them.
+    /// The query set for [nudges](crate::record::nudge), if this encoder's timestamps need them.
     #[inline]
     pub fn nudges(&self) -> Option<DispatchQuerySet> {
         let link = self.link.as_ref().filter(|_| self.watch.may_render.load(Relaxed))?;

@@ -6,17 +6,18 @@ use crate::shader::tokens::{Token, closing, declaration, tokens};
 const MAX_DEPTH: u32 = 8;
 
 pub(super) struct EntryPoint {
-    /// The attribute that marks it, without the `@`.
+    /// The WGSL attribute of the entry point's stage, without the `@`.
     pub stage: &'static str,
     pub name: Box<str>,
     /// The arguments of its `@workgroup_size`.
     extents: Vec<Extent>,
 }
 
-/// An expression for one side of a workgroup, as far as we follow those.
+/// One argument of `@workgroup_size`. Only numbers, constants, overrides and their products are
+/// understood.
 enum Extent {
     Number(u32),
-    /// With each name that a pipeline's constants may use for it, and its default.
+    /// An override: the keys by which a pipeline can set it (its name and its `@id`), and its default.
     Override(Vec<Box<str>>, Box<Extent>),
     Product(Vec<Extent>),
     Unknown,

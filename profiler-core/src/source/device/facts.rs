@@ -1,15 +1,16 @@
-//! What a watched instance knows of a device that the device itself does not say.
+//! Facts about a device that only its instance knows: the validation flags, and the other adapters.
 
 use std::sync::OnceLock;
 
 use crate::timeline::DeviceInfo;
 use crate::wgpu::{self, DeviceType, InstanceFlags};
 
-/// One instance, as its adapters and devices share it.
+/// The instance that a device came from. All of the instance's adapters and devices share this value.
 #[derive(Debug)]
 pub(super) struct Origin {
     pub instance: wgpu::Instance,
     flags: InstanceFlags,
+    /// The name of a discrete GPU that the instance offers, if any. It is looked up on first use.
     discrete_gpu: OnceLock<Option<String>>,
 }
 

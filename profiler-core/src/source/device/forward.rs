@@ -1,6 +1,7 @@
 //! Macros that write the methods which a wrapper only passes on.
 
-/// Each method calls its namesake on `self.inner`. `=> map` passes an argument through `map`.
+/// Each method calls the method of the same name on `self.inner`. `=> map` passes an argument through
+/// `map`.
 macro_rules! forward {
     ($($(#[$meta:meta])* fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*) $(-> $ret:ty)?;)*) => {$(
         $(#[$meta])*
@@ -11,7 +12,7 @@ macro_rules! forward {
     )*};
 }
 
-/// The same for a pass, whose `self.$how()` gives the real one.
+/// Like `forward!`, for a pass. `self.$how()` returns the real pass.
 macro_rules! forward_to {
     ($how:ident: $($(#[$meta:meta])* fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*);)*) => {$(
         $(#[$meta])*
@@ -22,7 +23,8 @@ macro_rules! forward_to {
     )*};
 }
 
-/// The same for the methods that draw. What follows `=` says what they draw, for `self.drawing`.
+/// Like `forward_to!`, for the methods that draw. The expression after `=` describes the draws, and is
+/// passed to `self.drawing`.
 macro_rules! forward_draws {
     ($(fn $name:ident($($arg:ident: $ty:ty $(=> $map:expr)?),*) = $draws:expr;)*) => {$(
         fn $name(&mut self, $($arg: $ty),*) {
@@ -31,7 +33,7 @@ macro_rules! forward_draws {
     )*};
 }
 
-/// wgpu wants `Debug` of each wrapper.
+/// Implements `Debug`, which wgpu requires of each wrapper, by printing only the type's name.
 macro_rules! debug_as_name {
     ($($ty:ident),*) => {$(
         impl std::fmt::Debug for $ty {

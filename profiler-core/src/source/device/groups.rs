@@ -9,18 +9,19 @@ use crate::record::writer::Writer;
 struct Group {
     label: Box<str>,
     depth: u32,
-    /// The call that pushed it. It holds only that call's own work, since callees have their names.
+    /// The token of the call that pushed the group. The group holds only that call's own work, since
+    /// callees have spans with their own names.
     token: u64,
-    /// Its span, and that span's parent.
+    /// The group's span, and the id of that span's parent. `None` until the group holds work.
     span: Option<(Parent, Id)>,
 }
 
 #[derive(Default)]
 pub(super) struct Groups {
-    /// It counts those too that were pushed while nothing was recording.
+    /// The number of open groups, including those that were pushed while nothing was recording.
     depth: u32,
     list: Vec<Group>,
-    /// The spans that wait for [`release`](Self::release).
+    /// The spans of closed groups, which wait for [`release`](Self::release).
     closed: Vec<Id>,
 }
 
@@ -54,7 +55,8 @@ impl Groups {
         self.list.iter().filter(move |group| group.token == token).map(|group| &*group.label)
     }
 
-    /// The innermost of that call's groups under `parent`, or `parent` if it has none.
+    /// Opens spans under `parent` for the groups that the call `token` pushed, and returns the
+    /// innermost. Returns `parent` if the call pushed none.
     #[inline(always)]
     pub fn nest(&mut self, log: &mut Writer<'_>, token: u64, parent: Parent, start: u64) -> Parent {
         if self.is_empty() { parent } else { self.open(log, token, parent, start) }
@@ -89,7 +91,7 @@ impl Groups {
         self.list.is_empty() && self.closed.is_empty()
     }
 
-    /// Call it once all work of the closed groups is in the log.
+    /// Releases the spans of the closed groups. Call it once all their work is in the log.
     #[inline]
     pub fn release(&mut self, log: &mut Writer<'_>) {
         self.closed.drain(..).for_each(|id| log.push(Record::Release { id }));

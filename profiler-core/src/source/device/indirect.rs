@@ -1,7 +1,7 @@
 //! Learns the size of an indirect dispatch.
 //!
-//! The program's buffer of arguments may allow no copy. So a kernel of ours is dispatched with the
-//! same arguments, in a pass of its own, and writes down how many workgroups it has.
+//! The program's buffer of arguments may lack `COPY_SRC`. So a kernel of ours is dispatched with the
+//! same arguments, in a pass of its own, and writes down its number of workgroups.
 
 use super::buffer::{Buffer, real_handle};
 use super::objects::Device;
@@ -11,7 +11,7 @@ use crate::platform::errors::contained;
 use crate::record::slots::Stamp;
 use crate::wgpu::{self, custom::*};
 
-/// `Statistics::read` decodes what it writes.
+/// The probe's kernel. `Statistics::read` decodes what it writes.
 const SHADER: &str = "
 @group(0) @binding(0) var<storage, read_write> size: vec2u;
 
@@ -55,7 +55,8 @@ impl SizeProbe {
         })?
     }
 
-    /// Call it after the dispatch, which cannot have changed its own arguments, and while no pass is open.
+    /// Encodes the probe, and a copy of its result to `slot`. Call it after the program's dispatch,
+    /// while no pass is open. That dispatch cannot have changed its own arguments.
     pub fn encode(
         &self,
         encoder: &DispatchCommandEncoder,

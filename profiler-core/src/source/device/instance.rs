@@ -14,7 +14,8 @@ use crate::platform::sync::lock;
 use crate::platform::variables;
 use crate::wgpu::{self, Features, custom::*};
 
-/// Under `cargo gpu-profile run`, wgpu's own instances are watched already, and stay as they are.
+/// Wraps `real` in a watched instance. Under `cargo gpu-profile run` it is watched already, and is
+/// returned unchanged.
 pub(crate) fn watched_instance(
     real: wgpu::Instance,
     flags: wgpu::InstanceFlags,
@@ -89,7 +90,7 @@ impl InstanceInterface for Instance {
     fn poll_all_devices(&self, force_wait: bool) -> bool {
         let watches: Vec<_> = lock(&self.family.watches).iter().filter_map(Weak::upgrade).collect();
         let mut poll = || calling_back(|| self.inner.poll_all(force_wait));
-        // The wait is one, so it is recorded once.
+        // All devices share one wait, so only the first that has a profiler records it.
         let are_empty = match watches.iter().find(|watch| watch.has_profiler()) {
             Some(watch) => watch.poll(force_wait, &mut poll),
             None => poll(),
@@ -114,7 +115,8 @@ pub(super) struct Opening {
 }
 
 impl Adapter {
-    /// Adds what the profiler needs to a request. Beyond timestamps, it adds only `available` features.
+    /// Adds what the profiler needs to a request for a device. Apart from timestamps, it adds only
+    /// features that are in `available`.
     pub(super) fn prepare(
         &self,
         descriptor: &mut wgpu::DeviceDescriptor<'_>,
@@ -144,7 +146,7 @@ impl Opening {
         (device, queue)
     }
 
-    /// Tells the instance of the device, which may then get a profiler.
+    /// Registers the device with its instance and calls `on_device`, which may attach a profiler.
     pub fn announce(self, mut device: Device, queue: Queue) -> (DispatchDevice, DispatchQueue) {
         let mut watches = lock(&self.family.watches);
         watches.retain(|watch| watch.strong_count() > 0);

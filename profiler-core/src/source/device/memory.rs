@@ -1,7 +1,8 @@
 //! Enters a device's buffers and textures in its ledger, each with a way to learn that it is gone.
 //!
-//! wgpu 31 lends out the resource itself. Before that we can watch only the program's handle, and
-//! so we also watch the bind groups that hold the resource. The browser offers neither.
+//! wgpu 31 exposes the resource itself, so we keep a weak reference to it. Earlier versions expose only
+//! the program's handle, so we also track the bind groups that keep the resource alive. The browser
+//! exposes neither.
 #![cfg(not(target_family = "wasm"))]
 
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use crate::record::log::Allocation;
 use crate::record::thread;
 use crate::wgpu::{self, custom::*};
 
-/// Whether the program still has this handle, or a clone of it.
+/// A weak reference that is alive while the program has this handle, or a clone of it.
 #[cfg(not(wgpu_31))]
 macro_rules! liveness {
     ($handle:expr, $dispatch:ident) => {

@@ -1,5 +1,6 @@
-//! Unwraps the buffers inside descriptors. A mappable buffer is rare there, and usually a mistake.
-//! wgpu must get to report that mistake, and would panic on the wrapper first.
+//! Unwraps the buffers inside descriptors. Only mappable buffers are wrapped, and using one in a
+//! descriptor is usually a mistake. wgpu must be able to report that mistake, but would panic on the
+//! wrapper first.
 
 use super::buffer::{Buffer, real_handle};
 use crate::wgpu::{self, BindingResource as Resource, BlasGeometries as Geometries};
@@ -14,7 +15,7 @@ pub(super) fn buffer_bindings<'a, 'b>(
     }
 }
 
-/// Hands `create` the descriptor with real buffers.
+/// Calls `create` with a descriptor in which each wrapped buffer is replaced by the real one.
 pub(super) fn with_real_bindings<R>(
     descriptor: &wgpu::BindGroupDescriptor<'_>,
     create: impl FnOnce(&wgpu::BindGroupDescriptor<'_>) -> R,

@@ -1,9 +1,9 @@
 //! The watched device: wrappers that forward each call to wgpu's own objects, and record it.
 //!
-//! Objects that we have nothing to learn from pass through unwrapped. A real object panics on a
-//! wrapped one, so each is unwrapped where the two meet.
+//! Objects from which we learn nothing pass through unwrapped. wgpu's own objects, called real here,
+//! panic when they are given a wrapper. So each wrapped argument is unwrapped before it is forwarded.
 
-// wgpu declares some of the methods that we forward as unsafe. Each hands its caller's promise on.
+// wgpu declares some of the forwarded methods as unsafe. Each relies on its own caller's guarantees.
 #![allow(unsafe_code)]
 
 #[cfg(all(any(beneath, feature = "cli"), not(target_family = "wasm")))]

@@ -1,4 +1,5 @@
-//! The wrappers that take one another as arguments. Their methods are in the files of their names.
+//! The wrappers that take one another as arguments. Their implementations of wgpu's interfaces are in
+//! `instance.rs`, `surface.rs`, `device.rs` and `queue.rs`.
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
@@ -15,7 +16,7 @@ use crate::wgpu::{self, custom::*};
 /// The profiler that the environment asked for, if any. It ends with the queue.
 pub(crate) type Automatic = Mutex<Option<Box<dyn Any + Send + Sync>>>;
 
-/// Is told of each new device, and may give it an [`Automatic`] profiler.
+/// A function that is called for each new device, and may give it an [`Automatic`] profiler.
 pub(super) type OnDevice = fn(&Device, &Queue);
 
 /// What the adapters of one instance share.
@@ -34,20 +35,20 @@ pub(super) struct Adapter {
 
 pub(super) struct Surface {
     pub inner: DispatchSurface,
-    /// The same, as `request_adapter` wants it.
+    /// `inner` as wgpu's public type, which `request_adapter` takes.
     pub real: wgpu::Surface<'static>,
-    /// Of the device that it is configured for.
+    /// The watch of the device that the surface is configured for.
     pub watch: Mutex<Weak<Watch>>,
 }
 
-/// Whose a [`Device`] is.
+/// What a [`Device`] wrapper is used for.
 pub(super) enum Role {
-    /// From wgpu 31 on, the device keeps its queue.
+    /// The program's handle. From wgpu 31 on it holds the watched queue, which `Device::queue` returns.
     User(#[cfg_attr(not(wgpu_31), expect(dead_code))] Option<DispatchQueue>),
     /// The profiler's own handle.
     Own(Arc<OwnSets>),
-    /// Creating an object of that kind returns this one, which is the only way to have it as wgpu's
-    /// public type.
+    /// A temporary device whose `create_*` method returns the lent object and makes nothing. That is
+    /// the only way to turn a `Dispatch` object into wgpu's public type.
     Lender(Lent),
 }
 
@@ -75,9 +76,9 @@ pub(crate) struct Queue {
 impl Drop for Queue {
     fn drop(&mut self) {
         self.watch.snapshots.finish();
-        // The profiler ends while the real queue is still there.
+        // The profiler must end while the real queue still exists.
         *crate::platform::sync::lock(&self.automatic) = None;
-        // wgpu's queue runs the callbacks that are due when it is dropped.
+        // Dropping wgpu's queue runs the callbacks that are due, so the held ones must run too.
         if !self.watch.is_own {
             self.watch.callbacks.release();
         }
@@ -87,7 +88,7 @@ impl Drop for Queue {
 debug_as_name!(Adapter, Surface, Device, Queue);
 
 impl Device {
-    /// A device that makes nothing, but hands out `lent`.
+    /// A device whose `create_*` method for that kind of object returns `lent`.
     pub(super) fn lender(&self, lent: Lent) -> wgpu::Device {
         let role = Role::Lender(lent);
         wgpu::Device::from_custom(Self {
@@ -97,7 +98,7 @@ impl Device {
         })
     }
 
-    /// A real buffer in the form that descriptors want.
+    /// A real buffer as wgpu's public type, which descriptors take.
     pub(super) fn handle_of_buffer(
         &self,
         buffer: &DispatchBuffer,
@@ -122,8 +123,8 @@ impl Device {
         }
     }
 
-    /// Handles on the same device and queue whose use is not recorded, and what will feed the
-    /// program's own work to the profiler that has them.
+    /// Returns the profiler's own handles on this device and queue, whose use is not recorded, and the
+    /// `Watcher` that will feed the program's work to that profiler.
     pub fn unwatched(&self, queue: &Queue) -> (Gpu, Watcher) {
         let (watch, sets) = (Arc::new(self.watch.own()), Arc::<OwnSets>::default());
         let device =
@@ -146,7 +147,8 @@ impl Device {
             .get_or_init(|| super::counting::Counter::new(own, self.inner.clone(), headroom));
     }
 
-    /// The browser says only later whether a query set could be made, and `attach` cannot wait.
+    /// Makes the first profiler's query set in advance. The browser says only later whether a set could
+    /// be made, and `attach` cannot wait.
     #[cfg(target_family = "wasm")]
     pub(super) async fn reserve_set(&self, queue: &Queue) {
         if self.inner.features().contains(wgpu::Features::TIMESTAMP_QUERY) {

@@ -13,24 +13,27 @@ use crate::record::slots::Stamp;
 use crate::wgpu::custom::DispatchQuerySet;
 use crate::{Reason, SpanKind};
 
-/// What a pass's descriptor says.
+/// The facts about a pass that come from its descriptor.
 pub(super) struct Description<'a> {
     pub name: &'a str,
     pub is_render: bool,
-    /// Whether its `timestamp_writes` are free for ours.
+    /// Whether the pass has `timestamp_writes` that the program left empty, so that ours can go there.
     pub takes_timestamps: bool,
     pub is_multiview: bool,
-    /// It is called only if the pass is recorded.
+    /// Gives the size and sample count of the render target. It is called only while a profiler
+    /// records.
     pub target: &'a dyn Fn() -> Target,
 }
 
+/// The part of a watched pass that is the same for compute, render and ray tracing passes.
 pub(super) struct Pass {
     pub encoding: Arc<Mutex<Encoding>>,
-    /// `None` if nothing in it is recorded.
+    /// `None` if nothing in the pass is recorded.
     pub segments: Option<Segments>,
-    /// For a pass that cannot take our timestamps, the one to write on the encoder after it.
+    /// The closing timestamp of a pass that cannot take our `timestamp_writes`. It is written on the
+    /// encoder after the pass ends.
     pub after: Option<Stamp>,
-    /// The set for [nudges](crate::record::nudge), if its timestamps need them.
+    /// The query set for [nudges](crate::record::nudge), if the pass's timestamps need them.
     pub nudges: Option<DispatchQuerySet>,
     /// `Some` in a counting run.
     #[cfg(feature = "counts")]
@@ -38,7 +41,7 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    /// Its wrapper is built around it before it [begins](Self::begin).
+    /// A pass that has not begun. Put it in its wrapper first, and then call [`begin`](Self::begin).
     #[inline(always)]
     pub fn new(encoding: &Arc<Mutex<Encoding>>) -> Self {
         Self {
@@ -51,7 +54,8 @@ impl Pass {
         }
     }
 
-    /// Has `begin` open the real pass, with these timestamps if there are any.
+    /// Records the pass, and calls the closure `begin` to open the real one. The closure gets the
+    /// timestamps for its descriptor, if there are any.
     #[inline]
     pub fn begin<P>(
         &mut self,
@@ -59,7 +63,7 @@ impl Pass {
         begin: impl FnOnce(&Encoding, Option<&PassStamps>, Option<&Segments>) -> P,
     ) -> P {
         let mut encoding = lock(&self.encoding);
-        // Beside the encoder and this pass, only another pass holds a reference.
+        // The encoder and this pass hold two references. A third means that another pass is open.
         encoding.spoiled |= Arc::strong_count(&self.encoding) > 2;
         encoding.interrupt();
         #[cfg(feature = "counts")]
@@ -97,6 +101,7 @@ impl Pass {
     }
 }
 
+/// Opens the pass's span and fills `segments`. Returns the pass's timestamps, if it gets any.
 fn record(
     link: Arc<Link>,
     encoding: &mut Encoding,
@@ -132,7 +137,7 @@ fn record(
     stamps.ok()
 }
 
-/// The real pass must have ended by now, so it comes before this in its wrapper's fields.
+/// The real pass must have ended before this runs, so a wrapper declares that field before its `Pass`.
 impl Drop for Pass {
     #[inline]
     fn drop(&mut self) {

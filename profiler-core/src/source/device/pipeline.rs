@@ -1,7 +1,8 @@
 //! Compute pipelines, which are wrapped so that each carries its identity.
 //!
-//! Render pipelines have theirs in a table. They may go into a render bundle, and wgpu 29 and the
-//! browser allow no wrapper of a bundle's encoder that could unwrap them.
+//! The identities of render pipelines are kept in a table instead. A render pipeline may go into a
+//! bundle's encoder, and on wgpu 29 and in the browser that encoder cannot be wrapped, so nothing could
+//! unwrap the pipeline.
 
 use std::sync::Arc;
 

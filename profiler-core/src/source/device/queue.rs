@@ -18,7 +18,8 @@ use crate::timeline::HostKind;
 use crate::wgpu::{self, custom::*};
 
 thread_local! {
-    /// When this thread last called `write_buffer_with`. To fill that view is part of the upload.
+    /// When this thread last called `write_buffer_with`. The time to fill the view counts as upload
+    /// time.
     static FILLING_SINCE: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
@@ -50,7 +51,7 @@ impl QueueInterface for Queue {
         let (mut real, mut tickets, mut readbacks) = (Vec::new(), Vec::new(), Vec::new());
         #[cfg(feature = "counts")]
         let mut counted = Vec::new();
-        // The iterator may be the user's, and encode as it goes: that is not the submission's time.
+        // The user's iterator may encode as it goes, so it is drained before the submission is timed.
         let mut snapshots = Takes::default();
         for buffer in commands {
             let mut buffer = snapshots.unwrap(buffer);

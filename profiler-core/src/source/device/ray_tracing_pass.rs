@@ -10,7 +10,8 @@ use super::pass::{Description, Pass};
 use crate::record::batch::pass_name;
 use crate::wgpu::{self, custom::*};
 
-/// It has no `timestamp_writes` and no timestamps inside, so it is timed from the encoder.
+/// A ray tracing pass has no `timestamp_writes` and no timestamps inside, so it is timed by timestamps
+/// on the encoder.
 pub(super) struct RayTracingPass {
     inner: DispatchRayTracingPass,
     pass: Pass,

@@ -1,7 +1,8 @@
-//! Encodes one render pass of the program's as several, where timestamps cannot go between draws.
+//! Splits one of the program's render passes into parts, where timestamps cannot go between draws.
 //!
-//! The first part loads the targets as the program asked, and the last part resolves and discards
-//! them as it asked. In between, each part stores its targets and the next loads them again.
+//! The first part loads or clears the targets as the program asked, and the last part resolves, stores
+//! or discards them as it asked. In between, each part stores its targets and the next loads them
+//! again.
 
 use super::replay::{Replay, Step};
 use crate::record::batch::PassStamps;
@@ -17,7 +18,7 @@ pub(super) enum State {
     Viewport,
 }
 
-/// Sets a piece of state again.
+/// A closure that sets a piece of state again, in a later part.
 pub(super) trait Setter: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync {}
 
 impl<F: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync> Setter for F {}
@@ -26,7 +27,7 @@ impl<F: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync> Setter for F {
 pub(super) enum Part {
     First,
     Middle,
-    /// It has no draws.
+    /// The part that applies the program's resolves and store operations. It has no draws.
     Last,
 }
 
@@ -43,18 +44,20 @@ struct DepthTarget {
     stencil_ops: Option<Operations<u32>>,
 }
 
+/// The targets and the state of a render pass, from which each of its parts is opened.
 pub(super) struct RenderParts {
     colors: Vec<Option<ColorTarget>>,
     depth: Option<DepthTarget>,
     occlusion_query_set: Option<wgpu::QuerySet>,
     multiview_mask: Option<std::num::NonZeroU32>,
     pub replay: Replay<DispatchRenderPipeline>,
-    /// The latest command for each other piece of state.
+    /// The latest command for each piece of state that `replay` does not cover.
     setters: Vec<(State, Box<dyn Setter>)>,
     stencil_reference: u32,
     /// The pipelines that use the stencil reference or the blend constant, in the order of their last
-    /// use, each with the reference that it had then. Their effects outlast them in wgpu: a bundle
-    /// draws with the reference that the driver was last given, and a blend constant stays required.
+    /// use. Each comes with the stencil reference of that use. A new part sets them again, because in
+    /// wgpu their effects outlast them: a bundle draws with the reference that the driver was last
+    /// given, and a blend constant stays required.
     lasting: Vec<(DispatchRenderPipeline, u32)>,
     /// Whether the current pipeline is the last one in `lasting`.
     is_lasting: bool,
@@ -62,6 +65,7 @@ pub(super) struct RenderParts {
 }
 
 impl Part {
+    /// The load and store operations of this part, given those that the program `asked` for.
     fn ops<V: Copy>(self, asked: Operations<V>) -> Operations<V> {
         Operations {
             load: if self == Self::First { asked.load } else { LoadOp::Load },
@@ -115,7 +119,7 @@ impl RenderParts {
         self.colors.iter().flatten().any(|color| color.resolve_target.is_some())
     }
 
-    /// Whether the program asked for something that only the last part does.
+    /// Whether the program asked for a resolve or a discard, which only the last part does.
     pub fn needs_last_part(&self) -> bool {
         let depth = self.depth.iter().flat_map(|it| {
             [it.depth_ops.map(|ops| ops.store), it.stencil_ops.map(|ops| ops.store)]
@@ -149,8 +153,8 @@ impl RenderParts {
         }
     }
 
-    /// Executing bundles unsets everything that is bound. The last pipeline is kept, because it
-    /// still decides whether wgpu hands a new stencil reference to the driver.
+    /// Forgets what is bound, as executing bundles does. The last pipeline is kept, because it still
+    /// decides whether wgpu hands a new stencil reference to the driver.
     pub fn forget_bindings(&mut self) {
         let steps = std::mem::take(&mut self.replay.steps).into_iter();
         self.replay.steps.extend(steps.rev().find(|step| matches!(step, Step::Pipeline(_))));
@@ -159,7 +163,7 @@ impl RenderParts {
             .retain(|(state, _)| !matches!(state, State::IndexBuffer | State::VertexBuffer(_)));
     }
 
-    /// Opens a part. One in the middle gets the state that the part before it had.
+    /// Opens a part. A `Middle` part gets the state that the previous part had.
     pub fn begin(
         &self,
         encoder: &DispatchCommandEncoder,

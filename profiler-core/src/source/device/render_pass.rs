@@ -1,4 +1,4 @@
-//! The watched render pass, which forwards each command and tells its [`Rendering`].
+//! The watched render pass, which forwards each command and reports it to its [`Rendering`].
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -34,7 +34,7 @@ impl RenderPass {
         self.0.real()
     }
 
-    /// The real pass, ready for these draws.
+    /// Records `draws`, and returns the real pass to encode them on.
     #[inline(always)]
     fn drawing(&mut self, draws: Draws) -> &mut dyn RenderPassInterface {
         self.0.note_draws(draws);
@@ -63,8 +63,9 @@ impl Drop for RenderPass {
     }
 }
 
-/// Methods that set a piece of state, which each part of a split pass has to set again. After `=>`
-/// stand the argument as the real pass takes it, an owned copy of that, and the way back from the copy.
+/// Writes the methods that set a piece of state, which each part of a split pass must set again. A
+/// borrowed argument is followed by `=> [real, own, lend]`: `real` unwraps it, `own` makes an owned
+/// copy, and `lend` borrows the argument back from that copy.
 macro_rules! forward_state {
     ($($(#[$meta:meta])* fn $name:ident($($arg:ident: $ty:ty $(=> [$real:expr, $own:expr, $lend:expr])?),*) = $state:expr;)*) => {$(
         $(#[$meta])*

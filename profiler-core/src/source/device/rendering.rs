@@ -24,19 +24,19 @@ pub(super) static UNSEEN_BUNDLE: LazyLock<Arc<PipelineId>> = LazyLock::new(|| {
     Arc::new(PipelineId { hash: 0, kind: SpanKind::Draw, name, constants, key: 0, metrics })
 });
 
-/// Where our query of a run's vertices and fragments stands.
+/// The state of our query of pipeline statistics, which counts a run's vertices and fragments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum QueryState {
     NotWanted,
-    /// The next draw opens one.
+    /// The next draw opens a query.
     Due,
     Open,
-    /// The present run can have none.
+    /// The current run cannot have a query.
     Unavailable,
 }
 
 pub(super) struct Rendering {
-    /// `None` only until it has begun, and between the parts of a split pass.
+    /// The real pass. `None` only before it begins, and between the parts of a split pass.
     inner: Option<DispatchRenderPass>,
     pub pass: Pass,
     /// The device's tables. `None` if nothing in the pass is recorded.
@@ -44,17 +44,19 @@ pub(super) struct Rendering {
     pipeline: Option<Arc<PipelineId>>,
     /// Whether each run of draws with one pipeline is to be timed.
     times_runs: bool,
-    /// `Some` where timing the runs takes splitting the pass.
+    /// `Some` if the pass must be split to time its runs.
     pub parts: Option<Box<RenderParts>>,
     statistics: QueryState,
-    /// Whether a query of the program's is open. A pass cannot be split then.
+    /// Whether the program has a query of this kind open. The pass cannot be split while either kind
+    /// is.
     pub has_occlusion_query: bool,
     pub has_statistics_query: bool,
-    /// The queries that are left for nudges.
+    /// The indices of the queries that are still unused for nudges.
     nudges: Range<u32>,
 }
 
-/// A view does not say which level of its texture it shows, so the size needs a texture of one level.
+/// The size and sample count of the pass's target. A view does not say which mip level it shows, so the
+/// size is known only if some attachment's texture has a single level.
 fn target(descriptor: &wgpu::RenderPassDescriptor<'_>) -> Target {
     let textures = || targets(descriptor).map(wgpu::TextureView::texture);
     let size = textures().find(|texture| texture.mip_level_count() == 1).map(wgpu::Texture::size);
@@ -164,7 +166,8 @@ impl Rendering {
         self.note_run(draws, true);
     }
 
-    /// `is_alone` is false for the draws of a bundle that has other pipelines too.
+    /// Counts draws of the current pipeline. `is_alone` is false for the draws of a bundle that has
+    /// other pipelines too.
     #[inline(always)]
     fn note_run(&mut self, draws: Draws, is_alone: bool) {
         if self.pass.segments.as_ref().is_some_and(|segments| segments.has_moved()) {
@@ -185,7 +188,7 @@ impl Rendering {
         let runs = watch.bundles.get(bundle);
         let unseen = [(UNSEEN_BUNDLE.clone(), Draws::UNKNOWN)];
         let runs = runs.as_deref().unwrap_or(&unseen);
-        // Nothing of ours can go inside a bundle, so its pipelines share one stretch of time.
+        // No timestamp of ours can go inside a bundle, so its pipelines share one segment.
         let is_mixed = runs.iter().any(|(pipeline, _)| pipeline.hash != runs[0].0.hash);
         if is_mixed {
             self.switch_to(None);
@@ -204,7 +207,8 @@ impl Rendering {
         }
     }
 
-    /// Whether each bundle needs a call of its own, so that our commands can go between them.
+    /// Whether each bundle needs its own `execute_bundles`, so that our commands can go between
+    /// bundles.
     pub fn divides_bundles(&self) -> bool {
         self.times_runs || self.statistics != QueryState::NotWanted
     }
@@ -242,6 +246,7 @@ impl Rendering {
         }
     }
 
+    /// Ends the real pass, and opens `part` in its place.
     #[cold]
     fn begin_part(&mut self, part: Part, stamps: Option<&PassStamps>) {
         let Some(mut parts) = self.parts.take() else { return };

@@ -1,8 +1,8 @@
-//! The state of a pass, kept so that the pass can be split and go on as a new one.
+//! The state of a pass, kept so that a new pass can continue where a split one ended.
 
 use crate::wgpu::custom::*;
 
-/// What passes and the encoders of render bundles have in common.
+/// The commands that set state, which passes and the encoders of render bundles have in common.
 pub(crate) trait Bindable {
     type Pipeline;
 
@@ -41,7 +41,8 @@ bindable! {
     DispatchRenderBundleEncoder: DispatchRenderPipeline;
 }
 
-/// wgpu may clear the immediates when the pipeline changes, so the order of the two matters.
+/// A command that sets the pipeline or some immediates. The order of the steps matters, since wgpu may
+/// clear the immediates when the pipeline changes.
 #[derive(Clone)]
 pub(super) enum Step<P = DispatchComputePipeline> {
     Pipeline(P),
@@ -51,8 +52,10 @@ pub(super) enum Step<P = DispatchComputePipeline> {
 #[derive(Clone)]
 pub(super) struct Replay<P = DispatchComputePipeline> {
     pub label: Option<String>,
+    /// The labels of the open debug groups.
     pub groups: Vec<String>,
     pub steps: Vec<Step<P>>,
+    /// The index, the bind group and the dynamic offsets of the latest `set_bind_group` for each index.
     pub bindings: Vec<(u32, Option<DispatchBindGroup>, Vec<u32>)>,
 }
 
@@ -93,8 +96,8 @@ impl<P: Clone + PartialEq> Replay<P> {
         self.shorten();
     }
 
-    /// Drops each pipeline that has no effect: one before any immediates with another after it, and
-    /// one that is set again before the next immediates.
+    /// Drops each `Step::Pipeline` that has no effect: a first step that another pipeline follows
+    /// directly, and a pipeline that is set again before the next immediates.
     fn shorten(&mut self) {
         let mut at = 0;
         while let Some((step, later)) = self.steps[at..].split_first() {

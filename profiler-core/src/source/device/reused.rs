@@ -1,6 +1,6 @@
-//! A box that its thread uses again and again, for the wrapper of a pass.
+//! A box for the wrapper of a pass, whose allocation each thread reuses.
 //!
-//! A pass takes 1 to 2 kB. wgpu would copy that several times on its way to the heap, and allocators
+//! The wrapper takes 1 to 2 kB. wgpu would copy it several times on its way to the heap, and allocators
 //! are slow at that size.
 
 use std::cell::Cell;
@@ -11,7 +11,7 @@ use std::thread::LocalKey;
 pub(super) type Spare<T> = Cell<Option<Box<Option<T>>>>;
 
 pub(crate) struct Reused<T: 'static> {
-    /// Both are `Some` until it is dropped.
+    /// Both the outer and the inner `Option` are `Some` until the `Reused` is dropped.
     room: Option<Box<Option<T>>>,
     spare: &'static LocalKey<Spare<T>>,
 }

@@ -1,8 +1,8 @@
 //! Divides a pass among the calls that run inside it, and among its pipelines.
 //!
 //! A segment is the work between two timestamps. A pass is one segment, unless a call inside it
-//! dispatches or draws, or each dispatch and each run of draws is to be timed. A segment that has
-//! only one pipeline gives that pipeline its time.
+//! dispatches or draws, or each dispatch and each run of draws is to be timed. If a segment uses only
+//! one pipeline, the segment's time is also that pipeline's time.
 
 use std::sync::Arc;
 
@@ -18,12 +18,14 @@ use crate::record::slots::{Query, Slot, Stamp};
 use crate::record::thread;
 use crate::record::writer::Writer;
 
+/// The timestamp at one end of a segment, or the reason why there is none.
 type Edge = Result<Slot, Reason>;
 
 /// What the pass must do before its next dispatch or draw.
 pub(super) enum Cut {
+    /// Write this timestamp inside the pass.
     Stamp(Stamp),
-    /// End, and go on as a new pass with these timestamps.
+    /// End the real pass, and continue in a new one with these timestamps.
     Split(PassStamps),
 }
 
@@ -39,45 +41,48 @@ struct Segment {
     /// The pass, or a call inside it.
     owner: Parent,
     begin: Edge,
-    /// It is to hold one dispatch, or one run of draws.
+    /// Whether the segment is to hold just one dispatch, or one run of draws.
     single: bool,
     has_work: bool,
-    /// The ids after this are free for its kernels.
+    /// The ids between this one and `id + ID_STEP` are free for the segment's kernels.
     id: Id,
     start: u64,
 }
 
+/// The recording of one pass: its span, and the segment that is being filled.
 pub(super) struct Segments {
     pub link: Arc<Link>,
     pub batch: Batch,
     pub groups: Groups,
-    /// Its id is 0 if only calls inside it are recorded.
+    /// The pass's span. Its id is 0 if the pass is not recorded, but calls inside it may be.
     pub pass: Parent,
-    /// Calls that were placed after this id are inside the pass.
+    /// A call whose span has a greater id than this is inside the pass.
     first_id: Id,
-    /// The place in the log of the record that opened it, as long as no other refers to the pass.
+    /// The index in the log of the record that opened the pass. `None` once another record may refer to
+    /// the pass. While it is `Some`, `end` can complete that record in place.
     pub opened_at: Option<usize>,
     start: u64,
-    /// Of the pass, or of its latest part if it is split.
+    /// The timestamps around the pass, or around its latest part if it is split.
     bounds: Bounds,
     is_render: bool,
     passes_only: bool,
-    /// Whether timestamps can go inside it.
+    /// Whether timestamps can be written inside the pass.
     stamps: Result<(), Reason>,
-    /// Whether the segment is an indirect dispatch whose size is to be learned. That takes a split,
-    /// even where a timestamp would do.
+    /// Whether the segment is an indirect dispatch whose size is to be learned. That needs a split
+    /// after the dispatch, even where timestamps can be written inside the pass.
     pub wants_size: bool,
-    /// Where that size must go, once the pass is sure to be split or to end.
+    /// The slot for the size of the indirect dispatch. It is set once the pass is sure to be split or
+    /// to end.
     pub size_slot: Option<Stamp>,
-    /// `None` makes the next work look for its place again.
+    /// The caller of the latest work. `None` makes the next dispatch or draw call `find_place`.
     caller: Option<Caller>,
-    /// Of the next kernel: the segment's owner, or a debug group.
+    /// The parent span of the next kernel: the segment's owner, or a debug group under it.
     parent: Parent,
     /// Whether the next work is paused, filtered or unprofiled, although the pass is recorded.
     #[cfg(feature = "counts")]
     is_left_out: bool,
     segment: Segment,
-    /// The segment's kernels. Most have one, which needs no allocation.
+    /// The segment's first share. Most segments have only one, so `others` seldom allocates.
     first: Option<Share>,
     others: Vec<Share>,
 }
@@ -127,22 +132,24 @@ impl Segments {
         }
     }
 
-    /// Whether each dispatch or run of draws is to be timed. Ask before any work.
+    /// Whether each dispatch or run of draws is to be timed. The answer is valid only before the pass's
+    /// first work.
     pub fn times_kernels(&self) -> bool {
         self.caller.is_none() && !self.passes_only
     }
 
-    /// Whether only splitting can divide it, and the device has room for more passes.
+    /// Whether timestamps cannot be written inside the pass, and the device has room for more splits.
     pub fn must_split(&self) -> bool {
         self.stamps.is_err() && self.link.recorder().may_split()
     }
 
-    /// Makes the next work look for its place again, as after a change to [`groups`](Self::groups).
+    /// Makes the next dispatch or draw call `find_place`, as is needed after a change to
+    /// [`groups`](Self::groups).
     pub fn regroup(&mut self) {
         self.caller = None;
     }
 
-    /// Gives up the times of the pass and of all that is still to come in it.
+    /// Marks the pass, the current segment and all later segments as not measured, for `reason`.
     #[cold]
     pub fn give_up(&mut self, reason: Reason) {
         (self.bounds, self.stamps, self.segment.begin) = (Err(reason), Err(reason), Err(reason));
@@ -150,13 +157,14 @@ impl Segments {
         self.batch.skip();
     }
 
-    /// Whether the next work may belong elsewhere than the last did.
+    /// Whether the next dispatch or draw may belong to another span or segment than the previous one.
     #[inline(always)]
     pub fn has_moved(&self) -> bool {
         self.caller != Some(caller(self.link.recorder()))
     }
 
-    /// Call it before a dispatch or a draw, if the work [has moved](Self::has_moved).
+    /// Finds the owner of the next work, and starts a new segment if that is needed. Call it before a
+    /// dispatch or a draw, if the work [has moved](Self::has_moved).
     #[inline(never)]
     pub fn find_place(&mut self, may_split: bool) -> Option<Cut> {
         self.opened_at = None;
@@ -182,7 +190,8 @@ impl Segments {
         let mut cut = None;
         if owner != self.segment.owner || single || self.segment.single {
             let stamps = if passes_only { Err(Reason::PassesOnly) } else { self.stamps };
-            // What begins a render pass, such as its clears, is no part of a call inside it.
+            // The start of a render pass, such as its clears, does not belong to a call inside the
+            // pass.
             let begin = if self.segment.has_work
                 || (if single { stamps.is_ok() } else { self.is_render })
             {
@@ -213,7 +222,8 @@ impl Segments {
         cut
     }
 
-    /// The end of this segment and the start of the next.
+    /// Returns the end of this segment and the start of the next, and sets `cut` to what the pass must
+    /// do to write them. `split` says whether the pass may be split.
     fn divide(
         &mut self,
         log: &mut Writer<'_>,
@@ -250,13 +260,14 @@ impl Segments {
         }
     }
 
-    /// The span above the next work's pipeline, unless its shaders are not to be counted.
+    /// The parent span of the next work's pipeline. `None` if that work is not to be counted.
     #[cfg(feature = "counts")]
     pub fn counted_parent(&self) -> Option<Id> {
         Some(self.parent.id).filter(|&id| id != 0 && !self.is_left_out)
     }
 
-    /// Has `counts` delivered under [`counted_parent`](Self::counted_parent) when the batch is done.
+    /// Arranges for `counts` to be delivered under [`counted_parent`](Self::counted_parent) when the
+    /// batch is done.
     #[cfg(feature = "counts")]
     pub fn expect_counts(&mut self, counts: Arc<crate::record::counts::PendingCounts>) {
         self.opened_at = None;
@@ -264,7 +275,7 @@ impl Segments {
         self.batch.time(&mut log, self.parent, Err(Reason::Counting), self.segment.start, what);
     }
 
-    /// Counts a dispatch or some draws. The work must have found its place.
+    /// Adds a dispatch or some draws to the segment. If the work has moved, call `find_place` first.
     #[inline(always)]
     pub fn count(&mut self, pipeline: &Arc<PipelineId>, uses: Uses) {
         let parent = self.parent;
@@ -284,6 +295,7 @@ impl Segments {
         }
     }
 
+    /// Reserves `size_slot` for the size of the segment's indirect dispatch.
     #[cold]
     fn expect_size(&mut self, log: &mut Writer<'_>) -> Option<()> {
         let (share, query) = (self.first.as_mut()?, Query::DispatchSize);
@@ -294,7 +306,8 @@ impl Segments {
         Some(())
     }
 
-    /// A query for the run of draws whose first was just [counted](Self::count), if one `is_possible`.
+    /// Reserves a query of pipeline statistics for the run whose first draw was just
+    /// [counted](Self::count). Unless `is_possible`, it only notes that the run has no statistics.
     #[cold]
     pub fn add_statistics(&mut self, pipeline: &PipelineId, is_possible: bool) -> Option<Stamp> {
         let is_it = |share: &&mut Share| {
@@ -310,8 +323,9 @@ impl Segments {
         stamp
     }
 
-    /// Ends the last run of a split render pass. Returns the timestamps of the part that completes
-    /// the pass. If that `is_bare`, it only loads and stores, and so shows what a split adds.
+    /// Ends the last run of a split render pass, and returns the timestamps for the part that completes
+    /// the pass. `is_bare` says that this part only loads and stores, so that its time shows the cost
+    /// of a split.
     #[cold]
     pub fn split_off_end(&mut self, is_bare: bool) -> Option<PassStamps> {
         let (link, mut cut) = (self.link.clone(), None);
@@ -339,7 +353,8 @@ impl Segments {
     fn end_segment(&mut self, log: &mut Writer<'_>, end: Edge) {
         let Segment { owner, begin, single, id, start, .. } = self.segment;
         let bounds = begin.and_then(|begin| Ok((begin, end?)));
-        // Where the pass has its time, that a kernel has none is no loss of its own.
+        // If the pass itself is timed, a kernel without a time has lost nothing: its reason is
+        // `MixedPass` or `PassesOnly`. Faults and `TooManySplits` are still reported as they are.
         let of_kernels = match bounds {
             Err(reason)
                 if reason.is_fault() || reason == Reason::TooManySplits || self.bounds.is_err() =>
@@ -352,7 +367,8 @@ impl Segments {
         };
         let shares = self.first.take().into_iter().chain(self.others.drain(..));
         for (place, Share { pipeline, parent, mut uses, statistics }) in (1..).zip(shares) {
-            // A span's id must be above its parent's, and a group may be younger than the segment.
+            // A span's id must be above its parent's, and the parent may be a group that was opened
+            // after the segment began.
             let id = if place < ID_STEP { id.max(parent.id) + place } else { log.new_id() };
             uses.set_stamped(single);
             self.batch.time(
@@ -370,7 +386,8 @@ impl Segments {
         self.groups.release(log);
     }
 
-    /// Call it as the pass ends. Returns a timestamp to write before that.
+    /// Call it just before the real pass ends. Returns a timestamp that the caller must still write
+    /// inside the pass. `invocations` is the slot of the pass's query of invocations.
     #[inline(always)]
     pub fn end(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         if let Some(place) = self.opened_at.filter(|_| self.others.is_empty()) {
@@ -384,6 +401,7 @@ impl Segments {
         self.end_in_parts(invocations)
     }
 
+    /// Ends a pass that does not fit in a single `Record::Pass`.
     #[inline(never)]
     fn end_in_parts(&mut self, invocations: Option<Slot>) -> Option<Stamp> {
         let link = self.link.clone();
@@ -392,7 +410,7 @@ impl Segments {
         let mut log =
             if own_end { link.recorder().lock_with_slots() } else { link.recorder().lock() };
         thread::with(|thread| thread.sign(&mut log));
-        // What ends a render pass, such as its resolves, is no part of the last draw.
+        // The end of a render pass, such as its resolves, does not belong to the last draw.
         let stamps = self.segment.begin.and(self.stamps);
         let stamp = own_end.then(|| stamps.and_then(|()| self.batch.stamp(&mut log, self.pass)));
         let pass_end = self.bounds.map(|(_, end)| end);

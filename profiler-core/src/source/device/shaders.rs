@@ -1,4 +1,5 @@
-//! What is kept of a shader module, and how a pipeline gets its identity from that.
+//! The facts that are kept about each shader module, and the pipeline identities that are made from
+//! them.
 
 use std::fmt::{Debug, Write};
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -11,7 +12,8 @@ use crate::record::pipeline::PipelineId;
 use crate::timeline::Metric;
 use crate::{SpanKind, wgpu};
 
-/// This many pipelines with no label and the same entry point get numbers of their own.
+/// At most this many unlabelled pipelines with the same entry point get distinct numbers. Further ones
+/// share the next number.
 const MAX_NAMESAKES: usize = 1000;
 
 /// A hash that is the same in every run.
@@ -19,8 +21,8 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
 
-/// A hash of what `Debug` writes. That is the only way to see a shader in a language whose cargo
-/// feature the program may have turned on, but we have not.
+/// A hash of what `Debug` writes. No other way can see a `ShaderSource` variant whose cargo feature the
+/// program has turned on, but this crate has not.
 fn hash_of_debug(value: &dyn Debug) -> u64 {
     struct Feed<H>(H);
 
@@ -39,9 +41,9 @@ fn hash_of_debug(value: &dyn Debug) -> u64 {
 #[derive(Default)]
 pub(super) struct Shader {
     pub label: Option<Arc<str>>,
-    /// Empty unless its source is WGSL.
+    /// Empty unless the source is WGSL.
     entries: Vec<EntryPoint>,
-    /// A hash of its source. 0 for a module that we did not see being made.
+    /// A hash of the source, or 0 for a module that we did not see being made.
     pub key: u64,
 }
 
@@ -58,7 +60,7 @@ impl Shader {
         Self { label: label(descriptor.label), entries: Vec::new(), key: hash_of_debug(descriptor) }
     }
 
-    /// The entry point that a pipeline names, or else the only one of its stage.
+    /// The entry point that `stage` names, or else the module's only entry point for that stage.
     fn entry(&self, stage: &StageDescriptor<'_>) -> Option<&EntryPoint> {
         let is_it = |entry: &&EntryPoint| {
             entry.stage == stage.stage && stage.entry.is_none_or(|name| *name == *entry.name)
@@ -70,7 +72,7 @@ impl Shader {
 
 /// One programmable stage of a pipeline's descriptor.
 pub(super) struct StageDescriptor<'a> {
-    /// The attribute that marks its entry points in WGSL, without the `@`.
+    /// The WGSL attribute that marks the stage's entry points, without the `@`.
     pub stage: &'static str,
     pub module: &'a wgpu::ShaderModule,
     pub entry: Option<&'a str>,
@@ -81,12 +83,14 @@ pub(super) struct StageDescriptor<'a> {
 #[derive(Default)]
 pub(super) struct Shaders {
     pub modules: Table<Arc<Shader>>,
-    /// For each name of an entry point, the shaders of the pipelines that have no label of any kind.
+    /// For each entry point's name, the shader hashes of the pipelines that have no label and whose
+    /// shader has none. A hash's position gives the pipeline its number.
     nameless: Mutex<Map<String, Vec<u64>>>,
 }
 
 impl Shaders {
-    /// The identity of a pipeline with these stages. The last stage names it where it has no label.
+    /// The identity of a pipeline with these stages. A pipeline with no label is named for its last
+    /// stage.
     pub fn identify(
         &self,
         pipeline_label: Option<&str>,
@@ -125,7 +129,8 @@ impl Shaders {
         Arc::new(PipelineId { hash: hash((key, &name)), kind, name, constants, key, metrics })
     }
 
-    /// `main` for the first shaders with that entry point, `main #2` for the second, and so on.
+    /// The name of an unlabelled pipeline: `main` for the first set of shaders with that entry point,
+    /// `main #2` for the second, and so on.
     fn number(&self, entry: &str, shaders: u64) -> Arc<str> {
         let mut nameless = lock(&self.nameless);
         let known = nameless.entry(entry.into()).or_default();

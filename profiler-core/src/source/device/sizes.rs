@@ -2,7 +2,7 @@
 
 use crate::wgpu;
 
-/// `None` for a format whose size is the driver's choice.
+/// The bytes in `size` texels. `None` for a format whose size the driver chooses.
 pub(super) fn texel_bytes(
     format: wgpu::TextureFormat,
     aspect: wgpu::TextureAspect,
@@ -15,7 +15,7 @@ pub(super) fn texel_bytes(
     counts.into_iter().try_fold(u64::from(block), |bytes, count| bytes.checked_mul(count.into()))
 }
 
-/// Of all levels and samples, without the driver's padding.
+/// The bytes of all of a texture's levels and samples, without the driver's padding.
 pub(super) fn texture_bytes(texture: &wgpu::TextureDescriptor<'_>) -> Option<u64> {
     let levels = (0..texture.mip_level_count.min(32)).map(|level| {
         let size = texture.size.mip_level_size(level, texture.dimension);

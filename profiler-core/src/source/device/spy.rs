@@ -1,6 +1,7 @@
-//! Gets at the objects inside wgpu's own adapters and surfaces, on any backend.
+//! Extracts the `Dispatch` objects from wgpu's own adapters and surfaces, on any backend.
 //!
-//! wgpu keeps them private, but hands each to a custom object of the other kind.
+//! wgpu keeps those objects private. But it passes an adapter's to a custom surface's
+//! `get_capabilities`, and a surface's to a custom adapter's `is_surface_supported`.
 
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -32,7 +33,7 @@ pub(super) fn surface(real: &wgpu::Surface<'_>) -> DispatchSurface {
     lock(&spy.surface).take().expect("wgpu hands an adapter the surface that it is asked about")
 }
 
-/// Methods that the two functions above do not call.
+/// Writes stubs for the methods that `adapter` and `surface` never call.
 macro_rules! unused {
     ($($(#[$meta:meta])* fn $name:ident($($ty:ty),*) $(-> $ret:ty)?;)*) => {$(
         $(#[$meta])*

@@ -24,7 +24,8 @@ impl Surface {
     }
 }
 
-/// On wgpu 29 the texture presents itself. Later the queue does.
+/// Sees the presents on wgpu 29, where they are a method of the texture. Later versions present through
+/// the queue.
 #[cfg(wgpu_29)]
 struct Presenter {
     inner: DispatchSurfaceOutputDetail,
@@ -53,7 +54,7 @@ impl SurfaceInterface for Surface {
         watched.iter().for_each(|device| device.watch.may_render.store(true, Relaxed));
         match watched {
             Some(Device { inner, watch, .. }) => {
-                // It waits until the device is idle.
+                // `configure` waits until the device is idle, and so may run the program's callbacks.
                 let subject = || Subject { label: label(Some("configure")), ..Subject::default() };
                 let configure = || watch.callbacks.around(|| self.inner.configure(inner, config));
                 watch.host_call(HostKind::Surface, subject, configure);

@@ -1,4 +1,4 @@
-//! What we know of wgpu's own objects, which pass through unwrapped and so cannot carry it.
+//! Tables of facts about the objects that are not wrapped, and so cannot carry those facts themselves.
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex};
@@ -34,7 +34,7 @@ impl<T: Clone> Table<T> {
     }
 }
 
-/// A label in the form in which it is kept. An empty one is none.
+/// A label in the form in which it is stored. An empty label becomes `None`.
 pub(super) fn label(text: Option<&str>) -> Option<Arc<str>> {
     text.filter(|text| !text.is_empty()).map(Arc::from)
 }

@@ -1,7 +1,7 @@
-//! A wrapped texture, whose views are seen being made.
+//! The wrapper of a texture, which sees the creation of the texture's views.
 //!
-//! A wrapper has no `as_hal`. So a texture is wrapped only where a snapshot may have to copy it, or
-//! under `cargo gpu-profile run`, whose wgpu looks through wrappers.
+//! `as_hal` does not work on a wrapper. So a texture is wrapped only where a snapshot may have to copy
+//! it, or under `cargo gpu-profile run`, whose patched wgpu looks through wrappers.
 
 use std::borrow::Cow;
 use std::sync::{Arc, Weak};
@@ -23,10 +23,12 @@ pub(super) struct Texture {
     pub copyable: Option<Copyable>,
 }
 
-/// The state of a texture that was given `COPY_SRC` for snapshots, which the program must not notice.
+/// The state of a texture to which we added `COPY_SRC` for snapshots. The program must not notice the
+/// added usage.
 pub(super) struct Copyable {
-    /// Makes the stand-in for a copy that the program's usage does not allow.
+    /// The device on which `copy_source` makes its stand-ins.
     pub device: wgpu::Device,
+    /// The descriptor of each view of the texture, without its label and usage.
     pub views: Table<wgpu::TextureViewDescriptor<'static>>,
 }
 
@@ -108,8 +110,8 @@ pub(super) fn real_texels(texels: TexelCopyTextureInfo<'_>) -> TexelCopyTextureI
 
 /// The real texture for one of the program's copies to read.
 ///
-/// If the program did not ask for `COPY_SRC`, wgpu must still refuse the copy. It then gets a
-/// stand-in that is made as the program asked.
+/// If the program did not ask for `COPY_SRC`, wgpu must still refuse the copy. So wgpu is given a
+/// stand-in: a new texture with only the usage that the program asked for.
 #[inline]
 pub(super) fn copy_source(texture: &wgpu::Texture) -> Cow<'_, wgpu::Texture> {
     let Some(wrapped) = texture.as_custom::<Texture>() else { return Cow::Borrowed(texture) };

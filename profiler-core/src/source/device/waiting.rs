@@ -1,4 +1,4 @@
-//! Records the program's polls as waits: those that block, and runs of those that do not.
+//! Records the program's polls: one that blocks as a wait, and a run of those that do not as a spin.
 
 use std::cell::Cell;
 
@@ -6,12 +6,12 @@ use super::watch::{Subject, Watch};
 use crate::platform::clock;
 use crate::timeline::HostKind;
 
-/// Fewer polls than this in a row are no spinning.
+/// A run of fewer polls than this does not count as a spin.
 const LEAST_POLLS: u32 = 3;
 /// Polls that are further apart than this many nanoseconds may have real work between them.
 const LONGEST_GAP: u64 = 2_000_000;
 
-/// This thread's latest polls, none of which found its work complete.
+/// This thread's current run of polls, none of which found the queue empty or ran a callback.
 #[derive(Clone, Copy, Default)]
 struct Polls {
     count: u32,
@@ -24,20 +24,22 @@ thread_local! {
     static RAN_CALLBACK: Cell<bool> = const { Cell::new(false) };
 }
 
-/// A thread that submits between its polls is not spinning.
+/// Ends the run of polls, since a thread that submits between its polls is not spinning.
 #[inline]
 pub(super) fn note_submission() {
     POLLS.take();
 }
 
-/// A poll that runs one of the program's callbacks may be the one that it was spinning for.
+/// Notes that one of the program's callbacks runs. That ends a spin, since the program may have been
+/// waiting for this callback.
 #[cfg(not(target_family = "wasm"))]
 pub(super) fn note_callback() {
     RAN_CALLBACK.set(true);
 }
 
 impl Watch {
-    /// Runs one of the program's polls, which returns whether it found the queue empty.
+    /// Runs and records one of the program's polls. `poll` returns whether it found the queue empty,
+    /// and so does this method.
     pub(super) fn poll(&self, blocks: bool, poll: &mut dyn FnMut() -> bool) -> bool {
         let Some(link) = self.link() else { return poll() };
         let (earlier, start) = (POLLS.take(), clock::now());

@@ -1,4 +1,5 @@
-//! What all wrappers of one device share, and the record of the host's calls to it.
+//! The state that all wrappers of one device share, and the recording of the host's calls to the
+//! device.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -24,7 +25,8 @@ use crate::record::writer::Writer;
 use crate::timeline::{DeviceInfo, HostKind};
 use crate::wgpu::{self, custom::*};
 
-/// The profiler's query sets in the form that a wrapper needs, which wgpu gives only as it makes them.
+/// The profiler's query sets as `DispatchQuerySet`s, which a real encoder needs. wgpu exposes that form
+/// only when a set is created, so it is kept then.
 #[derive(Default)]
 pub(super) struct OwnSets(pub Mutex<Vec<DispatchQuerySet>>);
 
@@ -40,7 +42,7 @@ pub(super) struct SizeProbe {
 pub(super) struct Link {
     pub collector: Arc<Collector>,
     sets: Arc<OwnSets>,
-    /// It is made for the first indirect dispatch that is timed. `None` if that failed.
+    /// The probe is made for the first indirect dispatch that is timed. It holds `None` if that failed.
     pub size_probe: Arc<OnceLock<Option<SizeProbe>>>,
 }
 
@@ -50,7 +52,7 @@ impl Link {
         &self.collector.recorder
     }
 
-    /// Records a call that began at `start` and ends now, under the running function.
+    /// Records a host call that began at `start` and ends now, under the running function.
     pub fn record_host_call(&self, kind: HostKind, subject: Subject, start: u64) {
         let (Subject { label, bytes, key }, end) = (subject, clock::now());
         let mut log = self.recorder().lock();
@@ -63,6 +65,7 @@ impl Link {
         log.finish();
     }
 
+    /// The real form of one of the profiler's query sets.
     pub fn real_set(&self, set: &wgpu::QuerySet) -> Option<DispatchQuerySet> {
         let wanted = identity(set);
         lock(&self.sets.0).iter().find(|known| identity(known) == wanted).cloned()
@@ -74,22 +77,27 @@ type LabelAndSize = (Option<Arc<str>>, u64);
 /// The runs of draws in a render bundle, each with its pipeline.
 pub(super) type BundledDraws = Arc<[(Arc<PipelineId>, Draws)]>;
 
-/// What is known of a render pipeline, which is not wrapped.
+/// The table entry of a render pipeline. Render pipelines are not wrapped, so they cannot carry it.
 #[derive(Clone)]
 pub(super) struct KnownRenderPipeline {
     pub id: Arc<PipelineId>,
-    /// Whether it reads the pass's stencil reference or blend constant.
+    /// Whether the pipeline reads the pass's stencil reference or blend constant.
     pub uses_pass_constants: bool,
 }
 
+/// The state that all wrappers of one device share. The profiler's own handles have a separate `Watch`.
 #[derive(Default)]
 pub(crate) struct Watch {
-    /// It belongs to the profiler's own handles, whose use says nothing of the running call.
+    /// Whether this is the watch of the profiler's own handles. Their use is not recorded, and does not
+    /// affect the running call.
     pub(super) is_own: bool,
+    /// `None` while the device has no profiler.
     link: Mutex<Option<Arc<Link>>>,
-    /// The profiler's own handles share it with the program's.
+    /// The program's callbacks that are held back until its next poll or submission. The profiler's own
+    /// handles share this list with the program's.
     pub(super) callbacks: Arc<HeldCallbacks>,
-    /// Whether the device has anything to draw to. Until then it needs no [nudges](crate::record::nudge).
+    /// Whether the program has made a render target or configured a surface. Until then the device
+    /// needs no [nudges](crate::record::nudge).
     pub(super) may_render: AtomicBool,
     /// Whether the program has made a storage buffer that the host can map.
     pub(super) has_mappable_storage: AtomicBool,
@@ -98,7 +106,7 @@ pub(crate) struct Watch {
     pub(super) ledger: Arc<Ledger>,
     /// Whether anything was submitted since the last present.
     pub(super) has_submitted: AtomicBool,
-    // These tables are kept while there is no profiler too, for a later one.
+    // These tables are filled even while there is no profiler, since one may be attached later.
     pub(super) buffers: Table<LabelAndSize>,
     pub(super) texture_labels: Table<Option<Arc<str>>>,
     pub(super) shaders: Shaders,
@@ -108,7 +116,8 @@ pub(crate) struct Watch {
     /// Set in a counting run.
     #[cfg(feature = "counts")]
     pub(super) counter: std::sync::OnceLock<Arc<super::counting::Counter>>,
-    /// The first profiler's first query set, or `None` inside if the browser refused it.
+    /// A query set that is made with the device, for its first profiler. The inner `None` means that
+    /// the browser refused the set.
     #[cfg(target_family = "wasm")]
     pub(super) reserve: Mutex<Option<(Option<crate::record::slots::Set>, Arc<OwnSets>)>>,
 }
@@ -117,6 +126,7 @@ pub(crate) struct Watch {
 pub(crate) struct Watcher {
     pub(super) watch: Local<Weak<Watch>>,
     pub(super) sets: Local<Arc<OwnSets>>,
+    /// The id of the recorder that is fed, or 0 before `start`.
     pub(super) recorder: u64,
 }
 
@@ -125,7 +135,7 @@ impl Watcher {
         self.watch.upgrade().is_some_and(|watch| watch.is_counting())
     }
 
-    /// Adds what only a watched device knows of itself.
+    /// Adds to `info` the facts that are known only for a watched device.
     pub fn describe(&self, adapter: &wgpu::AdapterInfo, info: &mut DeviceInfo) {
         let Some(watch) = self.watch.upgrade() else { return };
         watch.origin.iter().for_each(|origin| origin.describe(adapter, info));
@@ -142,7 +152,7 @@ impl Watcher {
                 let common = &mut *collector.recorder.common();
                 common.supply.begin_with(&mut common.pool, set);
             }
-            // Only at the level `off` does a profiler start paused.
+            // A profiler starts paused only at the level `off`, which does not track memory.
             if !collector.recorder.is_paused() {
                 let _ = collector.ledger.set(watch.ledger.clone());
                 collector.sweep(true);
@@ -165,11 +175,13 @@ impl Drop for Watcher {
     }
 }
 
-/// What a host call is, apart from its times.
+/// The description of a host call, without its times.
 #[derive(Default)]
 pub(super) struct Subject {
     pub label: Option<Arc<str>>,
     pub bytes: u64,
+    /// Equal for calls that repeat the same work, such as uploads to one place, or 0. A submission
+    /// stores a sample of the thread's CPU time here instead.
     pub key: u64,
 }
 
@@ -183,12 +195,12 @@ impl Watch {
         Self { is_own: true, callbacks: self.callbacks.clone(), ..Self::default() }
     }
 
-    /// The collector of the device's profiler, even while that is paused.
+    /// The collector of the device's profiler, even while the profiler is paused.
     pub(super) fn collector(&self) -> Option<Arc<Collector>> {
         lock(&self.link).as_ref().map(|link| link.collector.clone())
     }
 
-    /// Call it after each poll of the program's.
+    /// Call it after each poll that the program makes.
     pub(super) fn after_poll(&self, _queue_is_empty: bool) {
         #[cfg(not(target_family = "wasm"))]
         if let Some(collector) = self.collector() {
@@ -204,7 +216,8 @@ impl Watch {
         false
     }
 
-    /// Records a present, which ends a frame. Windows that present one after another share that frame.
+    /// Runs and records a present, which ends a frame. Presents with no submission between them, as of
+    /// several windows, end only one frame.
     pub(super) fn present(&self, present: impl FnOnce()) {
         let subject = || Subject { label: Some("present".into()), ..Subject::default() };
         self.host_call(HostKind::Surface, subject, || self.callbacks.around(present));
@@ -219,8 +232,9 @@ impl Watch {
         lock(&self.link).is_some()
     }
 
-    /// `None` where nothing at all is recording, or the device has no profiler. In the second case the
-    /// running calls leave no span with another profiler, unless they have work for it.
+    /// The link to the device's profiler. `None` if nothing is recording, if this is the watch of the
+    /// profiler's own handles, or if the device has no profiler. In the last case it also marks the
+    /// running calls as quiet, so that they leave no empty span with another device's profiler.
     #[inline(always)]
     pub(super) fn link(&self) -> Option<Arc<Link>> {
         if !is_recording() || self.is_own {
@@ -246,7 +260,7 @@ impl Watch {
         }
     }
 
-    /// Runs one of the program's calls, and records it under the running function.
+    /// Runs one of the program's calls to wgpu, and records it under the running function.
     #[inline(always)]
     pub(super) fn host_call<R>(
         &self,
@@ -261,7 +275,7 @@ impl Watch {
         result
     }
 
-    /// Begins a call that ends later, perhaps on another thread.
+    /// Begins a host call that ends when the result is dropped, perhaps on another thread.
     pub(super) fn begin_host_call(&self, kind: HostKind, subject: Subject) -> Option<OpenCall> {
         let recorder = self.link()?.recorder().clone();
         let mut log = recorder.lock();
@@ -273,7 +287,7 @@ impl Watch {
     }
 }
 
-/// Where a host call goes, if it is recorded.
+/// The parent span for a host call, or `None` if the call is not recorded.
 #[inline(always)]
 fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -> Option<Parent> {
     let standing = thread::with(|thread| thread.owner(recorder, log))?.standing;
@@ -296,6 +310,7 @@ fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -
 pub(super) struct OpenCall {
     recorder: Arc<Recorder>,
     parent: Parent,
+    /// The key and the name of the thread that began the call.
     thread: (u32, Arc<str>),
     kind: HostKind,
     subject: Subject,
