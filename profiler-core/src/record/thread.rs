@@ -113,11 +113,7 @@ pub(crate) enum Routing {
     Nowhere,
     /// Work on an unknown device goes to `recorder`. The spans in `recorder` go to `stream`. For a
     /// tool's stream, `kernels` overrides the recorder's setting.
-    To {
-        recorder: Arc<Recorder>,
-        stream: StreamId,
-        kernels: bool,
-    },
+    To { recorder: Arc<Recorder>, stream: StreamId, kernels: bool },
 }
 
 pub(crate) struct Thread {

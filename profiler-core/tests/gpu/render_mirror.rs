@@ -192,6 +192,7 @@ impl<'a> Program<'a> {
                     self.draws[1] += 2 * count as u64 - 1;
                     (0..5).for_each(|what| self.set(pass, what));
                 }
+                19 => pass.execute_bundles([]),
                 what => {
                     match what {
                         16 => pass.draw_indirect(&self.words, 0),

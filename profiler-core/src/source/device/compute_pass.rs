@@ -219,6 +219,8 @@ impl Computing {
 
     fn split(&mut self, stamps: &PassStamps) {
         let Some(replay) = self.replay.take() else { return };
+        // A query must end in the pass in which it began.
+        self.stop_counting();
         replay.groups.iter().for_each(|_| self.real().pop_debug_group());
         self.inner = None;
         self.probe_size();

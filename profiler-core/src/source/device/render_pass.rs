@@ -133,7 +133,10 @@ impl RenderPassInterface for RenderPass {
 
     fn execute_bundles(&mut self, bundles: &mut dyn Iterator<Item = &DispatchRenderBundle>) {
         let bundles = Vec::from_iter(bundles);
-        if self.0.divides_bundles() && !bundles.is_empty() {
+        if bundles.is_empty() {
+            // This leaves wgpu's state as it is, so our copy of the state must stay too.
+            self.real().execute_bundles(&mut std::iter::empty());
+        } else if self.0.divides_bundles() {
             bundles.chunks(1).for_each(|bundle| self.execute(bundle));
         } else {
             self.execute(&bundles);

@@ -91,7 +91,12 @@ fn paint<'a>(gpu: &Gpu, draws: impl FnOnce(&mut RenderPass<'a>)) -> u8 {
 #[track_caller]
 fn assert_drawn(timeline: &Timeline, name: &str, triangles: u64) {
     let found = [Metric::Invocations, Metric::StorageRead].map(|it| count(timeline, name, it));
-    let expected = [3 + PIXELS, 3 * 8 + PIXELS * 16].map(|each| Some(each * triangles));
+    // A GPU may shade a vertex only once for several draws or instances.
+    let shaded = found[0].and_then(|all| all.checked_sub(PIXELS * triangles));
+    let is_software = timeline.devices().all(|device| device.software);
+    let vertices = shaded.filter(|count| !is_software && (3..3 * triangles).contains(count));
+    let (vertices, fragments) = (vertices.unwrap_or(3 * triangles), PIXELS * triangles);
+    let expected = [vertices + fragments, 8 * vertices + 16 * fragments].map(Some);
     assert_eq!(found, expected, "{name} in\n{}", timeline.summary());
 }
 

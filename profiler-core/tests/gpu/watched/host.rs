@@ -78,9 +78,12 @@ fn spinning_on_a_poll_is_a_wait_and_a_poll_in_each_frame_is_none() {
     let gpu = Gpu::new(best(true));
     let profiler = gpu.attach();
     let poll = || gpu.device.poll(wgpu::PollType::Poll).unwrap().is_queue_empty();
+    // The work must outlast several polls.
+    let dispatches = if profiler.device_info().software { 1 } else { 200 };
     let submit = || {
         gpu.run(|encoder| {
-            gpu.dispatch_groups(&mut encoder.begin_compute_pass(&Default::default()), 4096)
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            (0..dispatches).for_each(|_| gpu.dispatch_groups(&mut pass, 4096));
         });
     };
     for _ in 0..5 {

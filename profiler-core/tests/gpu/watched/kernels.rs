@@ -164,3 +164,23 @@ fn a_kernel_without_a_label_goes_by_its_shader_and_entry_point() {
         );
     });
 }
+
+#[test]
+fn a_pass_that_counts_invocations_can_be_split_for_a_callee() {
+    #[gpu_profile(passes_only)]
+    fn untimed(pass: &mut wgpu::ComputePass<'_>, gpu: &Gpu) {
+        gpu.dispatch(pass);
+    }
+    each_watched(|gpu| {
+        let errors = gpu.keep_errors();
+        let profiler = gpu.attach_with(Settings::new().kernels(true).shader_invocations(true));
+        gpu.run(|encoder| {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            gpu.dispatch(&mut pass);
+            untimed(&mut pass, gpu);
+        });
+        let timeline = profiler.collect().unwrap();
+        assert_eq!((gpu.dispatches(), errors.lock().unwrap().len()), (2, 0));
+        assert!(timeline.roots().all(|pass| pass.busy().is_some()));
+    });
+}

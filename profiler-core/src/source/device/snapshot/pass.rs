@@ -196,7 +196,11 @@ impl SnapshotPass {
         match &recipe.layout {
             Some(layout) => snapshot.immediates.resize(layout.immediate_size as usize, 0),
             // The shader uses no immediates, so these are left over from an earlier pipeline.
-            None if !snapshot.shader.wgsl.contains("immediate") => snapshot.immediates.clear(),
+            None if !String::from_iter(snapshot.shader.wgsl.split_whitespace())
+                .contains("var<immediate>") =>
+            {
+                snapshot.immediates.clear()
+            }
             None => {}
         }
         Ok(plan)
