@@ -1,6 +1,6 @@
 //! Adds the timelines of a counting run up, with one series for each place in the call tree.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::stored::{Counts, LineTotals, ShaderTotals};
@@ -10,7 +10,7 @@ use crate::regression::series::Series;
 use crate::regression::store::stable_hash;
 use crate::timeline::counts::{Counted, Doubt, SourceText, Stage};
 use crate::timeline::data::PathRef;
-use crate::timeline::{Metric, Metrics, SpanKind, Timeline};
+use crate::timeline::{HostKind, HostSpan, Metric, Metrics, SpanKind, Timeline};
 
 /// Which part of a timeline is counted.
 #[derive(Clone, Copy)]
@@ -83,7 +83,15 @@ impl Census {
                 sum.commands.merge(&span.commands());
             }
         }
-        for call in timeline.host_spans() {
+        // A thread that only polls, as burn has one, holds nobody up. Its waits depend on timing alone.
+        let submits = timeline.host.iter().filter(|call| call.kind == HostKind::Submit);
+        let calls = timeline.spans.iter().filter(|span| span.path.kind == SpanKind::Function);
+        let working: HashSet<_> =
+            submits.map(|call| call.thread).chain(calls.map(|span| span.thread)).collect();
+        let counts = |call: &&HostSpan| {
+            !matches!(call.kind, HostKind::Wait | HostKind::Spin) || working.contains(&call.thread)
+        };
+        for call in timeline.host.iter().filter(counts) {
             if let Some(place) = place_of(self, call.path.as_ref()) {
                 self.sums[place].commands.merge(&call.commands());
             }
@@ -174,5 +182,20 @@ impl ShaderSum {
             memory_bytes: self.memory_bytes,
             lines: self.lines.iter().filter_map(line).collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::timeline::fixture::{self, host};
+
+    #[test]
+    fn the_waits_of_a_thread_that_only_polls_are_not_counted() {
+        let on = |thread, kind| HostSpan { thread, ..host(kind, 0, 1) };
+        let host = vec![on(1, HostKind::Submit), on(1, HostKind::Wait), on(2, HostKind::Wait)];
+        let mut census = Census::new();
+        census.add(&Timeline { host, ..fixture::watched(1) }, Scope::Run(&|_| true));
+        assert_eq!(census.sums[WHOLE].commands.get(Metric::Waits), Some(1));
     }
 }
