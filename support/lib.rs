@@ -6,8 +6,8 @@ pub mod measure;
 
 pub use gpu::{Gpu, Kernel, adapter_with, describe};
 
-/// Compiles the snippets of the manual, which are written for the default wgpu version. Those of the
-/// README are run by `.ci/install`.
+/// Compiles the snippets of the manual, which are written for the default wgpu version. Those of
+/// `example.md` are run by `.ci/install`.
 #[cfg(all(doctest, not(feature = "wgpu-30")))]
 mod manual {
     #[doc = include_str!("../docs/architecture.md")]
@@ -22,6 +22,8 @@ mod manual {
     mod cli {}
     #[doc = include_str!("../docs/collecting.md")]
     mod collecting {}
+    #[doc = include_str!("../docs/counts.md")]
+    mod counts {}
     #[doc = include_str!("../docs/glossary.md")]
     mod glossary {}
     #[doc = include_str!("../docs/inspect.md")]

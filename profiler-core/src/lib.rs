@@ -1,6 +1,7 @@
 //! Says where a wgpu program's GPU time goes, why, and whether a change made it worse.
 //!
-//! Create the instance with [`instance`], attach a [`Profiler`] to the device, and collect a
+//! `cargo gpu-profile run` profiles a program with no edit. To read the results in your own code,
+//! create the instance with [`instance`], attach a [`Profiler`] to the device, and collect a
 //! [`Timeline`]. It has every pass, kernel and copy, those of libraries too.
 //! [`#[gpu_profile]`](macro@gpu_profile) puts that work under your own functions.
 //!
@@ -35,6 +36,7 @@
 //! | `wgpu-31` (default), `wgpu-30`, `wgpu-29` | The recorder, for the oldest version that is named. Libraries name none. |
 //! | `criterion` | The module `bench`: GPU time in `cargo bench`, with a gate on regressions |
 //! | `regression`, `cli` | Baselines without wgpu, and the command `cargo gpu-profile` |
+//! | `counts`, `inspect` | Counting what shaders do, and the module `inspect` for one saved dispatch |
 //! | `tune`, `pipeline` | The modules of those names, and `kernel` |
 //! | `nvml`, `tracing` | NVIDIA's sensors, and the live log as `tracing` events |
 //! | `tracy`, `puffin` | GPU spans for those viewers |

@@ -22,8 +22,11 @@ use crate::wgpu;
 /// All that comes from it works as wgpu's own does, except for access to what lies beneath wgpu. On
 /// the instance and its adapters, surfaces, devices, queues, encoders, compute pipelines and mappable
 /// buffers, `as_hal`, `as_core` and `as_webgpu` give `None`, and `create_*_from_hal` panics. In the browser
-/// that also rules out `import_external_texture` and `create_texture_from_webgpu_handle`. A
-/// program that needs those keeps wgpu's own instance, and attaches to that *plain* device.
+/// that also rules out `import_external_texture` and `create_texture_from_webgpu_handle`.
+///
+/// burn's SPIR-V and MSL compilers need `as_hal`, as does a library that shares memory with another API.
+/// Profile those with `cargo gpu-profile run`, which keeps it. Or keep wgpu's own instance, and attach
+/// to that *plain* device.
 #[must_use]
 pub fn instance(descriptor: impl InstanceDescriptor) -> wgpu::Instance {
     let descriptor = descriptor.get();

@@ -31,7 +31,7 @@ pub struct Cause {
     pub added_nanoseconds: f64,
     /// How much longer each iteration of the whole benchmark takes.
     pub benchmark_added_nanoseconds: Option<f64>,
-    /// The index of its row in [`Report::rows`]: that of a pass or kernel, where only that changed.
+    /// The index of its row in [`Report::rows`](super::Report::rows): that of a pass or kernel, where only that changed.
     pub row: usize,
     /// The parts of its sentence.
     #[serde(skip)]
