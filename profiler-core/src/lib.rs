@@ -70,6 +70,7 @@ extern crate naga31 as naga;
 mod live;
 #[cfg(gpu)]
 mod measure;
+#[cfg(any(gpu, feature = "regression"))]
 mod platform;
 #[cfg(gpu)]
 mod profiler;
@@ -77,9 +78,11 @@ mod profiler;
 mod readback;
 #[cfg(gpu)]
 mod record;
+#[cfg(any(gpu, feature = "regression"))]
 mod shader;
 mod sites;
 mod source;
+#[cfg(any(gpu, feature = "regression"))]
 mod text;
 
 #[cfg(all(gpu, feature = "criterion"))]
@@ -95,10 +98,22 @@ pub mod kernel;
 pub mod pipeline;
 #[cfg(feature = "regression")]
 pub mod regression;
+#[cfg(any(gpu, feature = "regression"))]
 pub mod report;
 #[cfg(gpu)]
 pub mod snapshot;
+#[cfg(any(gpu, feature = "regression"))]
 pub mod timeline;
+/// The types that a library's calls name. Timelines themselves need a wgpu version, or the feature `regression`.
+#[cfg(not(any(gpu, feature = "regression")))]
+pub mod timeline {
+    #[allow(dead_code, reason = "nothing records")]
+    mod site;
+    mod value;
+
+    pub use site::Site;
+    pub use value::Value;
+}
 #[cfg(all(gpu, feature = "tune"))]
 pub mod tune;
 
@@ -129,7 +144,9 @@ pub use measure::peaks::{PeaksError, peaks_async};
 pub use sites::sites;
 #[cfg(not(gpu))]
 pub use source::inert::{Scope, add_to_counter, event, set_counter};
-pub use timeline::{Reason, Site, Span, SpanKind, Timeline};
+pub use timeline::Site;
+#[cfg(any(gpu, feature = "regression"))]
+pub use timeline::{Reason, Span, SpanKind, Timeline};
 #[cfg(gpu)]
 pub use {
     live::{Level, LogOutput, Topic},

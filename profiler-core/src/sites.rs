@@ -9,13 +9,15 @@ use crate::timeline::Site;
 #[must_use]
 pub fn sites() -> Vec<&'static Site> {
     #[cfg(gpu)]
-    let all = crate::record::site::registered();
+    {
+        // Those of our own tools are not the user's.
+        let is_ours =
+            |site: &Site| site.module().split("::").next() == Some(env!("CARGO_CRATE_NAME"));
+        let mut sites: Vec<_> =
+            crate::record::site::registered().filter(|site| !is_ours(site)).collect();
+        crate::timeline::order::sort_by(&mut sites, &Ord::cmp);
+        sites
+    }
     #[cfg(not(gpu))]
-    let all = std::iter::empty::<&Site>();
-    // Those of our own tools are not the user's.
-    let mut sites: Vec<_> = all
-        .filter(|site| site.module().split("::").next() != Some(env!("CARGO_CRATE_NAME")))
-        .collect();
-    sites.sort_unstable();
-    sites
+    Vec::new()
 }

@@ -5,6 +5,7 @@
 
 use super::ticks::Window;
 use crate::timeline::device::ClockSync;
+use crate::timeline::order::sort_by_number;
 
 /// The most device time, in nanoseconds, that one `ClockSync` is computed from.
 const STRETCH: u64 = 100_000_000;
@@ -95,7 +96,7 @@ impl Aligner {
     /// Ends the current stretch, and returns the estimates made since the last call.
     pub fn take(&mut self) -> Vec<ClockSync> {
         self.end_stretch();
-        self.syncs.sort_by_key(|sync| sync.gpu);
+        sort_by_number(&mut self.syncs, &|sync| sync.gpu.into());
         std::mem::take(&mut self.syncs)
     }
 }

@@ -1,6 +1,6 @@
 //! Where finished results wait to be collected.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -17,7 +17,7 @@ pub(crate) struct Output {
     pub live: LiveOutputs,
     /// The uncollected results of each open stream. Results for a stream that is not in the map are
     /// dropped.
-    streams: Mutex<BTreeMap<StreamId, Option<Timeline>>>,
+    streams: Mutex<HashMap<StreamId, Option<Timeline>>>,
     last_stream: AtomicU32,
     /// Whether the user's stream holds anything.
     has_news: AtomicBool,

@@ -1,6 +1,5 @@
 //! The names, figures and footnotes of a summary's rows, as text.
 
-use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use super::row::Row;
@@ -30,7 +29,7 @@ impl Summary {
         if row.calls() == 0 {
             return " [*]".into();
         }
-        let reasons: BTreeSet<_> = row.not_measured().chain(row.partial()).map(|x| x.0).collect();
+        let reasons: Vec<_> = row.not_measured().chain(row.partial()).map(|x| x.0).collect();
         let numbers =
             self.losses.iter().zip(1..).filter(|(loss, _)| reasons.contains(&loss.reason));
         let numbers: Vec<_> = numbers.map(|(_, number): (_, u32)| number.to_string()).collect();

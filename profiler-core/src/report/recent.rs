@@ -14,7 +14,7 @@ use super::warnings::coverage;
 use crate::text::{Count, Nanos, Table, counted, percent, wrap};
 use crate::timeline::framing::Framer;
 use crate::timeline::names::{Identity, Names};
-use crate::timeline::order::{largest_first, pair, sort_by_number};
+use crate::timeline::order::{largest_first, pair, sort_by, sort_by_number};
 use crate::timeline::{Metric, Metrics};
 use crate::{SpanKind, Timeline};
 
@@ -269,7 +269,7 @@ impl Recent {
             sampled: self.sampled,
         });
         self.rows = rows.collect();
-        self.rows.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        sort_by(&mut self.rows, &|a, b| a.name.cmp(&b.name));
         largest_first(&mut self.rows, &|row| pair(row.sums.total, row.calls()));
         sort_by_number(&mut self.rows, &|row| list_of(row.kind()) as u128);
     }

@@ -6,7 +6,7 @@ use super::counts::{BindingBytes, Counted, Doubt, ShaderCounts, SourceText, Stag
 use super::data::{Bracket, Dispatches, GpuTimes, Path, PathRef, SpanData, SpanKind, Work};
 use super::device::{ClockSync, Device, DeviceInfo, Peaks};
 use super::event::{
-    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData,
 };
 use super::host::{HostKind, HostSpan};
 use super::metric::{Metric, Metrics};
@@ -15,6 +15,7 @@ use super::reason::Reason;
 use super::site::Site;
 use super::store::Timeline;
 use super::totals::Totals;
+use super::value::Value;
 
 pub fn timeline(device: u64) -> Timeline {
     let info = DeviceInfo {

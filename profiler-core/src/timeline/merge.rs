@@ -131,7 +131,7 @@ impl Timeline {
             time(&mut self.totals.host_until);
         }
         let threads = take(&mut self.threads).into_iter();
-        self.threads = threads.map(|(key, name)| (thread(key), name)).collect();
+        self.threads.extend(threads.map(|(key, name)| (thread(key), name)));
     }
 
     /// The device's index here. `None` if a span has no room for so high an index.

@@ -6,6 +6,7 @@ use std::hash::{Hash, Hasher};
 use foldhash::fast::RandomState;
 
 use super::data::{PathRef, SpanKind, with_ancestors};
+use super::order::sort_by;
 
 /// How many functions and pipelines a stream remembers, to tell them from namesakes that come later.
 const KEPT: usize = 1024;
@@ -73,7 +74,7 @@ impl Names {
         let mut all: Vec<_> = self.known.iter().map(|known| known.0.clone()).collect();
         // Modules compare from their ends, so that those hardest to tell apart are neighbours.
         // The sort is stable, so pipelines stay in the order in which they came.
-        all.sort_by(|a, b| {
+        sort_by(&mut all, &|a, b| {
             let order = (a.kind, &a.name).cmp(&(b.kind, &b.name));
             if order.is_ne() || a.kind.is_pipeline() {
                 return order;

@@ -1,6 +1,8 @@
-//! Sorting by one number, with one copy of the sort's code for all types of item.
+//! Sorting, with one copy of the sort's code for all types of item.
 //!
 //! Each call of the standard library's sorts compiles a whole sort of its own. Here only the small part that moves the items is generic.
+
+use std::cmp::Ordering;
 
 /// Sorts `items` by `key`, the least first. Equal items keep their order.
 pub(crate) fn sort_by_number<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
@@ -12,6 +14,13 @@ pub(crate) fn sort_by_number<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
     for (index, item) in items.iter().enumerate() {
         order.push((key(item), index));
     }
+    order.sort_unstable();
+    permute(order, &mut |a, b| items.swap(a, b));
+}
+
+/// Sorts `items` by `compare`. Equal items keep their order.
+pub(crate) fn sort_by<T>(items: &mut [T], compare: &dyn Fn(&T, &T) -> Ordering) {
+    let order = sorted_indices(items.len(), &|a, b| compare(&items[a], &items[b]));
     permute(order, &mut |a, b| items.swap(a, b));
 }
 
@@ -25,9 +34,14 @@ pub(crate) fn pair(first: u64, second: u64) -> u128 {
     u128::from(first) << 64 | u128::from(second)
 }
 
-/// Sorts the keys of `order`, and calls `swap` so that the items with those indices follow.
+fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(u128, usize)> {
+    let mut order: Vec<_> = (0..count).map(|index| (0, index)).collect();
+    order.sort_by(|a, b| compare(a.1, b.1));
+    order
+}
+
+/// Calls `swap` until the items stand as their indices do in `order`.
 fn permute(mut order: Vec<(u128, usize)>, swap: &mut dyn FnMut(usize, usize)) {
-    order.sort_unstable();
     for start in 0..order.len() {
         // Follows one cycle of the permutation. A place that is done points to itself.
         let mut at = start;
@@ -53,8 +67,10 @@ mod tests {
             let mut items: Vec<_> = (0..length).map(|index| (random.u8(..9), index)).collect();
             let mut expected = items.clone();
             expected.sort_by_key(|item| std::cmp::Reverse(item.0));
+            let mut compared = items.clone();
             largest_first(&mut items, &|item| item.0.into());
-            assert_eq!(items, expected);
+            sort_by(&mut compared, &|a, b| b.0.cmp(&a.0));
+            assert_eq!([&items, &compared], [&expected; 2]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Keeping a timeline within a limit, however long the run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::host::HostKind;
 use super::order::sort_by_number;
@@ -47,7 +47,7 @@ impl Timeline {
         if self.threads.len() > floor.saturating_mul(6) {
             let spans = self.spans.iter().map(|span| span.thread);
             let spans = spans.chain(self.host.iter().map(|span| span.thread));
-            let used: BTreeSet<_> =
+            let used: HashSet<_> =
                 spans.chain(self.events.iter().map(|event| event.thread)).collect();
             self.threads.retain(|thread, _| used.contains(thread));
         }
@@ -61,16 +61,16 @@ impl Timeline {
             return;
         }
         // A bracket goes with the passes inside it, so that the totals see them overlap.
-        let mut reached = BTreeMap::new();
+        let mut reached = HashMap::<u64, u64>::new();
         for span in &self.spans[..spans] {
             if let Ok(times) = span.gpu {
-                let end = reached.entry(span.device).or_insert(0);
+                let end = reached.entry(span.device.into()).or_insert(0);
                 *end = times.end.max(*end);
             }
         }
         let mut brackets: Vec<_> = self.brackets.drain(..surplus).collect();
         brackets.extend(self.brackets.extract_if(.., |bracket| {
-            reached.get(&bracket.device).is_some_and(|&end| bracket.start < end)
+            reached.get(&bracket.device.into()).is_some_and(|&end| bracket.start < end)
         }));
         self.totals.add(&self.spans[..spans], &brackets, Purpose::Eviction);
         trim(&mut self.spans, limit);

@@ -4,9 +4,10 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::energy;
-use super::event::{Pause, Resource, SessionData, Value};
+use super::event::{Pause, Resource, SessionData};
 use super::order::sort_by_number;
 use super::store::Timeline;
+use super::value::Value;
 use crate::text::Count;
 
 /// A named stretch of a run. Sessions may overlap.

@@ -26,9 +26,10 @@ pub(super) fn write<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::R
 /// from the spans. A thread goes on while it maps a buffer, so its maps have a track of their own,
 /// which the flag marks.
 fn lay_out(run: &Timeline) -> BTreeMap<(Track, bool), Vec<Slice>> {
-    let tracks = Lanes::default().lay_out(run, run.axes()).into_iter();
-    let mut tracks: BTreeMap<_, _> =
-        tracks.map(|(track, slices)| ((track, false), slices)).collect();
+    let mut tracks = BTreeMap::new();
+    for (track, slices) in Lanes::default().lay_out(run, run.axes()) {
+        tracks.insert((track, false), slices);
+    }
     for (call, span) in run.host.iter().zip(run.spans.len() as u32..) {
         let slice =
             Slice { span, start: call.start, end: call.end.max(call.start), lane: 0, depth: 0 };

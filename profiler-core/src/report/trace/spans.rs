@@ -1,6 +1,6 @@
 //! The slices that spans and host spans become.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use super::events::TraceRow;
@@ -22,7 +22,7 @@ struct CallLanes {
     /// By the span's index.
     lanes: Vec<u32>,
     /// For each thread, the times at which a call begins or ends, sorted.
-    edges: BTreeMap<u32, Vec<u64>>,
+    edges: HashMap<u32, Vec<u64>>,
 }
 
 impl CallLanes {

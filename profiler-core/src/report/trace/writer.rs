@@ -42,9 +42,9 @@ pub(crate) struct TraceWriter<W: Write> {
     pub(super) side_lanes: Lanes,
     names: Names,
     /// By the device's id, what [`Timeline::stamped`] gives for all chunks so far.
-    stamped: BTreeMap<u64, [u64; 2]>,
+    stamped: HashMap<u64, [u64; 2]>,
     /// By the device's id, the bytes that are live.
-    pub(super) live: BTreeMap<u64, u64>,
+    pub(super) live: HashMap<u64, u64>,
     pub(super) commands: CommandSums,
     pub(super) tids: HashMap<(Track, u32), usize>,
     /// What warnings are made from: the devices, the counts of evictions, and the open sessions.
@@ -81,8 +81,8 @@ impl<W: Write> TraceWriter<W> {
             lanes: Lanes::default(),
             side_lanes: Lanes::default(),
             names: Names::default(),
-            stamped: BTreeMap::new(),
-            live: BTreeMap::new(),
+            stamped: HashMap::new(),
+            live: HashMap::new(),
             commands: CommandSums::default(),
             tids: HashMap::new(),
             run: Timeline::default(),

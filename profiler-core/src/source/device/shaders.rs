@@ -10,6 +10,7 @@ use super::table::{Table, label};
 use crate::platform::sync::{Map, lock};
 use crate::record::pipeline::PipelineId;
 use crate::timeline::Metric;
+use crate::timeline::order::sort_by;
 use crate::{SpanKind, wgpu};
 
 /// At most this many unlabelled pipelines with the same entry point get distinct numbers. Further ones
@@ -105,7 +106,7 @@ impl Shaders {
             entry = stage.entry.or(point.map(|point| &*point.name)).map(String::from);
             let values = stage.options.constants.iter();
             let mut own: Vec<_> = values.map(|(name, value)| format!("{name}={value}")).collect();
-            own.sort();
+            sort_by(&mut own, &Ord::cmp);
             key = hash((key, shader.key, &entry, &own));
             shader_keys = hash((shader_keys, shader.key));
             shader_label = shader.label.clone();
@@ -115,7 +116,7 @@ impl Shaders {
                 size = point.and_then(|point| point.workgroup_size(stage.options.constants));
             }
         }
-        constants.sort();
+        sort_by(&mut constants, &Ord::cmp);
         constants.dedup();
         let unnamed = if kind == SpanKind::Kernel { "kernel" } else { "pipeline" };
         let name = match (label(pipeline_label), shader_label, entry) {

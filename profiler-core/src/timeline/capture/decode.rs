@@ -11,7 +11,7 @@ use crate::timeline::data::{
 };
 use crate::timeline::device::{ClockSync, Device, DeviceInfo, Peaks};
 use crate::timeline::event::{
-    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData,
 };
 use crate::timeline::host::{HostKind, HostSpan};
 use crate::timeline::metric::{Metric, Metrics};
@@ -19,6 +19,7 @@ use crate::timeline::names::Identity;
 use crate::timeline::order::sort_by_number;
 use crate::timeline::store::Timeline;
 use crate::timeline::totals::Evicted;
+use crate::timeline::value::Value;
 
 pub(super) const TOO_MANY: &str = "it has more than 4,096 devices or resources";
 

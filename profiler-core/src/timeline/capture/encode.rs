@@ -6,10 +6,11 @@ use super::{counts, sums};
 use crate::timeline::data::{PathRef, SpanData, with_ancestors};
 use crate::timeline::device::{Device, DeviceInfo};
 use crate::timeline::event::{
-    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData, Value,
+    CounterSample, Event, MemoryChange, MemoryEvent, Owner, Pause, Resource, SessionData,
 };
 use crate::timeline::host::HostSpan;
 use crate::timeline::store::Timeline;
+use crate::timeline::value::Value;
 
 /// The block for one of `parts` even shares of each list. The first also holds all that is no list
 /// over time, so that a file cut after it still has that.

@@ -7,6 +7,7 @@ use crate::platform::sync::{Map, lock};
 use crate::platform::versions::identity;
 use crate::snapshot::Shader;
 use crate::source::device::table::Table;
+use crate::timeline::order::sort_by_number;
 use crate::wgpu::{self, BindingResource, WasmNotSendSync, custom::*};
 
 /// A bind group layout's entries, sorted by binding.
@@ -90,7 +91,7 @@ impl Known {
         descriptor: &wgpu::BindGroupLayoutDescriptor<'_>,
     ) {
         let mut entries = descriptor.entries.to_vec();
-        entries.sort_by_key(|entry| entry.binding);
+        sort_by_number(&mut entries, &|entry| entry.binding.into());
         self.group_layouts.insert(layout, (identity(layout), entries.into()));
     }
 
@@ -162,7 +163,7 @@ impl Known {
         is_alive: Box<dyn IsAlive>,
     ) {
         let mut entries: Vec<_> = descriptor.entries.iter().map(group_entry).collect();
-        entries.sort_by_key(|entry| entry.binding);
+        sort_by_number(&mut entries, &|entry| entry.binding.into());
         let known = KnownGroup { entries: entries.into(), is_alive };
         let mut groups = lock(&self.groups);
         let replaced = groups.by_identity.insert(identity(group), known);

@@ -15,6 +15,7 @@ use crate::record::pipeline::PipelineId;
 use crate::record::thread;
 use crate::source::device::replay::{Replay, Step};
 use crate::source::device::watch::Watch;
+use crate::timeline::order::sort_by_number;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};
 
 /// The size of a dispatch, as the program gave it.
@@ -179,7 +180,7 @@ impl SnapshotPass {
             Some(BoundGroup { index: *index, group: group.as_ref()?, dynamic_offsets })
         });
         let mut groups: Vec<_> = groups.filter(|bound| is_needed(bound.index)).collect();
-        groups.sort_by_key(|bound| bound.index);
+        sort_by_number(&mut groups, &|bound| bound.index.into());
         let label_of = |buffer: &wgpu::Buffer| {
             let label = self.watch.buffers.get(buffer).and_then(|(label, _)| label);
             label.as_deref().unwrap_or_default().to_owned()

@@ -7,6 +7,7 @@ use super::request::Obstacle;
 use crate::snapshot::{Binding, Buffer, Contents, Layout, MAX_BYTES, Resource, Snapshot, Texture};
 use crate::source::device::texture::Texture as WrappedTexture;
 use crate::text::bytes;
+use crate::timeline::order::sort_by_number;
 use crate::wgpu::{self, BindingType, TextureAspect, custom::*};
 
 /// The range of the program's buffer that one of a snapshot's buffers is copied from.
@@ -233,7 +234,7 @@ impl Plan {
 /// `range` together with all of `others` that overlap it, directly or through one another.
 fn joined(range: &Range<u64>, others: impl Iterator<Item = Range<u64>>) -> Range<u64> {
     let mut others: Vec<_> = others.collect();
-    others.sort_by_key(|other| other.start);
+    sort_by_number(&mut others, &|other| other.start.into());
     let mut run = 0..0;
     for other in others {
         if other.start < run.end {
