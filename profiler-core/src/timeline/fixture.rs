@@ -343,7 +343,7 @@ pub fn everything_counted() -> Timeline {
             span(id, 0, &path("draw"), at, at + 900),
         ];
         run.spans.extend(spans.map(|span| span.with_host(at, at)));
-        run.host.extend((0..).zip(&HostKind::ALL[8..]).map(|(index, &kind)| HostSpan {
+        run.host.extend((0..).zip(&HostKind::ALL[8..17]).map(|(index, &kind)| HostSpan {
             label: Some(HOSTILE.into()),
             bytes: index * 100,
             device: 4,
