@@ -61,18 +61,34 @@ pub(super) fn line_up<'a>(was: Option<&'a Benchmark>, is: Option<&'a Benchmark>)
 /// Pairs the children of one place. Those that run now come first, in their order.
 ///
 /// An edit gives a shader a new hash, and may change its constants. So namesakes that agree in both
-/// are paired first, then those that agree in one, and then the rest.
+/// are paired first, then those that agree in one, and then the rest. The number in the name of an
+/// unlabelled pipeline tells only when it was made, so the first and last rounds leave it out.
 fn match_up<'a>(was: &[Member<'a>], is: &[Member<'a>]) -> Vec<Match<'a>> {
     let mut gone: Vec<_> = was.iter().copied().map(Some).collect();
     let mut matches: Vec<Match<'a>> = is.iter().map(|&is| [None, Some(is)]).collect();
-    for (by_variant, by_shader) in [(true, true), (true, false), (false, true), (false, false)] {
+    let rounds = [
+        (false, true, true),
+        (true, true, true),
+        (true, true, false),
+        (true, false, true),
+        (true, false, false),
+        (false, true, false),
+    ];
+    for (by_number, by_variant, by_shader) in rounds {
         pair_equals(&mut gone, &mut matches, |series| {
+            let name = if by_number { &series.name } else { without_number(series) };
             let variant = by_variant.then_some(&series.variant);
-            (series.kind, &series.name, variant, by_shader.then_some(&series.shader))
+            (series.kind, name, variant, by_shader.then_some(&series.shader))
         });
     }
     matches.extend(gone.into_iter().flatten().map(|was| [Some(was), None]));
     matches
+}
+
+/// `main` for the pipeline `main #2`.
+fn without_number(series: &Series) -> &str {
+    let parts = series.name.rsplit_once(" #").filter(|_| series.shader.is_some());
+    parts.filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(&series.name, |parts| parts.0)
 }
 
 /// Moves series from `gone` to the unpaired `matches` that have the same key, in order. It does so

@@ -61,3 +61,17 @@ fn a_row_that_pooled_instances_is_not_compared_with_one_of_them() {
     );
     assert_eq!(verdicts("kernel k", &[("", "", 100.0)], &[("N=8", "a", 100.0)]), "k unchanged");
 }
+
+#[test]
+fn unlabelled_pipelines_line_up_in_whatever_order_they_were_made() {
+    let numbered = |rows: &[_]| {
+        let mut run = run("kernel main", rows);
+        run[0]["series"][2]["name"] = "main #2".into();
+        run
+    };
+    let was = numbered(&[("", "a", 100.0), ("", "b", 9000.0)]);
+    for shader in ["b", "edited"] {
+        let report = judge("1", &was, &numbered(&[("", shader, 9000.0), ("", "a", 100.0)]));
+        assert!(report.rows().iter().all(|row| row.verdict.to_string() == "unchanged"), "{report}");
+    }
+}

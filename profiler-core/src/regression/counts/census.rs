@@ -88,8 +88,11 @@ impl Census {
         let calls = timeline.spans.iter().filter(|span| span.path.kind == SpanKind::Function);
         let working: HashSet<_> =
             submits.map(|call| call.thread).chain(calls.map(|span| span.thread)).collect();
-        let counts = |call: &&HostSpan| {
-            !matches!(call.kind, HostKind::Wait | HostKind::Spin) || working.contains(&call.thread)
+        let counts = |call: &&HostSpan| match call.kind {
+            HostKind::Wait => working.contains(&call.thread),
+            // Whether a loop of polls is long enough to be recorded depends on the machine's speed.
+            HostKind::Spin => false,
+            _ => true,
         };
         for call in timeline.host.iter().filter(counts) {
             if let Some(place) = place_of(self, call.path.as_ref()) {
