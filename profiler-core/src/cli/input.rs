@@ -28,6 +28,17 @@ const MEMORY_FACTOR: u64 = 16;
 
 /// Whether the system would give this process enough memory to report on an input of `size` bytes.
 fn fits_in_memory(size: u64) -> bool {
+    // Linux promises more memory than it has, and later kills the process.
+    #[cfg(target_os = "linux")]
+    {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let of_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+        let free = system.available_memory().saturating_add(system.free_swap());
+        if size.saturating_mul(MEMORY_FACTOR) > free.min(of_container) {
+            return false;
+        }
+    }
     let mut probe = Vec::<u8>::new();
     let needed = usize::try_from(size.saturating_mul(MEMORY_FACTOR));
     let fits = needed.is_ok_and(|needed| probe.try_reserve_exact(needed).is_ok());

@@ -80,6 +80,11 @@ pub(super) fn claim(path: &Path, variable: Option<&str>) -> io::Result<Claim> {
     Ok(Claim { file, is_stream: false, instead: Some(own).filter(|own| own != path) })
 }
 
+/// A file that did not exist, named `path` or like it.
+pub(super) fn claim_new(path: &Path) -> io::Result<Claim> {
+    Ok(Claim { file: new_file(path, 1)?.0, is_stream: false, instead: None })
+}
+
 fn is_held_by_another(error: &io::Error) -> bool {
     const SHARING_VIOLATION: i32 = 32;
     cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)

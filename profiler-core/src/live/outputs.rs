@@ -5,7 +5,7 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::claim::{Claim, announce, claim};
+use super::claim::{Claim, announce, claim, claim_new};
 use super::lines;
 use super::log::Log;
 use super::settings::{BadOutput, Level, LogOutput, LogSettings, Topic};
@@ -32,6 +32,8 @@ struct WantedFile {
     path: PathBuf,
     /// The variable that gave the path, if one did.
     variable: Option<&'static str>,
+    /// Whether `cargo gpu-profile run` reads it, and with it all files that are named like it.
+    is_for_command: bool,
     start: StartSink,
     /// The results that came before any work.
     earlier: Timeline,
@@ -86,12 +88,20 @@ impl Outputs {
             outputs
                 .stream(settings, "trace", names, path, |claim| Ok(Box::new(Trace::new(claim)?)))?;
         }
+        let start: StartSink =
+            |claim| Ok(Box::new(CaptureWriter::new(BufWriter::new(claim.file))?));
         if let Some(path) = &settings.capture {
             let names = ["stream_capture", "GPU_PROFILE_CAPTURE"];
-            let start: StartSink =
-                |claim| Ok(Box::new(CaptureWriter::new(BufWriter::new(claim.file))?));
             outputs.stream(settings, "capture", names, path, start)?;
         }
+        outputs.wanted.extend(settings.for_command.clone().map(|path| WantedFile {
+            what: "capture",
+            path,
+            variable: None,
+            is_for_command: true,
+            start,
+            earlier: Timeline::default(),
+        }));
         #[cfg(feature = "tracy")]
         if settings.tracy {
             outputs.sinks.push(("feed to Tracy", Box::<super::viewers::Tracy>::default()));
@@ -117,6 +127,7 @@ impl Outputs {
                 what,
                 path,
                 variable,
+                is_for_command: false,
                 start,
                 earlier: Timeline::default(),
             });
@@ -125,10 +136,12 @@ impl Outputs {
     }
 
     fn open_file(&self, file: &WantedFile) -> io::Result<Box<dyn Sink>> {
-        let claim = claim(&file.path, file.variable)?;
-        // `cargo gpu-profile run` merges the captures of all processes.
-        let is_merged = cfg!(beneath) && file.what == "capture";
-        if let Some(own) = claim.instead.as_ref().filter(|_| !is_merged) {
+        let claim = if file.is_for_command {
+            claim_new(&file.path)?
+        } else {
+            claim(&file.path, file.variable)?
+        };
+        if let Some(own) = &claim.instead {
             let (what, path, own) = (file.what, file.path.display(), own.display());
             self.log.complain(&plain(&format!("{path} is taken, so this {what} goes to {own}")));
         }

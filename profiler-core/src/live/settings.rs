@@ -59,6 +59,8 @@ pub(crate) struct LogSettings {
     pub output: LogOutput,
     pub trace: Option<PathBuf>,
     pub capture: Option<PathBuf>,
+    /// Where `cargo gpu-profile run` reads. Each device streams a capture to a new file of such a name.
+    pub for_command: Option<PathBuf>,
     /// These two are set only in a build that has the feature.
     pub tracy: bool,
     pub puffin: bool,
@@ -73,8 +75,17 @@ impl LogSettings {
 
     /// The settings of each single output that these ask for.
     pub(super) fn parts(&self) -> Vec<Self> {
-        let Self { level, topics, output, trace, capture, tracy, puffin, from_environment } =
-            self.clone();
+        let Self {
+            level,
+            topics,
+            output,
+            trace,
+            capture,
+            for_command,
+            tracy,
+            puffin,
+            from_environment,
+        } = self.clone();
         let none = || Self {
             output: output.clone(),
             from_environment: from_environment.clone(),
@@ -84,6 +95,7 @@ impl LogSettings {
             Self { level, topics, ..none() },
             Self { trace, ..none() },
             Self { capture, ..none() },
+            Self { for_command, ..none() },
             Self { tracy, puffin, ..none() },
         ];
         parts.retain(|part| self.has_output() && part.has_output());
@@ -98,7 +110,8 @@ impl LogSettings {
     }
 
     pub fn has_output(&self) -> bool {
-        let streams = self.trace.is_some() || self.capture.is_some() || self.tracy || self.puffin;
+        let files = [&self.trace, &self.capture, &self.for_command];
+        let streams = files.iter().any(|path| path.is_some()) || self.tracy || self.puffin;
         (self.prints() || streams) && self.level != Some(Level::Off)
     }
 }

@@ -49,6 +49,7 @@ pub(crate) fn mapped(buffer: &wgpu::Buffer, bytes: u64) -> Option<wgpu::BufferVi
 ///
 /// On wgpu 31 it is an address, which is reused once the object is gone. Before that it is an index
 /// and a generation, which repeat between instances and so mean something on one device only.
+/// All of our wrappers of one type have the same number, so pass the real object.
 #[inline]
 pub(crate) fn identity(handle: &impl Hash) -> u64 {
     struct LastWord(u64);

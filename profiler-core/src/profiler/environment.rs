@@ -49,9 +49,8 @@ const VARIABLES: &[(&str, Apply)] = &[
     // The device reads it too, when it is requested.
     ("GPU_PROFILE_COUNTS", |settings, value| {
         settings.counts = viewer(value, "counts", cfg!(feature = "counts"))?;
-        // `cargo gpu-profile run` prints the summary itself, from the capture.
-        let is_reported = cfg!(beneath) && std::env::var_os("GPU_PROFILE_CAPTURE").is_some();
-        let prints = settings.counts && !is_reported;
+        // `cargo gpu-profile run` prints the summary itself.
+        let prints = settings.counts && settings.log.for_command.is_none();
         settings.log.level = settings.log.level.or(prints.then_some(Level::Basic));
         Ok(())
     }),
@@ -161,6 +160,7 @@ const OF_BENCHMARKS: [&str; 6] =
 
 /// Applies the process's variables, and returns a message for each that is wrong.
 pub(crate) fn apply(settings: &mut Settings) -> Vec<String> {
+    settings.log.for_command = std::env::var_os("CARGO_GPU_PROFILE_STREAM").map(PathBuf::from);
     let mut problems = apply_from(settings, |name| std::env::var_os(name));
     // In the browser, to list them panics.
     if cfg!(not(target_family = "wasm")) {

@@ -24,7 +24,8 @@ use crate::wgpu;
 /// buffers, `as_hal`, `as_core` and `as_webgpu` give `None`, and `create_*_from_hal` panics. In the browser
 /// that also rules out `import_external_texture` and `create_texture_from_webgpu_handle`.
 ///
-/// burn's SPIR-V and MSL compilers need `as_hal`, as does a library that shares memory with another API.
+/// burn's SPIR-V and MSL compilers need `as_hal`, and so does eframe on macOS. So do libraries that share
+/// memory with another API, such as Slint's Skia renderer, dlss_wgpu, OpenXR and video crates.
 /// Profile those with `cargo gpu-profile run`, which keeps it. Or keep wgpu's own instance, and attach
 /// to that *plain* device.
 #[must_use]

@@ -41,7 +41,10 @@ pub(super) fn setup_notes(device: &DeviceSummary) -> Vec<String> {
 }
 
 /// A sentence on the row that dominates the GPU's time, and the commands that look inside it.
-pub(super) fn next_step(device: &DeviceSummary) -> Option<(String, Vec<String>)> {
+pub(super) fn next_step(
+    device: &DeviceSummary,
+    rerun: Option<&str>,
+) -> Option<(String, Vec<String>)> {
     let limit = device.verdict.as_ref().and_then(Verdict::limit);
     if matches!(limit, Some(Limit::Host | Limit::Display)) {
         return None;
@@ -53,7 +56,7 @@ pub(super) fn next_step(device: &DeviceSummary) -> Option<(String, Vec<String>)>
         let (name, share) = (kernel.display_name(), share(kernel));
         let sentence =
             format!("The kernel `{name}` has {share} of the GPU's time. To look inside it:");
-        return Some((sentence, inspecting(kernel.name())));
+        return Some((sentence, inspecting(kernel.name(), rerun.unwrap_or("./program"))));
     }
     let (at, pass) = device
         .tree
@@ -75,18 +78,19 @@ pub(super) fn next_step(device: &DeviceSummary) -> Option<(String, Vec<String>)>
         return None;
     };
     let sentence = format!("The pass `{name}` has {share} of the GPU's time. To {aim}:");
-    Some((sentence, vec![format!("GPU_PROFILE_{variable}=on ./program")]))
+    let rerun = rerun.unwrap_or("GPU_PROFILE=on ./program");
+    Some((sentence, vec![format!("GPU_PROFILE_{variable}=on {rerun}")]))
 }
 
 /// A label may hold anything, so the pattern has `?` for whatever a shell or the variable would mind.
-fn inspecting(kernel: &str) -> Vec<String> {
+fn inspecting(kernel: &str, rerun: &str) -> Vec<String> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
     let pattern: String =
         kernel.chars().map(|letter| if is_plain(letter) { letter } else { '?' }).collect();
     let is_file_name = pattern == kernel && kernel.len() < 200 && !kernel.starts_with(['.', '-']);
     let file = if is_file_name { kernel } else { "KERNEL" };
     vec![
-        format!("GPU_PROFILE_SNAPSHOT='{pattern}' ./program"),
+        format!("GPU_PROFILE_SNAPSHOT='{pattern}' {rerun}"),
         format!("cargo gpu-profile inspect gpu-profile-snapshots/{file}.gpusnap"),
     ]
 }

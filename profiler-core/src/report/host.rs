@@ -307,7 +307,7 @@ fn in_use(timeline: &Timeline, memory: &[MemoryRow]) -> String {
     let exact = memory.iter().filter_map(|row| {
         let device = row.device.filter(|&device| timeline.devices[device].info.exact_memory)?;
         let on = if timeline.devices.len() > 1 { format!(" on {}", timeline.device_name(device)) } else { String::new() };
-        let (peak, live) = (bytes(row.peak()), bytes(row.live()));
+        let [live, peak] = row.sizes();
         Some(format!("Buffers and textures made in this run{on}: {peak} at the peak, and {live} live at the end."))
     });
     let mut sentences: Vec<_> = exact.collect();

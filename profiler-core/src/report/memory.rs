@@ -1,12 +1,14 @@
 //! Live and peak GPU memory, by label and by the function that made it.
 
+use std::collections::HashSet;
+
 use super::function::Function;
 use super::json::{Nullable, Str, object};
 use crate::text::{Count, Table, bytes};
 use crate::timeline::memory::MemorySum;
 use crate::timeline::order::largest_first;
 use crate::timeline::totals::Totals;
-use crate::timeline::{MemoryChange, MemoryEvent, Site, Timeline};
+use crate::timeline::{HostKind, MemoryChange, MemoryEvent, Site, Timeline};
 
 /// The buffers and textures of one label that one function made, or all those of a device.
 #[derive(Clone, Debug)]
@@ -16,6 +18,7 @@ pub struct MemoryRow {
     pub(super) label: Option<String>,
     function: Option<Function>,
     pub(super) sum: MemorySum,
+    is_whole: bool,
 }
 
 impl MemoryRow {
@@ -67,6 +70,18 @@ impl MemoryRow {
         self.sum.peak
     }
 
+    /// Whether all sizes are known. If not, as for `Depth24Plus`, the bytes are lower bounds.
+    #[must_use]
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// The live and the peak bytes as text.
+    pub(super) fn sizes(&self) -> [String; 2] {
+        let mark = if self.is_whole { "" } else { "≥ " };
+        [self.live(), self.peak()].map(|size| format!("{mark}{}", bytes(size)))
+    }
+
     pub(super) fn json(&self) -> String {
         object(&[
             ("label", &Str(self.label())),
@@ -78,12 +93,24 @@ impl MemoryRow {
             ("freed_bytes", &self.sum.freed),
             ("live_bytes", &self.live()),
             ("peak_bytes", &self.peak()),
+            ("is_whole", &self.is_whole),
         ])
     }
 }
 
 /// The rows of whole devices, and the others with the highest peak first.
 pub(super) fn rows(timeline: &Timeline, totals: &Totals) -> [Vec<MemoryRow>; 2] {
+    let mut sizeless = HashSet::new();
+    for (key, sum) in &totals.host.sums {
+        let is_exact = timeline
+            .devices
+            .get(usize::from(key.device))
+            .is_some_and(|device| device.info.exact_memory);
+        if is_exact && key.kind == HostKind::Texture && sum.sizeless > 0 {
+            let (device, label) = (Some(key.device), key.label.as_deref().unwrap_or(""));
+            sizeless.extend([(device, None), (device, Some(label))]);
+        }
+    }
     let rows = totals.memory.sums.iter().map(|(key, sum)| {
         let function = key.row.and_then(|row| totals.nodes[row as usize].place.path.function());
         MemoryRow {
@@ -91,6 +118,7 @@ pub(super) fn rows(timeline: &Timeline, totals: &Totals) -> [Vec<MemoryRow>; 2] 
             label: key.label.clone(),
             function: function.map(|path| Function::new(timeline, path)),
             sum: *sum,
+            is_whole: !sizeless.contains(&(key.device, key.label.as_deref())),
         }
     });
     let (wholes, mut parts): (Vec<_>, Vec<_>) = rows.partition(|row| row.label.is_none());
@@ -104,16 +132,8 @@ pub(super) fn table(rows: &[MemoryRow]) -> Table {
     for row in rows {
         let label = if row.label().is_empty() { "(no label)" } else { row.label() };
         let [made, freed] = [row.allocations(), row.frees()].map(|count| Count(count).to_string());
-        table.named_row(
-            label,
-            [
-                row.function().unwrap_or("").into(),
-                made,
-                freed,
-                bytes(row.live()),
-                bytes(row.peak()),
-            ],
-        );
+        let [live, peak] = row.sizes();
+        table.named_row(label, [row.function().unwrap_or("").into(), made, freed, live, peak]);
     }
     table
 }

@@ -54,6 +54,8 @@ pub struct Summary {
     pub(crate) max_rows: Option<usize>,
     pub(crate) list_never_ran: bool,
     pub(crate) split_by_size: bool,
+    /// The command that profiles the program again, if it was `cargo gpu-profile`.
+    pub(crate) rerun: Option<String>,
 }
 
 impl Summary {
@@ -226,6 +228,7 @@ pub(super) fn summarise(run: &Timeline) -> (Summary, Vec<u32>) {
         max_rows: None,
         list_never_ran: false,
         split_by_size: false,
+        rerun: None,
     };
     (summary, rows)
 }

@@ -19,35 +19,43 @@ use crate::timeline::order::largest_first;
 
 /// A summary of more lines is shortened, unless more was asked for.
 const SCREEN: usize = 56;
-/// A short summary has so many rows of its call tree and of any other table, and so many whole findings.
-const SHORT_TREE: usize = 12;
-const SHORT_TABLE: usize = 5;
-const SHORT_FINDINGS: usize = 2;
+/// The lengths that a short summary tries in turn: the rows of its call tree, the rows of any other
+/// table, and its whole findings.
+const SHORT: [(usize, usize, usize); 4] = [(12, 5, 2), (9, 4, 2), (8, 3, 1), (5, 2, 1)];
 
 /// A summary's text at one length.
 struct SummaryText<'a> {
     summary: &'a Summary,
     is_short: bool,
+    tree_rows: usize,
     max_rows: usize,
+    whole_findings: usize,
 }
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let full = SummaryText {
+        let at_length = |is_short, (tree_rows, max_rows, whole_findings)| SummaryText {
             summary: self,
-            is_short: false,
-            max_rows: self.max_rows.unwrap_or(FULL_ROWS),
+            is_short,
+            tree_rows,
+            max_rows,
+            whole_findings,
         };
+        let rows = self.max_rows.unwrap_or(FULL_ROWS);
+        let full = at_length(false, (rows, rows, usize::MAX));
         let asks_for_more =
             self.max_rows.is_some() || self.split_by_size || self.layout != Layout::Auto;
         if asks_for_more || f.alternate() || text::wants_full_summary() {
             return full.fmt(f);
         }
-        let text = f.width().map_or_else(|| full.to_string(), |width| format!("{full:width$}"));
-        if text.lines().count() <= SCREEN {
-            return f.write_str(&text);
+        let mut text = String::new();
+        for next in std::iter::once(full).chain(SHORT.map(|length| at_length(true, length))) {
+            text = f.width().map_or_else(|| next.to_string(), |width| format!("{next:width$}"));
+            if text.lines().count() <= SCREEN {
+                break;
+            }
         }
-        SummaryText { summary: self, is_short: true, max_rows: SHORT_TABLE }.fmt(f)
+        f.write_str(&text)
     }
 }
 
@@ -65,10 +73,12 @@ impl Display for SummaryText<'_> {
         }
         let has_times = summary.devices.iter().any(|device| !device.info.counting);
         if !summary.counts.kernels.is_empty() {
-            summary.counts.write(f, if self.is_short { 2 * SHORT_TABLE } else { self.max_rows })?;
+            summary
+                .counts
+                .write(f, if self.is_short { 2 * self.max_rows } else { self.max_rows })?;
         }
         if summary.layout != Layout::Kernels && has_times {
-            summary.host.write(f, self.is_short.then_some(SHORT_TABLE))?;
+            summary.host.write(f, self.is_short.then_some(self.max_rows))?;
             let shown = summary.memory.len().min(if self.is_short { 0 } else { self.max_rows });
             let left_out = if self.is_short { 0 } else { summary.memory.len() - shown };
             memory::table(&summary.memory[..shown]).write_after_gap(f, left_out)?;
@@ -77,12 +87,14 @@ impl Display for SummaryText<'_> {
         if summary.list_never_ran {
             summary.unused(f)?;
         }
-        for (sentence, commands) in summary.devices.iter().filter_map(next_step) {
+        for (sentence, commands) in
+            summary.devices.iter().filter_map(|device| next_step(device, summary.rerun.as_deref()))
+        {
             writeln!(f)?;
             wrap(f, "next: ", &sentence)?;
             commands.iter().try_for_each(|command| writeln!(f, "        {command}"))?;
         }
-        let whole = if self.is_short { SHORT_FINDINGS } else { usize::MAX };
+        let whole = self.whole_findings;
         for (index, finding) in summary.findings.iter().enumerate() {
             if index <= whole {
                 writeln!(f)?;
@@ -185,8 +197,7 @@ impl SummaryText<'_> {
     fn tree_and_flat(&self, f: &mut Formatter<'_>, device: &DeviceSummary) -> fmt::Result {
         let mut is_cut = false;
         if self.summary.shows_tree() {
-            let limit = if self.is_short { SHORT_TREE } else { self.max_rows };
-            let (rows, all) = outline(&device.tree, limit, self.is_short);
+            let (rows, all) = outline(&device.tree, self.tree_rows, self.is_short);
             is_cut = rows.len() < all;
             self.calls(f, "call tree", rows, all)?;
         }
@@ -274,7 +285,8 @@ impl SummaryText<'_> {
         };
         let is_render_pass = |row: &&Row| row.kind() == SpanKind::Pass && row.stats.shape.is_some();
         let passes: Vec<_> = device.flat.iter().filter(is_render_pass).collect();
-        let shown = passes.len().min(if self.is_short { SHORT_TABLE - 2 } else { self.max_rows });
+        let shown =
+            passes.len().min(if self.is_short { self.max_rows.div_ceil(2) } else { self.max_rows });
         pass_table(&passes[..shown], &name_and_times).write_after_gap(f, passes.len() - shown)?;
         let (shown, rest) = device.pipelines.split_at(device.pipelines.len().min(self.max_rows));
         pipeline_table(shown, &name_and_times).write_after_gap(f, 0)?;

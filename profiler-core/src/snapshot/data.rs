@@ -40,6 +40,8 @@ pub struct Snapshot {
     /// The GPU time of this one dispatch in the program. It ran in a pass of its own, just after
     /// its inputs were copied. `None` if the device gave no valid timestamps.
     pub time: Option<Duration>,
+    /// A hash of the kernel's shader, entry point and constants, which tells it from its namesakes.
+    pub(crate) pipeline: u64,
 }
 
 /// The device on which a snapshot was taken.

@@ -40,6 +40,7 @@ pub(super) fn description(bytes: &[u8], version: u32) -> Result<(Snapshot, Vec<S
         workgroups: [input.uint()?, input.uint()?, input.uint()?],
         is_indirect: input.flag()?,
         time: input.option(Reader::duration)?,
+        pipeline: input.uint()?,
     };
     require(input.is_empty(), "its description goes on after the end")?;
     let size = stored.iter().fold(0_u64, |sum, stored| sum.saturating_add(stored.bytes));

@@ -27,6 +27,7 @@ pub(super) fn description(snapshot: &Snapshot) -> Vec<u8> {
     snapshot.workgroups.iter().for_each(|&count| out.uint(count));
     out.uint(snapshot.is_indirect);
     out.option(snapshot.time, Writer::duration);
+    out.uint(snapshot.pipeline);
     writer.bytes
 }
 

@@ -55,7 +55,7 @@ impl HostSpan {
     #[must_use]
     pub fn commands(&self) -> Metrics {
         let mut commands = Metrics::default();
-        self.kind.count_into(&mut commands, 1, self.bytes, self.bytes > 0);
+        self.kind.count_into(&mut commands, 1, self.bytes, !self.kind.lacks_size(self.bytes));
         commands
     }
 }

@@ -101,6 +101,11 @@ impl HostKind {
         self.is_upload() || self.is_allocation() || self == Self::Map
     }
 
+    /// Whether 0 bytes mean that the size is unknown. An upload to a buffer may really be empty.
+    pub(crate) fn lacks_size(self, bytes: u64) -> bool {
+        bytes == 0 && self.has_bytes() && !matches!(self, Self::WriteBuffer | Self::Buffer)
+    }
+
     pub(crate) fn is_upload(self) -> bool {
         matches!(self, Self::WriteBuffer | Self::WriteTexture | Self::WriteMapped)
     }

@@ -37,7 +37,7 @@ pub(crate) struct HostSum {
 impl HostSum {
     /// One call, of whose duration `time` was its own.
     pub fn of(call: &HostSpan, time: u64) -> Self {
-        let sizeless = (call.bytes == 0 && call.kind.has_bytes()).into();
+        let sizeless = call.kind.lacks_size(call.bytes).into();
         Self { calls: 1, total: time, max: time, bytes: call.bytes, sizeless }
     }
 

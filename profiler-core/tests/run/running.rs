@@ -17,6 +17,30 @@ fn every_supported_wgpu_is_profiled_with_hal_intact() {
 }
 
 #[test]
+fn each_texture_has_its_own_life() {
+    let workspace = Workspace::take();
+    for version in [31, 30, 29] {
+        let mut command = workspace.profile(&format!("run -p on-{version} textures sleep add"));
+        let run = command.env("GPU_PROFILE_FULL_SUMMARY", "on").finish();
+        let words = run.succeeded().err.split_whitespace().collect::<Vec<_>>().join(" ");
+        for row in
+            ["first 1 1 0 B 1.00 KiB", "second 1 1 0 B 1.00 KiB", "depth 1 0 ≥ 768 B ≥ 768 B"]
+        {
+            assert!(words.contains(row), "{row}: {run:?}");
+        }
+    }
+}
+
+#[test]
+fn the_users_own_capture_is_written_too() {
+    let workspace = Workspace::take();
+    let own = workspace.root.join("own.gpuprof");
+    let run = workspace.profile("run -p on-31 churn").env("GPU_PROFILE_CAPTURE", &own).finish();
+    run.succeeded().timed("churn", 1);
+    assert_eq!(gpu_profile::Timeline::load(own).unwrap().summary().kernels().count(), 1);
+}
+
+#[test]
 fn threads_may_make_resources_at_once_in_a_wgpu_without_std() {
     let run = Workspace::take().profile("run -p on-29 threads add").finish();
     run.succeeded().timed("add", 1).said("8,001 new buffers");
@@ -64,6 +88,9 @@ fn a_signal_ends_the_program_and_not_the_report() {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::CommandExt;
 
+    // A background job ignores Ctrl-C, and so would the program. A handler is not inherited.
+    let always = std::sync::Arc::new(true.into());
+    signal_hook::flag::register_conditional_default(signal_hook::consts::SIGINT, always).unwrap();
     let workspace = Workspace::take();
     // A terminal signals the whole group, and `kill` only the command.
     for (signal, group, code) in [("-INT", "-", 130), ("-TERM", "", 143)] {

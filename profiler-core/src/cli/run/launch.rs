@@ -126,7 +126,7 @@ fn give_settings(cargo: &mut Command, options: &Profiling, run: &RunFolder) {
         ("CARGO_GPU_PROFILE_DURATION", options.duration.map(seconds)),
     ];
     cargo.envs(settings.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    cargo.env("GPU_PROFILE_CAPTURE", run.stream());
+    cargo.env("CARGO_GPU_PROFILE_STREAM", run.stream());
     if inspects {
         cargo.env("GPU_PROFILE_SNAPSHOT_DIR", &run.0);
     }

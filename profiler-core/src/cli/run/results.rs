@@ -8,10 +8,14 @@ use std::{env, fs};
 use super::options::Profiling;
 use crate::Timeline;
 use crate::cli::failure::Failure;
+use crate::report::Summary;
 use crate::text::plain;
 
 /// How long a process may take to complete its capture after a signal.
 const LAST_WRITE: Duration = Duration::from_secs(4);
+
+/// The report has this many of a run's newest spans, and the totals of the others.
+const MAX_SPANS: usize = 1 << 20;
 
 /// The folder of one run.
 pub(super) struct RunFolder(pub PathBuf);
@@ -35,34 +39,45 @@ impl RunFolder {
     pub fn report(&self, options: &Profiling, may_be_writing: bool) -> Result<(), Failure> {
         let deadline = Instant::now() + if may_be_writing { LAST_WRITE } else { Duration::ZERO };
         let (mut timeline, mut read) = (Timeline::default(), Vec::new());
-        for stream in self.files("gpuprof") {
-            let mut loaded = Timeline::load(&stream);
+        let streams = self.files("gpuprof");
+        if streams.is_empty() {
+            let _ = fs::remove_dir(&self.0);
+            let when = if options.delay.is_some() { " after the delay" } else { "" };
+            eprintln!("warning: there is no profile, since no GPU work was recorded{when}");
+        }
+        for stream in streams {
+            let load =
+                || Timeline::load_newest(fs::File::open(&stream)?, u64::MAX, Some(MAX_SPANS));
+            let mut loaded = load();
             while Instant::now() < deadline && !loaded.as_ref().is_ok_and(|it| !it.is_cut_short()) {
                 std::thread::sleep(Duration::from_millis(100));
-                loaded = Timeline::load(&stream);
+                loaded = load();
             }
             match loaded {
                 Ok(part) => {
                     timeline.merge(part);
+                    timeline.retain_newest(MAX_SPANS);
                     read.push(stream);
                 }
                 Err(error) => eprintln!("warning: {} is left out: {error}", shown(&stream)),
             }
         }
         if read.is_empty() {
-            let _ = fs::remove_dir(&self.0);
-            let when = if options.delay.is_some() { " after the delay" } else { "" };
-            eprintln!("warning: there is no profile, since no GPU work was recorded{when}");
             return Ok(());
         }
 
-        eprintln!("\n{}", fitted(&timeline.summary()));
+        eprintln!("\n{}", fitted(&Summary { rerun: Some(this_command()), ..timeline.summary() }));
         if timeline.frame_marks().len() > 1 && crate::text::wants_full_summary() {
             eprintln!("{}", fitted(&timeline.frames().without_notes()));
         }
         let (capture, page) = (self.0.join("capture.gpuprof"), self.0.join("report.html"));
         timeline.save(&capture)?;
-        read.iter().for_each(|stream| _ = fs::remove_file(stream));
+        for stream in read {
+            match timeline.evicted() {
+                0 => _ = fs::remove_file(stream),
+                _ => eprintln!("note: the oldest spans are only in {}", shown(&stream)),
+            }
+        }
         timeline.write_html(&page)?;
         #[cfg(gpu)]
         if let Some(count) = options.inspect {
@@ -90,24 +105,33 @@ impl RunFolder {
         count: usize,
         is_chosen: bool,
     ) -> Result<(), Failure> {
-        let kernel_of =
-            |path: PathBuf| Some((crate::snapshot::Snapshot::load(&path).ok()?.kernel, path));
-        let mut saved: Vec<_> = self.files("gpusnap").into_iter().filter_map(kernel_of).collect();
         let summary = timeline.summary();
-        let mut kernels: Vec<_> = summary.kernels().collect();
-        kernels.sort_by_key(|kernel| std::cmp::Reverse(kernel.total()));
-        let mut heaviest = Vec::new();
-        for kernel in kernels {
-            match saved.iter().position(|(name, _)| name == kernel.name()) {
-                _ if heaviest.len() == count => break,
-                Some(place) => heaviest.push(saved.remove(place).1),
-                None => {}
+        let weigh = |path: PathBuf| {
+            let snapshot = crate::snapshot::Snapshot::load(&path).ok()?;
+            let is_its = |row: &&crate::report::Row| {
+                row.name() == snapshot.kernel && row.path.key == snapshot.pipeline
+            };
+            // The saved dispatch has its time in the snapshot, and none in the timeline.
+            let totals = summary.kernels().filter(is_its).filter_map(|row| row.total());
+            Some((
+                totals.chain(snapshot.time).sum::<Duration>(),
+                (snapshot.kernel, snapshot.pipeline),
+                path,
+            ))
+        };
+        let mut saved: Vec<_> = self.files("gpusnap").into_iter().filter_map(weigh).collect();
+        saved.sort_by_key(|(time, ..)| std::cmp::Reverse(*time));
+        let (mut heaviest, mut seen) = (Vec::new(), std::collections::HashSet::new());
+        for (_, kernel, path) in saved {
+            if heaviest.len() < count && seen.insert(kernel) {
+                heaviest.push(path);
+            } else if !is_chosen {
+                let _ = fs::remove_file(path);
             }
         }
         if heaviest.is_empty() {
             eprintln!("warning: nothing is inspected, since no compute kernel has a snapshot");
         }
-        saved.iter().filter(|_| !is_chosen).for_each(|(_, path)| _ = fs::remove_file(path));
         for snapshot in heaviest {
             eprintln!("$ cargo gpu-profile inspect {}", shown(&snapshot));
             let mut inspect = std::process::Command::new(env::current_exe()?);
@@ -117,6 +141,18 @@ impl RunFolder {
         }
         Ok(())
     }
+}
+
+/// The command line that is running, for a shell.
+fn this_command() -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-=./,:@".contains(letter);
+    let quoted = |word: String| match !word.is_empty() && word.chars().all(is_plain) {
+        true => format!(" {word}"),
+        false => format!(" '{}'", plain(&word).replace('\'', r"'\''")),
+    };
+    let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: String = words.skip_while(|word| word == "gpu-profile").map(quoted).collect();
+    format!("cargo gpu-profile{words}")
 }
 
 fn fitted(tables: &dyn Display) -> String {

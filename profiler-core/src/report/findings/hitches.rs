@@ -29,6 +29,7 @@ struct SlowFrame {
 }
 
 /// One thing that a frame did: a call to the device, a pass or copy, or a function's own work.
+/// With neither a call nor a path, it is the host's time outside wgpu.
 #[derive(Clone, Copy)]
 struct Deed<'a> {
     call: Option<&'a HostSpan>,
@@ -51,7 +52,9 @@ impl<'a> Deed<'a> {
     fn text(&self, run: &DeviceRun<'_>) -> String {
         let name = self.path.map_or("", |path| run.timeline.names().of(path));
         let Some(call) = self.call else {
-            return if self.is_on_gpu() {
+            return if self.path.is_none() {
+                "the host, outside wgpu".into()
+            } else if self.is_on_gpu() {
                 format!("the GPU's work in \"{name}\"")
             } else {
                 format!("`{name}`")
@@ -88,6 +91,9 @@ pub(super) fn hitches(run: &DeviceRun<'_>) -> Option<Finding> {
     let groups = grouped(deeds(run), Deed::key);
     let mut suspects: Vec<_> =
         groups.iter().filter_map(|deeds| suspect(run, deeds, &slow, frames.len())).collect();
+    if suspects.is_empty() {
+        suspects.extend(periodic_host_work(run, &frames, &slow));
+    }
     let heaviest =
         |suspects: &mut Vec<Suspect<'_>>| (0..suspects.len()).max_by_key(|&at| suspects[at].total);
     let at = heaviest(&mut suspects)?;
@@ -117,6 +123,25 @@ pub(super) fn hitches(run: &DeviceRun<'_>) -> Option<Finding> {
         second.map(|next| format!(" Next comes {}.", next.deed.text(run))).unwrap_or_default(),
     );
     instances.finding(run, FindingKind::Hitches, evidence)
+}
+
+/// The host's time outside wgpu, if the slow frames come at even steps. A busy machine also stalls a
+/// program there, but at random.
+fn periodic_host_work<'a>(
+    run: &DeviceRun<'_>,
+    frames: &[(usize, Range<u64>)],
+    slow: &[SlowFrame],
+) -> Option<Suspect<'a>> {
+    let steps = || slow.windows(2).map(|pair| (pair[1].step - pair[0].step) as u64);
+    let period = median(steps()).filter(|&period| period >= OFTEN as u64)?;
+    let even = steps().filter(|step| step.abs_diff(period) <= 1).count();
+    let outside = run.outside_wgpu();
+    let usual = median(frames.iter().map(|(_, frame)| outside.overlap(frame)))?;
+    let excess: Vec<_> =
+        slow.iter().map(|frame| outside.overlap(&frame.time).saturating_sub(usual)).collect();
+    let total = excess.iter().copied().fold(0, u64::saturating_add);
+    let deed = Deed { call: None, path: None, step: 0, time: total };
+    (even >= 3.max(slow.len() * 2 / 3)).then_some(Suspect { deed, excess, total })
 }
 
 /// Waits only show that something else was slow, and compilation has a finding of its own.

@@ -75,8 +75,8 @@ kinds! {
         "Gather the data on the host, and upload it with one `write_buffer`.";
     GrowingMemory "growing-memory",
         "GPU memory grows without end",
-        "Drop or destroy what is no longer needed, or use a fixed ring of buffers. A bind group \
-         keeps its buffers and textures alive.";
+        "Drop what is no longer needed, or use a fixed ring of buffers. A bind group keeps \
+         its buffers and textures alive.";
     Hitches "hitches",
         "Some frames are far slower than the rest",
         "Spread that work over several frames, do it beforehand, or move it to another thread.";

@@ -33,12 +33,11 @@ const HOST_RULES: [Rule; 11] = [
 ];
 
 /// The rules that name a cause in the GPU's work.
-const GPU_RULES: [Rule; 6] = [
+const GPU_RULES: [Rule; 5] = [
     shading::overdraw,
     shading::dominant_pipeline,
     shading::few_workgroups,
     shading::small_workgroups,
-    shading::mappable_storage,
     clock::low,
 ];
 
@@ -123,7 +122,12 @@ fn of_run(run: &DeviceRun<'_>) -> Vec<Finding> {
             found.push(symptom);
         }
     }
+    let on_host = found.len();
     found.extend(GPU_RULES.iter().filter_map(|rule| rule(run)).filter(matters));
+    // Which passes use such a buffer is unknown, so it gives way to any cause that is known.
+    if found.len() == on_host {
+        found.extend(shading::mappable_storage(run).filter(matters));
+    }
     found.extend(repeating::growth(run, &made));
     found
 }

@@ -49,7 +49,7 @@ pub(super) fn write(module: &mut Module) -> Option<String> {
 }
 
 /// A copy without what makes naga's writer panic, if that can be left out.
-fn writable_copy(module: &Module) -> Option<Module> {
+pub(crate) fn writable_copy(module: &Module) -> Option<Module> {
     use naga::ShaderStage::{Compute, Fragment, Vertex};
     let mut copy = module.clone();
     copy.entry_points

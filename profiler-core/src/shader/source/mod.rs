@@ -8,6 +8,7 @@ use std::sync::Arc;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use wgpu::ShaderSource;
 
+pub(crate) use self::listing::writable_copy;
 use crate::timeline::counts::SourceText;
 
 /// A valid shader module.

@@ -179,10 +179,13 @@ impl DeviceInterface for Device {
             self.note_texture(
                 &texture,
                 descriptor,
-                crate::record::log::Allocation { label: label.clone(), bytes },
+                crate::record::log::Allocation {
+                    label: label.clone(),
+                    bytes: super::sizes::least_texture_bytes(descriptor),
+                },
             );
         }
-        self.watch.texture_labels.insert(&texture, label);
+        self.watch.texture_labels.insert(super::texture::real_texture(&texture), label);
         texture
     }
 

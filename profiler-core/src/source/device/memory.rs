@@ -58,7 +58,7 @@ impl Device {
         };
         #[cfg(not(wgpu_31))]
         let own = liveness!(real, DispatchTexture);
-        self.note(ResourceKey::Texture(identity(texture)), allocation, own);
+        self.note(ResourceKey::Texture(identity(real)), allocation, own);
     }
 
     #[cfg(not(wgpu_31))]
@@ -78,7 +78,8 @@ impl Device {
             };
             let buffers = super::misuse::buffer_bindings(entry).iter();
             let buffers = buffers.map(|binding| ResourceKey::Buffer(identity(binding.buffer)));
-            buffers.chain(views.iter().map(|view| ResourceKey::Texture(identity(view.texture()))))
+            let textures = views.iter().map(|view| super::texture::real_handle(view.texture()));
+            buffers.chain(textures.map(|texture| ResourceKey::Texture(identity(texture))))
         });
         self.watch.ledger.hold(&mut keys, &holder);
     }

@@ -133,6 +133,21 @@ impl QueueInterface for Queue {
         });
     }
 
+    #[cfg(all(target_family = "wasm", not(target_os = "emscripten")))]
+    fn copy_external_image_to_texture(
+        &self,
+        from: &wgpu::CopyExternalImageSourceInfo,
+        to: wgpu::CopyExternalImageDestInfo<&wgpu::Texture>,
+        size: wgpu::Extent3d,
+    ) {
+        let wgpu::CopyExternalImageDestInfo { texture, mip_level, origin, aspect, .. } = to;
+        let texels = wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect };
+        let subject = || self.watch.texture_upload(&texels, size);
+        self.watch.host_call(HostKind::WriteTexture, subject, || {
+            self.inner.copy_external_image_to_texture(from, to, size)
+        });
+    }
+
     #[cfg(not(wgpu_29))]
     fn present(&self, detail: &DispatchSurfaceOutputDetail) {
         self.watch.present(|| self.inner.present(detail));
@@ -149,12 +164,6 @@ impl QueueInterface for Queue {
 
     forward! {
         fn validate_write_buffer(buffer: &DispatchBuffer => real, offset: u64, size: wgpu::BufferSize) -> Option<()>;
-        #[cfg(all(target_family = "wasm", not(target_os = "emscripten")))]
-        fn copy_external_image_to_texture(
-            from: &wgpu::CopyExternalImageSourceInfo,
-            to: wgpu::CopyExternalImageDestInfo<&wgpu::Texture>,
-            size: wgpu::Extent3d
-        );
         fn get_timestamp_period() -> f32;
         fn compact_blas(blas: &DispatchBlas) -> (Option<u64>, DispatchBlas);
     }

@@ -26,3 +26,19 @@ pub(super) fn texture_bytes(texture: &wgpu::TextureDescriptor<'_>) -> Option<u64
         .try_fold(0_u64, |sum, bytes| sum.checked_add(bytes?))?
         .checked_mul(texture.sample_count.into())
 }
+
+/// Like [`texture_bytes`], but a lower bound for a format whose size the driver chooses.
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn least_texture_bytes(texture: &wgpu::TextureDescriptor<'_>) -> u64 {
+    use wgpu::TextureFormat as Format;
+
+    let bits = match texture.format {
+        Format::NV12 => 12,
+        Format::Depth24Plus | Format::P010 => 24,
+        Format::Depth24PlusStencil8 => 32,
+        Format::Depth32FloatStencil8 => 40,
+        _ => return texture_bytes(texture).unwrap_or(0),
+    };
+    let of_single_bytes = wgpu::TextureDescriptor { format: Format::R8Unorm, ..texture.clone() };
+    texture_bytes(&of_single_bytes).unwrap_or(0).saturating_mul(bits) / 8
+}

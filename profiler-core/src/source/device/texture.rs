@@ -101,11 +101,16 @@ pub(super) fn real_transition(
     wgpu::TextureTransition { texture: real_texture(transition.texture), ..transition }
 }
 
+/// Like [`real_texture`], for wgpu's public type.
+#[inline]
+pub(super) fn real_handle(texture: &wgpu::Texture) -> &wgpu::Texture {
+    texture.as_custom::<Texture>().map_or(texture, |wrapped| &wrapped.real)
+}
+
 /// The target of a copy or an upload, with the real texture.
 #[inline]
 pub(super) fn real_texels(texels: TexelCopyTextureInfo<'_>) -> TexelCopyTextureInfo<'_> {
-    let wrapped = texels.texture.as_custom::<Texture>();
-    TexelCopyTextureInfo { texture: wrapped.map_or(texels.texture, |it| &it.real), ..texels }
+    TexelCopyTextureInfo { texture: real_handle(texels.texture), ..texels }
 }
 
 /// The real texture for one of the program's copies to read.

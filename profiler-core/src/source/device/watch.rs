@@ -253,10 +253,11 @@ impl Watch {
         to: &wgpu::TexelCopyTextureInfo<'_>,
         size: wgpu::Extent3d,
     ) -> Subject {
+        let texture = super::texture::real_handle(to.texture);
         Subject {
-            label: self.texture_labels.get(to.texture).flatten(),
+            label: self.texture_labels.get(texture).flatten(),
             bytes: texel_bytes(to.texture.format(), to.aspect, size).unwrap_or(0),
-            key: hash((identity(to.texture), to.mip_level, to.origin)),
+            key: hash((identity(texture), to.mip_level, to.origin)),
         }
     }
 

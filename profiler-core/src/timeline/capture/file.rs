@@ -60,8 +60,17 @@ impl Timeline {
     /// # Errors
     /// As for [`load`](Self::load).
     pub fn load_from(input: impl Read, max_bytes: u64) -> Result<Self, LoadError> {
+        Self::load_newest(input, max_bytes, None)
+    }
+
+    /// Given `max_spans`, it evicts the oldest spans as it reads, so that it needs bounded memory.
+    pub(crate) fn load_newest(
+        input: impl Read,
+        limit: u64,
+        max_spans: Option<usize>,
+    ) -> Result<Self, LoadError> {
         let mut source =
-            Source { input: BufReader::new(input), offset: 0, limit: max_bytes, bytes: Vec::new() };
+            Source { input: BufReader::new(input), offset: 0, limit, max_spans, bytes: Vec::new() };
         let mut timeline = Self::default();
         // Captures may be joined end to end.
         while let Some(version) = source.header()? {
@@ -136,6 +145,7 @@ struct Source<R> {
     input: R,
     offset: u64,
     limit: u64,
+    max_spans: Option<usize>,
     bytes: Vec<u8>,
 }
 
@@ -205,6 +215,7 @@ impl<R: Read> Source<R> {
             if timeline.devices.len().max(timeline.resources.len()) > MAX_SERIES {
                 return Err(corrupt(decode::TOO_MANY));
             }
+            self.max_spans.into_iter().for_each(|limit| timeline.retain_newest(limit));
         }
     }
 

@@ -178,7 +178,19 @@ fn hitches_name_what_the_slow_frames_did_and_chance_stalls_are_none() {
         "collect_garbage"
     );
     assert_eq!(only(Hitches, &run(|p| _ = p.pass("bake", 50 * US, 30 * MS))).0, "bake");
-    assert_eq!(kinds(&run(|p| p.now += 30 * MS)), []);
+    let stalling = |frames: [u64; 6]| {
+        let mut run = Program::repeat(150, |p, frame| {
+            p.now += if frames.contains(&frame) { 30 * MS } else { 0 };
+            p.call(HostKind::WriteBuffer, "prepare", 5 * US).bytes = 64;
+            p.frame();
+        });
+        run.devices[0].info.software = true;
+        run
+    };
+    let periodic = stalling([20, 40, 61, 81, 101, 121]);
+    assert_eq!(kinds(&periodic), [Hitches]);
+    assert!(periodic.findings()[0].evidence().ends_with("on the host, outside wgpu."));
+    assert_eq!(kinds(&stalling([9, 40, 52, 99, 104, 131])), []);
     assert_eq!(kinds(&run(|p| p.call(HostKind::WriteBuffer, "prepare", 30 * MS).bytes = 64)), []);
 }
 
@@ -317,4 +329,27 @@ fn a_host_that_is_busy_dropping_buffers_is_told_not_to_make_them_anew() {
         })
     };
     assert_eq!([kinds(&run(300)), kinds(&run(1))], [[Reallocation], [HostBusy]]);
+}
+
+#[test]
+fn the_summary_of_a_mixed_scene_fits_one_screen() {
+    let run = frames(|p, _| {
+        for index in 0..12 {
+            let function = &*format!("stage{index}").leak();
+            p.make(1 << 20, 2 * MS);
+            p.call(HostKind::WriteBuffer, function, MS).bytes = 1 << 20;
+            let counts = [(Metric::Draws, 100), (Metric::Fragments, 40 << 16)];
+            let pass = p.pass(function, 50 * US, 2 * MS);
+            pass.pipeline(&format!("~paint{index}"), 2 * MS, |span| span.with(&counts));
+            let pass = p.pass(format!("step{index}").leak(), 50 * US, 2 * MS);
+            pass.pipeline(&format!("@stir{index}"), 2 * MS, |span| span.with_dispatches(1, [1; 3]));
+        }
+    });
+    let summary = run.summary();
+    let text = summary.to_string();
+    assert!(
+        run.findings().len() >= 2 && format!("{summary:#}").lines().count() > 100,
+        "{summary:#}"
+    );
+    assert!(text.lines().count() <= 56 && text.starts_with("verdict"), "{text}");
 }

@@ -43,7 +43,8 @@ function seriesPanel() {
 
 function memoryPanel() {
   const lines = data.memory.slice(0, 20).map(row =>
-    [[row.label || "(no label)", row.function ?? "–", count(row.allocations), count(row.frees), bytes(row.live_bytes), bytes(row.peak_bytes)]]);
+    [[row.label || "(no label)", row.function ?? "–", count(row.allocations), count(row.frees),
+      ...[row.live_bytes, row.peak_bytes].map(size => (row.is_whole ? "" : "≥ ") + bytes(size))]]);
   return ["GPU memory by label", outOf(20, data.memory.length, "largest"), plainTable(["label", "made in", "made", "freed", "live", "peak"], [1], lines)];
 }
 

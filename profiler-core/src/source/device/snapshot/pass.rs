@@ -188,6 +188,7 @@ impl SnapshotPass {
         let mut plan = Plan::new(&self.taker.known, &recipe, &groups, label_of)?;
         let snapshot = &mut plan.snapshot;
         (snapshot.kernel, snapshot.dispatch) = (claim.kernel.to_string(), claim.dispatch);
+        snapshot.pipeline = claim.pipeline;
         snapshot.origin = self.taker.origin.clone();
         match size {
             Workgroups::Direct(workgroups) => snapshot.workgroups = workgroups,

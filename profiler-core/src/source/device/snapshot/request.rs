@@ -106,7 +106,15 @@ impl Request {
         let path =
             wanted.path.get_or_insert_with(|| files::reserve(&self.folder, &id.name)).clone();
         let (kernel, key) = (id.name.clone(), (id.hash, place));
-        Some(Claim { request: self.clone(), key, path, kernel, dispatch, is_answered: false })
+        Some(Claim {
+            request: self.clone(),
+            key,
+            path,
+            kernel,
+            pipeline: id.key,
+            dispatch,
+            is_answered: false,
+        })
     }
 
     /// The files that were saved and the refusals since the last call.
@@ -166,6 +174,8 @@ pub(super) struct Claim {
     key: (u64, usize),
     path: PathBuf,
     pub kernel: Arc<str>,
+    /// `PipelineId::key`.
+    pub pipeline: u64,
     pub dispatch: u64,
     is_answered: bool,
 }

@@ -75,10 +75,27 @@ fn translate(shader: &crate::shader::source::Shader, options: &Shader) -> Result
         let constants = options.constants.iter().cloned().collect();
         let (module, info) =
             process_overrides(&module, &info, Some((stage, &entry.name)), &constants)?;
+        let module = crate::shader::source::writable_copy(&module)
+            .ok_or("it has ray queries, or constants that are not plain values")?;
         let text = wgsl::write_string(&module, &info, wgsl::WriterFlags::empty())?;
         // A file that nothing can replay is worse than a refusal now.
         naga::front::wgsl::parse_str(&text)?;
         Ok(text)
     };
     write().map_err(|error| error.to_string())
+}
+
+#[cfg(all(test, feature = "counts"))]
+#[test]
+fn a_shader_that_would_make_nagas_writer_panic_is_refused() {
+    let text = "
+        enable wgpu_ray_query;
+        @group(0) @binding(0) var scene: acceleration_structure;
+        @compute @workgroup_size(1) fn main() {
+            var query: ray_query;
+            rayQueryInitialize(&query, scene, RayDesc(0, 255, 0.1, 9, vec3f(), vec3f(1)));
+        }";
+    let module = std::borrow::Cow::Owned(naga::front::wgsl::parse_str(text).unwrap());
+    let source = Source::new(&wgpu::ShaderSource::Naga(module), Default::default());
+    assert!(source.compiled_with(&Shader::default()).unwrap_err().contains("ray queries"));
 }

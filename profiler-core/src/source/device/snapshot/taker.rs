@@ -52,6 +52,8 @@ impl Taker {
     pub fn count(&self, kernel: &PipelineId) -> Option<Claim> {
         let mut claim = None;
         for request in lock(&self.requests).iter() {
+            // By its first dispatch, a program has usually installed its own handlers.
+            exit::also_on_signals();
             let new = request.count(kernel, claim.is_none());
             claim = claim.or(new);
         }
@@ -181,7 +183,6 @@ impl Snapshots {
         add(&mut lock(&taker.requests));
         add(&mut lock(&UNFINISHED).requests);
         exit::at_exit(finish_all);
-        exit::also_on_signals();
     }
 
     /// Call it after each of the program's submissions, with the snapshots that were in it.

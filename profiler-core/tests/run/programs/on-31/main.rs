@@ -14,6 +14,7 @@ fn main() {
             "add" | "churn" => job.run(&step),
             "sum" => println!("sum {}", job.sum()),
             "hal" => job = unsafe { through_hal() },
+            "textures" => make_textures(&job),
             "threads" => make_buffers_on_threads(&job.device),
             "watched" => println!("watched {}", format!("{:?}", job.device).contains("Custom")),
             "echo" => print!("{}", std::io::read_to_string(std::io::stdin()).unwrap()),
@@ -39,6 +40,29 @@ fn make_buffers_on_threads(device: &wgpu::Device) {
             threads.spawn(|| (0..2000).for_each(|_| drop(device.create_buffer(&buffer))));
         }
     });
+}
+
+fn texture(device: &wgpu::Device, label: &str, format: wgpu::TextureFormat) -> wgpu::Texture {
+    device.create_texture(&wgpu::TextureDescriptor {
+        label: Some(label),
+        size: wgpu::Extent3d { width: 16, height: 16, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+        view_formats: &[],
+        #[cfg(not(feature = "before-31"))]
+        texture_binding_view_dimension: None,
+    })
+}
+
+/// Makes three textures, and keeps the last.
+fn make_textures(job: &Job) {
+    use wgpu::TextureFormat::{Depth24Plus, Rgba8Unorm};
+    let textures = [("first", Rgba8Unorm), ("second", Rgba8Unorm), ("depth", Depth24Plus)];
+    let [_, _, depth] = textures.map(|(label, format)| texture(&job.device, label, format));
+    std::mem::forget(depth);
 }
 
 /// Makes an instance, an adapter and a device from the Vulkan back end's own, and looks beneath each.
@@ -70,18 +94,7 @@ unsafe fn through_hal() -> Job {
             mapped_at_creation: false,
         });
         assert!(buffer.as_hal::<Vulkan>().is_some());
-        let texture = device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d::default(),
-            mip_level_count: 1,
-            sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
-            format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-            #[cfg(not(feature = "before-31"))]
-            texture_binding_view_dimension: None,
-        });
+        let texture = texture(&device, "target", wgpu::TextureFormat::Rgba8Unorm);
         assert!(texture.as_hal::<Vulkan>().is_some());
         assert!(texture.create_view(&Default::default()).as_hal::<Vulkan>().is_some());
         let mut encoder = device.create_command_encoder(&Default::default());
