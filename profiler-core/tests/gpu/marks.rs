@@ -194,6 +194,8 @@ fn resources_are_sampled_or_said_to_be_unavailable() {
             mapped_at_creation: false,
         });
         wait_for(MemoryChange::Allocation);
+        // Windows counts processor time in long steps.
+        std::thread::sleep(Duration::from_millis(if cfg!(windows) { 300 } else { 0 }));
         drop(buffer);
         wait_for(MemoryChange::Free);
 

@@ -54,7 +54,7 @@ fn every_supported_wgpu_is_counted() {
             workspace.profile(&format!("run -p on-{version} --counts hal add sum")).finish();
         assert_eq!((&*counted.succeeded().out, counted.timed_calls("add")), ("sum 1\n", None));
         counted.said("values[id.x] += 1u;");
-        assert_eq!(counted.err.matches("software driver").count(), 1, "{counted:?}");
+        assert_eq!(counted.err.matches("Counts on").count(), 1, "{counted:?}");
     }
 }
 

@@ -131,7 +131,7 @@ fn a_size_over_the_limit_and_an_unknown_format_are_named() {
 
 #[test]
 fn a_snapshot_that_no_reader_would_accept_replaces_no_file() {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let mut snapshot = fixture();
     snapshot.save(&file).unwrap();
     snapshot.buffers.pop();
