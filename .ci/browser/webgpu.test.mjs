@@ -77,7 +77,7 @@ const spy = (page, firstBad = Infinity) => page.evaluate(firstBad => {
 }, firstBad);
 const counts = page => page.evaluate(() => window.counts);
 
-// Depth, kind, name and calls. A plain device sees no kernels.
+// Depth, kind, name and calls. A plain device sees no pipelines.
 const TREE = [
   [0, "function", "frame", 20],
   [1, "function", "simulate", 20],
@@ -87,9 +87,10 @@ const TREE = [
   [1, "pass", "settle", 20],
   [2, "kernel", "damp", 20],
   [1, "pass", "draw", 20],
+  [2, "draw", "draw", 20],
 ];
 const whole = device => ({
-  tree: TREE.filter(([, kind]) => device === "watched" || kind !== "kernel"),
+  tree: TREE.filter(([, kind]) => device === "watched" || !["kernel", "draw"].includes(kind)),
   untimed: [],
   losses: [],
   frames: 20,
