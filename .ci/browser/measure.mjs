@@ -36,8 +36,8 @@ const panFrames = (page, zoom) => page.evaluate(async zoom => {
 
 const browser = await launch();
 const pages = {};
-for (const [name, newLabels] of [["frame loop", false], ["every label new", true]]) {
-  const path = convert(capture(workload(1e5 / SPANS_PER_FRAME, { newLabels })), "measured.html");
+for (const [name, spans, newLabels] of [["100,000 spans", 1e5, false], ["the same, every label new", 1e5, true], ["1,000,000 spans", 1e6, false]]) {
+  const path = convert(capture(workload(spans / SPANS_PER_FRAME, { newLabels })), "measured.html");
   const [opens, frames] = [[], []];
   for (let round = 0; round < 5; round++) {
     const { page, problems } = await openReport(browser, path);
@@ -55,6 +55,6 @@ for (const [name, newLabels] of [["frame loop", false], ["every label new", true
     "p95": tenths(at(frames, 0.95)),
   };
 }
-console.log(`100,000 spans in Chromium ${browser.version()}, without a GPU`);
+console.log(`Reports in Chromium ${browser.version()}, without a GPU`);
 console.table(pages);
 await browser.close();
