@@ -23,6 +23,7 @@ const INTERVAL: (u64, u64) = (40_000_000, 10_000);
 
 /// Identifies a resource among the live ones of its device.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(target_family = "wasm", allow(dead_code))]
 pub(crate) enum ResourceKey {
     Buffer(u64),
     Texture(u64),

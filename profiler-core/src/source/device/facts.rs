@@ -8,6 +8,7 @@ use crate::wgpu::{self, DeviceType, InstanceFlags};
 /// The instance that a device came from. All of the instance's adapters and devices share this value.
 #[derive(Debug)]
 pub(super) struct Origin {
+    #[cfg_attr(target_family = "wasm", allow(dead_code))]
     pub instance: wgpu::Instance,
     flags: InstanceFlags,
     /// The name of a discrete GPU that the instance offers, if any. It is looked up on first use.
