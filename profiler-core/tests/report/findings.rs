@@ -1,4 +1,4 @@
-//! Findings on a real device. The rules that weigh times are tested on simulated
+//! Findings on a real device. The rules that weigh times are tested on simulated and recorded
 //! timelines, so these assert only what holds however busy the machine is.
 
 use gpu_profile::report::{FindingKind, Limit};

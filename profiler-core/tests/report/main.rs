@@ -6,6 +6,7 @@ mod findings;
 mod host;
 mod outputs;
 mod program;
+mod recorded;
 mod runs;
 #[path = "../../src/platform/test_turn.rs"]
 mod test_turn;
