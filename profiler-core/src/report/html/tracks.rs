@@ -102,7 +102,7 @@ fn instants<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()
     })
 }
 
-/// The user's counters, which have no unit and keep their value from one sample to the next, and
+/// The user's counters and the live memory, which hold their value from one sample to the next, and
 /// then resources.
 fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> {
     let mut counters = BTreeMap::<&str, Vec<_>>::new();
@@ -132,11 +132,15 @@ fn series<W: Write>(out: &mut W, run: &Timeline, origin: u64) -> io::Result<()> 
     list(
         out,
         "series",
-        counters.chain(live).chain(resources),
-        |out, (name, unit, unavailable, samples)| {
+        counters
+            .chain(live)
+            .map(|series| (series, true))
+            .chain(resources.map(|series| (series, false))),
+        |out, ((name, unit, unavailable, samples), holds)| {
             let (unit, unavailable) = (Nullable(unit.map(Str)), Nullable(unavailable.map(Str)));
             let name = Str(&plain(&name));
             write!(out, "{{\"name\":{name},\"unit\":{unit},\"unavailable\":{unavailable},")?;
+            write!(out, "\"holds\":{holds},")?;
             let samples = samples.iter().filter(|sample| sample.1.is_finite());
             list(out, "samples", samples, |out, &(time, value)| {
                 write!(out, "{},{}", time - origin, Float(value))

@@ -74,7 +74,7 @@ function paintSlices(line, y) {
 }
 
 function paintSeries({ series }, y) {
-  const { times, values, unit } = series;
+  const { times, values, unit, holds } = series;
   const [low, high] = [Math.min(0, series.min), Math.max(0, series.max)];
   const yOf = value => y + PLOT - 2 - ((value - low) / (high - low || 1)) * (PLOT - 4);
   const xAt = at => Math.max(-1e6, Math.min(1e6, xOf(times[at] ?? runEnd)));
@@ -92,8 +92,8 @@ function paintSeries({ series }, y) {
     const x = xAt(at);
     if (!crowded) {
       outline.lineTo(x, yOf(values[at]));
-      // A counter keeps its value until the next; a resource was only seen at its samples.
-      if (unit === null) outline.lineTo(xAt(at + 1), yOf(values[at]));
+      // Counters and live memory keep their value until the next. A resource was only seen at its samples.
+      if (holds) outline.lineTo(xAt(at + 1), yOf(values[at]));
       at++;
       continue;
     }
@@ -110,7 +110,7 @@ function paintSeries({ series }, y) {
   if (!crowded) {
     pen.stroke(outline);
     pen.fillRect(xAt(last) - 1, yOf(values[last]) - 1, 3, 3);
-    outline.lineTo(xAt(unit === null ? last + 1 : last), yOf(0));
+    outline.lineTo(xAt(holds ? last + 1 : last), yOf(0));
     outline.lineTo(xAt(first), yOf(0));
     pen.globalAlpha = 0.14;
     pen.fill(outline);
