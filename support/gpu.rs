@@ -16,7 +16,7 @@ pub fn adapter_with(features: wgpu::Features) -> Option<wgpu::Adapter> {
 
 fn fastest(instance: &wgpu::Instance, features: wgpu::Features) -> Option<wgpu::Adapter> {
     let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
-    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
+    pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY.with_env()))
         .into_iter()
         .filter(|adapter| adapter.features().contains(features))
         .filter(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted))
