@@ -1,11 +1,14 @@
 //! Gives each profiler a file of its own, although processes inherit one path.
 //!
-//! The first to come gets the path, and replaces what an earlier run left there. Another process
-//! puts its id into the name, and a later profiler of one process a number. Those never replace a file.
+//! The first to come gets the path. While it runs, another process puts its id into the name, and a
+//! later profiler of the same process a number. Those never replace a file.
+//!
+//! A path from the environment may be meant for several programs that run in turn, as under `cargo test`.
+//! So a file that is already there is first copied. At a path from the program's own code it is just replaced.
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::io;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -18,6 +21,14 @@ pub(super) struct Claim {
     pub is_stream: bool,
     /// The file's path, where that is not the one that was asked for.
     pub instead: Option<PathBuf>,
+    /// The copy of what an earlier run had left at the path.
+    pub backup: Option<PathBuf>,
+}
+
+impl From<File> for Claim {
+    fn from(file: File) -> Self {
+        Self { file, is_stream: false, instead: None, backup: None }
+    }
 }
 
 /// What this process has made of a path.
@@ -58,31 +69,35 @@ pub(super) fn unwritten() -> Vec<PathBuf> {
     lock(&PATHS).iter().filter(|(_, used)| used.is_none()).map(|(path, _)| path.clone()).collect()
 }
 
-/// `variable` is the one that gave the path, if one did.
-pub(super) fn claim(path: &Path, variable: Option<&str>) -> io::Result<Claim> {
+/// `is_inherited` says that the path came from the environment, so that other processes may have it too.
+pub(super) fn claim(path: &Path, is_inherited: bool) -> io::Result<Claim> {
     if regular_file(path).is_none() {
-        let file = File::options().append(true).open(path)?;
-        return Ok(Claim { file, is_stream: true, instead: None });
+        return Ok(Claim { is_stream: true, ..File::options().append(true).open(path)?.into() });
     }
     let mut paths = lock(&PATHS);
     let used = paths.entry(path.into()).or_default();
-    let is_free =
-        used.is_none() && !variable.is_some_and(|variable| is_of_this_run(path, variable));
-    let (file, own) = match (is_free.then(|| take_over(path)).transpose()?.flatten(), &used) {
-        (Some(file), _) => (file, path.into()),
+    let mut backup = None;
+    let (file, own) = match (used.is_none().then(|| open_alone(path)).transpose()?.flatten(), &used)
+    {
+        (Some(mut file), _) => {
+            if is_inherited && file.metadata()?.len() > 0 {
+                backup = Some(back_up(&mut file, path)?);
+            }
+            (file.set_len(0).map(|()| file)?, path.into())
+        }
         (None, Some(used)) => new_file(&used.path, 2)?,
         (None, None) => new_file(&suffixed(path, format!("pid{}", std::process::id())), 1)?,
     };
     used.get_or_insert_with(|| Used {
         path: own.clone(),
-        _held: variable.and_then(|_| file.try_clone().ok()),
+        _held: is_inherited.then(|| file.try_clone().ok()).flatten(),
     });
-    Ok(Claim { file, is_stream: false, instead: Some(own).filter(|own| own != path) })
+    Ok(Claim { instead: Some(own).filter(|own| own != path), backup, ..file.into() })
 }
 
 /// A file that did not exist, named `path` or like it.
 pub(super) fn claim_new(path: &Path) -> io::Result<Claim> {
-    Ok(Claim { file: new_file(path, 1)?.0, is_stream: false, instead: None })
+    Ok(new_file(path, 1)?.0.into())
 }
 
 fn is_held_by_another(error: &io::Error) -> bool {
@@ -90,10 +105,10 @@ fn is_held_by_another(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
 }
 
-/// Empties the file and locks it. `None` if another process holds it.
-fn take_over(path: &Path) -> io::Result<Option<File>> {
+/// Opens or creates the file, and locks it. `None` if another process holds it.
+fn open_alone(path: &Path) -> io::Result<Option<File>> {
     let mut options = File::options();
-    options.write(true).create(true).truncate(false);
+    options.read(true).write(true).create(true).truncate(false);
     // A lock on Windows would keep readers out too. There the file is shared with all but writers.
     #[cfg(windows)]
     std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 0b101);
@@ -102,10 +117,16 @@ fn take_over(path: &Path) -> io::Result<Option<File>> {
         opened => opened?,
     };
     // A file system that has no locks still takes the file.
-    if !cfg!(windows) && matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-        return Ok(None);
-    }
-    file.set_len(0).map(|()| Some(file))
+    let is_held = !cfg!(windows) && matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+    Ok((!is_held).then_some(file))
+}
+
+/// Copies `file`, which is at `path`, to a new file beside it. Copying keeps its lock and any links to it.
+fn back_up(file: &mut File, path: &Path) -> io::Result<PathBuf> {
+    let (mut copy, name) = new_file(&suffixed(path, "old"), 1)?;
+    copy.set_permissions(file.metadata()?.permissions())?;
+    io::copy(file, &mut copy)?;
+    file.rewind().map(|()| name)
 }
 
 /// A new file, with the first number from `number` on that is free. The number 1 is `path` itself.
@@ -129,45 +150,6 @@ fn suffixed(path: &Path, suffix: impl std::fmt::Display) -> PathBuf {
     path.with_file_name(name)
 }
 
-/// Whether the file was written since the start of the first process that was given `variable`,
-/// such as a script or `cargo test`. Its programs run one after another, so no lock protects them.
-#[cfg(target_os = "linux")]
-fn is_of_this_run(path: &Path, variable: &str) -> bool {
-    use std::fs;
-    use std::time::Duration;
-
-    /// A process's parent, and the time from the system's start to its own.
-    fn origin(process: u32) -> Option<(u32, Duration)> {
-        let stat = fs::read(format!("/proc/{process}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let field = |index| stat.rsplit_once(") ")?.1.split(' ').nth(index);
-        let ticks: u64 = field(19)?.parse().ok().filter(|&ticks| ticks > 0)?;
-        Some((field(1)?.parse().ok()?, Duration::from_millis(ticks.checked_mul(10)?)))
-    }
-
-    let check = || {
-        let entry =
-            [variable.as_bytes(), b"=", std::env::var_os(variable)?.as_encoded_bytes()].concat();
-        let was_given = |process: u32| {
-            let all = fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
-            all.split(|&byte| byte == 0).any(|known| known == entry)
-        };
-        let older = |&(parent, _): &(u32, _)| was_given(parent).then(|| origin(parent))?;
-        let (_, started) = std::iter::successors(origin(std::process::id()), older).last()?;
-        let file_age = fs::metadata(path).ok()?.modified().ok()?.elapsed().ok()?;
-        let uptime = fs::read_to_string("/proc/uptime").ok()?;
-        let uptime = Duration::try_from_secs_f64(uptime.split(' ').next()?.parse().ok()?).ok()?;
-        // Both of the system's times are rounded to 10 ms.
-        Some(file_age + Duration::from_millis(20) < uptime.checked_sub(started)?)
-    };
-    check().unwrap_or(false)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_of_this_run(_: &Path, _: &str) -> bool {
-    false
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use std::io::Write;
@@ -188,12 +170,10 @@ mod tests {
     #[test]
     fn processes_that_inherit_a_path_each_get_a_file() {
         if let Some(path) = std::env::var_os(VARIABLE).map(PathBuf::from) {
-            // As long as opening a device takes at the very least.
-            std::thread::sleep(std::time::Duration::from_millis(60));
             let steps = std::env::var("STEPS").unwrap();
             for step in steps.chars() {
                 match step {
-                    'w' => write!(claim(&path, Some(VARIABLE)).unwrap().file, "{steps}").unwrap(),
+                    'w' => write!(claim(&path, true).unwrap().file, "{steps}").unwrap(),
                     _ => run("w", &path),
                 }
             }
@@ -206,21 +186,33 @@ mod tests {
             runs.iter().for_each(|steps| run(steps, &path));
             (std::fs::read_to_string(path).unwrap(), folder.path().read_dir().unwrap().count())
         };
-        assert_eq!(after(&["ww", "w"]), ("w".into(), 2), "a rerun replaces the file");
+        assert_eq!(after(&["ww", "w"]), ("w".into(), 3), "the latest run has the path");
         assert_eq!(after(&["wcc"]), ("wcc".into(), 3), "children leave their parent's alone");
-        if cfg!(target_os = "linux") {
-            assert_eq!(after(&["ccw"]), ("w".into(), 3), "nobody replaces an earlier child's");
-        }
+        assert_eq!(after(&["ccw"]), ("ccw".into(), 3), "nobody replaces an earlier child's");
+    }
+
+    #[test]
+    fn only_an_inherited_path_keeps_the_earlier_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, target, old, own] =
+            ["link.json", "run.json", "link-old.json", "own.json"].map(|it| folder.path().join(it));
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        [&target, &own].iter().for_each(|path| std::fs::write(path, "earlier").unwrap());
+        let kept = [(&link, true), (&own, false)].map(|it| claim(it.0, it.1).unwrap().backup);
+        assert_eq!(kept, [Some(old.clone()), None]);
+        let texts = [&old, &link, &own].map(|path| std::fs::read_to_string(path).unwrap());
+        assert_eq!(texts, ["earlier", "", ""]);
+        assert!(link.is_symlink());
     }
 
     #[test]
     fn a_locked_file_stays_as_it_is() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.json");
-        let mut other = take_over(&path).unwrap().unwrap();
+        let mut other = open_alone(&path).unwrap().unwrap();
         other.write_all(b"theirs").unwrap();
         let own = folder.path().join(format!("run-pid{}.json", std::process::id()));
-        assert_eq!(claim(&path, None).unwrap().instead, Some(own));
+        assert_eq!(claim(&path, false).unwrap().instead, Some(own));
         assert_eq!(std::fs::read(path).unwrap(), b"theirs");
     }
 }

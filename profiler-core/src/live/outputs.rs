@@ -30,8 +30,8 @@ pub(super) enum Message {
 struct WantedFile {
     what: &'static str,
     path: PathBuf,
-    /// The variable that gave the path, if one did.
-    variable: Option<&'static str>,
+    /// Whether the path came from the environment.
+    is_inherited: bool,
     /// Whether `cargo gpu-profile run` reads it, and with it all files that are named like it.
     is_for_command: bool,
     start: StartSink,
@@ -97,7 +97,7 @@ impl Outputs {
         outputs.wanted.extend(settings.for_command.clone().map(|path| WantedFile {
             what: "capture",
             path,
-            variable: None,
+            is_inherited: false,
             is_for_command: true,
             start,
             earlier: Timeline::default(),
@@ -121,12 +121,12 @@ impl Outputs {
         path: &Path,
         start: StartSink,
     ) -> Result<(), BadOutput> {
-        let variable = Some(names[1]).filter(|name| settings.from_environment.contains(name));
+        let is_inherited = settings.from_environment.contains(&names[1]);
         if let Some(path) = self.tolerate(settings, names, path, announce(path))? {
             self.wanted.push(WantedFile {
                 what,
                 path,
-                variable,
+                is_inherited,
                 is_for_command: false,
                 start,
                 earlier: Timeline::default(),
@@ -139,11 +139,15 @@ impl Outputs {
         let claim = if file.is_for_command {
             claim_new(&file.path)?
         } else {
-            claim(&file.path, file.variable)?
+            claim(&file.path, file.is_inherited)?
         };
         if let Some(own) = &claim.instead {
             let (what, path, own) = (file.what, file.path.display(), own.display());
             self.log.complain(&plain(&format!("{path} is taken, so this {what} goes to {own}")));
+        }
+        if let Some(copy) = &claim.backup {
+            let (path, copy) = (file.path.display(), copy.display());
+            self.log.complain(&plain(&format!("the earlier {path} is kept as {copy}")));
         }
         let mut sink = (file.start)(claim)?;
         sink.write(&file.earlier).map(|()| sink)

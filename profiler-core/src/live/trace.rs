@@ -202,7 +202,7 @@ mod tests {
     fn a_finished_trace_has_no_spare_room() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("run.json");
-        let mut trace = Box::new(Trace::new(claim(&path, None).unwrap()).unwrap());
+        let mut trace = Box::new(Trace::new(claim(&path, false).unwrap()).unwrap());
         assert_eq!(calls(&std::fs::read(&path).unwrap()), Some(0));
         trace.write(&results(1, 200)).unwrap();
         trace.finish().unwrap();
