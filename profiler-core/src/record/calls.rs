@@ -214,7 +214,7 @@ impl Thread {
         if self.top().is_some_and(|frame| {
             !frame.quiet && frame.places().all(|place| place.recorder.is_detached())
         }) {
-            self.place_without_work();
+            self.place_without_work(end);
         }
         let (frame, mut long) = (self.frames.last_mut()?, None);
         for place in frame.places().filter(|place| place.opened || frame.published) {
@@ -238,10 +238,17 @@ impl Thread {
 
     /// Places a call that had no GPU work, so that it still gets a span.
     #[inline(never)]
-    fn place_without_work(&mut self) {
-        if let Some(recorder) = self.likely_recorder() {
-            self.owner(&recorder, &mut recorder.lock());
-        }
+    fn place_without_work(&mut self, now: u64) {
+        let Some(recorder) = self.likely_recorder() else { return };
+        // A burst can hold only this call. A caller without a span may still have work later, and a
+        // published call's span is another thread's.
+        let parent = match &self.frames[self.floor..] {
+            _ if recorder.has_published() => None,
+            [.., caller, _] => caller.standing(&recorder).map(|standing| standing.span.id),
+            _ => Some(0),
+        };
+        let mut log = parent.map_or_else(|| recorder.lock(), |id| recorder.lock_in_burst(id, now));
+        self.owner(&recorder, &mut log);
     }
 }
 

@@ -259,6 +259,10 @@ pub(crate) struct Log {
     pub thread: u32,
     /// The index of the latest [`Record::Slots`], which the same batch's next slots may extend.
     pub last_slots: usize,
+    /// The ids that the current turn has drawn and not used yet.
+    pub(super) ids: Range<Id>,
+    /// The host time from which a call without work needs a new turn.
+    pub(super) burst_end: u64,
     /// Caches the filter's verdict on each site, by the site's address.
     pub verdicts: Map<usize, Verdict>,
     /// How many calls and passes left no span, for each reason.

@@ -354,9 +354,12 @@ impl Recorder {
         &self,
         choose: impl FnOnce(&[Published]) -> Option<&Published>,
     ) -> Option<Standing> {
-        self.has_published
-            .load(Relaxed)
-            .then(|| Some(choose(&self.common().published)?.standing))?
+        self.has_published().then(|| Some(choose(&self.common().published)?.standing))?
+    }
+
+    #[inline]
+    pub fn has_published(&self) -> bool {
+        self.has_published.load(Relaxed)
     }
 
     /// Notes that a thread has encoded work outside any call.

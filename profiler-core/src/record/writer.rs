@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash};
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::MutexGuard;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -18,6 +18,10 @@ const MAX_RECORDS: usize = 8192;
 const MAX_UNREAD_SLOTS: u32 = 8192;
 /// The most top-level names that get a sampling counter of their own. Further names share one.
 const MAX_SAMPLED_NAMES: usize = 4096;
+/// The most calls in a burst, and its most nanoseconds. Among threads, the ids of calls without work
+/// can be out of order by that much time.
+const BURST_CALLS: u64 = 16;
+const BURST_TIME: u64 = 20_000;
 
 thread_local! {
     /// The index of this thread's log, which is the same in every recorder. It is [`LOGS`] before the
@@ -36,7 +40,7 @@ impl Recorder {
     /// change a record, or to add one that depends only on this thread's earlier records.
     #[inline(always)]
     pub fn lock_to_amend(&self) -> Writer<'_> {
-        Writer { recorder: self, log: lock(&self.logs[OWN_LOG.get() % LOGS]), spare_id: None }
+        Writer { recorder: self, log: lock(&self.logs[OWN_LOG.get() % LOGS]) }
     }
 
     /// False only if this thread's log is in use and no other log is.
@@ -56,11 +60,28 @@ impl Recorder {
         if used >> index & 1 == 0 {
             used = self.used_logs.fetch_or(1 << index, SeqCst) | 1 << index;
         }
-        let mut writer = Writer { recorder: self, log: lock(&self.logs[index]), spare_id: None };
+        let mut writer = Writer { recorder: self, log: lock(&self.logs[index]) };
         if used != 1 << index {
-            let id = writer.new_id();
-            writer.log.records.begin_turn(id);
-            writer.spare_id = Some(id);
+            writer.begin_turn(1);
+        }
+        writer
+    }
+
+    /// Like [`lock`](Self::lock), for a call without work that ends at `now` under the span `parent`.
+    ///
+    /// Threads that make many such calls would contend for `last_id`. So one turn serves a burst of
+    /// them, and draws their ids in advance. That is sound since no other thread refers to these calls.
+    #[inline]
+    pub fn lock_in_burst(&self, parent: Id, now: u64) -> Writer<'_> {
+        let used = self.used_logs.load(SeqCst);
+        if used >> OWN_LOG.get() & 1 == 0 || used.is_power_of_two() {
+            return self.lock();
+        }
+        let mut writer = self.lock_to_amend();
+        // A parent with a later id was opened in a later turn, by another thread.
+        if writer.ids.is_empty() || writer.ids.start <= parent || now >= writer.burst_end {
+            writer.begin_turn(BURST_CALLS);
+            writer.burst_end = now + BURST_TIME;
         }
         writer
     }
@@ -191,15 +212,29 @@ impl Recorder {
 pub(crate) struct Writer<'a> {
     pub recorder: &'a Recorder,
     log: MutexGuard<'a, Log>,
-    /// The id that this turn drew. `new_id` hands it out first, which saves an atomic operation.
-    spare_id: Option<Id>,
 }
 
 impl Writer<'_> {
     #[inline]
     pub fn new_id(&mut self) -> Id {
-        let next = || self.recorder.last_id.fetch_add(ID_STEP, Relaxed) + ID_STEP;
-        self.spare_id.take().unwrap_or_else(next)
+        if self.ids.is_empty() {
+            return self.draw_ids(1).start;
+        }
+        self.ids.start += ID_STEP;
+        self.ids.start - ID_STEP
+    }
+
+    #[inline]
+    fn draw_ids(&self, count: u64) -> Range<Id> {
+        let first = self.recorder.last_id.fetch_add(count * ID_STEP, Relaxed) + ID_STEP;
+        first..first + count * ID_STEP
+    }
+
+    /// Starts a turn that follows all earlier turns of all threads, and draws `count` ids for it.
+    fn begin_turn(&mut self, count: u64) {
+        let ids = self.draw_ids(count);
+        self.records.begin_turn(ids.start);
+        self.ids = ids;
     }
 
     /// Whether sampling records this top-level work. Each `name` has a counter of its own.

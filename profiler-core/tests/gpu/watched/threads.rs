@@ -42,3 +42,24 @@ fn their_work_stands_under_the_thread_unless_a_call_takes_it() {
         assert_eq!(timeline.passes("compute pass").next().unwrap().thread(), Some("server"));
     });
 }
+
+#[test]
+fn calls_without_work_keep_their_callers_while_threads_call_at_once() {
+    #[gpu_profile]
+    fn leaf() {}
+    #[gpu_profile]
+    fn branch() {
+        (0..3).for_each(|_| leaf());
+    }
+    each_watched(|gpu| {
+        let profiler = gpu.attach();
+        let calls = || (0..500).for_each(|_| [leaf, branch].iter().for_each(|call| call()));
+        std::thread::scope(|threads| (0..4).for_each(|_| drop(threads.spawn(calls))));
+        let timeline = profiler.collect().unwrap();
+        assert_eq!((timeline.len(), timeline.roots().len()), (10_000, 4_000));
+        for branch in timeline.functions("branch") {
+            let own = branch.children().filter(|leaf| leaf.thread() == branch.thread());
+            assert_eq!(own.count(), 3);
+        }
+    });
+}
