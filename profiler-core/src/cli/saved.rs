@@ -69,7 +69,7 @@ pub(super) fn diff(
                 if run.is_empty() {
                     return Err(format!("{} holds no calls to compare", input.display()).into());
                 }
-                let caveats = run.caveats().into_iter();
+                let caveats = crate::report::warnings::caveats(run).into_iter();
                 warnings.extend(caveats.map(|caveat| format!("in the {side} capture: {caveat}")));
             }
             let counting = [&old, &new].map(|run| run.devices().any(|device| device.counting));

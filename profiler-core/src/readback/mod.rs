@@ -9,7 +9,6 @@ mod batches;
 pub(crate) mod collect;
 pub(crate) mod collector;
 pub(crate) mod fetch;
-mod intervals;
 mod nodes;
 pub(crate) mod output;
 mod overlap;

@@ -2,13 +2,13 @@
 
 use std::collections::hash_map::Entry;
 
-use super::intervals::Union;
 use crate::Reason;
 use crate::platform::sync::Map;
 use crate::record::log::{ID_STEP, Id, Parent};
 use crate::record::pipeline::Target;
 use crate::timeline::Work;
 use crate::timeline::data::PathRef;
+use crate::timeline::union::Union;
 
 /// Whether all of a call's work lies in one pass. Such a call can become that pass's child.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -14,6 +14,7 @@ use crate::record::pipeline::{PipelineId, Target, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
 use crate::timeline::event::{MemoryChange, MemoryEvent, Pause};
 use crate::timeline::names::Identity;
+use crate::timeline::union::BusyCell;
 use crate::timeline::{Dispatches, HostSpan, Metric, Metrics, Work};
 use crate::{Reason, SpanKind};
 
@@ -325,7 +326,10 @@ impl Tree {
         if let Some(node) = node {
             let sums = node.sums(&mut self.spare);
             match reading {
-                Ok(interval) => sums.own.add(interval),
+                Ok((start, end)) => {
+                    sums.own.add(BusyCell::solid(start, end));
+                    sums.own.compact();
+                }
                 Err(reason) if is_leaf => note(&mut node.children_lack, reason),
                 Err(reason) => note(&mut node.lacks, reason),
             }
@@ -356,12 +360,14 @@ impl Tree {
             return;
         }
         let mut sums = sums.unwrap_or_else(|| self.spare.take());
-        let (kind, in_callees) = (path.kind, sums.callees.busy());
+        let (kind, in_callees) = (path.kind, sums.callees.total());
         let mut above = self.nodes.get(parent.id);
         // A pass or a group passes its callees' intervals up, to keep them out of its caller's own
         // time.
         if let Some(above) = above.as_mut().filter(|_| kind != SpanKind::Function) {
-            above.sums(&mut self.spare).callees.add_all(&sums.callees);
+            let callees = &mut above.sums(&mut self.spare).callees;
+            callees.add_all(&sums.callees);
+            callees.compact();
         }
         sums.own.absorb(&mut sums.callees);
 
@@ -374,7 +380,7 @@ impl Tree {
         children_lack.into_iter().for_each(|reason| note(&mut lacks, reason));
         let (gpu, partial) = match sums.own.range() {
             Some((start, end)) => {
-                let busy = sums.own.busy().min(end - start);
+                let busy = sums.own.total();
                 let times = GpuTimes { start, end, busy, own: busy.saturating_sub(in_callees) };
                 (Ok(times), lacks.filter(|&reason| makes_partial(reason)))
             }
@@ -387,6 +393,7 @@ impl Tree {
             let union =
                 if kind == SpanKind::Function { &mut above.callees } else { &mut above.own };
             union.absorb(&mut sums.own);
+            union.compact();
         }
         let mut metrics =
             if kind == SpanKind::Pass { node.target.metrics() } else { node.work.into() };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::gaps::{GapKind, work_and_gaps};
 use super::spread::Spread;
 use super::stretches::{Stretches, length};
+use super::warnings::caveats;
 use crate::text::{self, Nanos, Table, percent, wrap};
 use crate::timeline::HostKind;
 use crate::timeline::data::PathRef;
@@ -146,7 +147,7 @@ pub(super) fn activity_of(run: &Timeline) -> Activity {
         delay: Spread::of(delays.into_iter()),
         ..sweep(run, device)
     });
-    let mut caveats = run.caveats();
+    let mut caveats = caveats(run);
     let watched = run.devices().any(|device| device.watched);
     if watched && run.losses().iter().any(|loss| loss.reason.leaves_a_gap(true)) {
         caveats.push("Work that was not measured counts as idle time here.".into());
@@ -162,8 +163,8 @@ pub(super) fn activity_of(run: &Timeline) -> Activity {
 
 fn sweep(run: &Timeline, device: usize) -> DeviceActivity {
     // Among evicted spans, what remains would show gaps that were none.
-    let evicted = run.totals.busy.get(&(device as u16)).into_iter();
-    let from = evicted.flat_map(|busy| &busy.cells).map(|cell| cell.end).max().unwrap_or(0);
+    let evicted = run.totals.busy.get(&(device as u16));
+    let from = evicted.and_then(|busy| busy.range()).map_or(0, |(_, end)| end);
     let (work, mut gaps) = work_and_gaps(run, device, &(0..u64::MAX), from);
     let busy = work.iter().map(|work| work.ticks.clone()).collect::<Stretches>().total();
     let pauses = gaps.extract_if(.., |gap| gap.kind == GapKind::Paused);

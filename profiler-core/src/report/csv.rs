@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::kernels::Kernels;
+use super::warnings::caveats;
 use super::warnings::coverage;
 use crate::timeline::{Metric, Metrics};
 use crate::{Reason, Span, SpanKind, Timeline};
@@ -41,7 +42,7 @@ pub(super) fn write(run: &Timeline, out: impl Write) -> io::Result<()> {
         let rest = ",".repeat(header.matches(',').count() - 7);
         write!(out, "paused,,,,{},,{},{}{rest}\r\n", Text(device), pause.start, pause.end)?;
     }
-    notes(out, &header, run.caveats())
+    notes(out, &header, caveats(run))
 }
 
 impl Kernels {

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use super::row::Row;
 use super::summary::summarise;
+use super::warnings::caveats;
 use crate::Timeline;
 use crate::text::plain;
 
@@ -30,7 +31,7 @@ pub(super) fn write(run: &Timeline, out: impl Write) -> io::Result<()> {
         }
     }
     // The words at the end keep a tool that knows no comments from finding a count there.
-    for note in run.caveats() {
+    for note in caveats(run) {
         writeln!(out, "# {} (note)", plain(&note))?;
     }
     out.flush()

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::gaps::paused;
 use super::spread::Spread;
 use super::stretches::Stretches;
+use super::warnings::caveats;
 use crate::text::{self, Nanos, Table, counted, plain};
 use crate::timeline::order::{largest_first, pair, sort_by_number};
 use crate::timeline::stats::add;
@@ -139,7 +140,7 @@ impl Frames {
 pub(super) fn frames_of(run: &Timeline) -> Frames {
     let mut frames = each_frame(run.whole_frames.as_deref().unwrap_or(run));
     frames.retain(|frame| !frame.is_pause());
-    Frames { frames, caveats: run.caveats() }
+    Frames { frames, caveats: caveats(run) }
 }
 
 /// The place among its frames of the one that holds a host time, unless some of its spans may

@@ -1,14 +1,14 @@
-//! A set of stretches of time: the one union of intervals that reports use.
+//! Arithmetic on sets of stretches of time: their overlap, difference and intersection.
 
 use std::ops::Range;
 
-use crate::timeline::order::sort_by_number;
+use crate::timeline::union::{BusyCell, Union};
 
 pub(super) fn length(stretch: &Range<u64>) -> u64 {
     stretch.end.saturating_sub(stretch.start)
 }
 
-/// Sorted and apart, each with the length of all before it.
+/// The cells of a `Union`, each with the length of all before it, so that `overlap` is two searches.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Stretches(Vec<(Range<u64>, u64)>);
 
@@ -19,18 +19,14 @@ impl FromIterator<Range<u64>> for Stretches {
 }
 
 impl Stretches {
-    pub fn new(mut all: Vec<Range<u64>>) -> Self {
-        all.retain(|stretch| !stretch.is_empty());
-        sort_by_number(&mut all, &|stretch| stretch.start.into());
-        let mut joined = Self::default();
-        for next in all {
-            let before = joined.total();
-            match joined.0.last_mut() {
-                Some((last, _)) if next.start <= last.end => last.end = last.end.max(next.end),
-                _ => joined.0.push((next, before)),
-            }
+    pub fn new(all: Vec<Range<u64>>) -> Self {
+        let all = all.into_iter().filter(|stretch| !stretch.is_empty());
+        let union = Union::of(all.map(|it| BusyCell::solid(it.start, it.end)).collect());
+        let mut stretches = Self::default();
+        for cell in union.cells() {
+            stretches.0.push((cell.start..cell.end, stretches.total()));
         }
-        joined
+        stretches
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Range<u64>> {

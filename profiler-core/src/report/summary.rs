@@ -12,6 +12,7 @@ use super::memory::{self, MemoryRow};
 use super::row::Row;
 use super::verdict::Verdict;
 use super::warnings::slow_first_calls;
+use super::warnings::warnings_with;
 use crate::timeline::Loss;
 use crate::{Site, SpanKind, Timeline};
 
@@ -202,7 +203,7 @@ pub(super) fn summarise(run: &Timeline) -> (Summary, Vec<u32>) {
     for (device, own) in devices.iter_mut().zip(&runs).filter(|(device, _)| !device.info.counting) {
         device.verdict = Verdict::of(own, &findings);
     }
-    let mut warnings = run.warnings_with(&|index| {
+    let mut warnings = warnings_with(run, &|index| {
         let device = &devices[index];
         let stamped =
             |rows: &[Row]| rows.iter().map(|row| row.stats.stamped).fold(0, u64::saturating_add);

@@ -17,123 +17,99 @@ use crate::{SpanKind, Timeline};
 /// From this step on, a clock distorts the time of an ordinary small pass.
 const COARSE: Duration = Duration::from_micros(1);
 
-impl Timeline {
-    /// Sentences on what limits the meaning of the times: a software driver, light mode, sampling,
-    /// a coarse clock, the cost of timing each dispatch, eviction, or a capture that was cut short.
-    /// See also [`losses`](Self::losses).
-    #[must_use]
-    pub fn warnings(&self) -> Vec<String> {
-        let stamped = self.stamped();
-        self.warnings_with(&|device| (stamped[device], None))
-    }
+/// See [`Timeline::warnings`].
+pub(super) fn warnings_of(run: &Timeline) -> Vec<String> {
+    let stamped = stamped_work(run);
+    warnings_with(run, &|device| (stamped[device], None))
+}
 
-    /// For each device, how many dispatches and how many runs of draws got timestamps of their own.
-    pub(crate) fn stamped(&self) -> Vec<[u64; 2]> {
-        let mut counts = vec![[0; 2]; self.devices.len()];
-        let held = self.spans.iter().map(|span| (span.device, span.path.kind, span.stamped()));
-        let evicted = self
-            .totals
-            .kernels
-            .sums
-            .iter()
-            .map(|sum| (sum.device, sum.path.kind, sum.stats.stamped));
-        for (device, kind, count) in held.chain(evicted) {
-            add(&mut counts[usize::from(device)][usize::from(kind == SpanKind::Draw)], count);
-        }
-        counts
+/// For each device, how many dispatches and how many runs of draws got timestamps of their own.
+pub(super) fn stamped_work(run: &Timeline) -> Vec<[u64; 2]> {
+    let mut counts = vec![[0; 2]; run.devices.len()];
+    let held = run.spans.iter().map(|span| (span.device, span.path.kind, span.stamped()));
+    let evicted =
+        run.totals.kernels.sums.iter().map(|sum| (sum.device, sum.path.kind, sum.stats.stamped));
+    for (device, kind, count) in held.chain(evicted) {
+        add(&mut counts[usize::from(device)][usize::from(kind == SpanKind::Draw)], count);
     }
+    counts
+}
 
-    /// The warnings, given each device's [`stamped`](Self::stamped) and, if there is one, its summary.
-    pub(crate) fn warnings_with<'a>(
-        &self,
-        sums: &dyn Fn(usize) -> ([u64; 2], Option<&'a DeviceSummary>),
-    ) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for (index, device) in self.devices().enumerate() {
-            let name = || format!("{}: ", self.device_name(index));
-            let name = if self.devices.len() > 1 { name() } else { String::new() };
-            let ([dispatches, draws], summary) = sums(index);
-            let shortest = summary.map_or_else(
-                || self.shortest_stamped(index),
-                |summary| shortest_stamped(&summary.tree),
-            );
-            let own =
-                of_device(device).into_iter().chain(stamps(device, dispatches, shortest, summary));
-            let own = own.chain(stamped_draws(device, [dispatches, draws]));
-            warnings.extend(own.map(|text| format!("{name}{text}")));
-        }
-        let pauses = paused(&self.pauses, &|_| true).total();
-        if pauses > 0 {
-            let least = if self.totals.pauses > 0 { "at least " } else { "" };
-            warnings.push(format!(
-                "Paused or unprofiled for {least}{}. That time is in no share, frame or finding.",
-                Nanos(pauses),
-            ));
-        }
-        if self.evicted() > 0 {
-            warnings.push(format!(
-                "Evicted to bound memory: {}, which timelines and traces lack. Calls, totals and \
-                 losses cover the whole run, and medians and percentiles do to within 0.8%.",
-                counted(self.evicted(), "span"),
-            ));
-        }
-        if self.totals.records > 0 {
-            warnings.push(format!(
-                "Evicted to bound memory: {} of the oldest events, samples, frames and sessions.",
-                Count(self.totals.records),
-            ));
-        }
-        if self.totals.host_spans > 0 {
-            warnings.push(format!(
-                "Evicted to bound memory: {} of the oldest submissions, waits, uploads and creations, \
-                 which timelines, traces and findings lack.",
-                Count(self.totals.host_spans),
-            ));
-        }
-        if self.totals.nodes.iter().any(|node| node.place.pool != Pool::None) {
-            warnings.push(format!(
-                "Evicted spans ran at more than {} places, so the later places share the rows \
-                 \"{OVERFLOW_NAME}\". Keep counters and ids out of names and labels.",
-                Count(MAX_ROWS as u64),
-            ));
-        }
-        warnings.extend(self.notes.iter().cloned());
-        if self.cut_short {
-            warnings.push("The capture was cut short: the end of the run is missing.".into());
-        }
-        warnings
+/// The warnings, given each device's [`stamped_work`] and, if there is one, its summary.
+pub(super) fn warnings_with<'a>(
+    run: &Timeline,
+    sums: &dyn Fn(usize) -> ([u64; 2], Option<&'a DeviceSummary>),
+) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (index, device) in run.devices().enumerate() {
+        let name = || format!("{}: ", run.device_name(index));
+        let name = if run.devices.len() > 1 { name() } else { String::new() };
+        let ([dispatches, draws], summary) = sums(index);
+        let shortest = summary.map_or_else(
+            || shortest_stamped_span(run, index),
+            |summary| shortest_stamped(&summary.tree),
+        );
+        let own =
+            of_device(device).into_iter().chain(stamps(device, dispatches, shortest, summary));
+        let own = own.chain(stamped_draws(device, [dispatches, draws]));
+        warnings.extend(own.map(|text| format!("{name}{text}")));
     }
+    let pauses = paused(&run.pauses, &|_| true).total();
+    if pauses > 0 {
+        let least = if run.totals.pauses > 0 { "at least " } else { "" };
+        warnings.push(format!(
+            "Paused or unprofiled for {least}{}. That time is in no share, frame or finding.",
+            Nanos(pauses),
+        ));
+    }
+    if run.evicted() > 0 {
+        warnings.push(format!(
+            "Evicted to bound memory: {}, which timelines and traces lack. Calls, totals and \
+             losses cover the whole run, and medians and percentiles do to within 0.8%.",
+            counted(run.evicted(), "span"),
+        ));
+    }
+    if run.totals.records > 0 {
+        warnings.push(format!(
+            "Evicted to bound memory: {} of the oldest events, samples, frames and sessions.",
+            Count(run.totals.records),
+        ));
+    }
+    if run.totals.host_spans > 0 {
+        warnings.push(format!(
+            "Evicted to bound memory: {} of the oldest submissions, waits, uploads and creations, \
+             which timelines, traces and findings lack.",
+            Count(run.totals.host_spans),
+        ));
+    }
+    if run.totals.nodes.iter().any(|node| node.place.pool != Pool::None) {
+        warnings.push(format!(
+            "Evicted spans ran at more than {} places, so the later places share the rows \
+             \"{OVERFLOW_NAME}\". Keep counters and ids out of names and labels.",
+            Count(MAX_ROWS as u64),
+        ));
+    }
+    warnings.extend(run.notes.iter().cloned());
+    if run.cut_short {
+        warnings.push("The capture was cut short: the end of the run is missing.".into());
+    }
+    warnings
+}
 
-    /// The least time of a dispatch that had timestamps of its own on this device.
-    fn shortest_stamped(&self, device: usize) -> Option<u64> {
-        let stamped = self.spans.iter().filter(|span| {
-            usize::from(span.device) == device
-                && span.path.kind == SpanKind::Kernel
-                && span.stamped() > 0
-        });
-        stamped.filter_map(|span| Some(span.gpu.ok()?.busy)).min()
-    }
+/// The least time of a dispatch that had timestamps of its own on this device.
+fn shortest_stamped_span(run: &Timeline, device: usize) -> Option<u64> {
+    let stamped = run.spans.iter().filter(|span| {
+        usize::from(span.device) == device
+            && span.path.kind == SpanKind::Kernel
+            && span.stamped() > 0
+    });
+    stamped.filter_map(|span| Some(span.gpu.ok()?.busy)).min()
+}
 
-    /// The losses and the warnings as sentences, for the formats that have no better place for them.
-    pub(crate) fn caveats(&self) -> Vec<String> {
-        let losses = self.losses().into_iter().map(|loss| format!("{loss}."));
-        losses
-            .chain(self.warnings())
-            .chain(self.devices().find_map(coverage).map(Into::into))
-            .collect()
-    }
-
-    /// The adapter's name, with its number where there are several devices.
-    pub(crate) fn device_name(&self, index: usize) -> String {
-        let adapter = &self.devices[index].info.adapter;
-        let adapter = if adapter.is_empty() { "unnamed adapter" } else { adapter };
-        if self.devices.len() > 1 { format!("{adapter} #{index}") } else { adapter.into() }
-    }
-
-    pub(crate) fn thread_name(&self, thread: u32) -> String {
-        let name = self.threads.get(&thread).filter(|name| !name.is_empty());
-        name.cloned().unwrap_or_else(|| format!("thread {thread}"))
-    }
+/// The losses and the warnings as sentences, for the formats that have no better place for them.
+pub(crate) fn caveats(run: &Timeline) -> Vec<String> {
+    let losses = run.losses().into_iter().map(|loss| format!("{loss}."));
+    losses.chain(warnings_of(run)).chain(run.devices().find_map(coverage).map(Into::into)).collect()
 }
 
 pub(crate) const SOFTWARE: &str =

@@ -4,7 +4,7 @@
 //! counts carry most of it. The sampled counts add only what was wasted: idle lanes, and sectors
 //! and bank passes beyond the ideal. So a shader without a sample is taken to waste nothing.
 
-use crate::timeline::{Metric, Metrics, Timeline};
+use crate::timeline::{Metric, Metrics};
 
 /// The lanes that run an instruction together in the model, whatever the driver does.
 pub(crate) const LANES: u32 = 32;
@@ -53,20 +53,6 @@ impl Metrics {
     /// add only for what exceeds the ideal.
     pub fn work_terms(&self) -> impl Iterator<Item = (Metric, f64)> {
         terms(self)
-    }
-}
-
-impl Timeline {
-    /// The sum of what all spans and shaders counted, from which [`Metrics::work`] is made.
-    ///
-    /// It is `None` outside a counting run, and where the counts of a shader are missing or in doubt.
-    #[must_use]
-    pub fn work_counts(&self) -> Option<Metrics> {
-        let mut sum = Metrics::default();
-        self.spans().for_each(|span| sum.merge(&span.data().commands()));
-        self.counted.iter().for_each(|counted| sum.merge(&counted.counts.totals));
-        let is_sure = self.counted.iter().all(|counted| counted.counts.doubt.is_none());
-        (is_sure && self.devices().all(|device| device.counting)).then_some(sum)
     }
 }
 

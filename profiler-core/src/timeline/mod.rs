@@ -1,7 +1,6 @@
 //! What a run measured, as plain data. Nothing here knows of wgpu.
 
 pub(crate) mod axis;
-pub(crate) mod busy;
 pub(crate) mod capture;
 pub(crate) mod commands;
 pub(crate) mod counts;
@@ -35,6 +34,7 @@ mod store;
 mod tests;
 pub(crate) mod totals;
 mod tree;
+pub(crate) mod union;
 mod value;
 
 pub use capture::LoadError;

@@ -142,6 +142,18 @@ impl Timeline {
         times.map(|time| (time, time)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
+    /// The adapter's name, with its number where there are several devices.
+    pub(crate) fn device_name(&self, index: usize) -> String {
+        let adapter = &self.devices[index].info.adapter;
+        let adapter = if adapter.is_empty() { "unnamed adapter" } else { adapter };
+        if self.devices.len() > 1 { format!("{adapter} #{index}") } else { adapter.into() }
+    }
+
+    pub(crate) fn thread_name(&self, thread: u32) -> String {
+        let name = self.threads.get(&thread).filter(|name| !name.is_empty());
+        name.cloned().unwrap_or_else(|| format!("thread {thread}"))
+    }
+
     pub(crate) fn device_index(&self, id: u64) -> Option<usize> {
         self.devices.iter().position(|device| device.id == id)
     }

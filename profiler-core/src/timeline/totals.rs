@@ -10,7 +10,6 @@ use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 
-use super::busy::Busy;
 use super::data::{Bracket, PathKey, PathRef, SpanData};
 use super::device::Device;
 use super::event::MemoryEvent;
@@ -20,6 +19,7 @@ use super::kernels::{KernelSum, KernelTotals, overflow};
 use super::memory::{MemoryKey, MemoryTotals};
 use super::site::Site;
 use super::stats::{Stats, add};
+use super::union::{BusyCell, Union};
 
 /// How many places keep a row of their own once their spans are evicted.
 pub(crate) const MAX_ROWS: usize = 4096;
@@ -81,7 +81,7 @@ pub(crate) struct Totals {
     pub host: HostTotals,
     pub memory: MemoryTotals,
     /// By the device's index.
-    pub busy: BTreeMap<u16, Busy>,
+    pub busy: BTreeMap<u16, Union>,
     /// The sites of the places that got no row, so that they are known to have run.
     pub pooled_sites: BTreeSet<Site>,
     /// How many spans were added.
@@ -155,16 +155,23 @@ impl Totals {
             node.stats.add(span, exact);
             rows.push(row);
             self.host_until = self.host_until.max(span.host_start);
-            if let Some((start, end)) = span.stretch() {
-                self.busy.entry(span.device).or_default().add(start, end);
-            }
         }
         self.kernels.add(spans, exact, purpose.limit());
-        for bracket in brackets {
-            self.busy.entry(bracket.device).or_default().add(bracket.start, bracket.end);
-        }
         add(&mut self.spans, spans.len() as u64);
-        self.busy.values_mut().for_each(if exact { Busy::normalise } else { Busy::compact });
+        let mut cells: Vec<Vec<BusyCell>> = Vec::new();
+        let of_spans = spans.iter().filter_map(|span| Some((span.device, span.stretch()?)));
+        let of_brackets = brackets.iter().map(|it| (it.device, (it.start, it.end)));
+        for (device, (start, end)) in of_spans.chain(of_brackets).filter(|(_, it)| it.0 < it.1) {
+            cells.resize_with(cells.len().max(usize::from(device) + 1), Vec::new);
+            cells[usize::from(device)].push(BusyCell::solid(start, end));
+        }
+        for (device, cells) in (0..=u16::MAX).zip(cells).filter(|(_, cells)| !cells.is_empty()) {
+            let busy = self.busy.entry(device).or_default();
+            busy.add_all(&Union::of(cells));
+            if !exact {
+                busy.compact();
+            }
+        }
         rows
     }
 
@@ -257,8 +264,9 @@ impl Totals {
         for (device, busy) in &other.busy {
             if let Some(device) = devices[usize::from(*device)] {
                 let sum = self.busy.entry(device).or_default();
-                sum.merge(busy);
+                // Spans that are still held lie between the two, so that gap must not be pooled yet.
                 sum.compact();
+                sum.add_all(busy);
             }
         }
         self.pooled_sites.extend(other.pooled_sites);

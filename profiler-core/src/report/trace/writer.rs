@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use crate::report::activity::alignment;
 use crate::report::json::{Array, Str};
 use crate::report::lanes::{Lanes, Track};
-use crate::report::warnings::{coverage, details};
+use crate::report::warnings::{coverage, details, stamped_work, warnings_with};
 use crate::timeline::axis::{Axis, Block};
 use crate::timeline::commands::CommandSums;
 use crate::timeline::device::Device;
@@ -41,7 +41,7 @@ pub(crate) struct TraceWriter<W: Write> {
     /// For the host spans that do not nest among their thread's calls.
     pub(super) side_lanes: Lanes,
     names: Names,
-    /// By the device's id, what [`Timeline::stamped`] gives for all chunks so far.
+    /// By the device's id, what [`stamped_work`] gives for all chunks so far.
     stamped: HashMap<u64, [u64; 2]>,
     /// By the device's id, the bytes that are live.
     pub(super) live: HashMap<u64, u64>,
@@ -149,7 +149,7 @@ impl<W: Write> TraceWriter<W> {
         let losses = losses.filter(|loss| loss.not_measured | loss.partial | loss.skipped > 0);
         let mut notes: Vec<_> = losses.map(|loss| format!("{loss}.")).collect();
         let stamped = |index: usize| self.stamped.get(&self.run.devices[index].id).copied();
-        notes.extend(self.run.warnings_with(&|index| (stamped(index).unwrap_or_default(), None)));
+        notes.extend(warnings_with(&self.run, &|index| (stamped(index).unwrap_or_default(), None)));
         notes.extend(self.run.devices().find_map(coverage).map(Into::into));
         for (index, (_, error)) in self.placed.iter().enumerate() {
             notes.push(format!("{}: {}", self.run.device_name(index), alignment(*error)));
@@ -175,7 +175,7 @@ impl<W: Write> TraceWriter<W> {
         add(&mut self.run.totals.spans, chunk.totals.spans);
         add(&mut self.run.totals.records, chunk.totals.records);
         add(&mut self.run.totals.host_spans, chunk.totals.host_spans);
-        for (device, count) in chunk.devices.iter().zip(chunk.stamped()) {
+        for (device, count) in chunk.devices.iter().zip(stamped_work(chunk)) {
             let sums = self.stamped.entry(device.id).or_default();
             sums.iter_mut().zip(count).for_each(|(sum, count)| add(sum, count));
         }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::tables::{PathNumbers, Tables, read_site, write_site};
 use super::wire::{OUT_OF_RANGE, POOLS, Reader, Result, Writer};
-use crate::timeline::busy::{Busy, BusyCell};
 use crate::timeline::data::{Path, PathRef, SpanKind};
 use crate::timeline::histogram::Histogram;
 use crate::timeline::host_totals::{HostKey, HostSum};
@@ -15,6 +14,7 @@ use crate::timeline::reason::Reason;
 use crate::timeline::site::Site;
 use crate::timeline::stats::{Ratio, Size, Stats};
 use crate::timeline::totals::{Node, Place, Totals};
+use crate::timeline::union::{BusyCell, Union};
 
 fn write_all(w: &mut Writer, numbers: &[u64]) {
     numbers.iter().for_each(|&number| w.uint(number));
@@ -49,7 +49,7 @@ pub(super) fn write_totals(w: &mut Writer, totals: &Totals, paths: &PathNumbers)
         w.uint(device);
         w.uint(busy.doubt);
         let mut time = 0;
-        w.list(&busy.cells, |w, cell| {
+        w.list(busy.cells(), |w, cell| {
             w.step(&mut time, cell.start);
             write_all(w, &[cell.end - cell.start, cell.busy]);
         });
@@ -99,7 +99,9 @@ pub(super) fn read_totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
             let ((start, end), busy) = (r.interval(&mut time)?, r.uint()?);
             if busy <= end - start { Ok(BusyCell { start, end, busy }) } else { Err(OUT_OF_RANGE) }
         })?;
-        totals.busy.insert(device, Busy { cells, doubt });
+        let mut busy = Union::of(cells);
+        busy.doubt = busy.doubt.saturating_add(doubt);
+        totals.busy.insert(device, busy);
     }
     for _ in 0..r.uint::<u64>()? {
         totals.pooled_sites.insert(read_site(r)?);

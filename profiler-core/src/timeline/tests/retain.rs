@@ -99,7 +99,7 @@ fn a_late_bracket_over_evicted_passes_counts_once_or_says_by_how_much_it_may_not
 fn footprint(run: &Timeline) -> usize {
     let totals = &run.totals;
     let buckets = totals.nodes.iter().map(|node| node.stats.histogram.buckets.capacity());
-    let cells = totals.busy.values().map(|busy| busy.cells.capacity());
+    let cells = totals.busy.values().map(|busy| busy.cells().capacity());
     let samples = run.resources.iter().map(|resource| resource.samples.capacity());
     let lists = [run.spans.capacity(), run.brackets.capacity(), run.events.capacity()];
     let more = [run.frames.capacity(), run.devices[0].clock.capacity(), totals.nodes.capacity()];
