@@ -115,8 +115,8 @@ mod thread {
     pub fn start(queue: &Arc<Queue>) {
         let mut state = lock(&queue.state);
         let own = queue.clone();
-        let builder = std::thread::Builder::new().name("gpu-profile log".into());
-        state.writer = builder.spawn(move || Running(own).run()).ok().map(|_| std::process::id());
+        let writer = crate::platform::sync::spawn("log", Box::new(move || Running(own).run()));
+        state.writer = writer.ok().map(|_| std::process::id());
     }
 
     struct Running(Arc<Queue>);

@@ -6,6 +6,7 @@ pub(crate) mod alarm;
 pub(crate) mod callbacks;
 #[cfg(gpu)]
 pub(crate) mod clock;
+pub(crate) mod collections;
 #[cfg(all(gpu, windows))]
 pub(crate) mod console;
 #[cfg(gpu)]
@@ -13,7 +14,6 @@ pub(crate) mod errors;
 #[cfg(gpu)]
 pub(crate) mod exit;
 pub(crate) mod files;
-pub(crate) mod lists;
 #[cfg(gpu)]
 pub(crate) mod quirks;
 #[cfg(all(gpu, unix, not(target_family = "wasm")))]

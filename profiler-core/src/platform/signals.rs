@@ -33,7 +33,7 @@ pub(super) fn before_death(work: fn()) {
             }
         };
         WAKE.store(wake.into_raw_fd(), SeqCst);
-        if std::thread::Builder::new().name("gpu-profile signal".into()).spawn(wait).is_ok() {
+        if super::sync::spawn("signal", Box::new(wait)).is_ok() {
             PROCESS.store(std::process::id(), SeqCst);
             take_default_signals();
         }

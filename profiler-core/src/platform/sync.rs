@@ -65,9 +65,6 @@ impl<T> std::ops::Deref for Local<T> {
     }
 }
 
-/// A map for keys of our own making, whose hash is fast.
-pub(crate) type Map<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;
-
 /// Has cache lines of its own, so that writing to it does not slow those who read its neighbours.
 #[derive(Default)]
 #[repr(align(128))]
@@ -80,4 +77,13 @@ impl<T> std::ops::Deref for Apart<T> {
     fn deref(&self) -> &T {
         &self.0
     }
+}
+
+/// Starts the thread "gpu-profile `job`". `work` is boxed so that starting a thread compiles only once.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn spawn(
+    job: &str,
+    work: Box<dyn FnOnce() + Send>,
+) -> std::io::Result<std::thread::JoinHandle<()>> {
+    std::thread::Builder::new().name(format!("gpu-profile {job}")).spawn(work)
 }

@@ -43,10 +43,11 @@ fn read_the_rest(collector: &Arc<Collector>, ending: Option<Ending>, timeout: Du
     }
     // This thread is unwinding, or its thread-locals are gone, and wgpu copes with neither.
     let ((sender, done), collector) = (std::sync::mpsc::channel::<()>(), collector.clone());
-    drop(std::thread::Builder::new().name("gpu-profile exit".into()).spawn(move || {
+    let read = move || {
         read_unasked(&collector, timeout);
         drop((collector, sender));
-    }));
+    };
+    drop(crate::platform::sync::spawn("exit", Box::new(read)));
     // A plain device's callback may want a lock that this thread holds.
     let _ = done.recv_timeout(timeout + Duration::from_millis(200));
 }

@@ -1,11 +1,12 @@
 //! The state of one profiler that its handle, its sessions and the end of the process share.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::settings::Settings;
 use crate::Timeline;
+use crate::platform::collections::Map;
 use crate::platform::sync::lock;
 use crate::readback::collector::Collector;
 use crate::readback::output::USER;
@@ -22,7 +23,7 @@ pub(crate) struct Shared {
     /// Every collection repeats the sessions that are open.
     pub open_sessions: Mutex<BTreeMap<u64, SessionData>>,
     /// Each counter's last value.
-    pub counters: Mutex<HashMap<String, f64>>,
+    pub counters: Mutex<Map<String, f64>>,
     pub framer: Mutex<Framer>,
     pub was_used: AtomicBool,
     /// A child that was forked inherits the profiler, but not the use of its device.

@@ -58,7 +58,7 @@ fn at(time: Instant, work: impl FnOnce() + Send + 'static) {
         std::thread::sleep(time.saturating_duration_since(Instant::now()));
         work();
     };
-    if let Err(error) = std::thread::Builder::new().name("gpu-profile timer".into()).spawn(wait) {
+    if let Err(error) = crate::platform::sync::spawn("timer", Box::new(wait)) {
         crate::live::complain(&format!("--delay and --duration cannot be kept to: {error}"));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use crate::Reason;
-use crate::platform::sync::Map;
+use crate::platform::collections::Map;
 use crate::record::log::{ID_STEP, Id, Parent};
 use crate::record::pipeline::Target;
 use crate::timeline::Work;

@@ -1,12 +1,12 @@
 //! Where finished results wait to be collected.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use crate::Timeline;
 use crate::live::LiveOutputs;
 use crate::platform::clock;
+use crate::platform::collections::{Map, Set};
 use crate::platform::sync::lock;
 use crate::record::log::StreamId;
 
@@ -17,7 +17,7 @@ pub(crate) struct Output {
     pub live: LiveOutputs,
     /// The uncollected results of each open stream. Results for a stream that is not in the map are
     /// dropped.
-    streams: Mutex<HashMap<StreamId, Option<Timeline>>>,
+    streams: Mutex<Map<StreamId, Option<Timeline>>>,
     last_stream: AtomicU32,
     /// Whether the user's stream holds anything.
     has_news: AtomicBool,
@@ -44,7 +44,7 @@ impl Output {
     pub fn new(live: LiveOutputs, max_spans: Option<usize>) -> Self {
         Self {
             live,
-            streams: Mutex::new([(USER, None)].into()),
+            streams: Mutex::new(Map::from_iter([(USER, None)])),
             last_stream: USER.into(),
             has_news: false.into(),
             reset_at: 0.into(),
@@ -136,7 +136,7 @@ fn keep(kept: &mut Option<Timeline>, results: Timeline) -> &mut Timeline {
 fn forget_before(results: &mut Timeline, reset_at: u64) {
     if reset_at > 0 {
         let old = results.spans.extract_if(.., |span| span.host_end < reset_at);
-        let old: HashSet<u64> = old.map(|span| span.id).collect();
+        let old: Set<u64> = old.map(|span| span.id).collect();
         results.brackets.retain(|bracket| !old.contains(&bracket.span));
         results.pauses.retain_mut(|pause| {
             pause.start = pause.start.max(reset_at);

@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use crate::platform::sync::Map;
+use crate::platform::collections::Map;
 use crate::record::pipeline::PipelineId;
 use crate::record::site::{Callsite, generic_arguments};
 use crate::timeline::data::{Path, PathRef};

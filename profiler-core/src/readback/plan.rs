@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::record::log::Id;
 use crate::record::slots::{SET_SLOTS, Slot, WITNESS_BYTES};
+use crate::timeline::order::sort_by_number;
 use crate::wgpu;
 
 /// Adjacent slots of one set, and the byte offset of their data in the readback's buffer.
@@ -47,10 +48,10 @@ impl Plan {
     /// Sorts the questions by batch, merges neighbouring ranges of slots, and gives each range its
     /// offset.
     pub fn lay_out(&mut self) {
-        self.questions.sort_unstable_by_key(|&(id, _)| id);
+        sort_by_number(&mut self.questions, &|&(id, _)| id.into());
         let lay_out =
             |runs: &mut Vec<SlotRange>, gap: u32, size: u64, alignment: u64, mut offset: u64| {
-                runs.sort_unstable_by_key(|run| run.slots.start);
+                sort_by_number(runs, &|run| run.slots.start.into());
                 runs.dedup_by(|next, last| {
                     let joins = next.slots.start <= last.slots.end + gap
                         && next.slots.start / SET_SLOTS == last.slots.start / SET_SLOTS;

@@ -80,14 +80,11 @@ pub(super) fn probe_if_due(collector: &Collector, Gpu { device, queue }: &Gpu) -
         encoder.copy_buffer_to_buffer(&buffers.resolved, 0, &buffers.mapped, 0, bytes);
         encoder.finish()
     })?]);
-    let (sender, mapped) = mpsc::channel();
-    contained(device, || {
-        buffers
-            .mapped
-            .map_async(wgpu::MapMode::Read, ..bytes, move |result| drop(sender.send(result)))
-    })?;
+    let (sender, mapped) = mpsc::channel::<()>();
+    let report = move |result: Result<_, _>| result.into_iter().for_each(|()| _ = sender.send(()));
+    contained(device, || buffers.mapped.map_async(wgpu::MapMode::Read, ..bytes, report))?;
     wait()?;
-    mapped.try_recv().ok()?.ok()?;
+    mapped.try_recv().ok()?;
     let data = versions::mapped(&buffers.mapped, bytes)?.to_vec();
     let stamp = |index: usize| Ticks(u64::from_le_bytes(data.as_chunks().0[index]));
     let batches = &mut collector.state().batches;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::Timeline;
-use crate::platform::sync::Map;
+use crate::platform::collections::Map;
 use crate::record::log::StreamId;
 
 #[derive(Default)]

@@ -7,8 +7,7 @@ use super::output::USER;
 use super::paths::Paths;
 use super::results::Results;
 use super::ticks::Reading;
-use crate::platform::lists::push_in_place;
-use crate::platform::sync::Map;
+use crate::platform::collections::{Map, Set, push_in_place};
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, PendingTime, Record, StreamId, Timed};
 use crate::record::pipeline::{PipelineId, Target, Uses};
 use crate::timeline::data::{Bracket, GpuTimes, PathRef, SpanData};
@@ -124,8 +123,7 @@ impl Tree {
         if self.results.threads.len() >= MAX_THREADS.max(2 * self.nodes.peak())
             && self.results.is_empty()
         {
-            let used: std::collections::HashSet<_> =
-                self.nodes.iter().map(|node| node.thread).collect();
+            let used: Set<_> = self.nodes.iter().map(|node| node.thread).collect();
             self.results.threads.retain(|key, _| used.contains(key));
         }
         self.results.threads.insert(key, name);

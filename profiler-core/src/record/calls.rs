@@ -15,7 +15,7 @@ use super::thread::{self, Frame, Held, Place, Routing, Thread};
 use super::writer::Writer;
 use crate::Reason;
 use crate::platform::clock;
-use crate::platform::lists::push_in_place;
+use crate::platform::collections::push_in_place;
 use crate::timeline::Work;
 
 /// The call that work belongs to.

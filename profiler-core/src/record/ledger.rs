@@ -9,7 +9,8 @@ use std::sync::{Mutex, Weak};
 use super::log::{Allocation, Id, Record};
 use super::recorder::Recorder;
 use crate::platform::clock;
-use crate::platform::sync::{Map, lock};
+use crate::platform::collections::Map;
+use crate::platform::sync::lock;
 
 /// A weak reference that dies with a resource's handle, or with an object that holds the resource.
 pub(crate) type Liveness = Weak<dyn Any + Send + Sync>;

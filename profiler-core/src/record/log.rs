@@ -10,8 +10,7 @@ use super::pipeline::{Copies, PipelineId, Statistics, Target, Uses};
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
 use crate::Reason;
-use crate::platform::lists::push_in_place;
-use crate::platform::sync::Map;
+use crate::platform::collections::{Map, push_in_place};
 use crate::timeline::data::PathRef;
 use crate::timeline::{HostKind, SpanKind, Work};
 

@@ -1,11 +1,9 @@
 //! What shaders did in a counting run, by kernel, function and line.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-
 use super::function::Function;
+use crate::platform::collections::Map;
 use crate::shader::work;
 use crate::timeline::counts::{ShaderCounts, SourceText};
 use crate::timeline::data::PathRef;
@@ -226,7 +224,7 @@ impl FunctionCounts {
 pub(super) fn counts_of(run: &Timeline) -> Counts {
     let Counts { mut kernels, mut functions } = Counts::default();
     // A function has no stage. The values are indices of `kernels` or `functions`.
-    let mut index = HashMap::with_hasher(RandomState::default());
+    let mut index = Map::default();
     for counted in &run.counted {
         let (path, stage, source) = (&counted.path, counted.stage, counted.source.clone());
         let at = *index.entry((path.identity(), Some(stage))).or_insert(kernels.len());

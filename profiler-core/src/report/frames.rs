@@ -1,6 +1,5 @@
 //! Statistics by frame.
 
-use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use super::gaps::paused;
 use super::spread::Spread;
 use super::stretches::Stretches;
 use super::warnings::caveats;
+use crate::platform::collections::Map;
 use crate::text::{self, Nanos, Table, counted, plain};
 use crate::timeline::order::{largest_first, pair, sort_by_number};
 use crate::timeline::stats::add;
@@ -166,7 +166,7 @@ pub(super) fn each_frame(run: &Timeline) -> Vec<Frame> {
     let mut frames: Vec<_> = frames.collect();
 
     let mut work = Vec::new();
-    let mut own = HashMap::with_hasher(foldhash::fast::RandomState::default());
+    let mut own = Map::default();
     let mut heaviest = vec![("", 0); frames.len()];
     for span in &run.spans {
         let Some(index) = frame_at(run, span.host_start) else { continue };

@@ -1,14 +1,12 @@
 //! Grouping spans into the rows of a call tree, a flat table and a kernel table.
 
-use std::collections::HashMap;
 use std::mem::take;
 use std::time::Duration;
-
-use foldhash::fast::RandomState;
 
 use super::outline::mark_redundant;
 use super::row::Row;
 use super::verdict::Verdict;
+use crate::platform::collections::Map;
 use crate::timeline::kernels::KernelSum;
 use crate::timeline::order::{largest_first, pair, sort_by_number};
 use crate::timeline::stats::{Stats, add};
@@ -161,7 +159,7 @@ impl DeviceSummary {
         self.kernels = join_sizes(&mut self.kernels_by_size, &self.flat);
         self.kernels_by_size.retain(|row| row.kind() == SpanKind::Kernel);
         self.pipelines = self.kernels.extract_if(.., |row| row.kind() == SpanKind::Draw).collect();
-        let mut pixels = HashMap::with_hasher(RandomState::default());
+        let mut pixels = Map::default();
         for row in self.flat.iter().filter(|row| row.kind() == SpanKind::Draw) {
             add(pixels.entry(row.path.identity()).or_insert(0), row.pixels);
         }
@@ -256,7 +254,7 @@ struct Active {
 /// Adds up the rows of a call tree over their callers, and links each to its sum.
 fn flatten(tree: &mut [Row]) -> Vec<Row> {
     let mut flat: Vec<Row> = Vec::new();
-    let mut index = HashMap::with_hasher(RandomState::default());
+    let mut index = Map::default();
     let mut callers: Vec<Caller<'_>> = Vec::new();
     let mut active: Vec<Active> = Vec::new();
     let mut links = Vec::with_capacity(tree.len());
@@ -320,13 +318,12 @@ fn flatten(tree: &mut [Row]) -> Vec<Row> {
 fn join_sizes(by_size: &mut [Row], flat: &[Row]) -> Vec<Row> {
     // The heaviest caller comes last, and so stays.
     let callers = flat.iter().rev().filter(|row| row.kind().is_pipeline() && row.site().is_some());
-    let callers: HashMap<_, _, RandomState> =
-        callers.map(|row| (row.path.identity(), &row.path)).collect();
+    let callers: Map<_, _> = callers.map(|row| (row.path.identity(), &row.path)).collect();
     for row in &mut *by_size {
         row.path = callers.get(&row.path.identity()).map_or(&row.path, |path| path).clone();
     }
     let mut kernels: Vec<Row> = Vec::new();
-    let mut index = HashMap::with_hasher(RandomState::default());
+    let mut index = Map::default();
     for row in &*by_size {
         let at = *index.entry(row.path.identity()).or_insert(kernels.len());
         let Some(kernel) = kernels.get_mut(at) else {

@@ -4,8 +4,9 @@
 //! lie inside another as its child. So a slice shares a lane only with its real ancestors.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, HashMap};
+use std::collections::{BTreeMap, BinaryHeap};
 
+use crate::platform::collections::Map;
 use crate::timeline::axis::Axis;
 use crate::timeline::order::{pair, sort_by_number};
 use crate::{SpanKind, Timeline};
@@ -40,7 +41,7 @@ impl Slice {
 
 /// For each track, when each of its lanes falls free. A stream keeps this from chunk to chunk.
 #[derive(Debug, Default)]
-pub(crate) struct Lanes(HashMap<Track, Vec<u64>>);
+pub(crate) struct Lanes(Map<Track, Vec<u64>>);
 
 impl Lanes {
     /// The slices of every thread and device, in order of time, parents first.

@@ -1,9 +1,8 @@
 //! Live and peak GPU memory, by label and by the function that made it.
 
-use std::collections::HashSet;
-
 use super::function::Function;
 use super::json::{Nullable, Str, object};
+use crate::platform::collections::Set;
 use crate::text::{Count, Table, bytes};
 use crate::timeline::memory::MemorySum;
 use crate::timeline::order::largest_first;
@@ -100,7 +99,7 @@ impl MemoryRow {
 
 /// The rows of whole devices, and the others with the highest peak first.
 pub(super) fn rows(timeline: &Timeline, totals: &Totals) -> [Vec<MemoryRow>; 2] {
-    let mut sizeless = HashSet::new();
+    let mut sizeless = Set::default();
     for (key, sum) in &totals.host.sums {
         let is_exact = timeline
             .devices

@@ -1,16 +1,15 @@
 //! A rolling view of the last frames.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
-
-use foldhash::fast::RandomState;
 
 use super::commands::{cell, count, in_words};
 use super::frames::{Frame, each_frame, frame_at};
 use super::grouping::{Grouped, group};
 use super::recent_row::{RecentRow, Sums};
 use super::warnings::coverage;
+use crate::platform::collections::Map;
 use crate::text::{Count, Nanos, Table, counted, percent, wrap};
 use crate::timeline::framing::Framer;
 use crate::timeline::names::{Identity, Names};
@@ -49,7 +48,7 @@ pub struct Recent {
     frames: VecDeque<SummedFrame>,
     /// The commands of all frames in the window, inside annotated functions or not.
     all: Sums,
-    sums: HashMap<Identity, Sums, RandomState>,
+    sums: Map<Identity, Sums>,
     names: Names,
     /// What is read: the rows, sorted by kind, and the sums of the frames' GPU times and durations.
     rows: Vec<RecentRow>,
@@ -94,7 +93,7 @@ impl Recent {
             marked: false,
             frames: VecDeque::new(),
             all: Sums::default(),
-            sums: HashMap::default(),
+            sums: Map::default(),
             names: Names::default(),
             rows: Vec::new(),
             busy: None,
@@ -208,7 +207,7 @@ impl Recent {
             all: Sums::default(),
         });
         let mut frames: Vec<_> = summed.collect();
-        let mut places = HashMap::with_hasher(RandomState::default());
+        let mut places = Map::default();
         for ((span, row), commands) in whole.spans.iter().zip(rows).zip(whole.commands()) {
             let Some(at) = frame_at(whole, span.host_start) else { continue };
             let (frame, row) =

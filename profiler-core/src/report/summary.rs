@@ -1,6 +1,5 @@
 //! The statistics of a whole run, and the choice of what to display.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use super::counts::{Counts, counts_of};
@@ -13,6 +12,7 @@ use super::row::Row;
 use super::verdict::Verdict;
 use super::warnings::slow_first_calls;
 use super::warnings::warnings_with;
+use crate::platform::collections::Set;
 use crate::timeline::Loss;
 use crate::{Site, SpanKind, Timeline};
 
@@ -159,7 +159,7 @@ impl Summary {
     }
 
     pub(crate) fn without_a_span<'a>(&self, sites: Vec<&'a Site>) -> Vec<&'a Site> {
-        let ran: HashSet<_> = self.tree().filter_map(Row::site).chain(&self.pooled_sites).collect();
+        let ran: Set<_> = self.tree().filter_map(Row::site).chain(&self.pooled_sites).collect();
         sites.into_iter().filter(|site| !ran.contains(site)).collect()
     }
 

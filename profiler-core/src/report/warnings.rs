@@ -1,11 +1,11 @@
 //! What a reader must know before trusting the times. Every report shows it.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use super::gaps::paused;
 use super::grouping::DeviceSummary;
 use super::row::Row;
+use crate::platform::collections::Set;
 use crate::text::{Count, Nanos, counted, percent};
 use crate::timeline::DeviceInfo;
 use crate::timeline::kernels::OVERFLOW_NAME;
@@ -220,7 +220,7 @@ pub(super) fn slow_first_calls(tree: &[Row]) -> Option<String> {
         slow.extend(own.map(|times| (times, row.display_name(), row.kind())));
     }
     largest_first(&mut slow, &|&((first, later), ..)| pair(first, later));
-    let mut named = HashSet::new();
+    let mut named = Set::default();
     slow.retain(|&(_, name, _)| named.insert(name));
     let (&((first, later), name, kind), others) = slow.split_first()?;
     let likewise = match others {

@@ -1,7 +1,7 @@
 //! Users' names in a terminal: made harmless, measured and cut.
 
+use crate::platform::collections::Map;
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -32,7 +32,7 @@ pub(crate) fn width(text: &str) -> usize {
 pub(super) fn shorten<'a>(names: &[(&'a str, usize)]) -> Vec<Cow<'a, str>> {
     let mut cut: Vec<_> = names.iter().map(|&(name, room)| keep_own_name(name, room)).collect();
     for other_way in [keep_both_ends, keep_end] {
-        let mut owners = HashMap::new();
+        let mut owners = Map::default();
         for (short, &(name, _)) in cut.iter().zip(names) {
             let owner = owners.entry(short).or_insert(Some(name));
             *owner = owner.filter(|&owner| owner == name);

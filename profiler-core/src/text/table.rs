@@ -74,8 +74,12 @@ impl Table {
 
     /// Adds a row, which may have fewer cells than others.
     pub fn row(&mut self, cells: impl IntoIterator<Item: Into<Cell>>) {
+        self.push(&mut cells.into_iter().map(Into::into));
+    }
+
+    fn push(&mut self, cells: &mut dyn Iterator<Item = Cell>) {
         let harmless = |text: String| plain(&text).into_owned();
-        let cells = cells.into_iter().map(Into::into).map(|Cell { before, text, after }| Cell {
+        let cells = cells.map(|Cell { before, text, after }| Cell {
             before: harmless(before),
             text: harmless(text),
             after: harmless(after),

@@ -1,13 +1,10 @@
 //! The one place where spans and host calls turn into counts of commands.
 
-use std::collections::HashMap;
-
-use foldhash::fast::RandomState;
-
 use super::data::{SpanData, SpanKind};
 use super::device::Device;
 use super::host::{HostKind, HostSpan};
 use super::metric::{Metric, Metrics};
+use crate::platform::collections::Map;
 
 impl SpanData {
     /// The commands that the span itself stands for, without those of its children.
@@ -89,7 +86,7 @@ impl HostKind {
 #[derive(Debug, Default)]
 pub(crate) struct CommandSums {
     /// By the ids of a device and of a span that has not come yet.
-    waiting: HashMap<(u64, u64), Metrics, RandomState>,
+    waiting: Map<(u64, u64), Metrics>,
 }
 
 impl CommandSums {

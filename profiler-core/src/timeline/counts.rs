@@ -1,15 +1,13 @@
 //! What shaders did in a counting run.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
-
-use foldhash::fast::RandomState;
 
 use super::data::PathRef;
 use super::metric::Metrics;
 use super::stats::add;
 use super::totals::{KnownRows, Purpose, Totals};
+use crate::platform::collections::Map;
 
 /// The stage of a pipeline that a shader runs in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -144,7 +142,7 @@ impl Counted {
     /// One entry for each device, place and stage of `all`, in the order in which they first came.
     pub fn joined(all: &[Self]) -> Vec<Self> {
         let (mut places, mut known) = (Totals::default(), KnownRows::default());
-        let mut index = HashMap::with_hasher(RandomState::default());
+        let mut index = Map::default();
         let mut joined: Vec<Self> = Vec::new();
         for next in all {
             let place = places.row_of(0, &next.path, Purpose::Summary, &mut known);

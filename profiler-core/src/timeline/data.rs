@@ -1,16 +1,14 @@
 //! What a timeline stores for each span. Times are nanoseconds.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-
 use super::metric::{Metric, Metrics};
 use super::reason::Reason;
 use super::site::Site;
+use crate::platform::collections::Set;
 
 /// What a span stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -233,7 +231,7 @@ impl PathRef {
 /// Each of `paths` and of their ancestors once, parents first. Equal paths that are not one
 /// allocation count as different.
 pub(crate) fn with_ancestors<'a>(paths: impl IntoIterator<Item = &'a PathRef>) -> Vec<&'a PathRef> {
-    let mut seen = HashSet::with_hasher(RandomState::default());
+    let mut seen = Set::default();
     let mut all = Vec::new();
     for path in paths {
         let from = all.len();

@@ -9,7 +9,7 @@ use super::device::Device;
 use super::host::HostSpan;
 use super::stats::add;
 use super::store::Timeline;
-use crate::platform::lists::push_in_place;
+use crate::platform::collections::push_in_place;
 
 /// A frame counts as whole after so many nanoseconds and then so many frames, even if no later work
 /// has arrived. Results travel with later frames, so after one long stall time alone says nothing.

@@ -1,14 +1,12 @@
 //! Running totals of the host's calls, by kind and by the row of the function that made them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-
-use foldhash::fast::RandomState;
 
 use super::host::{HostKind, HostSpan};
 use super::kernels::OVERFLOW_NAME;
 use super::metric::Metrics;
 use super::stats::add;
+use crate::platform::collections::Map;
 
 /// What the calls of one row have in common.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,7 +56,7 @@ impl HostSum {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct HostTotals {
     pub sums: Vec<(HostKey, HostSum)>,
-    index: HashMap<HostKey, usize, RandomState>,
+    index: Map<HostKey, usize>,
 }
 
 impl HostTotals {
@@ -87,7 +85,7 @@ impl HostTotals {
 /// order in which they ended, so that a callback comes before the call that ran it.
 pub(crate) fn own_times(calls: &[HostSpan]) -> Vec<u64> {
     /// A thread's callbacks wait for the call that ran them, which may not have been recorded.
-    type Waiting<'a> = HashMap<u32, Vec<&'a HostSpan>, RandomState>;
+    type Waiting<'a> = Map<u32, Vec<&'a HostSpan>>;
     let mut waiting = Waiting::default();
     let mut times = Vec::with_capacity(calls.len());
     for call in calls {

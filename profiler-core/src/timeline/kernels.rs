@@ -1,13 +1,10 @@
 //! Running totals by pipeline and dispatch size, wherever in the call tree the pipeline ran.
 
-use std::collections::HashMap;
-
-use foldhash::fast::RandomState;
-
 use super::data::{Path, PathRef, SpanData, SpanKind};
 use super::names::Identity;
 use super::site::Site;
 use super::stats::{Size, Stats};
+use crate::platform::collections::Map;
 
 /// The name of the rows that pool what a long run had no room for.
 pub(crate) const OVERFLOW_NAME: &str = "(other names)";
@@ -31,14 +28,14 @@ pub(crate) struct KernelSum {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KernelTotals {
     pub sums: Vec<KernelSum>,
-    index: HashMap<(u16, Identity, Size), usize, RandomState>,
+    index: Map<(u16, Identity, Size), usize>,
 }
 
 impl KernelTotals {
     /// Adds the kernels and draws among `spans`. `exact` is that of [`Stats::add`].
     pub fn add(&mut self, spans: &[SpanData], exact: bool, limit: usize) {
         // Addresses identify paths only while `spans` keeps them alive.
-        let mut known = HashMap::with_hasher(RandomState::default());
+        let mut known = Map::default();
         for span in spans.iter().filter(|span| span.path.kind.is_pipeline()) {
             let is_kernel = span.path.kind == SpanKind::Kernel;
             let size = if is_kernel { Size::of(&span.dispatches) } else { Size::Various };

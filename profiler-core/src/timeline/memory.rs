@@ -1,12 +1,9 @@
 //! Running totals of GPU memory by label: what was allocated and freed, and the most at one time.
 
-use std::collections::HashMap;
-
-use foldhash::fast::RandomState;
-
 use super::event::{MemoryChange, MemoryEvent};
 use super::kernels::OVERFLOW_NAME;
 use super::stats::add;
+use crate::platform::collections::Map;
 
 /// What a series of allocations and frees adds up to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,7 +50,7 @@ pub(crate) struct MemoryKey {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MemoryTotals {
     pub sums: Vec<(MemoryKey, MemorySum)>,
-    index: HashMap<MemoryKey, usize, RandomState>,
+    index: Map<MemoryKey, usize>,
 }
 
 impl MemoryTotals {

@@ -1,12 +1,10 @@
 //! Telling apart functions or pipelines of one name, such as `bloom::encode` and `ssao::encode`.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
-
-use foldhash::fast::RandomState;
 
 use super::data::{PathRef, SpanKind, with_ancestors};
 use super::order::sort_by;
+use crate::platform::collections::Map;
 
 /// How many functions and pipelines a stream remembers, to tell them from namesakes that come later.
 const KEPT: usize = 1024;
@@ -35,7 +33,7 @@ impl Hash for Identity {
 pub(crate) struct Names {
     /// Each function and pipeline in the order in which it first came, with its longer name if any.
     known: Vec<(PathRef, Option<String>)>,
-    index: HashMap<Identity, usize, RandomState>,
+    index: Map<Identity, usize>,
     has_namesakes: bool,
 }
 
@@ -115,7 +113,7 @@ fn pipelines_apart(namesakes: &[PathRef]) -> Vec<String> {
     fn constants(path: &PathRef) -> impl Iterator<Item = &str> {
         path.generics.split(", ").filter(|constant| !constant.is_empty())
     }
-    let mut users = HashMap::<&str, usize, RandomState>::default();
+    let mut users = Map::<&str, usize>::default();
     namesakes.iter().flat_map(constants).for_each(|text| *users.entry(text).or_default() += 1);
     let names = namesakes.iter().map(|path| {
         let own: Vec<_> = constants(path).filter(|text| users[text] < namesakes.len()).collect();
@@ -126,9 +124,9 @@ fn pipelines_apart(namesakes: &[PathRef]) -> Vec<String> {
         }
     });
     let names: Vec<_> = names.collect();
-    let mut all = HashMap::<&str, usize, RandomState>::default();
+    let mut all = Map::<&str, usize>::default();
     names.iter().for_each(|name| *all.entry(name).or_default() += 1);
-    let mut seen = HashMap::<&str, usize, RandomState>::default();
+    let mut seen = Map::<&str, usize>::default();
     let numbered = names.iter().map(|name| {
         let number = seen.entry(name).or_default();
         *number += 1;

@@ -6,15 +6,7 @@ use std::cmp::Ordering;
 
 /// Sorts `items` by `key`, the least first. Equal items keep their order.
 pub(crate) fn sort_by_number<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
-    // Most lists are in order already, as those that a frame's thread merges are.
-    if items.windows(2).all(|pair| key(&pair[0]) <= key(&pair[1])) {
-        return;
-    }
-    let mut order = Vec::with_capacity(items.len());
-    for (index, item) in items.iter().enumerate() {
-        order.push((key(item), index));
-    }
-    order.sort_unstable();
+    let order = indices_by_number(items.len(), &|index| key(&items[index]));
     permute(order, &mut |a, b| items.swap(a, b));
 }
 
@@ -32,6 +24,17 @@ pub(crate) fn largest_first<T>(items: &mut [T], key: &dyn Fn(&T) -> u128) {
 /// A key that sorts by `first`, and then by `second`.
 pub(crate) fn pair(first: u64, second: u64) -> u128 {
     u128::from(first) << 64 | u128::from(second)
+}
+
+/// The indices in the order of their keys, or none if they are in that order already.
+fn indices_by_number(count: usize, key: &dyn Fn(usize) -> u128) -> Vec<(u128, usize)> {
+    // Most lists are, such as those that a frame's thread merges.
+    if (0..count).is_sorted_by_key(key) {
+        return Vec::new();
+    }
+    let mut order: Vec<_> = (0..count).map(|index| (key(index), index)).collect();
+    order.sort_unstable();
+    order
 }
 
 fn sorted_indices(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(u128, usize)> {

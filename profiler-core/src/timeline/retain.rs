@@ -1,12 +1,11 @@
 //! Keeping a timeline within a limit, however long the run.
 
-use std::collections::{HashMap, HashSet};
-
 use super::host::HostKind;
 use super::order::sort_by_number;
 use super::stats::add;
 use super::store::Timeline;
 use super::totals::Purpose;
+use crate::platform::collections::{Map, Set};
 
 /// So many sessions, resources and clock observations stay under any limit: they are few and small,
 /// and reports need them.
@@ -47,8 +46,7 @@ impl Timeline {
         if self.threads.len() > floor.saturating_mul(6) {
             let spans = self.spans.iter().map(|span| span.thread);
             let spans = spans.chain(self.host.iter().map(|span| span.thread));
-            let used: HashSet<_> =
-                spans.chain(self.events.iter().map(|event| event.thread)).collect();
+            let used: Set<_> = spans.chain(self.events.iter().map(|event| event.thread)).collect();
             self.threads.retain(|thread, _| used.contains(thread));
         }
     }
@@ -61,7 +59,7 @@ impl Timeline {
             return;
         }
         // A bracket goes with the passes inside it, so that the totals see them overlap.
-        let mut reached = HashMap::<u64, u64>::new();
+        let mut reached = Map::<u64, u64>::default();
         for span in &self.spans[..spans] {
             if let Ok(times) = span.gpu {
                 let end = reached.entry(span.device.into()).or_insert(0);

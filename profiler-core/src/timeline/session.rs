@@ -77,7 +77,6 @@ impl<'a> Session<'a> {
             host_epoch: run.host_epoch,
             events: those(&run.events, |event| within(event.time)),
             counters: those(&run.counters, |sample| within(sample.time)),
-            sessions: [(self.data.id, self.data.clone())].into(),
             frames: those(&run.frames, |&time| within(time)),
             resources: resources.collect(),
             memory: those(&run.memory, |event| within(event.time)),
@@ -87,6 +86,7 @@ impl<'a> Session<'a> {
             cut_short: run.cut_short && self.data.end.is_none(),
             ..Timeline::default()
         };
+        part.sessions.insert(self.data.id, self.data.clone());
         // Neither evicted spans nor skipped calls have a time by which to share them out.
         let kept_from = run.host.first().map_or(u64::MAX, |span| span.end);
         if run.totals.reaches(start) || (run.totals.host_spans > 0 && start <= kept_from) {

@@ -3,12 +3,10 @@
 //! The totals stand in for evicted spans, host calls and memory events. A summary is made by adding
 //! the remaining ones to a copy of the totals.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
-
-use foldhash::fast::RandomState;
 
 use super::data::{Bracket, PathKey, PathRef, SpanData};
 use super::device::Device;
@@ -20,6 +18,7 @@ use super::memory::{MemoryKey, MemoryTotals};
 use super::site::Site;
 use super::stats::{Stats, add};
 use super::union::{BusyCell, Union};
+use crate::platform::collections::Map;
 
 /// How many places keep a row of their own once their spans are evicted.
 pub(crate) const MAX_ROWS: usize = 4096;
@@ -76,7 +75,7 @@ pub(crate) struct Node {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Totals {
     pub nodes: Vec<Node>,
-    index: HashMap<Place, u32, RandomState>,
+    index: Map<Place, u32>,
     pub kernels: KernelTotals,
     pub host: HostTotals,
     pub memory: MemoryTotals,
@@ -135,7 +134,7 @@ impl Purpose {
 
 /// The rows of the paths that were looked up already, by device and address. An address identifies
 /// a path only while it is alive, so this must not outlive the paths.
-pub(crate) type KnownRows = HashMap<(u16, usize), u32, RandomState>;
+pub(crate) type KnownRows = Map<(u16, usize), u32>;
 
 /// The index among `devices` of the one with this `id`.
 fn index_of(devices: &[Device], id: u64) -> Option<u16> {

@@ -119,7 +119,7 @@ impl Sampler {
                 last = waited != Err(std::sync::mpsc::RecvTimeoutError::Timeout);
             }
         };
-        let thread = std::thread::Builder::new().name("gpu-profile resources".into()).spawn(sample);
+        let thread = crate::platform::sync::spawn("resources", Box::new(sample));
         let _ = started.recv_timeout(Self::LONGEST_START);
         let report = |error: &_| {
             report_all_unavailable(collector, &format!("no thread could be started: {error}"))

@@ -1,11 +1,10 @@
 //! Shaders and pipelines that are compiled too often, or too late.
 
-use std::collections::HashMap;
-
 use super::finding::Finding;
 use super::hitches::FIRST_FRAMES;
 use super::instances::{Instances, heaviest};
 use super::kinds::FindingKind;
+use crate::platform::collections::Map;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
 use crate::report::stretches::length;
 use crate::text::{Count, Nanos, counted};
@@ -17,7 +16,7 @@ use crate::timeline::{HostKind, HostSpan};
 /// Variants that differ in what the key leaves out are made together, so a repeat counts only once
 /// work was submitted since the first.
 fn new_and_repeated<'a>(run: &DeviceRun<'a>) -> (Vec<&'a HostSpan>, Vec<&'a HostSpan>) {
-    let mut first = HashMap::new();
+    let mut first = Map::default();
     run.calls_of(&[HostKind::Shader, HostKind::Pipeline]).into_iter().partition(|call| {
         let submits = run.submits_before(call.start);
         call.key == 0

@@ -1,12 +1,10 @@
 //! The instances of one fault, added up into a finding.
 
-use std::collections::HashMap;
 use std::ops::Range;
-
-use foldhash::fast::RandomState;
 
 use super::finding::Finding;
 use super::kinds::FindingKind;
+use crate::platform::collections::Map;
 use crate::report::device_run::{DeviceRun, time_of};
 use crate::report::function::Function;
 use crate::report::stretches::{Stretches, length};
@@ -20,7 +18,7 @@ pub(super) fn grouped<T, K: Eq + std::hash::Hash>(
     key: impl Fn(&T) -> K,
 ) -> Vec<Vec<T>> {
     let mut groups: Vec<Vec<T>> = Vec::new();
-    let mut index = HashMap::with_hasher(RandomState::default());
+    let mut index = Map::default();
     for item in items {
         let at = *index.entry(key(&item)).or_insert(groups.len());
         groups.resize_with(groups.len().max(at + 1), Vec::new);
@@ -48,7 +46,7 @@ pub(super) struct Instances<'a> {
     pub count: usize,
     pub total: u64,
     parts: Vec<Part<'a>>,
-    index: HashMap<Option<PathKey<'a>>, usize, RandomState>,
+    index: Map<Option<PathKey<'a>>, usize>,
 }
 
 impl<'a> Instances<'a> {

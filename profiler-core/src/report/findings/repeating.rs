@@ -1,10 +1,9 @@
 //! Allocations and uploads that come back step after step.
 
-use std::collections::HashSet;
-
 use super::finding::Finding;
 use super::instances::{Instances, alike, bytes_of, grouped, heaviest, quoted, steps_with};
 use super::kinds::FindingKind;
+use crate::platform::collections::Set;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
 use crate::report::stretches::length;
 use crate::text::{Count, Nanos, bytes};
@@ -52,7 +51,7 @@ impl<'a> Made<'a> {
 
     /// Those that are the same size as an earlier one.
     fn like_earlier_ones(&self) -> Vec<&'a HostSpan> {
-        let mut sizes = HashSet::new();
+        let mut sizes = Set::default();
         self.calls.iter().copied().filter(|call| !sizes.insert(call.bytes)).collect()
     }
 }
@@ -124,7 +123,7 @@ pub(super) fn creations<'a>(run: &DeviceRun<'a>, made: &[Made<'a>]) -> Option<Fi
         evidence += " About as many bind groups were made, and their time counts here too.";
     }
     // Filling a buffer that is mapped at its creation is part of making it.
-    let filled: HashSet<_> = repeats.iter().map(|call| (call.label(), call.bytes)).collect();
+    let filled: Set<_> = repeats.iter().map(|call| (call.label(), call.bytes)).collect();
     let fillings = run.calls_of(&[HostKind::WriteMapped]).into_iter();
     repeats.extend(fillings.filter(|call| filled.contains(&(call.label(), call.bytes))));
     repeats.extend(groups.into_iter().filter(|_| needs_groups));

@@ -1,10 +1,11 @@
 //! The host waits for the GPU, and the GPU then waits for the host.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::finding::Finding;
 use super::instances::Instances;
 use super::kinds::FindingKind;
+use crate::platform::collections::Set;
 use crate::report::device_run::{DeviceRun, OFTEN, times_of};
 use crate::report::gaps::{GapKind, WorkGap};
 use crate::report::stretches::length;
@@ -28,7 +29,7 @@ pub(super) fn round_trips(run: &DeviceRun<'_>) -> Option<Finding> {
         |gap: &&WorkGap| length(&gap.time) >= SHORTEST_TRIP && gap.kind != GapKind::Paused;
     let gaps: Vec<_> = run.gaps.iter().filter(is_long).collect();
     let callbacks = run.time_in(|kind| kind == HostKind::Callback);
-    let mut taken = HashSet::new();
+    let mut taken = Set::default();
     let (mut instances, mut waited, mut idled, mut readbacks) = (Instances::default(), 0, 0, 0);
     for (next, calls) in stalls(run) {
         let (waits, maps): (Vec<_>, Vec<_>) =

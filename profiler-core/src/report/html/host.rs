@@ -1,10 +1,10 @@
 //! The page's data for the host's calls to wgpu.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::list::{Distinct, list};
 use crate::Timeline;
+use crate::platform::collections::Map;
 use crate::report::host::HostRow;
 use crate::report::json::{Array, Nullable, Str};
 use crate::report::summary::Summary;
@@ -19,7 +19,7 @@ pub(super) fn caller(run: &Timeline, call: &HostSpan) -> Option<usize> {
 
 pub(super) fn write<W: Write>(out: &mut W, run: &Timeline, summary: &Summary) -> io::Result<()> {
     let mut names = Distinct::new();
-    let mut paths = HashMap::new();
+    let mut paths = Map::default();
     // Three numbers a call: its name, its bytes, and one more than its caller's index.
     list(out, "hostCalls", &run.host, |out, call| {
         let path = call.path.as_ref().map(|path| {

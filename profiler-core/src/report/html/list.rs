@@ -1,6 +1,6 @@
 //! Lists in the page's data.
 
-use std::collections::HashMap;
+use crate::platform::collections::Map;
 use std::hash::Hash;
 use std::io::{self, Write};
 
@@ -23,13 +23,13 @@ pub(super) fn list<W: Write, T>(
 
 /// Gives each distinct value a number, so that it is written once.
 pub(super) struct Distinct<T> {
-    numbers: HashMap<T, usize>,
+    numbers: Map<T, usize>,
     pub values: Vec<T>,
 }
 
 impl<T: Copy + Eq + Hash> Distinct<T> {
     pub fn new() -> Self {
-        Self { numbers: HashMap::new(), values: Vec::new() }
+        Self { numbers: Map::default(), values: Vec::new() }
     }
 
     pub fn number(&mut self, value: T) -> usize {

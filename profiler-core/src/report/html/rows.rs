@@ -1,10 +1,11 @@
 //! The page's data for a device's call tree, flat table and kernels.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::list::list;
 use crate::SpanKind;
+use crate::platform::collections::Map;
 use crate::report::commands::in_words;
 use crate::report::grouping::DeviceSummary;
 use crate::report::json::{Amounts, Array, Float, Nullable, Str};
@@ -48,7 +49,7 @@ pub(super) fn write<W: Write>(out: &mut W, device: &DeviceSummary) -> io::Result
     };
     // The page keeps kernels and render pipelines in one list.
     let pipelines = || device.kernels.iter().chain(&device.pipelines);
-    let kernels: HashMap<_, _> = pipelines().map(|row| row.path.identity()).zip(0..).collect();
+    let kernels: Map<_, _> = pipelines().map(|row| row.path.identity()).zip(0..).collect();
 
     out.write_all(b",\n")?;
     list(out, "tree", &device.tree, |out, this| {

@@ -1,11 +1,12 @@
 //! The page's data for its timeline. Long lists are flat arrays of numbers, which parse fastest.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::host::caller;
 use super::list::list;
 use crate::Timeline;
+use crate::platform::collections::Map;
 use crate::report::json::{Float, Nullable, Object, Str};
 use crate::report::lanes::{Lanes, Slice, Track};
 use crate::report::memory::{LIVE, live_before, live_bytes};
@@ -45,8 +46,7 @@ fn lay_out(run: &Timeline) -> BTreeMap<(Track, bool), Vec<Slice>> {
     for (&(track, _), slices) in tracks.iter_mut().filter(|(_, slices)| has_calls(slices)) {
         Slice::sort(slices);
         slices.iter_mut().for_each(|slice| slice.depth = 0);
-        let places: HashMap<_, _> =
-            slices.iter().map(|slice| slice.span as usize).zip(0..).collect();
+        let places: Map<_, _> = slices.iter().map(|slice| slice.span as usize).zip(0..).collect();
         Lanes::default()
             .assign(track, slices, |slice| places.get(&parent(slice.span as usize)?).copied());
     }

@@ -1,10 +1,11 @@
 //! The slices that spans and host spans become.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::events::TraceRow;
 use super::writer::TraceWriter;
+use crate::platform::collections::Map;
 use crate::report::json::{Amounts, Array, Str};
 use crate::report::lanes::{Slice, Track};
 use crate::timeline::axis::Axis;
@@ -22,7 +23,7 @@ struct CallLanes {
     /// By the span's index.
     lanes: Vec<u32>,
     /// For each thread, the times at which a call begins or ends, sorted.
-    edges: HashMap<u32, Vec<u64>>,
+    edges: Map<u32, Vec<u64>>,
 }
 
 impl CallLanes {
@@ -184,7 +185,7 @@ impl<W: Write> TraceWriter<W> {
     }
 
     fn host_spans(&mut self, chunk: &Timeline, calls: &CallLanes, names: &Names) -> io::Result<()> {
-        let mut aside = BTreeMap::<u32, Vec<Slice>>::new();
+        let mut aside = BTreeMap::<Track, Vec<Slice>>::new();
         for (host, span) in chunk.host.iter().zip(0..) {
             let slice =
                 Slice { span, start: host.start, end: host.end.max(host.start), lane: 0, depth: 0 };
@@ -193,16 +194,17 @@ impl<W: Write> TraceWriter<W> {
                     let row = self.row(chunk, Track::Thread(host.thread), lane)?;
                     self.host_span(host, row, slice, names)?;
                 }
-                None => aside.entry(host.thread).or_default().push(slice),
+                None => aside.entry(Track::Thread(host.thread)).or_default().push(slice),
             }
         }
-        for (thread, mut slices) in aside {
+        for (track, mut slices) in aside {
             Slice::sort(&mut slices);
-            self.side_lanes.assign(Track::Thread(thread), &mut slices, |_| None);
+            self.side_lanes.assign(track, &mut slices, |_| None);
             for slice in slices {
-                let name = || format!("{} (asynchronous)", chunk.thread_name(thread));
-                let row = self.named_row(Track::Thread(thread), SIDE + slice.lane, name)?;
-                self.host_span(&chunk.host[slice.span as usize], row, slice, names)?;
+                let host = &chunk.host[slice.span as usize];
+                let name = || format!("{} (asynchronous)", chunk.thread_name(host.thread));
+                let row = self.named_row(track, SIDE + slice.lane, name)?;
+                self.host_span(host, row, slice, names)?;
             }
         }
         Ok(())

@@ -1,8 +1,9 @@
 //! The state of a trace that is being written, and its beginning and end.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 
+use crate::platform::collections::Map;
 use crate::report::activity::alignment;
 use crate::report::json::{Array, Str};
 use crate::report::lanes::{Lanes, Track};
@@ -42,11 +43,11 @@ pub(crate) struct TraceWriter<W: Write> {
     pub(super) side_lanes: Lanes,
     names: Names,
     /// By the device's id, what [`stamped_work`] gives for all chunks so far.
-    stamped: HashMap<u64, [u64; 2]>,
+    stamped: Map<u64, [u64; 2]>,
     /// By the device's id, the bytes that are live.
-    pub(super) live: HashMap<u64, u64>,
+    pub(super) live: Map<u64, u64>,
     pub(super) commands: CommandSums,
-    pub(super) tids: HashMap<(Track, u32), usize>,
+    pub(super) tids: Map<(Track, u32), usize>,
     /// What warnings are made from: the devices, the counts of evictions, and the open sessions.
     pub(super) run: Timeline,
     /// For each device of `run`, its last block and the greatest error of its axis.
@@ -81,10 +82,10 @@ impl<W: Write> TraceWriter<W> {
             lanes: Lanes::default(),
             side_lanes: Lanes::default(),
             names: Names::default(),
-            stamped: HashMap::new(),
-            live: HashMap::new(),
+            stamped: Map::default(),
+            live: Map::default(),
             commands: CommandSums::default(),
-            tids: HashMap::new(),
+            tids: Map::default(),
             run: Timeline::default(),
             placed: Vec::new(),
             not_measured: BTreeMap::new(),

@@ -52,10 +52,10 @@ impl Encoder {
     fn copying(
         &self,
         name: &'static str,
-        bytes: impl FnOnce(&Watch) -> Option<u64>,
+        bytes: impl Fn(&Watch) -> Option<u64>,
     ) -> MutexGuard<'_, Encoding> {
         let mut encoding = self.lock();
-        encoding.command(SpanKind::Copy, name, bytes);
+        encoding.command(SpanKind::Copy, name, &bytes);
         encoding
     }
 
@@ -180,7 +180,7 @@ impl CommandEncoderInterface for Encoder {
     ) {
         let (blas, tlas) = (Vec::from_iter(blas.map(real_geometry)), Vec::from_iter(tlas));
         let mut encoding = self.lock();
-        encoding.command(SpanKind::Pass, "build acceleration structures", |_| None);
+        encoding.command(SpanKind::Pass, "build acceleration structures", &|_| None);
         encoding.inner.build_acceleration_structures(&mut blas.iter(), &mut tlas.into_iter());
     }
 

@@ -232,7 +232,7 @@ impl Encoding {
         &mut self,
         kind: SpanKind,
         name: &'static str,
-        bytes: impl FnOnce(&Watch) -> Option<u64>,
+        bytes: &dyn Fn(&Watch) -> Option<u64>,
     ) {
         let Some(link) = self.link() else { return self.interrupt() };
         let (recorder, bytes) = (link.recorder(), bytes(&self.watch));

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use super::entries::{EntryPoint, entry_points};
 use super::table::{Table, label};
-use crate::platform::sync::{Map, lock};
+use crate::platform::collections::Map;
+use crate::platform::sync::lock;
 use crate::record::pipeline::PipelineId;
 use crate::timeline::Metric;
 use crate::timeline::order::sort_by;

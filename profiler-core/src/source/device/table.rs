@@ -3,7 +3,8 @@
 use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
-use crate::platform::sync::{Map, lock};
+use crate::platform::collections::Map;
+use crate::platform::sync::lock;
 use crate::platform::versions::reused_identity;
 
 /// A value for each object of one kind on one device. It keeps no object alive. A later object

@@ -1,9 +1,10 @@
 //! The section `totals`, in both directions. Fields are read in the order in which they are written.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::tables::{PathNumbers, Tables, read_site, write_site};
 use super::wire::{OUT_OF_RANGE, POOLS, Reader, Result, Writer};
+use crate::platform::collections::Set;
 use crate::timeline::data::{Path, PathRef, SpanKind};
 use crate::timeline::histogram::Histogram;
 use crate::timeline::host_totals::{HostKey, HostSum};
@@ -82,7 +83,7 @@ pub(super) fn read_totals(r: &mut Reader, tables: &Tables) -> Result<Totals> {
     (totals.spans, totals.records) = (r.uint()?, r.uint()?);
     (totals.frames, totals.host_until) = (r.uint()?, r.uint()?);
     // Each row copies its path's names, so rows that shared a path could fill any memory.
-    let mut used = HashSet::new();
+    let mut used = Set::default();
     let mut unshared = |path: PathRef| match used.insert(path.address()) {
         true => Ok(path),
         false => Err("two rows share a path"),

@@ -1,14 +1,13 @@
 //! What the sections of a block share: the numbers of devices and paths, and sites.
 
-use std::collections::HashMap;
-
 use super::wire::{Reader, Result, Writer};
+use crate::platform::collections::Map;
 use crate::timeline::data::PathRef;
 use crate::timeline::device::DeviceInfo;
 use crate::timeline::site::Site;
 
 /// For writing: each path's place in the block's table, by the path's address.
-pub(super) type PathNumbers = HashMap<usize, u32, foldhash::fast::RandomState>;
+pub(super) type PathNumbers = Map<usize, u32>;
 
 /// For reading: what the items of a block refer to by number.
 pub(super) struct Tables {

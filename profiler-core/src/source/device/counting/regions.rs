@@ -7,7 +7,7 @@ use super::super::buffer::real_handle;
 use super::bindings::Bindings;
 use super::counter::Counter;
 use super::plan::{Plan, Room, StagePlan, parts, region_bytes};
-use crate::platform::sync::Map;
+use crate::platform::collections::Map;
 use crate::record::counts::{PendingCounts, PendingStage};
 use crate::record::log::Id;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};

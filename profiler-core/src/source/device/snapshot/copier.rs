@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use crate::platform::collections::Map;
 use crate::platform::errors::contained;
 use crate::platform::quirks::Quirks;
-use crate::platform::sync::{Map, lock};
+use crate::platform::sync::lock;
 use crate::record::recorder::Gpu;
 use crate::source::device::buffer::{Buffer, real_handle};
 use crate::source::device::pipeline::ComputePipeline;

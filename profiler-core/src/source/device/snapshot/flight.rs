@@ -1,6 +1,5 @@
 //! A snapshot on its way from an encoder, through a submission, to its file.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -34,7 +33,7 @@ struct Traffic {
     /// How many snapshots have been submitted so far.
     submissions: u64,
     /// The serial numbers of the submitted snapshots that are not yet saved or refused.
-    unfinished: BTreeSet<u64>,
+    unfinished: Vec<u64>,
     /// How many threads are writing a snapshot's file.
     writers: usize,
 }
@@ -84,7 +83,7 @@ pub(super) struct Seat {
 impl Seat {
     fn submit(&mut self) {
         let traffic = &mut *lock(&self.flights.0);
-        traffic.unfinished.insert(*self.number.insert(traffic.submissions));
+        traffic.unfinished.push(*self.number.insert(traffic.submissions));
         traffic.submissions += 1;
     }
 
@@ -99,7 +98,7 @@ impl Drop for Seat {
         let mut traffic = lock(&self.flights.0);
         traffic.staging_bytes -= self.staging_bytes;
         traffic.writers -= usize::from(self.is_writing);
-        self.number.iter().for_each(|number| _ = traffic.unfinished.remove(number));
+        traffic.unfinished.retain(|&number| Some(number) != self.number);
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::source::Source;
-use crate::platform::sync::{Map, lock};
+use crate::platform::collections::Map;
+use crate::platform::sync::lock;
 use crate::platform::versions::identity;
 use crate::snapshot::Shader;
 use crate::source::device::table::Table;

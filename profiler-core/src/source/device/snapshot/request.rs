@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex};
 use super::files;
 use super::patterns::Patterns;
 use crate::live::complain;
-use crate::platform::sync::{Map, lock};
+use crate::platform::collections::Map;
+use crate::platform::sync::lock;
 use crate::record::pipeline::PipelineId;
 use crate::snapshot::{Snapshot, TakeError};
 use crate::text::{bytes, counted, plain};
@@ -79,7 +80,9 @@ impl Request {
     fn wanted_of(&self, kernel: &str) -> Vec<Wanted> {
         let is_unwanted = self.patterns.unwanted.iter().any(|pattern| pattern.matches(kernel));
         let matching = self.patterns.wanted.iter().filter(|it| !is_unwanted && it.matches(kernel));
-        let dispatches: BTreeSet<_> = matching.map(|pattern| pattern.dispatch).collect();
+        let mut dispatches: Vec<_> = matching.map(|pattern| pattern.dispatch).collect();
+        dispatches.sort_unstable();
+        dispatches.dedup();
         let wanted = |dispatch| Wanted {
             dispatch,
             progress: Progress::Waiting,
@@ -128,12 +131,13 @@ impl Request {
         if std::mem::replace(&mut counts.has_ended, true) {
             return;
         }
-        let names: BTreeSet<_> = counts.kernels.values().map(|kernel| &*kernel.name).collect();
-        let patterns = self.patterns.wanted.iter();
-        let unmatched = patterns.filter(|pattern| !names.iter().any(|name| pattern.matches(name)));
-        let unmatched: BTreeSet<_> =
-            unmatched.map(|pattern| format!("`{}`", plain(&pattern.glob))).collect();
-        let mut messages = BTreeSet::new();
+        let [mut names, mut unmatched, mut messages] = [const { BTreeSet::<String>::new() }; 3];
+        names.extend(counts.kernels.values().map(|kernel| kernel.name.to_string()));
+        for pattern in &self.patterns.wanted {
+            if !names.iter().any(|name| pattern.matches(name)) {
+                unmatched.insert(format!("`{}`", plain(&pattern.glob)));
+            }
+        }
         if !unmatched.is_empty() {
             let unmatched = Vec::from_iter(unmatched).join(" or ");
             messages.insert(format!("no snapshot matches {unmatched}: {}", listing(&names)));
@@ -156,7 +160,7 @@ impl Request {
     }
 }
 
-fn listing(names: &BTreeSet<&str>) -> String {
+fn listing(names: &BTreeSet<String>) -> String {
     if names.is_empty() {
         return "no kernel ran on a watched device".into();
     }

@@ -82,8 +82,8 @@ impl Taker {
         #[cfg(not(target_family = "wasm"))]
         if !self.flights.have_landed(u64::MAX) {
             let (flights, mut since) = (self.flights.clone(), Instant::now());
-            let builder = std::thread::Builder::new().name("gpu-profile exit".into());
-            let Ok(thread) = builder.spawn(move || unasked(|| self.wait(LAST_WAIT))) else {
+            let wait = move || unasked(|| self.wait(LAST_WAIT));
+            let Ok(thread) = crate::platform::sync::spawn("exit", Box::new(wait)) else {
                 return;
             };
             // The poll may need a lock that this thread holds, so joining the new thread could block

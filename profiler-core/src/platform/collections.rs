@@ -1,4 +1,12 @@
-//! A faster way to add a large item to a list.
+//! The hash tables that the crate uses, and a faster way to add a large item to a list.
+
+use std::collections::{HashMap, HashSet};
+
+use foldhash::fast::RandomState;
+
+/// A map whose hash is faster than the standard one, and compiles to far less code.
+pub(crate) type Map<K, V> = HashMap<K, V, RandomState>;
+pub(crate) type Set<T> = HashSet<T, RandomState>;
 
 /// Like `push`, but the item is written straight to its place. `push` first builds a large one on the
 /// stack, and copying it from there stalls until those stores are done.
