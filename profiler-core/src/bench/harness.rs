@@ -16,7 +16,7 @@ use super::session::{self, Session};
 use super::{counting, names, worker};
 use crate::regression::baseline::Benchmark;
 use crate::regression::coverage::Coverage;
-use crate::regression::gate::Plan;
+use crate::regression::gate::BenchRuns;
 use crate::regression::remote::counter::Counter;
 use crate::regression::remote::protocol::{self, Assignment};
 use crate::regression::remote::worker::Stop;
@@ -141,7 +141,7 @@ impl fmt::Debug for Harness {
 /// Runs the benchmarks. Returns them, and the number of those whose name is not known.
 fn measure(
     target: &str,
-    plan: Plan,
+    plan: BenchRuns,
     files: &Files<'_>,
     timing: impl FnOnce() -> Result<Vec<Benchmark>, Error>,
 ) -> Result<(Baseline, usize), Error> {
@@ -151,14 +151,14 @@ fn measure(
     let not_counted =
         |stop: Stop| Error::cannot("count the work of", &program)(io::Error::other(stop));
     let (mut benchmarks, mut unnamed) = (Vec::new(), 0);
-    if plan != Plan::Count {
+    if plan != BenchRuns::Count {
         benchmarks = timing()?;
         unnamed = names::complete(&mut benchmarks, &counter);
     }
-    if plan == Plan::Count {
+    if plan == BenchRuns::Count {
         eprintln!("Counting the work of {target}");
         benchmarks = counter.count_all().map_err(not_counted)?;
-    } else if plan == Plan::TimeAndCount && benchmarks.iter().any(Benchmark::is_watched) {
+    } else if plan == BenchRuns::TimeAndCount && benchmarks.iter().any(Benchmark::is_watched) {
         eprintln!("Counting the work of {target}");
         counter.add_to(&mut benchmarks).map_err(|stop| not_counted(stop.into()))?;
     }

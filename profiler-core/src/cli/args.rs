@@ -45,7 +45,7 @@ pub(super) enum Action {
         #[arg(long)]
         by_size: bool,
         #[command(flatten)]
-        reading: Reading,
+        reading: InputLimits,
         #[command(flatten)]
         output: Output,
     },
@@ -59,7 +59,7 @@ pub(super) enum Action {
         #[arg(long, value_name = "REGEX", value_parser = Filter::new, allow_hyphen_values = true)]
         filter: Option<Filter>,
         #[command(flatten)]
-        reading: Reading,
+        reading: InputLimits,
         #[command(flatten)]
         output: Output,
         #[command(flatten)]
@@ -132,7 +132,7 @@ pub(super) struct Sweep {
 }
 
 #[derive(Args)]
-pub(super) struct Reading {
+pub(super) struct InputLimits {
     /// The largest input to read; a report takes up to 16 times as much memory
     #[arg(long = "max-size", value_name = "GIB", default_value = "1", value_parser = gibibytes)]
     pub max_bytes: u64,

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::args::Reading;
+use super::args::InputLimits;
 use super::failure::Failure;
 use super::output::Output;
 use crate::Timeline;
@@ -53,7 +53,7 @@ pub(super) enum Input {
 }
 
 impl Input {
-    pub fn open(name: &Path, reading: &Reading, output: &Output) -> Result<Self, Failure> {
+    pub fn open(name: &Path, reading: &InputLimits, output: &Output) -> Result<Self, Failure> {
         let limit = reading.max_bytes;
         // A pipe does not tell its size, so it is read only as far as the memory allows.
         let mut halves = std::iter::successors(Some(limit), |limit| Some(limit / 2));

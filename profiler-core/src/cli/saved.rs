@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::args::Reading;
+use super::args::InputLimits;
 use super::failure::Failure;
 use super::input::Input;
 use super::output::Output;
@@ -13,7 +13,7 @@ use crate::regression::{Baseline, Gate, Report};
 pub(super) fn report(
     input: &Path,
     by_size: bool,
-    reading: &Reading,
+    reading: &InputLimits,
     output: &Output,
 ) -> Result<(), Failure> {
     let timeline = match Input::open(input, reading, output)? {
@@ -52,7 +52,7 @@ fn tables(timeline: &Timeline, by_size: bool, output: &Output) -> String {
 pub(super) fn diff(
     inputs: [&Path; 2],
     filter: Option<Filter>,
-    reading: &Reading,
+    reading: &InputLimits,
     output: &Output,
     gate: &Gate,
 ) -> Result<Report, Failure> {

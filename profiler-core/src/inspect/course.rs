@@ -26,7 +26,7 @@ type Failure = Box<dyn std::error::Error>;
 const FILLER_BYTES: u32 = 128 << 20;
 
 /// An experiment, and its kernel if that is to be timed.
-type Entry = (Experiment, Option<Contestant>);
+type PlannedExperiment = (Experiment, Option<Contestant>);
 
 struct Course<'c> {
     request: &'c Request,
@@ -162,7 +162,7 @@ impl Course<'_> {
     }
 
     /// Runs a variant's kernels until one is not wrong. If all are, the first stands for it.
-    fn try_variant(&mut self, variant: &Variant, done: f64) -> Result<Entry, Failure> {
+    fn try_variant(&mut self, variant: &Variant, done: f64) -> Result<PlannedExperiment, Failure> {
         let Variant { name, change, kernels } = variant;
         let failed = |why| Check { agreement: Agreement::Failed, detail: Some(why) };
         let (output, ratio, workgroups, counts, findings) = Default::default();
@@ -225,7 +225,11 @@ impl Course<'_> {
         Ok(self.track.race(&all, self.request.budget, is_undecided, show)?)
     }
 
-    fn time(&mut self, entries: &mut [Entry], in_program_ns: Option<f64>) -> Result<(), Failure> {
+    fn time(
+        &mut self,
+        entries: &mut [PlannedExperiment],
+        in_program_ns: Option<f64>,
+    ) -> Result<(), Failure> {
         self.status.set(Suspect::Original, "timing", 0.0);
         let chill = || self.track.chilled(&self.verifier.original, FILLER_BYTES).ok();
         let chilled = (!self.device.software).then(chill).flatten();

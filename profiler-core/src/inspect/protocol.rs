@@ -55,7 +55,7 @@ pub(super) enum Suspect {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct WorkerStep {
     pub suspect: Suspect,
     pub phase: String,
     /// The fraction of the phase that is done.
@@ -65,7 +65,7 @@ pub(super) struct Step {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Message {
-    Step(Step),
+    Step(WorkerStep),
     Done(Box<Inspection>),
     /// The worker cannot go on, for this reason.
     Failed(String),
@@ -81,5 +81,5 @@ pub(super) fn send(message: &Message) {
 pub(super) fn announce(suspect: &Suspect, phase: &str, done: f64, detail: &str) {
     let done = if done.is_finite() { done } else { 0.0 };
     let (suspect, phase, detail) = (suspect.clone(), phase.to_owned(), detail.to_owned());
-    send(&Message::Step(Step { suspect, phase, done, detail }));
+    send(&Message::Step(WorkerStep { suspect, phase, done, detail }));
 }

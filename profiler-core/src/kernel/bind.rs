@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::arg::{Arg, Source};
+use super::arg::{Arg, ArgSource};
 use super::data::ElementType;
 use super::description::Kernel;
 use super::error::{Error, fail, within};
@@ -30,7 +30,7 @@ pub(super) fn layouts(kernel: &Kernel, shader: &Reflection) -> Vec<(String, Layo
         kernel.recorded.is_none().then_some(())?;
         let own_name = &variable.whole.name;
         let name = match kernel.slots.get(&variable.slot?).or(kernel.args.get(own_name)) {
-            Some(Arg(Source::Named { name, .. })) => name,
+            Some(Arg(ArgSource::Named { name, .. })) => name,
             Some(_) => return None,
             None => own_name,
         };
@@ -46,20 +46,20 @@ pub(super) fn resolve<'a>(
     grid: &Grid,
 ) -> Result<BoundResource<'a>, Error> {
     Ok(match &arg.0 {
-        Source::Named { name, .. } => {
+        ArgSource::Named { name, .. } => {
             let (name, named) = lookup(buffers, name)?;
             BoundResource::Named(name, named)
         }
-        Source::Values(data) => BoundResource::Bytes(data.as_bytes().to_vec()),
-        Source::Bytes(bytes) => BoundResource::Bytes(bytes.clone()),
-        Source::WorkRange => {
+        ArgSource::Values(data) => BoundResource::Bytes(data.as_bytes().to_vec()),
+        ArgSource::Bytes(bytes) => BoundResource::Bytes(bytes.clone()),
+        ArgSource::WorkRange => {
             let padded = [grid.start, grid.end].map(|[x, y, z]| [x, y, z, 0]);
             BoundResource::Bytes(bytemuck::bytes_of(&padded).to_vec())
         }
-        Source::Filter(filter) => BoundResource::Filter(*filter),
-        Source::Buffer(buffer) => BoundResource::Buffer(buffer),
-        Source::Texture(view) => BoundResource::Texture(view),
-        Source::Sampler(sampler) => BoundResource::Sampler(sampler),
+        ArgSource::Filter(filter) => BoundResource::Filter(*filter),
+        ArgSource::Buffer(buffer) => BoundResource::Buffer(buffer),
+        ArgSource::Texture(view) => BoundResource::Texture(view),
+        ArgSource::Sampler(sampler) => BoundResource::Sampler(sampler),
     })
 }
 
@@ -173,10 +173,10 @@ impl<'a> Matcher<'a, '_> {
     fn typed(&self, field: &Field, arg: &'a Arg) -> Result<BoundResource<'a>, Error> {
         let bound = resolve(arg, self.buffers, self.grid)?;
         match (&arg.0, &bound, field.scalar.and_then(ElementType::of)) {
-            (Source::Named { any_type: false, .. }, BoundResource::Named(name, named), _) => {
+            (ArgSource::Named { any_type: false, .. }, BoundResource::Named(name, named), _) => {
                 check_buffer_type(field, name, named)?;
             }
-            (Source::Values(data), _, Some(wanted)) if data.element_type() != wanted => {
+            (ArgSource::Values(data), _, Some(wanted)) if data.element_type() != wanted => {
                 let (name, given) = (&field.name, data.element_type());
                 fail!(Binding, "`{name}` takes {wanted}, but was given {given}");
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::arg::{Arg, Source};
+use super::arg::{Arg, ArgSource};
 use super::error::{Error, fail};
 use super::grid::WorkSize;
 use super::recorded::Recorded;
@@ -13,7 +13,7 @@ use crate::shader::reflect::read::{buffer_layout, names, reflect};
 use crate::wgpu;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Shader {
+pub(crate) enum KernelCode {
     Wgsl(Arc<str>),
     Pipeline { pipeline: wgpu::ComputePipeline, workgroup: [u32; 3] },
 }
@@ -22,7 +22,7 @@ pub(crate) enum Shader {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Kernel {
-    pub(crate) shader: Shader,
+    pub(crate) shader: KernelCode,
     pub(crate) entry: Option<String>,
     pub(crate) constants: BTreeMap<String, f64>,
     pub(crate) args: BTreeMap<String, Arg>,
@@ -63,7 +63,7 @@ fn three<const N: usize>(given: [u32; N], rest: u32) -> [u32; 3] {
 }
 
 impl Kernel {
-    fn of(shader: Shader) -> Self {
+    fn of(shader: KernelCode) -> Self {
         Self {
             shader,
             entry: None,
@@ -79,13 +79,16 @@ impl Kernel {
 
     /// A kernel from WGSL source, from which its bindings and workgroup size are read.
     pub fn wgsl(source: impl AsRef<str>) -> Self {
-        Self::of(Shader::Wgsl(source.as_ref().into()))
+        Self::of(KernelCode::Wgsl(source.as_ref().into()))
     }
 
     /// A kernel from a ready-made pipeline. wgpu does not tell what is in one, so it needs its
     /// workgroup size here and each argument through [`slot`](Self::slot).
     pub fn pipeline<const N: usize>(pipeline: &wgpu::ComputePipeline, workgroup: [u32; N]) -> Self {
-        Self::of(Shader::Pipeline { pipeline: pipeline.clone(), workgroup: three(workgroup, 1) })
+        Self::of(KernelCode::Pipeline {
+            pipeline: pipeline.clone(),
+            workgroup: three(workgroup, 1),
+        })
     }
 
     /// Replaces the shader with an edit of it, and keeps the arguments and the work size. The entry
@@ -97,7 +100,7 @@ impl Kernel {
             self.constants
                 .retain(|it, _| !old.overrides.contains(it) || new.overrides.contains(it));
         }
-        Self { shader: Shader::Wgsl(source.into()), ..self }
+        Self { shader: KernelCode::Wgsl(source.into()), ..self }
     }
 
     /// Whether wgpu clears workgroup memory before each workgroup runs. On by default.
@@ -175,7 +178,7 @@ impl Kernel {
     }
 
     fn text(&self) -> Result<&str, Error> {
-        let Shader::Wgsl(source) = &self.shader else {
+        let KernelCode::Wgsl(source) = &self.shader else {
             fail!(Binding, "a ready-made pipeline has no layouts; use `Kernel::wgsl`");
         };
         Ok(source)
@@ -186,24 +189,24 @@ impl Kernel {
     }
 
     pub(crate) fn takes_work_range(&self) -> bool {
-        self.all_args().any(|arg| matches!(arg.0, Source::WorkRange))
+        self.all_args().any(|arg| matches!(arg.0, ArgSource::WorkRange))
     }
 
     pub(crate) fn is_on_a_device(&self) -> bool {
         self.recorded.is_some()
-            || matches!(self.shader, Shader::Pipeline { .. })
+            || matches!(self.shader, KernelCode::Pipeline { .. })
             || self.all_args().any(Arg::is_on_a_device)
     }
 
     pub(crate) fn has_source(&self) -> bool {
-        matches!(self.shader, Shader::Wgsl(_))
+        matches!(self.shader, KernelCode::Wgsl(_))
     }
 
     /// All that is known to decide what it does and how fast.
     pub(crate) fn fingerprint(&self) -> String {
         let shader = match &self.shader {
-            Shader::Wgsl(source) => format!("{source:?}"),
-            Shader::Pipeline { workgroup, .. } => format!("{workgroup:?}"),
+            KernelCode::Wgsl(source) => format!("{source:?}"),
+            KernelCode::Pipeline { workgroup, .. } => format!("{workgroup:?}"),
         };
         let args: Vec<_> = self.all_args().map(Arg::fingerprint).collect();
         let names = (self.args.keys(), self.slots.keys());

@@ -9,7 +9,7 @@ use super::named::Resource;
 use crate::naga::ImageDimension;
 use crate::wgpu;
 
-pub(super) struct Entry<'a> {
+pub(super) struct GroupEntry<'a> {
     /// Group and binding.
     pub slot: (u32, u32),
     pub bound: BoundResource<'a>,
@@ -38,7 +38,7 @@ enum Handle {
     Sampler(wgpu::Sampler),
 }
 
-fn handle(device: &wgpu::Device, queue: &wgpu::Queue, entry: &Entry<'_>) -> Handle {
+fn handle(device: &wgpu::Device, queue: &wgpu::Queue, entry: &GroupEntry<'_>) -> Handle {
     match entry.bound {
         BoundResource::Named(_, named) => match &named.resource {
             Resource::Buffer(buffer) => Handle::Buffer(buffer.clone()),
@@ -69,11 +69,11 @@ pub(super) fn bind_groups(
     device: &wgpu::Device,
     queue: &wgpu::Queue,
     pipeline: &wgpu::ComputePipeline,
-    entries: &[Entry<'_>],
+    entries: &[GroupEntry<'_>],
 ) -> Vec<(u32, wgpu::BindGroup)> {
     let handles: Vec<_> = entries.iter().map(|entry| handle(device, queue, entry)).collect();
     let mut groups = BTreeMap::<u32, Vec<_>>::new();
-    for (&Entry { slot: (group, binding), size, .. }, handle) in entries.iter().zip(&handles) {
+    for (&GroupEntry { slot: (group, binding), size, .. }, handle) in entries.iter().zip(&handles) {
         let resource = match handle {
             Handle::Buffer(buffer) => {
                 wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: 0, size })

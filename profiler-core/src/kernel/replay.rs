@@ -111,7 +111,7 @@ impl Array {
 
 /// The part of a snapshot that a named buffer or texture is made from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum SnapshotPart {
     Buffer(usize),
     Level { texture: usize, level: u32 },
 }
@@ -123,7 +123,7 @@ struct Builder<'a> {
     shader: &'a Reflection,
     arrays: Vec<(String, Array)>,
     outputs: Vec<Written>,
-    names: BTreeMap<Part, String>,
+    names: BTreeMap<SnapshotPart, String>,
     /// The textures that are only read, by their index in the snapshot.
     textures: BTreeMap<usize, wgpu::Texture>,
 }
@@ -141,7 +141,8 @@ impl<'a> Builder<'a> {
                 let bytes = contents.before.len();
                 let typed = variable.filter(|_| offset == 0);
                 let array = || buffer_array(typed, bytes);
-                let name = self.name(Part::Buffer(buffer), binding, array, contents, 0..bytes)?;
+                let name =
+                    self.name(SnapshotPart::Buffer(buffer), binding, array, contents, 0..bytes)?;
                 Item::Range { name, offset, size }
             }
             Resource::View { texture, ref descriptor } if variable.is_some_and(|it| it.written) => {
@@ -150,7 +151,7 @@ impl<'a> Builder<'a> {
                 let format = descriptor.format.unwrap_or(saved.format);
                 let is_atomic = variable.is_some_and(|it| it.atomic);
                 let array = || Ok(texture_array(format, saved.dimension, size, is_atomic));
-                let part = Part::Level { texture, level };
+                let part = SnapshotPart::Level { texture, level };
                 let name = self.name(part, binding, array, &saved.contents, bytes)?;
                 let view = wgpu::TextureViewDescriptor { base_mip_level: 0, ..descriptor.clone() };
                 Item::Target { name, view }
@@ -197,7 +198,7 @@ impl<'a> Builder<'a> {
     /// The name of `part`. The first binding to ask for it makes its array, from `bytes` of `contents`.
     fn name(
         &mut self,
-        part: Part,
+        part: SnapshotPart,
         binding: &Binding,
         array: impl FnOnce() -> Result<Array, Error>,
         contents: &Contents,
@@ -222,9 +223,9 @@ impl<'a> Builder<'a> {
         if variable.is_some_and(|variable| variable.written) {
             let saved = contents.changed.as_deref().map_or(Ok(before.clone()), data)?;
             let is_part = |resource: &Resource| match *resource {
-                Resource::Buffer { buffer, .. } => part == Part::Buffer(buffer),
+                Resource::Buffer { buffer, .. } => part == SnapshotPart::Buffer(buffer),
                 Resource::View { texture, ref descriptor } => {
-                    part == Part::Level { texture, level: descriptor.base_mip_level }
+                    part == SnapshotPart::Level { texture, level: descriptor.base_mip_level }
                 }
                 Resource::Sampler(_) => false,
             };

@@ -5,12 +5,12 @@ use std::num::NonZeroU64;
 use std::ops::Range;
 
 use super::bind::{BoundResource, layouts, match_all, resolve};
-use super::description::{Kernel, Options, Shader};
+use super::description::{Kernel, KernelCode, Options};
 use super::device::Checks;
 use super::dispatch::Dispatch;
 use super::error::{Error, ErrorKind, fail, within};
 use super::grid::{Grid, Share};
-use super::groups::{Entry, bind_groups, view_of};
+use super::groups::{GroupEntry, bind_groups, view_of};
 use super::limits::check_limits;
 use super::named::{Named, Resources, lookup};
 use super::recorded::Recorded;
@@ -156,8 +156,8 @@ impl<'a> Setup<'a> {
     /// When the shader is not valid, exceeds a limit of the device, or does not fit its arguments.
     pub fn prepare(&mut self, kernel: &Kernel) -> Result<Dispatch, Error> {
         let dispatch = match &kernel.shader {
-            Shader::Wgsl(_) => self.prepare_source(kernel, &kernel.reflect()?)?,
-            Shader::Pipeline { pipeline, workgroup } => {
+            KernelCode::Wgsl(_) => self.prepare_source(kernel, &kernel.reflect()?)?,
+            KernelCode::Pipeline { pipeline, workgroup } => {
                 self.prepare_pipeline(kernel, pipeline, *workgroup)?
             }
         };
@@ -212,7 +212,7 @@ impl<'a> Setup<'a> {
                 _ => None,
             };
             match (variable.slot, bound) {
-                (Some(slot), bound) => entries.push(Entry { slot, bound, size, view }),
+                (Some(slot), bound) => entries.push(GroupEntry { slot, bound, size, view }),
                 (None, _) if crate::platform::versions::WGPU_VERSION == 29 => fail!(
                     Binding,
                     "wgpu 29 derives no layout for immediate data; make `{}` a uniform",
@@ -310,7 +310,7 @@ impl<'a> Setup<'a> {
                 }
                 _ => {}
             }
-            entries.push(Entry { slot: (group, binding), bound, size: None, view: None });
+            entries.push(GroupEntry { slot: (group, binding), bound, size: None, view: None });
         }
         Ok(Dispatch {
             name: kernel.entry.clone().unwrap_or_else(|| "kernel".to_owned()),
@@ -365,7 +365,7 @@ impl<'a> Setup<'a> {
     fn bind_groups(
         &mut self,
         pipeline: &wgpu::ComputePipeline,
-        entries: &[Entry<'_>],
+        entries: &[GroupEntry<'_>],
     ) -> Vec<(u32, wgpu::BindGroup)> {
         let (device, queue) = (self.device, self.queue);
         self.checks

@@ -15,7 +15,7 @@ use std::sync::Mutex;
 use crate::platform::files::{regular_file, temporary_beside};
 use crate::platform::sync::lock;
 
-pub(super) struct Claim {
+pub(super) struct ClaimedFile {
     pub file: File,
     /// Whether it is a pipe or a device, to which one can only append.
     pub is_stream: bool,
@@ -25,7 +25,7 @@ pub(super) struct Claim {
     pub backup: Option<PathBuf>,
 }
 
-impl From<File> for Claim {
+impl From<File> for ClaimedFile {
     fn from(file: File) -> Self {
         Self { file, is_stream: false, instead: None, backup: None }
     }
@@ -70,9 +70,12 @@ pub(super) fn unwritten() -> Vec<PathBuf> {
 }
 
 /// `is_inherited` says that the path came from the environment, so that other processes may have it too.
-pub(super) fn claim(path: &Path, is_inherited: bool) -> io::Result<Claim> {
+pub(super) fn claim(path: &Path, is_inherited: bool) -> io::Result<ClaimedFile> {
     if regular_file(path).is_none() {
-        return Ok(Claim { is_stream: true, ..File::options().append(true).open(path)?.into() });
+        return Ok(ClaimedFile {
+            is_stream: true,
+            ..File::options().append(true).open(path)?.into()
+        });
     }
     let mut paths = lock(&PATHS);
     let used = paths.entry(path.into()).or_default();
@@ -92,11 +95,11 @@ pub(super) fn claim(path: &Path, is_inherited: bool) -> io::Result<Claim> {
         path: own.clone(),
         _held: is_inherited.then(|| file.try_clone().ok()).flatten(),
     });
-    Ok(Claim { instead: Some(own).filter(|own| own != path), backup, ..file.into() })
+    Ok(ClaimedFile { instead: Some(own).filter(|own| own != path), backup, ..file.into() })
 }
 
 /// A file that did not exist, named `path` or like it.
-pub(super) fn claim_new(path: &Path) -> io::Result<Claim> {
+pub(super) fn claim_new(path: &Path) -> io::Result<ClaimedFile> {
     Ok(new_file(path, 1)?.0.into())
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::claim::{Claim, announce, claim, claim_new};
+use super::claim::{ClaimedFile, announce, claim, claim_new};
 use super::lines;
 use super::log::Log;
 use super::settings::{BadOutput, Level, LogOutput, LogSettings, Topic};
@@ -39,7 +39,7 @@ struct WantedFile {
     earlier: Timeline,
 }
 
-type StartSink = fn(Claim) -> io::Result<Box<dyn Sink>>;
+type StartSink = fn(ClaimedFile) -> io::Result<Box<dyn Sink>>;
 
 pub(super) struct Outputs {
     log: Log,

@@ -17,7 +17,7 @@ const CAPACITY: usize = 1 << 18;
 const MESSAGE_WEIGHT: usize = 8;
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     messages: VecDeque<(Message, usize)>,
     /// Of the messages that wait, and of the one that is being written.
     weight: usize,
@@ -29,7 +29,7 @@ struct State {
 }
 
 pub(super) struct Queue {
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     changed: Condvar,
     outputs: Mutex<Outputs>,
 }
@@ -109,7 +109,7 @@ impl Queue {
 mod thread {
     use std::sync::{Arc, PoisonError};
 
-    use super::{Queue, State, lock};
+    use super::{Queue, QueueState, lock};
 
     /// Where the system gives no thread, `push` does the writing.
     pub fn start(queue: &Arc<Queue>) {
@@ -123,7 +123,7 @@ mod thread {
 
     impl Running {
         fn run(self) {
-            let is_waiting = |state: &mut State| state.messages.is_empty() && !state.closed;
+            let is_waiting = |state: &mut QueueState| state.messages.is_empty() && !state.closed;
             loop {
                 let state = self.0.changed.wait_while(lock(&self.0.state), is_waiting);
                 let next = state.unwrap_or_else(PoisonError::into_inner).messages.pop_front();
@@ -136,7 +136,7 @@ mod thread {
     impl Drop for Running {
         // Also after a panic in the user's subscriber, so that nobody waits for a dead thread.
         fn drop(&mut self) {
-            *lock(&self.0.state) = State { closed: true, ..State::default() };
+            *lock(&self.0.state) = QueueState { closed: true, ..QueueState::default() };
             self.0.changed.notify_all();
         }
     }

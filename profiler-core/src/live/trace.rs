@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
-use super::claim::Claim;
+use super::claim::ClaimedFile;
 use super::sink::Sink;
 use crate::report::trace::TraceWriter;
 use crate::timeline::Timeline;
@@ -24,7 +24,7 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    pub fn new(Claim { file, is_stream, .. }: Claim) -> io::Result<Self> {
+    pub fn new(ClaimedFile { file, is_stream, .. }: ClaimedFile) -> io::Result<Self> {
         let mut trace =
             Self { writer: TraceWriter::new(Vec::new())?, file: Padded::new(file), is_stream };
         trace.store().map(|()| trace)

@@ -28,7 +28,7 @@ impl From<wgpu::Error> for Refusal {
 /// Runs `work` in error scopes, out of the user's timeline. The future gives its first error.
 ///
 /// A scope belongs to a thread, so the scopes are closed before the future is returned.
-pub(crate) fn catch<R>(device: &wgpu::Device, work: impl FnOnce() -> R) -> (R, Verdict) {
+pub(crate) fn catch<R>(device: &wgpu::Device, work: impl FnOnce() -> R) -> (R, PendingRefusal) {
     let _hidden = unprofiled();
     let scopes = ErrorScopes::open(device);
     let result = work();
@@ -40,4 +40,4 @@ pub(crate) trait Pending: Future<Output = Option<Refusal>> + wgpu::WasmNotSend {
 impl<F: Future<Output = Option<Refusal>> + wgpu::WasmNotSend> Pending for F {}
 
 /// What wgpu will say about some calls. A browser answers only after a while.
-pub(crate) type Verdict = std::pin::Pin<Box<dyn Pending>>;
+pub(crate) type PendingRefusal = std::pin::Pin<Box<dyn Pending>>;

@@ -2,7 +2,7 @@
 
 use super::report::{Report, StageReport};
 use super::run::Pipeline;
-use super::stage::{Step, check_weights};
+use super::stage::{DividedStage, check_weights};
 use super::time::Time;
 use crate::kernel::text::list;
 use crate::kernel::{Error, fail};
@@ -67,7 +67,7 @@ impl Pipeline<'_> {
     }
 
     async fn divide(&mut self, index: usize, weights: &[f64]) -> Result<(), Error> {
-        let Step { stage, weights: old, tasks } = &mut self.steps[index];
+        let DividedStage { stage, weights: old, tasks } = &mut self.steps[index];
         if !stage.is_divisible() {
             fail!(Weight, "it runs on one device; drop `on_device`, or `split` a closure");
         }
@@ -78,7 +78,7 @@ impl Pipeline<'_> {
     }
 
     async fn measure_weights(&mut self, wait: Wait) -> Result<(), Error> {
-        let is_divided = |step: &Step<'_>| step.tasks.len() > 1;
+        let is_divided = |step: &DividedStage<'_>| step.tasks.len() > 1;
         if !self.steps.iter().any(is_divided) {
             return Ok(());
         }

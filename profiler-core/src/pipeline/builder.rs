@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::device_ref::DeviceRef;
 use super::memory::Memory;
 use super::run::Pipeline;
-use super::stage::{Stage, Step, check_weights};
+use super::stage::{DividedStage, Stage, check_weights};
 use crate::kernel::device::checked;
 use crate::kernel::named::{Named, Resources};
 use crate::kernel::text::list;
@@ -102,7 +102,7 @@ impl<'a> Builder<'a> {
             let named = |error: Error| error.in_stage(&stage.name);
             let weights = stage.weights_among(&default).map_err(named)?;
             let tasks = stage.prepare(&weights, &devices, &buffers).await.map_err(named)?;
-            steps.push(Step { stage, weights, tasks });
+            steps.push(DividedStage { stage, weights, tasks });
         }
         // Weights that no stage goes by are still a mistake.
         check_weights(&default, devices.len())?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::stage::Step;
+use super::stage::DividedStage;
 use super::time::Time;
 use super::transfer::TRANSFER;
 use crate::kernel::{Data, Element};
@@ -119,7 +119,7 @@ fn imbalance(times: impl Iterator<Item = Time>) -> Option<f64> {
 
 impl Report {
     pub(super) fn new(
-        steps: &[Step<'_>],
+        steps: &[DividedStage<'_>],
         recorded: Vec<Recorded>,
         outputs: BTreeMap<String, Data>,
         wall: Duration,
@@ -127,7 +127,7 @@ impl Report {
         let times: Vec<BTreeMap<_, _>> = (recorded.iter())
             .map(|device| device.roots(false).map(|span| (span.name(), Time::of(span))).collect())
             .collect();
-        let stage = |Step { stage, tasks, .. }: &Step<'_>| {
+        let stage = |DividedStage { stage, tasks, .. }: &DividedStage<'_>| {
             let time = |device: usize| {
                 times[device].get(&*stage.name).copied().unwrap_or(Time::ProfilingOff)
             };

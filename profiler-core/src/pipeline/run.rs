@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::device_ref::DeviceRef;
 use super::memory::Memory;
 use super::report::{Recorded, Report};
-use super::stage::{Step, needs, written};
+use super::stage::{DividedStage, needs, written};
 use super::transfer::{Execution, Worker};
 use crate::kernel::named::Resources;
 use crate::kernel::text::list;
@@ -20,7 +20,7 @@ pub struct Pipeline<'a> {
     /// Each device has a whole copy of every buffer and texture.
     pub(super) buffers: Vec<Resources>,
     pub(super) memory: BTreeMap<String, Memory>,
-    pub(super) steps: Vec<Step<'a>>,
+    pub(super) steps: Vec<DividedStage<'a>>,
     pub(super) reads: BTreeSet<String>,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Pipeline<'a> {
             }
         }
         // No `bind` here: it would take the spans away from a benchmark that is recording them.
-        for (index, Step { stage, tasks, .. }) in self.steps.iter_mut().enumerate() {
+        for (index, DividedStage { stage, tasks, .. }) in self.steps.iter_mut().enumerate() {
             for task in tasks {
                 task.job.encode(&stage.name, encoder);
                 for name in &task.uses.written {
@@ -149,7 +149,7 @@ impl<'a> Pipeline<'a> {
 
         // All of it first, so that a mistake in the last stage stops the first from being submitted.
         let mut commands = Vec::new();
-        for Step { stage, tasks, .. } in &mut self.steps {
+        for DividedStage { stage, tasks, .. } in &mut self.steps {
             for task in tasks {
                 let encoded = run.workers[task.device]
                     .encode(|encoder| task.job.encode(&stage.name, encoder));

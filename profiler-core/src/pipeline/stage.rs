@@ -30,7 +30,7 @@ pub(super) struct Task<'a> {
 }
 
 /// A stage as it is divided now.
-pub(super) struct Step<'a> {
+pub(super) struct DividedStage<'a> {
     pub stage: Stage<'a>,
     pub weights: Vec<f64>,
     pub tasks: Vec<Task<'a>>,

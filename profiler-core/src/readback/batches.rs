@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::align::Aligner;
 use super::audit::Audit;
 use super::overlap::RecentEnds;
-use super::plan::{Plan, Question};
+use super::plan::{Question, ReadbackPlan};
 use super::ticks::{Clock, Ticks, Window};
 use super::tree::Tree;
 use crate::Reason;
@@ -31,7 +31,7 @@ enum Safety {
     Unproven,
 }
 
-/// A readback that includes a batch: its `Plan::number`, and the host time at which it was planned.
+/// A readback that includes a batch: its `ReadbackPlan::number`, and the host time at which it was planned.
 #[derive(Clone, Copy)]
 struct Asked {
     number: u64,
@@ -280,8 +280,8 @@ impl Batches {
 
     /// Plans the next readback: of the batches in `claim`, or without a claim, of those that are done.
     /// Returns `None` if there is nothing to read.
-    pub fn plan(&mut self, claim: Option<Claim>, now: u64) -> Option<Plan> {
-        let mut plan = Plan { number: self.readbacks + 1, ..Plan::default() };
+    pub fn plan(&mut self, claim: Option<Claim>, now: u64) -> Option<ReadbackPlan> {
+        let mut plan = ReadbackPlan { number: self.readbacks + 1, ..ReadbackPlan::default() };
         for (&id, batch) in &mut self.pending {
             let wanted = match claim {
                 Some(claim) => {
@@ -313,7 +313,7 @@ impl Batches {
 
     /// Handles a readback that gave no data. Its batches wait for another readback, unless
     /// `last_resort` is given: then those that are done fail with that reason.
-    pub fn abort(&mut self, plan: &Plan, last_resort: Option<Reason>, tree: &mut Tree) {
+    pub fn abort(&mut self, plan: &ReadbackPlan, last_resort: Option<Reason>, tree: &mut Tree) {
         for &(id, _) in &plan.questions {
             let Some(batch) = self.pending.get_mut(&id) else { continue };
             batch.asked = batch.asked.filter(|asked| asked.number != plan.number);
@@ -327,7 +327,7 @@ impl Batches {
 
     /// Applies a readback's data. Returns whether a witness has shown that a batch ran, so that the
     /// batch now needs a second readback for its times.
-    pub fn land(&mut self, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) -> bool {
+    pub fn land(&mut self, plan: &ReadbackPlan, data: &[u8], now: u64, tree: &mut Tree) -> bool {
         let mut again = false;
         let asked = plan
             .questions
@@ -358,7 +358,15 @@ impl Batches {
 
     /// Turns a batch's values into times, and settles its timings. A batch that was not known to be
     /// `done` stays pending unless all its timestamps are fresh.
-    fn decode(&mut self, id: Id, done: bool, plan: &Plan, data: &[u8], now: u64, tree: &mut Tree) {
+    fn decode(
+        &mut self,
+        id: Id,
+        done: bool,
+        plan: &ReadbackPlan,
+        data: &[u8],
+        now: u64,
+        tree: &mut Tree,
+    ) {
         let Some(mut batch) = self.pending.remove(&id) else { return };
         let (mut any_fresh, mut all_fresh) = (false, true);
         for (query, slots) in &batch.slots {

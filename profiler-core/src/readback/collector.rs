@@ -1,6 +1,6 @@
 //! The collector turns one recorder's logs and readbacks into timelines.
 //!
-//! Lock `State` before a log or the output. No wgpu call is made under any of these locks.
+//! Lock `CollectorState` before a log or the output. No wgpu call is made under any of these locks.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -50,7 +50,7 @@ impl Buffers {
 }
 
 /// The part of a collector that is behind its lock.
-pub(super) struct State {
+pub(super) struct CollectorState {
     pub tree: Tree,
     pub batches: Batches,
     pub spare: Vec<Buffers>,
@@ -66,7 +66,7 @@ pub(super) struct State {
     latest_sync: Option<ClockSync>,
 }
 
-impl State {
+impl CollectorState {
     fn new(device: u64, period: f64) -> Self {
         let mut tree = Tree::default();
         tree.device = device;
@@ -93,7 +93,7 @@ pub(crate) struct Collector {
     pub ledger: OnceLock<Arc<Ledger>>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<CollectorState>,
 }
 
 impl Collector {
@@ -106,7 +106,7 @@ impl Collector {
         before: Option<&Self>,
     ) -> Arc<Self> {
         let device = before.map_or(recorder.id, |before| before.device);
-        let mut state = State::new(device, info.timestamp_period);
+        let mut state = CollectorState::new(device, info.timestamp_period);
         state.batches.recent_ends =
             recorder.policy.quirks.has_early_render_passes.then(Default::default);
         if let Some(before) = before {
@@ -151,7 +151,7 @@ impl Collector {
     pub fn close(&self) {
         self.recorder.detach();
         self.output.close_stream(USER);
-        let mut closed = State::new(0, 1.0);
+        let mut closed = CollectorState::new(0, 1.0);
         closed.batches.clock = self.state().batches.clock.clone();
         let _state = std::mem::replace(&mut *lock(&self.state), closed);
     }
@@ -201,12 +201,12 @@ impl Collector {
         state.batches.is_empty() && !self.recorder.has_records()
     }
 
-    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+    pub(super) fn state(&self) -> MutexGuard<'_, CollectorState> {
         lock(&self.state)
     }
 
     /// Reads the logs, runs `change` on the state, and delivers whatever is then complete.
-    pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut CollectorState) -> R) -> R {
         let state = &mut *self.state();
         self.take_log(state);
         let changed = change(state);
@@ -215,7 +215,7 @@ impl Collector {
     }
 
     /// Takes the records from all logs, and applies them to the batches and the tree.
-    pub(super) fn take_log(&self, state: &mut State) {
+    pub(super) fn take_log(&self, state: &mut CollectorState) {
         self.sweep(false);
         self.recorder.exchange(&mut state.backlog);
         state.tree.reset_at = self.output.reset_at.load(Relaxed);
@@ -232,7 +232,7 @@ impl Collector {
 
     /// Returns freed slots to the pool, and hands complete spans to the output with their clock
     /// offsets.
-    pub(super) fn deliver(&self, state: &mut State) {
+    pub(super) fn deliver(&self, state: &mut CollectorState) {
         if !state.batches.freed.is_empty() {
             let pool = &mut self.recorder.common().pool;
             for (slots, written) in state.batches.freed.drain(..) {

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::batches::Claim;
-use super::collector::{Buffers, Collector, State};
-use super::plan::Plan;
+use super::collector::{Buffers, Collector, CollectorState};
+use super::plan::ReadbackPlan;
 use crate::platform::errors::contained;
 use crate::platform::sync::Local;
 use crate::platform::{clock, versions};
@@ -48,7 +48,7 @@ impl Command<'_> {
 pub(crate) struct Readback {
     collector: Arc<Collector>,
     /// `None` once the readback has ended.
-    plan: Option<Plan>,
+    plan: Option<ReadbackPlan>,
     buffers: Option<Buffers>,
     /// Whether the readback has a submission of its own, so that the user's work cannot make it fail.
     own: bool,
@@ -151,7 +151,7 @@ impl Readback {
         Some(())
     }
 
-    /// Returns `State::serials`, and creates that buffer on first use.
+    /// Returns `CollectorState::serials`, and creates that buffer on first use.
     fn serials(&self, gpu: &Gpu) -> Option<Local<wgpu::Buffer>> {
         if let Some(serials) = &self.collector.state().serials {
             return Some(serials.clone());
@@ -213,7 +213,10 @@ impl Readback {
     }
 
     /// Runs `settle` and wakes the waiting collections, unless the readback has already ended.
-    fn end(&mut self, settle: impl FnOnce(&mut State, &Plan, &Collector)) -> Option<()> {
+    fn end(
+        &mut self,
+        settle: impl FnOnce(&mut CollectorState, &ReadbackPlan, &Collector),
+    ) -> Option<()> {
         let plan = self.plan.take()?;
         let wakers = self.collector.update(|state| {
             settle(state, &plan, &self.collector);

@@ -24,7 +24,7 @@ pub(super) enum Question {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct ReadbackPlan {
     /// Rises with each readback of a profiler.
     pub number: u64,
     pub questions: Vec<(Id, Question)>,
@@ -36,7 +36,7 @@ pub(super) struct Plan {
     pub serial_offset: u64,
 }
 
-impl Plan {
+impl ReadbackPlan {
     pub fn ask_values(&mut self, slots: Range<Slot>) {
         self.values.push(SlotRange { slots, offset: 0 });
     }

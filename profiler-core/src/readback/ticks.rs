@@ -3,7 +3,7 @@
 use crate::Reason;
 
 /// The start and the end of some work, in nanoseconds on its device's axis.
-pub(super) type Reading = Result<(u64, u64), Reason>;
+pub(super) type GpuInterval = Result<(u64, u64), Reason>;
 
 /// A raw timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +72,12 @@ impl Clock {
 
     /// Converts two timestamps to an interval on the axis. Equal timestamps give a length of 0: the
     /// work took less than one step of the clock.
-    pub fn interval(&mut self, Ticks(begin): Ticks, Ticks(end): Ticks, window: Window) -> Reading {
+    pub fn interval(
+        &mut self,
+        Ticks(begin): Ticks,
+        Ticks(end): Ticks,
+        window: Window,
+    ) -> GpuInterval {
         // Metal gives all ones for a sample that failed.
         if [begin, end].iter().any(|&stamp| stamp == 0 || stamp == u64::MAX) {
             return Err(Reason::ZeroTimestamp);
@@ -132,11 +137,11 @@ mod tests {
 
     const MS: u64 = 1_000_000;
 
-    fn read(clock: &mut Clock, begin: u64, end: u64, at_ms: u64) -> Reading {
+    fn read(clock: &mut Clock, begin: u64, end: u64, at_ms: u64) -> GpuInterval {
         clock.interval(Ticks(begin), Ticks(end), Window { from: at_ms * MS, to: (at_ms + 1) * MS })
     }
 
-    fn length(reading: Reading) -> Result<u64, Reason> {
+    fn length(reading: GpuInterval) -> Result<u64, Reason> {
         reading.map(|(start, end)| end - start)
     }
 

@@ -6,7 +6,7 @@ use super::nodes::{Node, Nodes, Spare, Within};
 use super::output::USER;
 use super::paths::Paths;
 use super::results::Results;
-use super::ticks::Reading;
+use super::ticks::GpuInterval;
 use crate::platform::collections::{Map, Set, push_in_place};
 use crate::record::log::{HostCall, ID_STEP, Id, Parent, PendingTime, Record, StreamId, Timed};
 use crate::record::pipeline::{PipelineId, Target, Uses};
@@ -248,7 +248,7 @@ impl Tree {
     /// Applies the `reading` of a timing that `thread` encoded, and releases the timing's hold on its
     /// span.
     #[inline(always)]
-    pub fn settle(&mut self, timing: PendingTime, thread: u32, reading: Reading) {
+    pub fn settle(&mut self, timing: PendingTime, thread: u32, reading: GpuInterval) {
         let PendingTime { span, start, what, .. } = timing;
         let mut node = self.nodes.get(span.id);
         let above = node.as_ref().map(|node| &node.path);

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::dormant;
-use super::filter::Verdict;
+use super::filter::FilterMatch;
 use super::log::{Parent, Record};
 use super::recorder::{self, Published, Recorder, Standing, Status};
 use super::site::Callsite;
@@ -335,12 +335,12 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
     if caller.span.stream != 0 {
         return Status::Recorded;
     }
-    let verdict = if filter.is_empty() { Verdict::Wanted } else { filtered(frame, log) };
+    let verdict = if filter.is_empty() { FilterMatch::Wanted } else { filtered(frame, log) };
     match (caller.status, verdict) {
         (Status::Skipped(reason), _) => Status::Skipped(reason),
-        (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
+        (_, FilterMatch::Unwanted) => Status::Skipped(Reason::Filtered),
         (Status::Recorded, _) => Status::Recorded,
-        (Status::Undecided, Verdict::Neutral) => Status::Undecided,
+        (Status::Undecided, FilterMatch::Neutral) => Status::Undecided,
         _ if log.samples((site.module, site.line, site.ident, site.name)) => Status::Recorded,
         _ => Status::Skipped(Reason::NotSampled),
     }
@@ -348,7 +348,7 @@ fn judge(frame: &Frame, caller: Standing, log: &mut Writer<'_>) -> Status {
 
 /// The filter's verdict on a call. It is cached by site, unless the call has a computed name.
 #[inline(never)]
-fn filtered(frame: &Frame, log: &mut Writer<'_>) -> Verdict {
+fn filtered(frame: &Frame, log: &mut Writer<'_>) -> FilterMatch {
     let (filter, site) = (&log.recorder.policy.filter, frame.site);
     let judge = |name: &str| {
         // A pattern can match a method by `name` alone, as well as by `Type::name`.

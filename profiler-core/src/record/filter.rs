@@ -13,7 +13,7 @@ enum Pattern {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum FilterMatch {
     /// The call and its callees are recorded.
     Wanted,
     /// The call is recorded only beneath a wanted function.
@@ -49,7 +49,7 @@ impl Filter {
         &self,
         names: impl IntoIterator<Item = &'a str> + Clone,
         category: Option<&str>,
-    ) -> Verdict {
+    ) -> FilterMatch {
         let matches = |pattern: &Pattern| match pattern {
             Pattern::Name(pattern) => {
                 names.clone().into_iter().any(|name| crate::text::glob::matches(pattern, name))
@@ -59,27 +59,27 @@ impl Filter {
             }
         };
         if self.unwanted.iter().any(matches) {
-            Verdict::Unwanted
+            FilterMatch::Unwanted
         } else if self.wanted.is_empty() || self.wanted.iter().any(matches) {
-            Verdict::Wanted
+            FilterMatch::Wanted
         } else {
-            Verdict::Neutral
+            FilterMatch::Neutral
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Filter, Verdict};
+    use super::{Filter, FilterMatch};
 
     #[test]
     fn judges_by_name_and_category_with_exclusions_first() {
         let filter = Filter::parse(" blur*, cat: post ,-blur_debug,, cat::run");
-        assert_eq!(filter.judge(["blur_x"], None), Verdict::Wanted);
-        assert_eq!(filter.judge(["tonemap"], Some("post")), Verdict::Wanted);
-        assert_eq!(filter.judge(["cat::run"], None), Verdict::Wanted);
-        assert_eq!(filter.judge(["post"], None), Verdict::Neutral);
-        assert_eq!(filter.judge(["blur_debug"], Some("post")), Verdict::Unwanted);
-        assert_eq!(Filter::parse("-a").judge(["b"], None), Verdict::Wanted);
+        assert_eq!(filter.judge(["blur_x"], None), FilterMatch::Wanted);
+        assert_eq!(filter.judge(["tonemap"], Some("post")), FilterMatch::Wanted);
+        assert_eq!(filter.judge(["cat::run"], None), FilterMatch::Wanted);
+        assert_eq!(filter.judge(["post"], None), FilterMatch::Neutral);
+        assert_eq!(filter.judge(["blur_debug"], Some("post")), FilterMatch::Unwanted);
+        assert_eq!(Filter::parse("-a").judge(["b"], None), FilterMatch::Wanted);
     }
 }

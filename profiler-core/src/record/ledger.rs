@@ -30,7 +30,7 @@ pub(crate) enum ResourceKey {
     Texture(u64),
 }
 
-struct Entry {
+struct LiveResource {
     /// Identifies the resource in `Record::Made` and `Record::Gone`.
     serial: u64,
     allocation: Allocation,
@@ -44,7 +44,7 @@ struct Entry {
 /// The ledger's state, under its lock.
 #[derive(Default)]
 struct Book {
-    entries: Map<ResourceKey, Entry>,
+    entries: Map<ResourceKey, LiveResource>,
     last_serial: u64,
     swept_at: u64,
     /// How many more bytes and resources may be added before a sweep is due.
@@ -73,8 +73,13 @@ impl Ledger {
         book.bytes_left = book.bytes_left.saturating_sub(allocation.bytes);
         book.entries_left = book.entries_left.saturating_sub(1);
         book.last_serial += 1;
-        let mut entry =
-            Entry { serial: book.last_serial, allocation, own, holders: Vec::new(), told: None };
+        let mut entry = LiveResource {
+            serial: book.last_serial,
+            allocation,
+            own,
+            holders: Vec::new(),
+            told: None,
+        };
         if let Some((recorder, maker)) = recorder {
             entry.tell(recorder, maker, clock::now());
         }
@@ -86,7 +91,7 @@ impl Ledger {
     pub fn hold(&self, keys: &mut dyn Iterator<Item = ResourceKey>, holder: &Liveness) {
         let book = &mut *lock(&self.0);
         for key in keys {
-            let Some(Entry { holders, .. }) = book.entries.get_mut(&key) else { continue };
+            let Some(LiveResource { holders, .. }) = book.entries.get_mut(&key) else { continue };
             if holders.len() == holders.capacity() {
                 holders.retain(is_alive);
                 holders.reserve(holders.len());
@@ -109,7 +114,7 @@ fn is_alive(liveness: &Liveness) -> bool {
     liveness.strong_count() > 0
 }
 
-impl Entry {
+impl LiveResource {
     /// Logs the resource's `Record::Made` in `recorder`.
     fn tell(&mut self, recorder: &Recorder, maker: Id, at: u64) {
         self.told = Some(recorder.id);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::counts::PendingCounts;
-use super::filter::Verdict;
+use super::filter::FilterMatch;
 use super::pipeline::{Copies, PipelineId, Statistics, Target, Uses};
 use super::site::Callsite;
 use super::slots::{Query, Slot, Stock};
@@ -263,7 +263,7 @@ pub(crate) struct Log {
     /// The host time from which a call without work needs a new turn.
     pub(super) burst_end: u64,
     /// Caches the filter's verdict on each site, by the site's address.
-    pub verdicts: Map<usize, Verdict>,
+    pub verdicts: Map<usize, FilterMatch>,
     /// How many calls and passes left no span, for each reason.
     skipped: BTreeMap<Reason, u64>,
 }

@@ -17,7 +17,7 @@ use crate::wgpu;
 const FULL: Kind = Kind::Full(Query::Timestamp);
 
 /// Resolves to the error from creating a set, or to `None` if the browser accepted the set.
-type Verdict = Local<Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>>;
+type SetOutcome = Local<Pin<Box<dyn Future<Output = Option<wgpu::Error>>>>>;
 
 /// Creates a set, and returns it with the future of the browser's verdict.
 fn order(
@@ -60,7 +60,7 @@ pub(crate) struct Supply {
     pub keeper: Arc<Keeper>,
     /// The sets that await their verdicts. The set is `None` if it was added to the pool without
     /// waiting.
-    trials: Vec<(Option<Set>, Verdict)>,
+    trials: Vec<(Option<Set>, SetOutcome)>,
     /// Roughly how many slots were asked for while the pool was empty.
     shortfall: u32,
     /// Whether a set has failed. No more are created after that.

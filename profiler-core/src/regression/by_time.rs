@@ -3,7 +3,7 @@
 use super::baseline::Benchmark;
 use super::estimate::{Design, Pair, Sampled};
 use super::gate::Gate;
-use super::lineup::Line;
+use super::lineup::LineupPlace;
 use super::notices::Notices;
 use super::row::{Basis, Row, Verdict};
 use super::series::Series;
@@ -27,7 +27,11 @@ pub(super) struct TimeJudge<'a> {
 
 impl TimeJudge<'_> {
     /// A row for each of `lines`, with its times and the verdict on them.
-    pub fn rows(&mut self, [was, is]: [Option<&Benchmark>; 2], lines: &[Line<'_>]) -> Vec<Row> {
+    pub fn rows(
+        &mut self,
+        [was, is]: [Option<&Benchmark>; 2],
+        lines: &[LineupPlace<'_>],
+    ) -> Vec<Row> {
         let Some(Benchmark { target, name, reference_ns, .. }) = is.or(was) else {
             return Vec::new();
         };
@@ -86,7 +90,7 @@ impl TimeJudge<'_> {
         rows
     }
 
-    fn decide(&self, row: &mut Row, line: &Line<'_>, pair: Option<&Pair<'_>>) {
+    fn decide(&self, row: &mut Row, line: &LineupPlace<'_>, pair: Option<&Pair<'_>>) {
         let why =
             |series: &Series| series.not_measured.clone().unwrap_or("it has no samples".into());
         match (line.was, line.is) {

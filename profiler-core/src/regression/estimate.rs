@@ -6,7 +6,7 @@ use super::baseline::Benchmark;
 use super::rare::{self, Interruptions};
 use super::row::{Change, Figure};
 use super::series::Series;
-use super::stats::{Level, MIN_SAMPLES, mean};
+use super::stats::{Centre, MIN_SAMPLES, mean};
 use crate::timeline::quantile::median;
 
 /// The chance that any interval of a report misses its true value.
@@ -57,15 +57,15 @@ impl<'a> Sampled<'a> {
         (0..column.len()).filter(steady).filter_map(|index| Some((index, column[index]?.ln())))
     }
 
-    fn level(&self, column: &[Option<f64>]) -> Option<Level> {
-        Level::of(&self.kept(column).map(|(_, time)| time).collect::<Vec<_>>())
+    fn level(&self, column: &[Option<f64>]) -> Option<Centre> {
+        Centre::of(&self.kept(column).map(|(_, time)| time).collect::<Vec<_>>())
     }
 
     /// The level of the series in units of the reference's time.
-    fn relative_level(&self, series: &Series) -> Option<Level> {
+    fn relative_level(&self, series: &Series) -> Option<Centre> {
         let reference = |index: usize| Some((*self.benchmark.reference_ns.get(index)?)?.ln());
         let ratios = self.kept(&series.samples_ns).filter_map(|(i, t)| Some(t - reference(i)?));
-        Level::of(&ratios.collect::<Vec<_>>())
+        Centre::of(&ratios.collect::<Vec<_>>())
     }
 
     /// Whether the code itself makes some iterations differ from the rest, so that only the mean
@@ -106,7 +106,7 @@ impl<'a> Sampled<'a> {
         Some(self.figure_at(mean.unwrap_or(typical), series))
     }
 
-    fn figure_at(&self, level: Level, series: &Series) -> Figure {
+    fn figure_at(&self, level: Centre, series: &Series) -> Figure {
         Figure {
             nanoseconds: level.value.exp(),
             interval: level.interval(RISK).map(|(low, high)| (low.exp(), high.exp())),
@@ -180,11 +180,11 @@ impl Pair<'_> {
         });
         let (was, is) = (was?, is?);
         let difference = match self.design {
-            Design::Paired if !by_means => Level::of(&paired_differences(before, after))?,
+            Design::Paired if !by_means => Centre::of(&paired_differences(before, after))?,
             Design::Paired if before.means_ns.len() == after.means_ns.len() => {
                 let pairs = before.means_ns.iter().zip(&after.means_ns);
                 let residuals = pairs.map(|(a, b)| b / is.value.exp() - a / was.value.exp());
-                Level::of_all(&residuals.collect::<Vec<_>>())?.moved_to(is.value - was.value)
+                Centre::of_all(&residuals.collect::<Vec<_>>())?.moved_to(is.value - was.value)
             }
             _ => is.minus(was),
         };
@@ -248,10 +248,10 @@ pub(super) struct Comparison {
 }
 
 /// The logarithm of the mean. The mean of the logarithms would all but drop a rare cost.
-fn mean_level(means: &[f64]) -> Option<Level> {
+fn mean_level(means: &[f64]) -> Option<Centre> {
     let all = mean(means)?;
     let relative: Vec<f64> = means.iter().map(|mean| mean / all).collect();
-    Some(Level::of_all(&relative)?.moved_to(all.ln()))
+    Some(Centre::of_all(&relative)?.moved_to(all.ln()))
 }
 
 /// Each sample of `after` against the two of `before` on either side of it, which cancels a drift.

@@ -35,7 +35,7 @@ pub struct Gate {
 
 /// The runs that a benchmark gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Plan {
+pub(crate) enum BenchRuns {
     Time,
     TimeAndCount,
     Count,
@@ -89,13 +89,13 @@ impl Gate {
     }
 
     /// Which runs a benchmark gets under this gate and `GPU_PROFILE_COUNTS`.
-    pub(crate) fn plan(&self) -> Plan {
+    pub(crate) fn plan(&self) -> BenchRuns {
         match variables::read_switch("GPU_PROFILE_COUNTS") {
-            _ if self.basis == Some(Basis::Work) => Plan::Count,
+            _ if self.basis == Some(Basis::Work) => BenchRuns::Count,
             // Every watched device then rewrites its shaders, so there would be no times.
-            Some(true) => Plan::Count,
-            Some(false) => Plan::Time,
-            None => Plan::TimeAndCount,
+            Some(true) => BenchRuns::Count,
+            Some(false) => BenchRuns::Time,
+            None => BenchRuns::TimeAndCount,
         }
     }
 

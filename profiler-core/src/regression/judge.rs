@@ -7,7 +7,7 @@ use super::counts::sums::{Tallied, add_up};
 use super::counts::{verdicts, warnings};
 use super::estimate::Design;
 use super::gate::Gate;
-use super::lineup::Line;
+use super::lineup::LineupPlace;
 use super::notices::Notices;
 use super::roof;
 use super::row::{Basis, Row, Verdict};
@@ -30,7 +30,7 @@ impl<'a> Judge<'a> {
         Self { gate, design, risk, rows: Vec::new(), notices: Notices::default() }
     }
 
-    pub fn benchmark(&mut self, sides: Sides<'_>, lines: &[Line<'_>]) {
+    pub fn benchmark(&mut self, sides: Sides<'_>, lines: &[LineupPlace<'_>]) {
         let Self { gate, design, risk, .. } = *self;
         let basis = gate.basis.unwrap_or_else(|| usual_basis(sides));
         // Times that judge nothing are shown, but what is wrong with them is no news.
@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
         &mut self,
         sides: Sides<'_>,
         basis: Basis,
-        lines: &[Line<'_>],
+        lines: &[LineupPlace<'_>],
         all: &[Tallied<'_>],
     ) -> bool {
         let counted = sides.map(|side| side.filter(|side| side.counted_iterations().is_some()));
@@ -140,7 +140,7 @@ fn usual_basis(sides: Sides<'_>) -> Basis {
 }
 
 /// Versions 1 and 2 have no rows for draws, so those of a pass that they have are not new.
-fn excuse_first_draws(rows: &mut [Row], was: Option<&Benchmark>, lines: &[Line<'_>]) {
+fn excuse_first_draws(rows: &mut [Row], was: Option<&Benchmark>, lines: &[LineupPlace<'_>]) {
     let knows_draws = |was: &Benchmark| was.series.iter().any(|series| series.shader.is_some());
     if was.is_none_or(knows_draws) {
         return;
@@ -165,11 +165,11 @@ fn doubt_excused_iterations(row: &mut Row) {
 }
 
 /// Marks each unlabelled pass that is all there is to the row above it.
-fn fold_lone_passes(rows: &mut [Row], lines: &[Line<'_>]) {
+fn fold_lone_passes(rows: &mut [Row], lines: &[LineupPlace<'_>]) {
     for (index, line) in lines.iter().enumerate() {
         let Some(parent) = line.parent else { continue };
         let (row, above) = (&rows[index], &rows[parent]);
-        let samples = |line: &Line<'_>| {
+        let samples = |line: &LineupPlace<'_>| {
             [line.was, line.is].map(|side| side.map(|series: &Series| series.samples_ns.clone()))
         };
         let work = |row: &Row| row.work.map(|work| (work.baseline, work.now));

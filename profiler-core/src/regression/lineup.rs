@@ -7,7 +7,7 @@ use super::baseline::Benchmark;
 use super::series::{RowKind, Series};
 
 /// One place in the call tree of either run.
-pub(super) struct Line<'a> {
+pub(super) struct LineupPlace<'a> {
     /// The names from the benchmark down, with whatever tells each from its namesakes.
     pub path: Vec<String>,
     /// The same names without those additions.
@@ -21,13 +21,16 @@ pub(super) struct Line<'a> {
 }
 
 /// A series, with its index in its benchmark.
-type Member<'a> = (usize, &'a Series);
+type IndexedSeries<'a> = (usize, &'a Series);
 
 /// What stands at one place in the baseline and now. At least one side is there.
-type Match<'a> = [Option<Member<'a>>; 2];
+type Match<'a> = [Option<IndexedSeries<'a>>; 2];
 
 /// The union of two call trees, depth first.
-pub(super) fn line_up<'a>(was: Option<&'a Benchmark>, is: Option<&'a Benchmark>) -> Vec<Line<'a>> {
+pub(super) fn line_up<'a>(
+    was: Option<&'a Benchmark>,
+    is: Option<&'a Benchmark>,
+) -> Vec<LineupPlace<'a>> {
     let sides = [was, is].map(|side| side.map_or(&[][..], |benchmark| &benchmark.series));
     let families = sides.map(|side| {
         let mut children = vec![Vec::new(); side.len()];
@@ -37,7 +40,7 @@ pub(super) fn line_up<'a>(was: Option<&'a Benchmark>, is: Option<&'a Benchmark>)
         children
     });
 
-    let mut lines: Vec<Line<'a>> = Vec::new();
+    let mut lines: Vec<LineupPlace<'a>> = Vec::new();
     let wholes: Match<'a> = sides.map(|side| side.first().map(|whole| (0, whole)));
     let mut stack = vec![(None::<usize>, wholes, String::new())];
     while let Some((parent, members, name)) = stack.pop() {
@@ -53,7 +56,7 @@ pub(super) fn line_up<'a>(was: Option<&'a Benchmark>, is: Option<&'a Benchmark>)
             path = [&parent.path[..], &[name]].concat();
             bare_path = [&parent.bare_path[..], std::slice::from_ref(&series.name)].concat();
         }
-        lines.push(Line { path, bare_path, parent, was, is, series });
+        lines.push(LineupPlace { path, bare_path, parent, was, is, series });
     }
     lines
 }
@@ -63,7 +66,7 @@ pub(super) fn line_up<'a>(was: Option<&'a Benchmark>, is: Option<&'a Benchmark>)
 /// An edit gives a shader a new hash, and may change its constants. So namesakes that agree in both
 /// are paired first, then those that agree in one, and then the rest. The number in the name of an
 /// unlabelled pipeline tells only when it was made, so the first and last rounds leave it out.
-fn match_up<'a>(was: &[Member<'a>], is: &[Member<'a>]) -> Vec<Match<'a>> {
+fn match_up<'a>(was: &[IndexedSeries<'a>], is: &[IndexedSeries<'a>]) -> Vec<Match<'a>> {
     let mut gone: Vec<_> = was.iter().copied().map(Some).collect();
     let mut matches: Vec<Match<'a>> = is.iter().map(|&is| [None, Some(is)]).collect();
     let rounds = [
@@ -94,7 +97,7 @@ fn without_number(series: &Series) -> &str {
 /// Moves series from `gone` to the unpaired `matches` that have the same key, in order. It does so
 /// only where both sides have equally many, since any other pairing would be a guess.
 fn pair_equals<'a, K: Eq + Hash>(
-    gone: &mut [Option<Member<'a>>],
+    gone: &mut [Option<IndexedSeries<'a>>],
     matches: &mut [Match<'a>],
     key: impl Fn(&'a Series) -> K,
 ) {

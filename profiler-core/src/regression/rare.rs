@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::series::Series;
-use super::stats::{Level, MIN_SAMPLES, interquartile_mean, mean};
+use super::stats::{Centre, MIN_SAMPLES, interquartile_mean, mean};
 use crate::timeline::quantile::median;
 
 /// A mean this close to the typical time is the same figure, measured less well.
@@ -71,7 +71,7 @@ impl Control {
 
     pub fn finish(&self) -> Option<Interruptions> {
         let highest = self.excesses.iter().copied().reduce(f64::max)?;
-        let level = Level::of_all(&self.excesses)?;
+        let level = Centre::of_all(&self.excesses)?;
         Some(Interruptions {
             share: level.value.max(0.0),
             bound: MARGIN * level.interval(0.05).map_or(highest, |ends| ends.1).max(0.0),

@@ -30,13 +30,13 @@ pub(super) fn blocks<T>(items: &[T]) -> impl Iterator<Item = &[T]> {
 
 /// Where a series lies, and how well that is known.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Level {
+pub(crate) struct Centre {
     pub value: f64,
     /// The variance of `value` and its degrees of freedom. `None` for too few samples.
     spread: Option<(f64, f64)>,
 }
 
-impl Level {
+impl Centre {
     /// The mean of the medians of consecutive blocks. `values` are in the order of time.
     pub fn of(values: &[f64]) -> Option<Self> {
         Self::by(values, |block| median(block.iter().copied()))

@@ -14,11 +14,11 @@ use super::error::Error;
 pub(crate) struct Workspace {
     pub workspace_root: PathBuf,
     pub target_directory: PathBuf,
-    pub packages: Vec<Member>,
+    pub packages: Vec<WorkspaceMember>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Member {
+pub(crate) struct WorkspaceMember {
     pub manifest_path: PathBuf,
 }
 

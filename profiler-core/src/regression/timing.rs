@@ -1,14 +1,14 @@
 //! Finds the rows whose times mean something else than they did in the baseline.
 
 use super::conditions::Stamped;
-use super::lineup::Line;
+use super::lineup::LineupPlace;
 use super::series::{RowKind, Series};
 use crate::timeline::quantile::median;
 
 /// For each line, why its two times cannot be compared, if they cannot.
-pub(super) fn changes(lines: &[Line<'_>], was: Stamped, is: Stamped) -> Vec<Option<String>> {
+pub(super) fn changes(lines: &[LineupPlace<'_>], was: Stamped, is: Stamped) -> Vec<Option<String>> {
     let same = if was == is { vec![true; lines.len()] } else { same_work(lines, was, is) };
-    let reason = |(line, same): (&Line<'_>, bool)| {
+    let reason = |(line, same): (&LineupPlace<'_>, bool)| {
         let ways = match line.was.zip(line.is).map(|(a, b)| [a.each_dispatch, b.each_dispatch]) {
             _ if !same => [was.describe(), is.describe()],
             Some(ways) if ways[0] != ways[1] => {
@@ -22,7 +22,7 @@ pub(super) fn changes(lines: &[Line<'_>], was: Stamped, is: Stamped) -> Vec<Opti
 }
 
 /// A pass is timed alike in every way. So is whatever consists of the same passes and nothing else.
-fn same_work(lines: &[Line<'_>], was: Stamped, is: Stamped) -> Vec<bool> {
+fn same_work(lines: &[LineupPlace<'_>], was: Stamped, is: Stamped) -> Vec<bool> {
     // Then a pass that comes or goes may only have come into view.
     let view_changed = was.is_watched() || is.is_watched();
     let mut same = vec![true; lines.len()];

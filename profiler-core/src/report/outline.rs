@@ -11,7 +11,7 @@ const MAX_INDENT: usize = 8;
 const KERNELS_OF_A_PASS: usize = 5;
 
 #[derive(Clone, Copy)]
-pub(super) enum Line<'a> {
+pub(super) enum OutlineLine<'a> {
     Row(&'a Row),
     /// So many more rows of this kind.
     More(usize, SpanKind),
@@ -50,7 +50,11 @@ fn is_unlabelled(pass: &Row) -> bool {
 }
 
 /// At most `limit` lines to show, each after its part of the drawing, and how many there could be.
-pub(super) fn outline(tree: &[Row], limit: usize, brief: bool) -> (Vec<(String, Line<'_>)>, usize) {
+pub(super) fn outline(
+    tree: &[Row],
+    limit: usize,
+    brief: bool,
+) -> (Vec<(String, OutlineLine<'_>)>, usize) {
     // `depths[d]` is how deep the children of the latest row of depth d are drawn.
     let mut depths: Vec<usize> = Vec::new();
     let mut rows = Vec::new();
@@ -66,7 +70,7 @@ pub(super) fn outline(tree: &[Row], limit: usize, brief: bool) -> (Vec<(String, 
     (branches(&rows).into_iter().zip(rows).map(|(branch, (_, row))| (branch, row)).collect(), all)
 }
 
-fn lines(mut rows: Vec<(usize, &Row)>, brief: bool) -> Vec<(usize, Line<'_>)> {
+fn lines(mut rows: Vec<(usize, &Row)>, brief: bool) -> Vec<(usize, OutlineLine<'_>)> {
     let mut lines = Vec::new();
     let is_kernel = |row: &Row| row.kind().is_pipeline();
     for run in rows.chunk_by_mut(|a, b| a.0 == b.0 && is_kernel(a.1) && is_kernel(b.1)) {
@@ -75,21 +79,27 @@ fn lines(mut rows: Vec<(usize, &Row)>, brief: bool) -> Vec<(usize, Line<'_>)> {
             largest_first(run, &|(_, row)| pair(row.total, row.calls()));
         }
         let (shown, rest) = run.split_at(if is_long { KERNELS_OF_A_PASS } else { run.len() });
-        lines.extend(shown.iter().map(|&(depth, row)| (depth, Line::Row(row))));
-        lines.extend(rest.first().map(|&(depth, row)| (depth, Line::More(rest.len(), row.kind()))));
+        lines.extend(shown.iter().map(|&(depth, row)| (depth, OutlineLine::Row(row))));
+        lines.extend(
+            rest.first().map(|&(depth, row)| (depth, OutlineLine::More(rest.len(), row.kind()))),
+        );
     }
     lines
 }
 
 /// The `limit` rows with the most time, and so also their callers.
-fn heaviest_branches(rows: Vec<(usize, Line<'_>)>, limit: usize) -> Vec<(usize, Line<'_>)> {
+fn heaviest_branches(
+    rows: Vec<(usize, OutlineLine<'_>)>,
+    limit: usize,
+) -> Vec<(usize, OutlineLine<'_>)> {
     // A row weighs no less than any beneath it. `below[d]` is the heaviest pending row of depth d.
     let mut below = Vec::new();
     let mut weights = Vec::with_capacity(rows.len());
     for (index, &(depth, line)) in rows.iter().enumerate().rev() {
         below.resize(depth + 2, 0);
         // A function that only the host spends time in may be what limits the run.
-        let total = if let Line::Row(row) = line { row.total.max(row.host_total) } else { 0 };
+        let total =
+            if let OutlineLine::Row(row) = line { row.total.max(row.host_total) } else { 0 };
         let weight = total.max(below.pop().unwrap_or(0));
         below[depth] = weight.max(below[depth]);
         weights.push((weight, index));
@@ -101,7 +111,7 @@ fn heaviest_branches(rows: Vec<(usize, Line<'_>)>, limit: usize) -> Vec<(usize, 
 }
 
 /// The drawing that goes before each row's name.
-fn branches(rows: &[(usize, Line<'_>)]) -> Vec<String> {
+fn branches(rows: &[(usize, OutlineLine<'_>)]) -> Vec<String> {
     // Going backwards, `more[d]` says whether a later row of depth d has the same parent.
     let mut more = Vec::new();
     let mut branches = Vec::with_capacity(rows.len());

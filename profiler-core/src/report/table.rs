@@ -8,7 +8,7 @@ use super::drawing::{pass_table, pipeline_table};
 use super::grouping::DeviceSummary;
 use super::hints::next_step;
 use super::memory;
-use super::outline::{Line, outline};
+use super::outline::{OutlineLine, outline};
 use super::row::Row;
 use super::summary::{FULL_ROWS, Layout, Summary};
 use super::warnings::{coverage, details};
@@ -217,7 +217,8 @@ impl SummaryText<'_> {
         if all > self.max_rows {
             largest_first(&mut rows, &|row| row.stats.own.into());
         }
-        let shown = rows.into_iter().take(self.max_rows).map(|row| (String::new(), Line::Row(row)));
+        let shown =
+            rows.into_iter().take(self.max_rows).map(|row| (String::new(), OutlineLine::Row(row)));
         self.calls(f, "flat, by self time", shown.collect(), all)
     }
 
@@ -226,11 +227,12 @@ impl SummaryText<'_> {
         &self,
         f: &mut Formatter<'_>,
         title: &str,
-        rows: Vec<(String, Line<'_>)>,
+        rows: Vec<(String, OutlineLine<'_>)>,
         all: usize,
     ) -> fmt::Result {
         let shown = |kind: &SpanKind| {
-            rows.iter().any(|(_, line)| matches!(line, Line::Row(row) if row.kind() == *kind))
+            rows.iter()
+                .any(|(_, line)| matches!(line, OutlineLine::Row(row) if row.kind() == *kind))
         };
         let kinds = [SpanKind::Pass, SpanKind::Kernel, SpanKind::Draw, SpanKind::Copy];
         let legend =
@@ -242,8 +244,8 @@ impl SummaryText<'_> {
         ]);
         for (branch, line) in &rows {
             let row = match *line {
-                Line::Row(row) => row,
-                Line::More(count, kind) => {
+                OutlineLine::Row(row) => row,
+                OutlineLine::More(count, kind) => {
                     let noun =
                         if kind == SpanKind::Kernel { "more kernel" } else { "more pipeline" };
                     table.row([format!("{branch}… and {}", counted(count as u64, noun))]);

@@ -103,7 +103,7 @@ impl fmt::Debug for Contents {
 
 /// How the texels of one mip level lie in a texture's [`Contents`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Level {
+pub(crate) struct MipLevel {
     /// The size in texels, rounded up to whole blocks.
     pub size: wgpu::Extent3d,
     /// The bytes in a row of blocks.
@@ -114,7 +114,7 @@ pub(crate) struct Level {
 
 impl Texture {
     /// `None` if the format has no fixed size, or no device could have such a texture.
-    pub(crate) fn levels(&self) -> Option<Vec<Level>> {
+    pub(crate) fn levels(&self) -> Option<Vec<MipLevel>> {
         const MAX_SIDE: u32 = 1 << 20;
         let sides = [self.size.width, self.size.height, self.size.depth_or_array_layers];
         let is_possible = sides.iter().all(|side| (1..=MAX_SIDE).contains(side))
@@ -124,7 +124,7 @@ impl Texture {
         let level = |level| {
             let size = self.size.mip_level_size(level, self.dimension).physical_size(self.format);
             let row_bytes = size.width / block_width * block_bytes;
-            Level { size, row_bytes, rows: size.height / block_height }
+            MipLevel { size, row_bytes, rows: size.height / block_height }
         };
         Some((0..self.mip_level_count).map(level).collect())
     }

@@ -167,7 +167,7 @@ impl Metric {
 // Packed, because every span holds three of these, and padding would add a tenth to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(Rust, packed)]
-struct Entry {
+struct MetricAmount {
     metric: Metric,
     /// Whether an amount of unknown size is missing from `amount`.
     is_partial: bool,
@@ -178,7 +178,7 @@ struct Entry {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Metrics {
     /// Sorted by metric. Few spans have more than three, so few need an allocation.
-    entries: SmallVec<[Entry; 3]>,
+    entries: SmallVec<[MetricAmount; 3]>,
 }
 
 impl Metrics {
@@ -245,14 +245,14 @@ impl Metrics {
         }
     }
 
-    fn find(&self, metric: Metric) -> Option<&Entry> {
+    fn find(&self, metric: Metric) -> Option<&MetricAmount> {
         self.entries.iter().find(|entry| entry.metric == metric)
     }
 
-    fn entry(&mut self, metric: Metric) -> &mut Entry {
+    fn entry(&mut self, metric: Metric) -> &mut MetricAmount {
         let place = self.entries.partition_point(|entry| entry.metric < metric);
         if self.entries.get(place).is_none_or(|entry| entry.metric != metric) {
-            self.entries.insert(place, Entry { metric, is_partial: false, amount: 0 });
+            self.entries.insert(place, MetricAmount { metric, is_partial: false, amount: 0 });
         }
         &mut self.entries[place]
     }

@@ -21,7 +21,7 @@ pub(super) struct Key {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CachedWinner {
     #[serde(flatten)]
     key: Key,
     winner: String,
@@ -55,12 +55,13 @@ impl Key {
     /// A file that is missing or damaged is a miss, which costs no more than tuning again.
     pub fn load(&self, directory: &Path) -> Option<String> {
         let bytes = fs::read(self.path(directory)).ok()?;
-        let entry: Entry = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).ok()?;
+        let entry: CachedWinner =
+            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).ok()?;
         (entry.key == *self).then_some(entry.winner)
     }
 
     pub fn store(&self, directory: &Path, winner: &str) -> io::Result<()> {
-        let entry = Entry { key: self.clone(), winner: winner.to_owned() };
+        let entry = CachedWinner { key: self.clone(), winner: winner.to_owned() };
         let text = serde_json::to_string_pretty(&entry)? + "\n";
         crate::platform::files::save_text(&self.path(directory), &text)
     }

@@ -19,7 +19,7 @@ const Z_95: f64 = 1.96;
 const Z_99_9: f64 = 3.29;
 
 /// The nanoseconds of one run, which are never zero.
-pub(super) type Sample = Result<f64, Reason>;
+pub(super) type RunTime = Result<f64, Reason>;
 
 #[derive(Clone, Copy, Debug)]
 struct Estimate {
@@ -55,15 +55,15 @@ pub(crate) struct Paired {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Record {
+struct RaceRecord {
     /// For each round from the first.
-    samples: Vec<Sample>,
+    samples: Vec<RunTime>,
     dropped: bool,
     /// Whether it failed to run, which voids its samples.
     withdrawn: bool,
 }
 
-impl Record {
+impl RaceRecord {
     fn times(&self) -> Vec<f64> {
         self.samples.iter().flatten().copied().collect()
     }
@@ -80,17 +80,17 @@ impl Record {
 
 #[derive(Debug)]
 pub(super) struct Race {
-    runners: Vec<Record>,
+    runners: Vec<RaceRecord>,
     /// Candidates within this share of each other count as equal.
     tie: f64,
 }
 
 impl Race {
     pub fn new(candidates: usize, tie: f64) -> Self {
-        Self { runners: vec![Record::default(); candidates], tie }
+        Self { runners: vec![RaceRecord::default(); candidates], tie }
     }
 
-    pub fn record(&mut self, runner: usize, sample: Sample) {
+    pub fn record(&mut self, runner: usize, sample: RunTime) {
         self.runners[runner].samples.push(sample);
     }
 
@@ -104,7 +104,7 @@ impl Race {
 
     /// The candidates that are still to be timed.
     pub fn running(&self) -> Vec<usize> {
-        let failed = |runner: &Record| {
+        let failed = |runner: &RaceRecord| {
             runner.withdrawn || (runner.samples.len() >= MIN_ROUNDS && runner.failure().is_some())
         };
         (0..self.runners.len())
@@ -211,7 +211,7 @@ impl Race {
     /// fallen on the other side of a gap between two speeds. So its time follows from its ratio.
     pub fn results(&self) -> Vec<Result<Timing, Reason>> {
         // Without a failure, only a candidate that shares no round with the leader has no ratio.
-        let missing = |runner: &Record| Err(runner.failure().unwrap_or(Reason::NeverWritten));
+        let missing = |runner: &RaceRecord| Err(runner.failure().unwrap_or(Reason::NeverWritten));
         let mut results: Vec<_> = self.runners.iter().map(missing).collect();
         let standings = self.standings();
         let Some(&(fastest, _)) = standings.first() else { return results };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::problem::Pace;
-use super::race::{MIN_ROUNDS, Paired, Race, Sample};
+use super::race::{MIN_ROUNDS, Paired, Race, RunTime};
 use super::repeats::Repeats;
 use super::report::Timing;
 use crate::Reason;
@@ -98,7 +98,7 @@ impl Schedule {
         }
     }
 
-    fn get_ready(&mut self, samples: impl Iterator<Item = (usize, Sample)>) {
+    fn get_ready(&mut self, samples: impl Iterator<Item = (usize, RunTime)>) {
         let mut sums = vec![(0.0, 0.0); self.repeats.counts.len()];
         for (entrant, time) in samples.filter_map(|(entrant, time)| Some((entrant, time.ok()?))) {
             sums[entrant] = (sums[entrant].0 + time, sums[entrant].1 + 1.0);
@@ -123,7 +123,7 @@ impl Schedule {
         }
     }
 
-    fn score(&mut self, samples: impl Iterator<Item = (usize, Sample)>, elapsed: Duration) {
+    fn score(&mut self, samples: impl Iterator<Item = (usize, RunTime)>, elapsed: Duration) {
         for (entrant, time) in samples {
             let seen = |time| if time > 0.0 { Ok(time) } else { Err(Reason::BelowResolution) };
             self.race.record(entrant, time.and_then(seen));

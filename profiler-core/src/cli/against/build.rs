@@ -27,16 +27,16 @@ struct Package {
     id: String,
     name: String,
     manifest_path: PathBuf,
-    targets: Vec<Target>,
+    targets: Vec<CargoTarget>,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct CargoTarget {
     name: String,
     kind: Vec<String>,
 }
 
-impl Target {
+impl CargoTarget {
     fn is_bench(&self) -> bool {
         self.kind.iter().any(|kind| kind == "bench")
     }
@@ -45,7 +45,7 @@ impl Target {
 #[derive(Deserialize)]
 struct Artifact {
     package_id: String,
-    target: Target,
+    target: CargoTarget,
     manifest_path: PathBuf,
     filenames: Vec<PathBuf>,
     executable: Option<PathBuf>,

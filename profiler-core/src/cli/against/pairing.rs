@@ -10,7 +10,7 @@ use super::binary::Binary;
 use crate::cli::args::Against;
 use crate::cli::failure::Failure;
 use crate::regression::baseline::{Baseline, Benchmark};
-use crate::regression::gate::Plan;
+use crate::regression::gate::BenchRuns;
 use crate::regression::remote::counter::Counter;
 use crate::regression::remote::process::Interrupted;
 use crate::regression::remote::protocol::{Order, PAIRED, Reply};
@@ -25,7 +25,7 @@ const MIN_ROUNDS: usize = 11;
 
 pub(super) struct Pairing<'a> {
     options: &'a Against,
-    plan: Plan,
+    plan: BenchRuns,
     /// The baseline's benchmarks, and the candidate's.
     pub runs: [Baseline; 2],
     pub failures: Vec<String>,
@@ -34,10 +34,10 @@ pub(super) struct Pairing<'a> {
 /// One binary's way through its benchmarks.
 struct Cursor<'a> {
     binary: Option<&'a Binary>,
-    state: State,
+    state: SideState,
 }
 
-enum State {
+enum SideState {
     /// To be started: at first, and again after a crash in a benchmark.
     Idle,
     /// On its way to a benchmark.
@@ -51,12 +51,12 @@ enum State {
 
 impl Cursor<'_> {
     fn name(&self) -> Option<String> {
-        if let State::At(_, name) = &self.state { Some(name.clone()) } else { None }
+        if let SideState::At(_, name) = &self.state { Some(name.clone()) } else { None }
     }
 }
 
 impl<'a> Pairing<'a> {
-    pub fn new(options: &'a Against, plan: Plan) -> Self {
+    pub fn new(options: &'a Against, plan: BenchRuns) -> Self {
         Self { options, plan, runs: Default::default(), failures: Vec::new() }
     }
 
@@ -76,11 +76,11 @@ impl<'a> Pairing<'a> {
         new: Option<&Binary>,
     ) -> Result<(), Failure> {
         let starts = self.runs.each_ref().map(|run| run.benchmarks.len());
-        if self.plan != Plan::Count {
+        if self.plan != BenchRuns::Count {
             self.time(target, old, new)?;
         }
         for (index, binary) in [old, new].into_iter().enumerate() {
-            if let Some(binary) = binary.filter(|_| self.plan != Plan::Time) {
+            if let Some(binary) = binary.filter(|_| self.plan != BenchRuns::Time) {
                 self.count(target, index, binary, starts[index])?;
             }
         }
@@ -96,19 +96,19 @@ impl<'a> Pairing<'a> {
         start: usize,
     ) -> Result<(), Failure> {
         let timed = &self.runs[index].benchmarks[start..];
-        if self.plan == Plan::TimeAndCount && !timed.iter().any(Benchmark::is_watched) {
+        if self.plan == BenchRuns::TimeAndCount && !timed.iter().any(Benchmark::is_watched) {
             return Ok(());
         }
         if !binary.can_count()? {
             let why = "is built with a release of gpu-profile that cannot count; judge by time";
             self.failures
-                .extend((self.plan == Plan::Count).then(|| format!("{} {why}", NAMES[index])));
+                .extend((self.plan == BenchRuns::Count).then(|| format!("{} {why}", NAMES[index])));
             return Ok(());
         }
         self.say(&format!("Counting the work of {}", NAMES[index]));
         let filter = self.options.filter.as_ref().map(|filter| filter.as_str());
         let counter = Counter { command: &|| binary.command(), target: None, filter };
-        if self.plan == Plan::TimeAndCount {
+        if self.plan == BenchRuns::TimeAndCount {
             return Ok(counter.add_to(&mut self.runs[index].benchmarks[start..])?);
         }
         match counter.count_all() {
@@ -128,7 +128,7 @@ impl<'a> Pairing<'a> {
         new: Option<&Binary>,
     ) -> Result<(), Failure> {
         let filter = self.filter();
-        let mut cursors = [old, new].map(|binary| Cursor { binary, state: State::Idle });
+        let mut cursors = [old, new].map(|binary| Cursor { binary, state: SideState::Idle });
         let mut done = HashSet::new();
         loop {
             // Both are started before either is waited for, so that they set up at the same time.
@@ -146,12 +146,12 @@ impl<'a> Pairing<'a> {
                 (Some(was), Some(is)) if was != is => {
                     let mut other = self.seek(1, new, &was)?;
                     if other.name().is_some()
-                        && matches!(self.seek(0, old, &is)?.state, State::Ended)
+                        && matches!(self.seek(0, old, &is)?.state, SideState::Ended)
                     {
                         self.measure(
                             target,
                             &is,
-                            [&mut Cursor { binary: None, state: State::Ended }, new],
+                            [&mut Cursor { binary: None, state: SideState::Ended }, new],
                         )?;
                         is
                     } else {
@@ -174,13 +174,13 @@ impl<'a> Pairing<'a> {
         cursor: &mut Cursor<'_>,
         selection: &[&str],
     ) -> Result<(), Interrupted> {
-        if matches!(cursor.state, State::Idle) {
+        if matches!(cursor.state, SideState::Idle) {
             let started = cursor
                 .binary
                 .map(|binary| Worker::start(binary.command(), PAIRED, selection, self.timeout()));
             cursor.state = match started {
-                None => State::Ended,
-                Some(Ok(side)) => State::Running(side),
+                None => SideState::Ended,
+                Some(Ok(side)) => SideState::Running(side),
                 Some(Err(stop)) => self.bury(index, stop)?,
             };
         }
@@ -195,18 +195,18 @@ impl<'a> Pairing<'a> {
         done: &HashSet<String>,
     ) -> Result<(), Interrupted> {
         loop {
-            cursor.state = match std::mem::replace(&mut cursor.state, State::Dead) {
-                State::Running(mut side) => match side.next_benchmark() {
-                    Ok(Some(name)) => State::At(side, name),
+            cursor.state = match std::mem::replace(&mut cursor.state, SideState::Dead) {
+                SideState::Running(mut side) => match side.next_benchmark() {
+                    Ok(Some(name)) => SideState::At(side, name),
                     Ok(None) => {
                         side.await_exit();
-                        State::Ended
+                        SideState::Ended
                     }
                     Err(stop) => self.bury(index, stop)?,
                 },
-                State::At(mut side, name) if done.contains(&name) => {
+                SideState::At(mut side, name) if done.contains(&name) => {
                     match side.ask(Order::Finish) {
-                        Ok(_) => State::Running(side),
+                        Ok(_) => SideState::Running(side),
                         Err(Stop::Interrupted) => return Err(Interrupted),
                         // Its own set-up fails, which a side cannot be told to skip.
                         Err(Stop::Failed(_)) => self
@@ -231,9 +231,13 @@ impl<'a> Pairing<'a> {
     }
 
     /// Starts a side that has only the benchmarks that are not `done`.
-    fn start_rest(&self, binary: Option<&Binary>, done: &HashSet<String>) -> Result<State, Stop> {
+    fn start_rest(
+        &self,
+        binary: Option<&Binary>,
+        done: &HashSet<String>,
+    ) -> Result<SideState, Stop> {
         let (Some(binary), timeout) = (binary, self.timeout()) else {
-            return Ok(State::Ended);
+            return Ok(SideState::Ended);
         };
         let names = Worker::list(binary.command(), &self.filter(), timeout)?;
         let rest: Vec<_> = names
@@ -242,10 +246,10 @@ impl<'a> Pairing<'a> {
             .map(|name| regex::escape(name))
             .collect();
         if rest.is_empty() {
-            return Ok(State::Ended);
+            return Ok(SideState::Ended);
         }
         Worker::start(binary.command(), PAIRED, &[&format!("^(?:{})$", rest.join("|"))], timeout)
-            .map(State::Running)
+            .map(SideState::Running)
     }
 
     fn seek<'b>(
@@ -254,19 +258,19 @@ impl<'a> Pairing<'a> {
         like: &Cursor<'b>,
         name: &str,
     ) -> Result<Cursor<'b>, Interrupted> {
-        let mut cursor = Cursor { binary: like.binary, state: State::Idle };
+        let mut cursor = Cursor { binary: like.binary, state: SideState::Idle };
         self.start(index, &mut cursor, &["--exact", "--", name])?;
         self.advance(index, &mut cursor, &HashSet::new())?;
         Ok(cursor)
     }
 
-    fn bury(&mut self, index: usize, stop: Stop) -> Result<State, Interrupted> {
+    fn bury(&mut self, index: usize, stop: Stop) -> Result<SideState, Interrupted> {
         let Stop::Failed(what) = stop else { return Err(Interrupted) };
         let failure = format!("outside any benchmark, {} {what}", NAMES[index]);
         if !self.failures.contains(&failure) {
             self.failures.push(failure);
         }
-        Ok(State::Dead)
+        Ok(SideState::Dead)
     }
 
     fn measure(
@@ -278,12 +282,12 @@ impl<'a> Pairing<'a> {
         let mut results = [None, None];
         let mut sides = [None, None];
         for (index, cursor) in cursors.iter_mut().enumerate() {
-            match std::mem::replace(&mut cursor.state, State::Idle) {
-                State::At(side, _) => sides[index] = Some(side),
-                State::Dead => {
+            match std::mem::replace(&mut cursor.state, SideState::Idle) {
+                SideState::At(side, _) => sides[index] = Some(side),
+                SideState::Dead => {
                     let why = format!("{} failed before it reached this benchmark", NAMES[index]);
                     results[index] = Some(Benchmark::not_measured(name, why));
-                    cursor.state = State::Dead;
+                    cursor.state = SideState::Dead;
                 }
                 state => cursor.state = state,
             }
@@ -342,7 +346,7 @@ impl<'a> Pairing<'a> {
 
         for (index, (side, result)) in sides.into_iter().zip(results).enumerate() {
             if let Some(side) = side {
-                cursors[index].state = State::Running(side);
+                cursors[index].state = SideState::Running(side);
             }
             let named = |b| Benchmark { target: target.to_owned(), name: name.to_owned(), ..b };
             self.runs[index].benchmarks.extend(result.map(named));

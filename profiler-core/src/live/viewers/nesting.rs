@@ -17,7 +17,7 @@ use crate::timeline::names::Names;
 const MOST_TRACKS: usize = 16;
 
 /// A span begins under this name, or the innermost open one ends, at a time on the host's clock.
-pub(super) enum Step<'a> {
+pub(super) enum SpanEdge<'a> {
     Begin(&'a SpanData, String, u64),
     End(u64),
 }
@@ -33,7 +33,7 @@ pub(super) struct Nesting {
 
 impl Nesting {
     /// The steps of each track. `results` come from one profiler, so they have one device.
-    pub fn tracks<'a>(&mut self, results: &'a Timeline) -> Vec<Vec<Step<'a>>> {
+    pub fn tracks<'a>(&mut self, results: &'a Timeline) -> Vec<Vec<SpanEdge<'a>>> {
         let blocks = Axis::blocks(&results.spans, &results.brackets, results.devices.len());
         let Some((device, blocks)) = results.devices.iter().zip(blocks).next() else {
             return Vec::new();
@@ -55,7 +55,7 @@ impl Nesting {
             tracks.resize_with(tracks.len().max(lane + 1), Nested::default);
             let (track, span) = (&mut tracks[lane], &results.spans[slice.span as usize]);
             track.close_down_to(slice.depth as usize);
-            track.steps.push(Step::Begin(span, self.names.of(&span.path).into(), slice.start));
+            track.steps.push(SpanEdge::Begin(span, self.names.of(&span.path).into(), slice.start));
             track.open.push(slice.end);
         }
         tracks.iter_mut().for_each(|track| track.close_down_to(0));
@@ -81,7 +81,7 @@ fn on_the_gpu((track, slices): (Track, Vec<Slice>)) -> Vec<Slice> {
 /// The steps of one track.
 #[derive(Default)]
 struct Nested<'a> {
-    steps: Vec<Step<'a>>,
+    steps: Vec<SpanEdge<'a>>,
     /// The end of each open span, the innermost last.
     open: Vec<u64>,
 }
@@ -89,7 +89,7 @@ struct Nested<'a> {
 impl Nested<'_> {
     /// Ends the open spans until only `depth` remain.
     fn close_down_to(&mut self, depth: usize) {
-        self.steps.extend(self.open.drain(depth.min(self.open.len())..).rev().map(Step::End));
+        self.steps.extend(self.open.drain(depth.min(self.open.len())..).rev().map(SpanEdge::End));
     }
 }
 
@@ -107,9 +107,9 @@ mod tests {
     fn text(nesting: &mut Nesting, spans: Vec<SpanData>) -> Vec<String> {
         let mut results = Timeline { spans, ..fixture::timeline(1) };
         results.devices[0].clock = vec![ClockSync { gpu: 1000, offset: 100, error: 1 }];
-        let step = |step: &Step<'_>| match step {
-            Step::Begin(_, name, at) => format!("{name}({at} "),
-            Step::End(at) => format!("{at})"),
+        let step = |step: &SpanEdge<'_>| match step {
+            SpanEdge::Begin(_, name, at) => format!("{name}({at} "),
+            SpanEdge::End(at) => format!("{at})"),
         };
         nesting.tracks(&results).iter().map(|track| track.iter().map(step).collect()).collect()
     }

@@ -4,7 +4,7 @@ use std::io;
 
 use puffin::{GlobalProfiler, ScopeDetails, StreamInfo, ThreadInfo};
 
-use super::nesting::{Nesting, Step, track_name};
+use super::nesting::{Nesting, SpanEdge, track_name};
 use crate::live::sink::Sink;
 use crate::timeline::Timeline;
 
@@ -42,9 +42,9 @@ fn clock_offset() -> i64 {
     (0..4).map(read).fold(i64::MIN, i64::max)
 }
 
-fn stream(steps: &[Step<'_>], offset: i64) -> StreamInfo {
+fn stream(steps: &[SpanEdge<'_>], offset: i64) -> StreamInfo {
     let details = steps.iter().filter_map(|step| {
-        let Step::Begin(span, name, _) = step else { return None };
+        let SpanEdge::Begin(span, name, _) = step else { return None };
         let site = &span.path.site;
         let details = ScopeDetails::from_scope_name(name.clone());
         Some(details.with_file(site.file().to_owned()).with_line_nr(site.line()))
@@ -54,10 +54,10 @@ fn stream(steps: &[Step<'_>], offset: i64) -> StreamInfo {
 
     let (mut info, mut open) = (StreamInfo::default(), Vec::new());
     for step in steps {
-        let (Step::Begin(.., time) | Step::End(time)) = *step;
+        let (SpanEdge::Begin(.., time) | SpanEdge::End(time)) = *step;
         let time = offset.saturating_add_unsigned(time);
         info.range_ns = (info.range_ns.0.min(time), info.range_ns.1.max(time));
-        if let Step::Begin(span, ..) = step {
+        if let SpanEdge::Begin(span, ..) = step {
             let note = if span.partial.is_some() { "partial" } else { "" };
             open.push(info.stream.begin_scope(|| time, ids[info.num_scopes], note).0);
             info.num_scopes += 1;

@@ -4,7 +4,7 @@ use std::io;
 
 use tracy_client::{Client, GpuContext, GpuContextType};
 
-use super::nesting::{Nesting, Step, track_name};
+use super::nesting::{Nesting, SpanEdge, track_name};
 use crate::live::sink::Sink;
 use crate::timeline::Timeline;
 
@@ -77,16 +77,16 @@ struct Zone<'a> {
 }
 
 /// `query` is the last query id that was used.
-fn stamps<'a>(steps: &'a [Step<'_>], query: &mut u16) -> impl Iterator<Item = Stamp<'a>> {
+fn stamps<'a>(steps: &'a [SpanEdge<'_>], query: &mut u16) -> impl Iterator<Item = Stamp<'a>> {
     steps.iter().map(|step| {
         *query = query.wrapping_add(1);
         let (time, begins) = match step {
-            Step::Begin(span, name, time) => {
+            SpanEdge::Begin(span, name, time) => {
                 let site = &span.path.site;
                 let [name, function, file] = [name.as_str(), site.name(), site.file()].map(cut);
                 (*time, Some(Zone { name, function, file, line: site.line() }))
             }
-            Step::End(time) => (*time, None),
+            SpanEdge::End(time) => (*time, None),
         };
         Stamp { query: *query, time: time as i64, begins }
     })
@@ -117,7 +117,8 @@ mod tests {
     #[test]
     fn each_step_gets_a_query_of_its_own_and_texts_that_tracy_can_hold() {
         let (span, long) = (span(1, 0, &path("blur"), 10, 20), "é".repeat(40_000));
-        let (steps, mut query) = ([Step::Begin(&span, long, 110), Step::End(120)], u16::MAX - 1);
+        let (steps, mut query) =
+            ([SpanEdge::Begin(&span, long, 110), SpanEdge::End(120)], u16::MAX - 1);
         let stamps: Vec<_> = stamps(&steps, &mut query).collect();
         let zone = stamps[0].begins.as_ref().unwrap();
         assert_eq!((zone.name.chars().count(), zone.function), (LONGEST_TEXT, "blur"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Sample;
+use super::SensorValue;
 use crate::timeline::{MemoryChange, MemoryEvent};
 use crate::wgpu;
 
@@ -18,7 +18,7 @@ impl Memory {
         device: u64,
         time: u64,
         events: &mut Vec<MemoryEvent>,
-    ) -> [Sample; 2] {
+    ) -> [SensorValue; 2] {
         let Some(report) = report else {
             return [(); 2]
                 .map(|()| Err("wgpu has an allocator report on Vulkan and DX12 only".into()));

@@ -34,7 +34,7 @@ const SENSORS: [Series; 6] = [
 ];
 
 /// A value, or why there is none.
-type Sample = Result<f64, String>;
+type SensorValue = Result<f64, String>;
 
 fn all_series() -> impl Iterator<Item = Series> {
     GPU_MEMORY.into_iter().chain(PROCESS).chain(SENSORS)
@@ -44,7 +44,7 @@ fn resource(
     collector: &Collector,
     Series(name, unit, of_device): Series,
     time: u64,
-    sample: Sample,
+    sample: SensorValue,
 ) -> Resource {
     Resource {
         name: name.into(),

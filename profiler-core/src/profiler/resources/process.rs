@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 
-use super::Sample;
+use super::SensorValue;
 
 /// Some systems count processor time in steps of about 16 ms, so a shorter stretch would read as idle.
 const SHORTEST_STRETCH: Duration = Duration::from_millis(if cfg!(windows) { 100 } else { 1 });
@@ -19,12 +19,12 @@ impl Process {
     }
 
     /// Processor use since the last sample, where 100% is one core, and resident memory.
-    pub fn sample(&mut self) -> [Option<Sample>; 2] {
+    pub fn sample(&mut self) -> [Option<SensorValue>; 2] {
         let memory = memory_stats::memory_stats().map(|stats| stats.physical_mem as f64);
         [self.processor(), Some(memory.ok_or_else(|| "this system does not say".into()))]
     }
 
-    fn processor(&mut self) -> Option<Sample> {
+    fn processor(&mut self) -> Option<SensorValue> {
         let now = match ProcessTime::try_now() {
             Ok(used) => (Instant::now(), used),
             Err(error) => return Some(Err(error.to_string())),

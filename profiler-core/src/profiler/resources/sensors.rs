@@ -7,7 +7,7 @@ mod imp {
     use nvml_wrapper::Nvml;
     use nvml_wrapper::enum_wrappers::device::{Clock, TemperatureSensor};
 
-    use crate::profiler::resources::Sample;
+    use crate::profiler::resources::SensorValue;
     use crate::wgpu;
 
     const NVIDIA: u32 = 0x10DE;
@@ -20,7 +20,7 @@ mod imp {
             Self(find(adapter))
         }
 
-        pub fn sample(&self) -> [Sample; 6] {
+        pub fn sample(&self) -> [SensorValue; 6] {
             let device = match &self.0 {
                 Ok((library, index)) => {
                     library.device_by_index(*index).map_err(|error| error.to_string())
@@ -68,7 +68,7 @@ mod imp {
 
 #[cfg(not(feature = "nvml"))]
 mod imp {
-    use crate::profiler::resources::Sample;
+    use crate::profiler::resources::SensorValue;
 
     pub(in crate::profiler::resources) struct Sensors;
 
@@ -77,7 +77,7 @@ mod imp {
             Self
         }
 
-        pub fn sample(&self) -> [Sample; 6] {
+        pub fn sample(&self) -> [SensorValue; 6] {
             [(); 6].map(|()| Err("this build lacks the cargo feature `nvml`".into()))
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::stored::{LineTotals, ShaderTotals};
 use super::sums::{Sum, Tallied};
-use crate::regression::lineup::Line;
+use crate::regression::lineup::LineupPlace;
 use crate::regression::row::{Explanation, Row};
 use crate::regression::series::Location;
 use crate::regression::wording::number;
@@ -22,7 +22,11 @@ const REPEATS: [Metric; 6] = [
 ];
 
 /// Gives each row whose work changed its explanation.
-pub(in crate::regression) fn explain(rows: &mut [Row], lines: &[Line<'_>], all: &[Tallied<'_>]) {
+pub(in crate::regression) fn explain(
+    rows: &mut [Row],
+    lines: &[LineupPlace<'_>],
+    all: &[Tallied<'_>],
+) {
     let growths: Vec<_> = all.iter().map(|tallied| tallied.work().growth()).collect();
     // Children come last, so each row sees whether one of them has explained most of its change.
     for (index, line) in lines.iter().enumerate().rev() {

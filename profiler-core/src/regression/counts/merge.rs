@@ -2,7 +2,7 @@
 
 use super::stored::{ByKey, CountingRun, Counts};
 use crate::regression::baseline::Benchmark;
-use crate::regression::lineup::{Line, line_up};
+use crate::regression::lineup::{LineupPlace, line_up};
 use crate::regression::series::Series;
 
 /// `first`, with a record of each place at which `second` counted something else.
@@ -11,7 +11,7 @@ pub(in crate::regression) fn with_repeat(first: &Benchmark, second: &Benchmark) 
     {
         return failed.clone();
     }
-    let compare = |line: &Line<'_>| {
+    let compare = |line: &LineupPlace<'_>| {
         let [first, second] = [line.is, line.was].map(|side| side?.counts.as_ref());
         let totals = [first, second].map(|counts| counts.map(Counts::total).unwrap_or_default());
         let repeat = (totals[0] != totals[1]).then(|| ByKey::from(&totals[1]));
@@ -25,7 +25,7 @@ pub(in crate::regression) fn with_repeat(first: &Benchmark, second: &Benchmark) 
 /// Gives the series of `timed` the counts of `counted`.
 pub(in crate::regression) fn add_counts(timed: &mut Benchmark, counted: &Benchmark) {
     let samples = timed.series[0].samples_ns.len();
-    let join = |line: &Line<'_>| {
+    let join = |line: &LineupPlace<'_>| {
         let counts = line.was.and_then(|counted| counted.counts.clone());
         let mut series = Series { counts, parent: line.parent, ..line.series.clone() };
         if line.is.is_none() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::stored::{Counts, ShaderTotals};
-use crate::regression::lineup::Line;
+use crate::regression::lineup::LineupPlace;
 use crate::regression::row::{Amount, Change};
 use crate::shader::work;
 use crate::timeline::{Metric, Metrics};
@@ -114,10 +114,10 @@ impl Tallied<'_> {
 ///
 /// A shader that is in doubt on one side is left out on both, so that the sums stay comparable.
 pub(in crate::regression) fn add_up<'a>(
-    lines: &[Line<'a>],
+    lines: &[LineupPlace<'a>],
     iterations: [Option<u64>; 2],
 ) -> Vec<Tallied<'a>> {
-    let tally = |line: &Line<'a>| {
+    let tally = |line: &LineupPlace<'a>| {
         let stored =
             [0, 1].map(|side| iterations[side].and([line.was, line.is][side]?.counts.as_ref()));
         let iterations = iterations.map(|count| count.unwrap_or(1));

@@ -3,7 +3,7 @@
 use super::sums::{Tallied, amount};
 use crate::regression::baseline::Benchmark;
 use crate::regression::gate::Gate;
-use crate::regression::lineup::Line;
+use crate::regression::lineup::LineupPlace;
 use crate::regression::row::{Amount, Explanation, Row, Verdict};
 use crate::regression::series::RowKind;
 use crate::regression::wording;
@@ -88,7 +88,7 @@ fn verdict(amount: Amount, threshold: f64) -> Verdict {
 pub(in crate::regression) fn command_rows(
     gate: &Gate,
     rows: &[Row],
-    lines: &[Line<'_>],
+    lines: &[LineupPlace<'_>],
     all: &[Tallied<'_>],
     comparable: bool,
 ) -> Vec<Row> {

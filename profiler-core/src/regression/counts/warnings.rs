@@ -3,7 +3,7 @@
 use super::stored::ShaderTotals;
 use super::sums::Tallied;
 use crate::regression::baseline::Benchmark;
-use crate::regression::lineup::Line;
+use crate::regression::lineup::LineupPlace;
 use crate::regression::row::Row;
 use crate::timeline::Metric;
 
@@ -13,7 +13,7 @@ const NEXT_TO_NOTHING: f64 = 0.02;
 /// A message for each topmost row that no longer does its work. That is more often a bug than a gain.
 pub(in crate::regression) fn vanished_work(
     rows: &[Row],
-    lines: &[Line<'_>],
+    lines: &[LineupPlace<'_>],
     all: &[Tallied<'_>],
 ) -> Vec<String> {
     let is_new = |at: usize| all[at].stored[0].is_none() && all[at].stored[1].is_some();
@@ -59,7 +59,7 @@ fn has_idle_stage(tallied: &Tallied<'_>) -> bool {
 /// could hide in it.
 pub(in crate::regression) fn unseen_changes(
     rows: &[Row],
-    lines: &[Line<'_>],
+    lines: &[LineupPlace<'_>],
     all: &[Tallied<'_>],
 ) -> Vec<String> {
     let message = |index: usize| {
@@ -86,7 +86,7 @@ pub(in crate::regression) struct OtherKernels {
 
 pub(in crate::regression) fn other_kernels(
     sides: [&Benchmark; 2],
-    lines: &[Line<'_>],
+    lines: &[LineupPlace<'_>],
     all: &[Tallied<'_>],
 ) -> Option<OtherKernels> {
     let [was, is] = [&sides[0].counting.as_ref()?.features, &sides[1].counting.as_ref()?.features];

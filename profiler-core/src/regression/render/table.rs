@@ -27,12 +27,12 @@ const COLUMNS: [(&str, bool); 10] = [
 pub(super) struct Table<'a> {
     /// Those of [`COLUMNS`] that have something in them.
     pub columns: Vec<(&'static str, bool)>,
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<TableLine<'a>>,
     /// Numbered from 1, and each given once.
     pub notes: Vec<&'a str>,
 }
 
-pub(super) struct Line<'a> {
+pub(super) struct TableLine<'a> {
     pub row: &'a Row,
     pub depth: usize,
     pub cells: Vec<String>,
@@ -67,7 +67,7 @@ impl<'a> Table<'a> {
             let mut cells = figures(row);
             cells.insert(0, name(row, several_targets));
             cells.push(verdict.trim_start().to_owned());
-            lines.push(Line { row, depth, cells });
+            lines.push(TableLine { row, depth, cells });
         }
 
         let used: Vec<bool> = (0..COLUMNS.len())

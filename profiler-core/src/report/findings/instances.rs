@@ -35,7 +35,7 @@ pub(super) fn place_of(path: &PathRef) -> PlaceKey<'_> {
 }
 
 /// One function's instances.
-struct Part<'a> {
+struct FunctionInstances<'a> {
     function: Option<&'a PathRef>,
     total: u64,
     worst: (u64, Range<u64>),
@@ -45,7 +45,7 @@ struct Part<'a> {
 pub(super) struct Instances<'a> {
     pub count: usize,
     pub total: u64,
-    parts: Vec<Part<'a>>,
+    parts: Vec<FunctionInstances<'a>>,
     index: Map<Option<PathKey<'a>>, usize>,
 }
 
@@ -58,7 +58,7 @@ impl<'a> Instances<'a> {
         let at =
             *self.index.entry(function.map(|path| path.identity())).or_insert(self.parts.len());
         if at == self.parts.len() {
-            self.parts.push(Part { function, total: 0, worst: (0, 0..0) });
+            self.parts.push(FunctionInstances { function, total: 0, worst: (0, 0..0) });
         }
         let part = &mut self.parts[at];
         add(&mut part.total, time);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::flow::executions;
-use super::layout::{INVOCATIONS, LOOP_CAP_FLAG, Layout};
+use super::layout::{CounterLayout, INVOCATIONS, LOOP_CAP_FLAG};
 use super::lockstep::{Seen, replay};
 use super::plan::{AccessKind, CostSite, Memory, Plan};
 use crate::shader::work::LANES;
@@ -30,7 +30,7 @@ const EXACT: [Metric; 12] = [
 #[derive(Debug)]
 pub(crate) struct Decoder {
     pub(super) plan: Plan,
-    pub(super) layout: Layout,
+    pub(super) layout: CounterLayout,
     /// The line of the entry point, to which the invocations belong.
     pub(super) entry_line: u32,
     pub(super) is_compute: bool,

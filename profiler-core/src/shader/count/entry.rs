@@ -5,9 +5,9 @@ use naga::BinaryOperator::{Add, And, Equal, GreaterEqual, Less, LogicalAnd, Mult
 use naga::{Binding, BuiltIn, Expression, Scalar, Span, Statement, TypeInner, VectorSize};
 
 use super::code::{Code, Operand};
-use super::layout::{INVOCATIONS, Sample};
+use super::layout::{INVOCATIONS, SampleLayout};
 use super::plan::Plan;
-use super::state::{NO_FRAME, State, add_type};
+use super::state::{CounterState, NO_FRAME, add_type};
 use crate::shader::work::LANES;
 
 /// For each axis, how far one sampled workgroup lies from the last, in 65,536ths of the dispatch.
@@ -18,7 +18,7 @@ const SPREAD: [u32; 3] = [40_503, 27_146, 47_976];
 pub(super) fn wrap(
     module: &mut naga::Module,
     entry: &mut naga::EntryPoint,
-    state: &State,
+    state: &CounterState,
     workgroup_size: Option<u32>,
     plan: &Plan,
 ) {
@@ -67,7 +67,7 @@ pub(super) fn wrap(
 fn start_compute(
     code: &mut Code<'_>,
     module: &mut naga::Module,
-    state: &State,
+    state: &CounterState,
     size: u32,
 ) -> (Operand, Operand) {
     let index = built_in(code, module, BuiltIn::LocalInvocationIndex);
@@ -88,7 +88,7 @@ fn start_compute(
 /// The number of the invocation's group in the sample, or `sample.groups` if it is not in it.
 fn sampled_group(
     code: &mut Code<'_>,
-    sample: Sample,
+    sample: SampleLayout,
     index: Operand,
     workgroup: [Operand; 3],
     grid: [Operand; 3],
@@ -112,7 +112,13 @@ fn sampled_group(
 }
 
 /// Gives a sampled lane its frame, if the binding has room and no earlier dispatch has used it.
-fn claim_frame(code: &mut Code<'_>, state: &State, sample: Sample, index: Operand, group: Operand) {
+fn claim_frame(
+    code: &mut Code<'_>,
+    state: &CounterState,
+    sample: SampleLayout,
+    index: Operand,
+    group: Operand,
+) {
     let (lane, none) = (code.with(index, And, LANES - 1), code.number(NO_FRAME));
     code.store_global(state.lane, lane);
     code.store_global(state.frame, none);

@@ -25,16 +25,16 @@ const WINDOWS: [(u32, u32); 5] =
     [(16, 1 << 15), (8, 1 << 15), (4, 1 << 16), (2, 1 << 17), (1, 1 << 18)];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(super) struct CounterLayout {
     /// A power of two.
     pub shards: u32,
     /// Each takes two words of each shard, the low half first.
     pub counters: u32,
-    pub sample: Option<Sample>,
+    pub sample: Option<SampleLayout>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sample {
+pub(super) struct SampleLayout {
     /// The groups of lanes in one workgroup.
     pub groups_in_workgroup: u32,
     /// A multiple of `groups_in_workgroup`, so that each place in a workgroup weighs the same.
@@ -47,7 +47,7 @@ pub(super) struct Sample {
     pub registers: u32,
 }
 
-impl Layout {
+impl CounterLayout {
     /// Numbers the counters of `plan`, and places its records. Only compute shaders are sampled,
     /// and they have a `workgroup_size`.
     pub fn new(plan: &mut Plan, shards: u32, workgroup_size: Option<u32>) -> Self {
@@ -60,7 +60,7 @@ impl Layout {
             let stride = frame.saturating_add(1);
             if stride.saturating_mul(groups) <= most_words {
                 let sample =
-                    Some(Sample { groups_in_workgroup, groups, stride, window, registers });
+                    Some(SampleLayout { groups_in_workgroup, groups, stride, window, registers });
                 return Self { shards, counters, sample };
             }
         }
@@ -95,7 +95,7 @@ fn place(plan: &mut Plan, window: u32) -> Needs {
     let needs = Needs { counters: INVOCATIONS + 1, registers: 0, frame: 0 };
     let mut placer = Placer { sites: &mut plan.sites, window, needs, frames: Vec::new() };
     for function in &mut plan.functions {
-        let mut frame = Frame { rounds: 1, ..Frame::default() };
+        let mut frame = LogFrame { rounds: 1, ..LogFrame::default() };
         placer.block(&mut function.steps, &mut frame);
         function.marks = placer.marks(frame.marks, &mut frame);
         placer.frames.push(frame.words);
@@ -113,7 +113,7 @@ struct Placer<'a> {
 }
 
 #[derive(Default)]
-struct Frame {
+struct LogFrame {
     words: u32,
     /// The bits of marks that are taken.
     marks: u32,
@@ -123,7 +123,7 @@ struct Frame {
     recorded: Vec<(Vec<Index>, u32)>,
 }
 
-impl Frame {
+impl LogFrame {
     fn take(&mut self, words: u32) -> u32 {
         let offset = self.words;
         self.words = offset.saturating_add(words);
@@ -148,13 +148,13 @@ impl Frame {
 }
 
 impl Placer<'_> {
-    fn block(&mut self, steps: &mut [Step], frame: &mut Frame) {
+    fn block(&mut self, steps: &mut [Step], frame: &mut LogFrame) {
         let recorded = frame.recorded.len();
         steps.iter_mut().for_each(|step| self.step(step, frame));
         frame.recorded.truncate(recorded);
     }
 
-    fn step(&mut self, step: &mut Step, frame: &mut Frame) {
+    fn step(&mut self, step: &mut Step, frame: &mut LogFrame) {
         match step {
             Step::Sites(range) => {
                 for access in self.sites[range.clone()].iter_mut().flat_map(|s| &mut s.access) {
@@ -175,7 +175,7 @@ impl Placer<'_> {
                 }
             }
             Step::Loop(inner) => {
-                let mut round = Frame { rounds: self.window, ..Frame::default() };
+                let mut round = LogFrame { rounds: self.window, ..LogFrame::default() };
                 self.block(&mut inner.body, &mut round);
                 self.block(&mut inner.continuing, &mut round);
                 inner.counter = self.counter();
@@ -193,12 +193,12 @@ impl Placer<'_> {
         }
     }
 
-    fn probe(&mut self, frame: &mut Frame) -> Probe {
+    fn probe(&mut self, frame: &mut LogFrame) -> Probe {
         frame.marks += frame.rounds;
         Probe { counter: self.counter(), mark: frame.marks - frame.rounds }
     }
 
-    fn marks(&mut self, bits: u32, frame: &mut Frame) -> Marks {
+    fn marks(&mut self, bits: u32, frame: &mut LogFrame) -> Marks {
         let (words, register) = (bits.div_ceil(u32::BITS), self.needs.registers);
         self.needs.registers += words;
         Marks { words, register, record: frame.take(words * LANES) }

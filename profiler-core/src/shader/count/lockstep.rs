@@ -1,7 +1,7 @@
 //! Replays the sample as a GPU with 32 lanes would run it, whatever the driver's own width is.
 
 use super::footprint::footprint;
-use super::layout::{RETURNED, Sample};
+use super::layout::{RETURNED, SampleLayout};
 use super::plan::{Loop, Memory, Plan, Probe, Routine, Step, Test};
 use crate::shader::work::LANES;
 
@@ -18,7 +18,7 @@ pub(super) struct Seen {
 }
 
 /// What `words`, the whole sample, saw of each of the plan's sites.
-pub(super) fn replay(plan: &Plan, sample: Sample, words: &[[u8; 4]]) -> Vec<Seen> {
+pub(super) fn replay(plan: &Plan, sample: SampleLayout, words: &[[u8; 4]]) -> Vec<Seen> {
     let seen = vec![Seen::default(); plan.sites.len()];
     let mut lockstep = Lockstep { plan, window: sample.window, words, seen };
     for group in 0..sample.groups {

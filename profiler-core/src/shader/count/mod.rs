@@ -27,8 +27,8 @@ use naga::valid::GlobalUse;
 use naga::{AddressSpace, Binding, BuiltIn, ShaderStage, TypeInner};
 
 pub(crate) use self::decoder::Decoder;
-use self::layout::Layout;
-use self::state::State;
+use self::layout::CounterLayout;
+use self::state::CounterState;
 use super::source::{Shader, validate};
 use crate::timeline::counts::Stage;
 
@@ -67,12 +67,12 @@ pub(crate) fn rewrite(shader: &Shader, request: &Request<'_>) -> Result<Rewritte
     let is_compute = request.stage == Stage::Compute;
     let size = is_compute.then(|| workgroup_size(shader, index, request.constants)).transpose()?;
     let mut plan = survey::survey(shader, index)?;
-    let layout = Layout::new(&mut plan, request.shards, size);
+    let layout = CounterLayout::new(&mut plan, request.shards, size);
 
     let mut module = shader.module.clone();
     let mut entry = std::mem::take(&mut module.entry_points).swap_remove(index);
     let binding = naga::ResourceBinding { group: request.group, binding: request.binding };
-    let state = State::declare(&mut module, layout, binding);
+    let state = CounterState::declare(&mut module, layout, binding);
     let functions = module.functions.iter_mut().map(|(_, function)| function);
     for (function, planned) in functions.chain([&mut entry.function]).zip(&plan.functions) {
         if !planned.steps.is_empty() {

@@ -8,26 +8,31 @@ use naga::{Block, Statement};
 use super::code::{Code, Operand};
 use super::layout::RETURNED;
 use super::plan::{Access, Callee, Loop, Marks, Plan, Probe, Routine, Step, Test};
-use super::state::{NO_FRAME, State};
+use super::state::{CounterState, NO_FRAME};
 use crate::shader::work::LANES;
 
 /// Rewrites `function`, which is `planned` in `plan`.
-pub(super) fn insert(function: &mut naga::Function, planned: &Routine, plan: &Plan, state: &State) {
+pub(super) fn insert(
+    function: &mut naga::Function,
+    planned: &Routine,
+    plan: &Plan,
+    state: &CounterState,
+) {
     let body = std::mem::take(&mut function.body);
     Code::write_body(function, state.word, |code| {
         let level = state.layout.sample.map(|_| {
             let (frame, bit) = (code.load_global(state.frame), code.number(1));
-            Level { frame: code.local(frame), round_bit: code.local(bit), marks: planned.marks }
+            Nesting { frame: code.local(frame), round_bit: code.local(bit), marks: planned.marks }
         });
         Inserter { state, plan, level, loops: Vec::new() }.block(code, body, &planned.steps);
     });
 }
 
 struct Inserter<'a> {
-    state: &'a State,
+    state: &'a CounterState,
     plan: &'a Plan,
     /// `None` if the shader is not sampled.
-    level: Option<Level>,
+    level: Option<Nesting>,
     /// The loops around the present statement, if the shader is sampled.
     loops: Vec<OpenLoop>,
 }
@@ -36,7 +41,7 @@ struct Inserter<'a> {
 ///
 /// Its values are in variables, since some back ends move a loop's `continuing` before its body.
 #[derive(Clone, Copy)]
-struct Level {
+struct Nesting {
     /// Points to the offset of its frame.
     frame: Operand,
     /// Points to `1 << round`, or to 0 in a round that is not sampled.
@@ -49,7 +54,7 @@ struct OpenLoop {
     /// Points to the number of rounds that have begun.
     rounds: Operand,
     /// The level whose frame has the loop's records.
-    outer: Level,
+    outer: Nesting,
     record: u32,
     marks: Marks,
 }
@@ -196,7 +201,7 @@ impl Inserter<'_> {
 }
 
 /// Counts a round of `open`. Each of the first `window` rounds has a frame of `words`.
-fn begin_round(code: &mut Code<'_>, open: OpenLoop, words: u32, window: u32) -> Level {
+fn begin_round(code: &mut Code<'_>, open: OpenLoop, words: u32, window: u32) -> Nesting {
     let round = code.increment(open.rounds);
     let is_sampled = code.with(round, Less, window);
     let outer = code.load(open.outer.frame);
@@ -205,5 +210,5 @@ fn begin_round(code: &mut Code<'_>, open: OpenLoop, words: u32, window: u32) -> 
     let frame = code.select(is_sampled, frame, none);
     let bit = code.convert(is_sampled);
     let bit = code.binary(bit, ShiftLeft, round);
-    Level { frame: code.local(frame), round_bit: code.local(bit), marks: open.marks }
+    Nesting { frame: code.local(frame), round_bit: code.local(bit), marks: open.marks }
 }

@@ -11,7 +11,7 @@ use naga::{
 };
 
 use super::code::{Code, Operand};
-use super::layout::{LOOP_CAP_FLAG, Layout};
+use super::layout::{CounterLayout, LOOP_CAP_FLAG};
 use super::plan::Marks;
 use crate::shader::work::LANES;
 
@@ -21,8 +21,8 @@ pub(super) const NO_FRAME: u32 = 1 << 31;
 /// Up to this many counters are flushed without a loop over them.
 const FEW_COUNTERS: u32 = 12;
 
-pub(super) struct State {
-    pub layout: Layout,
+pub(super) struct CounterState {
+    pub layout: CounterLayout,
     /// The type `u32`.
     pub word: Handle<naga::Type>,
     /// The binding, as an array of atomic words.
@@ -44,10 +44,10 @@ pub(super) fn add_type(module: &mut naga::Module, inner: TypeInner) -> Handle<na
     module.types.insert(naga::Type { name: None, inner }, Span::UNDEFINED)
 }
 
-impl State {
+impl CounterState {
     pub fn declare(
         module: &mut naga::Module,
-        layout: Layout,
+        layout: CounterLayout,
         binding: naga::ResourceBinding,
     ) -> Self {
         let word = add_type(module, TypeInner::Scalar(Scalar::U32));

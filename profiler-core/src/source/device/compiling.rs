@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::objects::{Device, Role};
 use super::pipeline::ComputePipeline;
-use super::shaders::{Shader, StageDescriptor, hash};
+use super::shaders::{KnownShader, StageDescriptor, hash};
 use super::watch::{KnownRenderPipeline, Subject};
 use crate::record::pipeline::PipelineId;
 use crate::timeline::HostKind;
@@ -21,7 +21,7 @@ impl Device {
         }
         #[cfg(feature = "counts")]
         let read = self.watch.counter.get().map(|it| (it, it.read_module(&descriptor, checks)));
-        let module = self.shader(Shader::new(&descriptor), || {
+        let module = self.shader(KnownShader::new(&descriptor), || {
             let create = |descriptor| self.inner.create_shader_module(descriptor, checks);
             self.watch.snapshots.shader(descriptor, checks, create)
         });
@@ -104,7 +104,7 @@ impl Device {
     /// Runs `create`, records it as a host call, and enters the new module in the device's tables.
     pub(super) fn shader(
         &self,
-        shader: Shader,
+        shader: KnownShader,
         create: impl FnOnce() -> DispatchShaderModule,
     ) -> DispatchShaderModule {
         let subject = || Subject { label: shader.label.clone(), bytes: 0, key: shader.key };

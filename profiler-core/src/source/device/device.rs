@@ -9,7 +9,7 @@ use super::encoder::Encoder;
 use super::forward::forward;
 use super::misuse;
 use super::objects::{Device, Lent, Role};
-use super::shaders::Shader;
+use super::shaders::KnownShader;
 use super::sizes::texture_bytes;
 use super::snapshot;
 use super::table::label;
@@ -78,7 +78,7 @@ impl DeviceInterface for Device {
         &self,
         descriptor: &wgpu::ShaderModuleDescriptorPassthrough<'_>,
     ) -> DispatchShaderModule {
-        let shader = Shader::passthrough(descriptor);
+        let shader = KnownShader::passthrough(descriptor);
         let create = || unsafe { self.inner.create_shader_module_passthrough(descriptor) };
         self.watch.snapshots.noting(self.shader(shader, create), |known, it| known.passthrough(it))
     }

@@ -13,7 +13,7 @@ use crate::platform::clock;
 use crate::readback::fetch::{Command, Readback};
 use crate::record::batch::{Batch, PassStamps, Ticket};
 use crate::record::calls::Owner;
-use crate::record::filter::Verdict;
+use crate::record::filter::FilterMatch;
 use crate::record::log::{Id, Parent, Record, Timed};
 use crate::record::nudge::NUDGES;
 use crate::record::pipeline::Copies;
@@ -33,7 +33,7 @@ pub(super) struct Parts {
     pub ticket: Ticket,
     pub readback: Option<Box<Readback>>,
     #[cfg(feature = "counts")]
-    pub counters: Option<Box<super::counting::Reading>>,
+    pub counters: Option<Box<super::counting::CounterReadback>>,
 }
 
 debug_as_name!(CommandBuffer);
@@ -202,16 +202,19 @@ impl Encoding {
         let names =
             self.roots.labels(owner.token).chain(self.groups.labels(owner.token)).chain([name]);
         let is_tool = owner.standing.span.stream != 0;
-        let verdict =
-            if filter.is_empty() || is_tool { Verdict::Wanted } else { filter.judge(names, None) };
+        let verdict = if filter.is_empty() || is_tool {
+            FilterMatch::Wanted
+        } else {
+            filter.judge(names, None)
+        };
         match (status, verdict) {
             (Status::Skipped(_), _) => status,
-            (_, Verdict::Unwanted) => Status::Skipped(Reason::Filtered),
-            (Status::Undecided, Verdict::Wanted) if !is_tool => {
+            (_, FilterMatch::Unwanted) => Status::Skipped(Reason::Filtered),
+            (Status::Undecided, FilterMatch::Wanted) if !is_tool => {
                 let sampled = self.sampled.get_or_insert_with(|| log.samples((&self.label, name)));
                 if *sampled { Status::Recorded } else { Status::Skipped(Reason::NotSampled) }
             }
-            (Status::Undecided, Verdict::Neutral) => status,
+            (Status::Undecided, FilterMatch::Neutral) => status,
             _ => Status::Recorded,
         }
     }

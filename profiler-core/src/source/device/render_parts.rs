@@ -4,13 +4,13 @@
 //! or discards them as it asked. In between, each part stores its targets and the next loads them
 //! again.
 
-use super::replay::{Replay, Step};
+use super::replay::{Replay, ReplayStep};
 use crate::record::batch::PassStamps;
 use crate::wgpu::{self, LoadOp, Operations, StoreOp, custom::*};
 
 /// Which piece of state a command sets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+pub(super) enum PassState {
     IndexBuffer,
     VertexBuffer(u32),
     BlendConstant,
@@ -24,7 +24,7 @@ pub(super) trait Setter: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSyn
 impl<F: Fn(&mut dyn RenderPassInterface) + wgpu::WasmNotSendSync> Setter for F {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
+pub(super) enum PassPart {
     First,
     Middle,
     /// The part that applies the program's resolves and store operations. It has no draws.
@@ -52,7 +52,7 @@ pub(super) struct RenderParts {
     multiview_mask: Option<std::num::NonZeroU32>,
     pub replay: Replay<DispatchRenderPipeline>,
     /// The latest command for each piece of state that `replay` does not cover.
-    setters: Vec<(State, Box<dyn Setter>)>,
+    setters: Vec<(PassState, Box<dyn Setter>)>,
     stencil_reference: u32,
     /// The pipelines that use the stencil reference or the blend constant, in the order of their last
     /// use. Each comes with the stencil reference of that use. A new part sets them again, because in
@@ -64,7 +64,7 @@ pub(super) struct RenderParts {
     pub was_split: bool,
 }
 
-impl Part {
+impl PassPart {
     /// The load and store operations of this part, given those that the program `asked` for.
     fn ops<V: Copy>(self, asked: Operations<V>) -> Operations<V> {
         Operations {
@@ -130,7 +130,7 @@ impl RenderParts {
     }
 
     #[cold]
-    pub fn set(&mut self, state: State, setter: impl Setter + 'static) {
+    pub fn set(&mut self, state: PassState, setter: impl Setter + 'static) {
         self.setters.retain(|(known, _)| *known != state);
         self.setters.push((state, Box::new(setter)));
     }
@@ -157,24 +157,25 @@ impl RenderParts {
     /// decides whether wgpu hands a new stencil reference to the driver.
     pub fn forget_bindings(&mut self) {
         let steps = std::mem::take(&mut self.replay.steps).into_iter();
-        self.replay.steps.extend(steps.rev().find(|step| matches!(step, Step::Pipeline(_))));
+        self.replay.steps.extend(steps.rev().find(|step| matches!(step, ReplayStep::Pipeline(_))));
         self.replay.bindings.clear();
-        self.setters
-            .retain(|(state, _)| !matches!(state, State::IndexBuffer | State::VertexBuffer(_)));
+        self.setters.retain(|(state, _)| {
+            !matches!(state, PassState::IndexBuffer | PassState::VertexBuffer(_))
+        });
     }
 
     /// Opens a part. A `Middle` part gets the state that the previous part had.
     pub fn begin(
         &self,
         encoder: &DispatchCommandEncoder,
-        part: Part,
+        part: PassPart,
         stamps: Option<&PassStamps>,
     ) -> DispatchRenderPass {
         let colors = self.colors.iter().map(|color| {
             color.as_ref().map(|color| wgpu::RenderPassColorAttachment {
                 view: &color.view,
                 depth_slice: color.depth_slice,
-                resolve_target: color.resolve_target.as_ref().filter(|_| part == Part::Last),
+                resolve_target: color.resolve_target.as_ref().filter(|_| part == PassPart::Last),
                 ops: part.ops(color.ops),
             })
         });
@@ -191,7 +192,7 @@ impl RenderParts {
             occlusion_query_set: self.occlusion_query_set.as_ref(),
             multiview_mask: self.multiview_mask,
         });
-        if part == Part::Middle {
+        if part == PassPart::Middle {
             for (pipeline, reference) in &self.lasting {
                 pass.set_pipeline(pipeline);
                 pass.set_stencil_reference(*reference);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::buffer::real;
 use super::encoding::Encoding;
 use super::forward::{debug_as_name, forward_draws, forward_to};
-use super::render_parts::State;
+use super::render_parts::PassState;
 use super::rendering::Rendering;
 use super::reused::{Reused, Spare};
 use crate::platform::versions::BindingSize;
@@ -169,20 +169,20 @@ impl RenderPassInterface for RenderPass {
         fn set_index_buffer(
             buffer: &DispatchBuffer => [real, Clone::clone, std::convert::identity],
             format: wgpu::IndexFormat, offset: u64, size: BindingSize
-        ) = State::IndexBuffer;
+        ) = PassState::IndexBuffer;
         #[cfg(wgpu_29)]
         fn set_vertex_buffer(
             slot: u32, buffer: &DispatchBuffer => [real, Clone::clone, std::convert::identity],
             offset: u64, size: BindingSize
-        ) = State::VertexBuffer(slot);
+        ) = PassState::VertexBuffer(slot);
         #[cfg(not(wgpu_29))]
         fn set_vertex_buffer(
             slot: u32, buffer: Option<&DispatchBuffer> => [super::buffer::real_if_any, Option::<&DispatchBuffer>::cloned, Option::as_ref],
             offset: u64, size: BindingSize
-        ) = State::VertexBuffer(slot);
-        fn set_blend_constant(color: wgpu::Color) = State::BlendConstant;
-        fn set_scissor_rect(x: u32, y: u32, width: u32, height: u32) = State::ScissorRect;
-        fn set_viewport(x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32) = State::Viewport;
+        ) = PassState::VertexBuffer(slot);
+        fn set_blend_constant(color: wgpu::Color) = PassState::BlendConstant;
+        fn set_scissor_rect(x: u32, y: u32, width: u32, height: u32) = PassState::ScissorRect;
+        fn set_viewport(x: f32, y: f32, width: f32, height: f32, min_depth: f32, max_depth: f32) = PassState::Viewport;
     }
 
     forward_to! { real:

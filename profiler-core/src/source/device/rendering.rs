@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use super::counting::CountingPass;
 use super::encoding::Encoding;
 use super::pass::{Description, Pass};
-use super::render_parts::{Part, RenderParts, targets};
+use super::render_parts::{PassPart, RenderParts, targets};
 use super::segments::Cut;
 use super::watch::Watch;
 use crate::SpanKind;
@@ -108,7 +108,7 @@ impl Rendering {
                 }
             }
             self.inner.get_or_insert_with(|| match (&self.parts, stamps) {
-                (Some(parts), _) => parts.begin(&encoding.inner, Part::First, stamps),
+                (Some(parts), _) => parts.begin(&encoding.inner, PassPart::First, stamps),
                 (None, Some(stamps)) => {
                     encoding.inner.begin_render_pass(&wgpu::RenderPassDescriptor {
                         timestamp_writes: Some(stamps.render()),
@@ -220,7 +220,7 @@ impl Rendering {
         let may_split = self.parts.is_some() && is_free && !lock(&self.pass.encoding).spoiled;
         match self.pass.segments.as_mut().and_then(|segments| segments.find_place(may_split)) {
             Some(Cut::Stamp(stamp)) => self.stamp(&stamp),
-            Some(Cut::Split(stamps)) => self.begin_part(Part::Middle, Some(&stamps)),
+            Some(Cut::Split(stamps)) => self.begin_part(PassPart::Middle, Some(&stamps)),
             None => {}
         }
     }
@@ -248,9 +248,9 @@ impl Rendering {
 
     /// Ends the real pass, and opens `part` in its place.
     #[cold]
-    fn begin_part(&mut self, part: Part, stamps: Option<&PassStamps>) {
+    fn begin_part(&mut self, part: PassPart, stamps: Option<&PassStamps>) {
         let Some(mut parts) = self.parts.take() else { return };
-        if part == Part::Middle {
+        if part == PassPart::Middle {
             parts.replay.groups.iter().for_each(|_| self.real().pop_debug_group());
         }
         self.inner = None;
@@ -285,7 +285,7 @@ impl Rendering {
         {
             let is_bare = !parts.resolves();
             let stamps = self.pass.segments.as_mut().and_then(|it| it.split_off_end(is_bare));
-            self.begin_part(Part::Last, stamps.as_ref());
+            self.begin_part(PassPart::Last, stamps.as_ref());
         }
         let last = self.pass.segments.as_mut().and_then(|segments| segments.end(None));
         last.iter().for_each(|stamp| self.stamp(stamp));

@@ -44,7 +44,7 @@ bindable! {
 /// A command that sets the pipeline or some immediates. The order of the steps matters, since wgpu may
 /// clear the immediates when the pipeline changes.
 #[derive(Clone)]
-pub(super) enum Step<P = DispatchComputePipeline> {
+pub(super) enum ReplayStep<P = DispatchComputePipeline> {
     Pipeline(P),
     Immediates(u32, Vec<u8>),
 }
@@ -54,7 +54,7 @@ pub(super) struct Replay<P = DispatchComputePipeline> {
     pub label: Option<String>,
     /// The labels of the open debug groups.
     pub groups: Vec<String>,
-    pub steps: Vec<Step<P>>,
+    pub steps: Vec<ReplayStep<P>>,
     /// The index, the bind group and the dynamic offsets of the latest `set_bind_group` for each index.
     pub bindings: Vec<(u32, Option<DispatchBindGroup>, Vec<u32>)>,
 }
@@ -83,29 +83,29 @@ impl<P: Clone + PartialEq> Replay<P> {
 
     #[inline(never)]
     pub fn set_pipeline(&mut self, pipeline: &P) {
-        self.steps.push(Step::Pipeline(pipeline.clone()));
+        self.steps.push(ReplayStep::Pipeline(pipeline.clone()));
         self.shorten();
     }
 
     pub fn set_immediates(&mut self, offset: u32, data: &[u8]) {
         let end = offset as usize + data.len();
         self.steps.retain(|step| {
-            !matches!(step, Step::Immediates(at, old) if *at >= offset && *at as usize + old.len() <= end)
+            !matches!(step, ReplayStep::Immediates(at, old) if *at >= offset && *at as usize + old.len() <= end)
         });
-        self.steps.push(Step::Immediates(offset, data.to_vec()));
+        self.steps.push(ReplayStep::Immediates(offset, data.to_vec()));
         self.shorten();
     }
 
-    /// Drops each `Step::Pipeline` that has no effect: a first step that another pipeline follows
+    /// Drops each `ReplayStep::Pipeline` that has no effect: a first step that another pipeline follows
     /// directly, and a pipeline that is set again before the next immediates.
     fn shorten(&mut self) {
         let mut at = 0;
         while let Some((step, later)) = self.steps[at..].split_first() {
             let mut later = later.iter().map_while(|step| match step {
-                Step::Pipeline(pipeline) => Some(pipeline),
-                Step::Immediates(..) => None,
+                ReplayStep::Pipeline(pipeline) => Some(pipeline),
+                ReplayStep::Immediates(..) => None,
             });
-            if matches!(step, Step::Pipeline(pipeline) if later.any(|next| at == 0 || next == pipeline))
+            if matches!(step, ReplayStep::Pipeline(pipeline) if later.any(|next| at == 0 || next == pipeline))
             {
                 self.steps.remove(at);
             } else {
@@ -118,8 +118,8 @@ impl<P: Clone + PartialEq> Replay<P> {
         self.groups.iter().for_each(|label| pass.debug_group(label));
         for step in &self.steps {
             match step {
-                Step::Pipeline(pipeline) => pass.pipeline(pipeline),
-                Step::Immediates(offset, data) => pass.immediates(*offset, data),
+                ReplayStep::Pipeline(pipeline) => pass.pipeline(pipeline),
+                ReplayStep::Immediates(offset, data) => pass.immediates(*offset, data),
             }
         }
         for (index, group, offsets) in &self.bindings {

@@ -41,7 +41,7 @@ fn hash_of_debug(value: &dyn Debug) -> u64 {
 }
 
 #[derive(Default)]
-pub(super) struct Shader {
+pub(super) struct KnownShader {
     pub label: Option<Arc<str>>,
     /// Empty unless the source is WGSL.
     entries: Vec<EntryPoint>,
@@ -49,7 +49,7 @@ pub(super) struct Shader {
     pub key: u64,
 }
 
-impl Shader {
+impl KnownShader {
     pub fn new(descriptor: &wgpu::ShaderModuleDescriptor<'_>) -> Self {
         let (key, entries) = match &descriptor.source {
             wgpu::ShaderSource::Wgsl(source) => (hash(source), entry_points(source)),
@@ -84,7 +84,7 @@ pub(super) struct StageDescriptor<'a> {
 /// The shader modules of one device.
 #[derive(Default)]
 pub(super) struct Shaders {
-    pub modules: Table<Arc<Shader>>,
+    pub modules: Table<Arc<KnownShader>>,
     /// For each entry point's name, the shader hashes of the pipelines that have no label and whose
     /// shader has none. A hash's position gives the pipeline its number.
     nameless: Mutex<Map<String, Vec<u64>>>,

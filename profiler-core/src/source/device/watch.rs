@@ -15,7 +15,7 @@ use crate::platform::clock;
 use crate::platform::sync::{Local, lock};
 use crate::platform::versions::identity;
 use crate::readback::collector::Collector;
-use crate::record::filter::Verdict;
+use crate::record::filter::FilterMatch;
 use crate::record::ledger::Ledger;
 use crate::record::log::{HostCall, Parent, Record};
 use crate::record::pipeline::{Draws, PipelineId};
@@ -296,7 +296,7 @@ fn host_parent(recorder: &Arc<Recorder>, log: &mut Writer<'_>, kind: HostKind) -
         Status::Recorded => true,
         Status::Undecided if standing.span.stream != 0 => true,
         Status::Undecided => {
-            recorder.policy.filter.judge([], None) == Verdict::Wanted && log.samples(kind)
+            recorder.policy.filter.judge([], None) == FilterMatch::Wanted && log.samples(kind)
         }
         Status::Skipped(_) => false,
     };

@@ -69,8 +69,13 @@ impl Timeline {
         limit: u64,
         max_spans: Option<usize>,
     ) -> Result<Self, LoadError> {
-        let mut source =
-            Source { input: BufReader::new(input), offset: 0, limit, max_spans, bytes: Vec::new() };
+        let mut source = CaptureInput {
+            input: BufReader::new(input),
+            offset: 0,
+            limit,
+            max_spans,
+            bytes: Vec::new(),
+        };
         let mut timeline = Self::default();
         // Captures may be joined end to end.
         while let Some(version) = source.header()? {
@@ -141,7 +146,7 @@ impl<W: Write> CaptureWriter<W> {
     }
 }
 
-struct Source<R> {
+struct CaptureInput<R> {
     input: R,
     offset: u64,
     limit: u64,
@@ -149,7 +154,7 @@ struct Source<R> {
     bytes: Vec<u8>,
 }
 
-impl<R: Read> Source<R> {
+impl<R: Read> CaptureInput<R> {
     /// Reads the next `count` bytes into `bytes`, and says whether there were so many.
     fn fill(&mut self, count: u32) -> Result<bool, LoadError> {
         self.bytes.clear();

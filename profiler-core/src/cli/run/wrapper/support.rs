@@ -32,12 +32,12 @@ lib = { proc-macro = true, path = 'lib.rs' }
 
 #[derive(Deserialize)]
 struct Artifact {
-    target: Target,
+    target: CargoTarget,
     filenames: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct CargoTarget {
     name: String,
     kind: Vec<String>,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::super::replay::Bindable;
 use super::counter::{BoundSizes, Counter};
-use super::plan::{Plan, Twin};
+use super::plan::{CountingPlan, Twin};
 use crate::wgpu::custom::*;
 
 /// A pipeline of the program's, for which a twin can be looked up.
@@ -41,7 +41,7 @@ struct ProgramGroup {
 pub(crate) struct Bindings {
     pub(super) counter: Arc<Counter>,
     /// The plan of the current pipeline.
-    pub(super) plan: Option<Arc<Plan>>,
+    pub(super) plan: Option<Arc<CountingPlan>>,
     groups: Vec<ProgramGroup>,
     /// The offset and data of each `set_immediates` since the program's pipeline layout last changed,
     /// without those that a later one overwrote.
@@ -74,7 +74,7 @@ impl Bindings {
         }
         // Before wgpu 31 a change of layout zeroes the immediates. Twins never share a layout, so where
         // their originals do, the immediates must be set again.
-        let layout = |plan: &Option<Arc<Plan>>| plan.as_ref()?.layout;
+        let layout = |plan: &Option<Arc<CountingPlan>>| plan.as_ref()?.layout;
         if layout(&old).is_none() || layout(&old) != layout(&self.plan) {
             self.immediates.clear();
         }

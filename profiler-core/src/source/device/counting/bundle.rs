@@ -13,7 +13,7 @@ use crate::wgpu::{self, custom::*};
 
 type Call = Box<dyn Fn(&mut DispatchRenderBundleEncoder) + Send + Sync>;
 
-enum Command {
+enum BundleCommand {
     Pipeline(DispatchRenderPipeline),
     BindGroup(u32, Option<DispatchBindGroup>, Vec<u32>),
     Immediates(u32, Vec<u8>),
@@ -28,7 +28,7 @@ struct Recording {
     color_formats: Vec<Option<wgpu::TextureFormat>>,
     /// The descriptor without its label and its colour formats, which the two fields above own.
     descriptor: wgpu::RenderBundleEncoderDescriptor<'static>,
-    commands: Vec<Command>,
+    commands: Vec<BundleCommand>,
 }
 
 /// Stands in for a bundle's real encoder, and stores the commands until `finish`.
@@ -102,20 +102,20 @@ impl Recording {
         let mut bindings = Bindings::new(&self.counter);
         for command in &self.commands {
             match command {
-                Command::Pipeline(pipeline) => bindings.set_pipeline(&mut encoder, pipeline),
-                Command::BindGroup(index, group, offsets) => {
+                BundleCommand::Pipeline(pipeline) => bindings.set_pipeline(&mut encoder, pipeline),
+                BundleCommand::BindGroup(index, group, offsets) => {
                     bindings.note_bind_group(*index, group.as_ref(), offsets);
                     encoder.set_bind_group(*index, group.as_ref(), offsets);
                 }
-                Command::Immediates(offset, data) => {
+                BundleCommand::Immediates(offset, data) => {
                     bindings.note_immediates(*offset, data);
                     encoder.set_immediates(*offset, data);
                 }
-                Command::Draw(draw) => {
+                BundleCommand::Draw(draw) => {
                     bindings.bind_counters(&mut encoder, region(&bindings).as_ref());
                     draw(&mut encoder);
                 }
-                Command::Other(call) => call(&mut encoder),
+                BundleCommand::Other(call) => call(&mut encoder),
             }
         }
         match encoder {
@@ -132,7 +132,7 @@ macro_rules! keep {
         $(#[$meta])*
         fn $name(&mut self, $($arg: $ty),*) {
             $($(let $arg = $kept;)?)*
-            self.recording.commands.push(Command::$kind(Box::new(move |encoder| {
+            self.recording.commands.push(BundleCommand::$kind(Box::new(move |encoder| {
                 $(let $arg = &$arg; $(let $arg = &$lent;)?)*
                 encoder.$name($(Clone::clone($arg)),*);
             })));
@@ -154,15 +154,19 @@ impl RenderBundleEncoderInterface for ScriptEncoder {
     }
 
     fn set_pipeline(&mut self, pipeline: &DispatchRenderPipeline) {
-        self.recording.commands.push(Command::Pipeline(pipeline.clone()));
+        self.recording.commands.push(BundleCommand::Pipeline(pipeline.clone()));
     }
 
     fn set_bind_group(&mut self, index: u32, group: Option<&DispatchBindGroup>, offsets: &[u32]) {
-        self.recording.commands.push(Command::BindGroup(index, group.cloned(), offsets.to_vec()));
+        self.recording.commands.push(BundleCommand::BindGroup(
+            index,
+            group.cloned(),
+            offsets.to_vec(),
+        ));
     }
 
     fn set_immediates(&mut self, offset: u32, data: &[u8]) {
-        self.recording.commands.push(Command::Immediates(offset, data.to_vec()));
+        self.recording.commands.push(BundleCommand::Immediates(offset, data.to_vec()));
     }
 
     keep! {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use super::super::table::Table;
-use super::plan::{Part, Twin};
+use super::plan::{StageRegion, Twin};
 use super::request::Headroom;
 use crate::platform::clock;
 use crate::platform::errors::ErrorScopes;
@@ -26,7 +26,7 @@ pub(crate) struct Module {
 }
 
 /// One of the program's pipeline layouts, with the parts from which a twin's layout is made.
-pub(super) struct Layout {
+pub(super) struct KnownLayout {
     pub serial: u64,
     pub groups: Vec<Option<wgpu::BindGroupLayout>>,
     pub immediate_size: u32,
@@ -46,7 +46,7 @@ pub(crate) struct Counter {
     /// Whether the driver runs one workgroup after another, so that even a spin wait repeats exactly.
     pub(super) is_serial: bool,
     pub(super) modules: Table<Option<Arc<Module>>>,
-    pub(super) layouts: Table<Arc<Layout>>,
+    pub(super) layouts: Table<Arc<KnownLayout>>,
     pub(super) bound_sizes: Table<BoundSizes>,
     /// The twin of each of the program's render pipelines. Empty if [`WRAPS_RENDER_PIPELINES`].
     pub(super) render_pipelines: Table<Arc<Twin<DispatchRenderPipeline>>>,
@@ -96,7 +96,7 @@ impl Counter {
     ) {
         let groups = descriptor.bind_group_layouts.iter().map(|group| group.cloned()).collect();
         let (serial, immediate_size) = (clock::unique_id(), descriptor.immediate_size);
-        self.layouts.insert(handle, Arc::new(Layout { serial, groups, immediate_size }));
+        self.layouts.insert(handle, Arc::new(KnownLayout { serial, groups, immediate_size }));
     }
 
     pub fn note_bind_group(
@@ -136,7 +136,7 @@ impl Counter {
     pub(super) fn bind_region<'a>(
         &self,
         layout: &wgpu::BindGroupLayout,
-        parts: impl Iterator<Item = Part<'a>>,
+        parts: impl Iterator<Item = StageRegion<'a>>,
         buffer: &wgpu::Buffer,
         offset: u64,
     ) -> DispatchBindGroup {

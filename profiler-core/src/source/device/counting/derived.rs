@@ -3,7 +3,7 @@
 //! Without a wrapper, the program gets its bind group layouts from the real pipeline, yet its bind
 //! groups must fit the twin too. wgpu allows that only with an explicit layout.
 
-use super::counter::{Counter, LABEL, Layout};
+use super::counter::{Counter, KnownLayout, LABEL};
 use crate::platform::clock;
 use crate::wgpu::{self, custom::*};
 
@@ -13,7 +13,7 @@ impl Counter {
         &self,
         descriptor: &wgpu::RenderPipelineDescriptor<'_>,
         original: &DispatchRenderPipeline,
-    ) -> Result<(DispatchRenderPipeline, Layout), String> {
+    ) -> Result<(DispatchRenderPipeline, KnownLayout), String> {
         self.attempt(|| original.get_bind_group_layout(0))
             .map_err(|_| "wgpu refused the pipeline")?;
         let groups = self.derive(descriptor).ok_or("its layout could not be derived")?;
@@ -30,7 +30,7 @@ impl Counter {
             });
             let explicit =
                 wgpu::RenderPipelineDescriptor { layout: Some(&layout), ..descriptor.clone() };
-            let layout = Layout { serial: clock::unique_id(), groups, immediate_size: 0 };
+            let layout = KnownLayout { serial: clock::unique_id(), groups, immediate_size: 0 };
             (self.real.create_render_pipeline(&explicit), layout)
         })
     }

@@ -26,6 +26,6 @@ pub(super) use counter::Counter;
 pub(super) use pass::CountingPass;
 #[cfg(wgpu_31)]
 pub(super) use pass::report_ray_tracing;
-pub(super) use reading::Reading;
+pub(super) use reading::CounterReadback;
 pub(super) use regions::Regions;
 pub(super) use request::Headroom;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::super::buffer::real_handle;
 use super::super::objects::{Device, Lent, Role};
 use super::super::shaders::StageDescriptor;
-use super::counter::{Counter, LABEL, Layout, Module, WRAPS_RENDER_PIPELINES};
-use super::plan::{CounterGroup, Plan, Room, StagePlan, Twin, parts, region_bytes};
+use super::counter::{Counter, KnownLayout, LABEL, Module, WRAPS_RENDER_PIPELINES};
+use super::plan::{CounterGroup, CountingPlan, Room, StagePlan, Twin, parts, region_bytes};
 use crate::platform::sync::lock;
 use crate::record::counts::is_unrewritten;
 use crate::record::pipeline::PipelineId;
@@ -33,7 +33,7 @@ impl Pipeline for DispatchRenderPipeline {
 }
 
 /// One stage of the program's pipeline.
-struct Source<'a> {
+struct ProgramStage<'a> {
     stage: Stage,
     descriptor: &'a StageDescriptor<'a>,
     module: Option<Arc<Module>>,
@@ -50,8 +50,8 @@ struct Changes<'a> {
 struct Original<'a, P> {
     id: &'a Arc<PipelineId>,
     pipeline: P,
-    layout: Option<Arc<Layout>>,
-    sources: Vec<Source<'a>>,
+    layout: Option<Arc<KnownLayout>>,
+    sources: Vec<ProgramStage<'a>>,
     has_alpha_to_coverage: bool,
 }
 
@@ -136,7 +136,7 @@ impl Counter {
         layout: Option<&wgpu::PipelineLayout>,
         stages: &'a [Option<StageDescriptor<'a>>],
     ) -> Original<'a, P> {
-        let sources = stages.iter().flatten().map(|descriptor| Source {
+        let sources = stages.iter().flatten().map(|descriptor| ProgramStage {
             stage: match descriptor.stage {
                 "compute" => Stage::Compute,
                 "fragment" => Stage::Fragment,
@@ -231,7 +231,7 @@ impl Counter {
     /// Returns `layout` with the counters' group added at `index`, and the layout of that group.
     fn widen(
         &self,
-        layout: &Layout,
+        layout: &KnownLayout,
         index: u32,
         stages: &[StagePlan],
     ) -> (wgpu::PipelineLayout, wgpu::BindGroupLayout) {
@@ -285,7 +285,7 @@ impl Counter {
     }
 }
 
-impl Source<'_> {
+impl ProgramStage<'_> {
     /// The shader's text. If the module has no label, the text gets the pipeline's name.
     fn text(&self, id: &PipelineId) -> Arc<SourceText> {
         let shader = self.module.as_ref().and_then(|module| module.shader.as_ref().ok());
@@ -326,7 +326,12 @@ impl<P: Clone> Original<'_, P> {
         Twin {
             running: running.unwrap_or_else(|| self.pipeline.clone()),
             original: self.pipeline,
-            plan: Arc::new(Plan { id: self.id.clone(), stages: stages.into(), group, layout }),
+            plan: Arc::new(CountingPlan {
+                id: self.id.clone(),
+                stages: stages.into(),
+                group,
+                layout,
+            }),
         }
     }
 }

@@ -26,7 +26,7 @@ pub(super) enum Room {
 }
 
 /// The part of a region that one stage counts into.
-pub(super) struct Part<'a> {
+pub(super) struct StageRegion<'a> {
     /// The stage's index among its pipeline's stages, which is also the binding of its counters.
     pub index: usize,
     pub decoder: &'a Decoder,
@@ -36,7 +36,7 @@ pub(super) struct Part<'a> {
 }
 
 /// The parts of a region for these stages, in order.
-pub(super) fn parts(stages: &[StagePlan], room: Room) -> impl Iterator<Item = Part<'_>> {
+pub(super) fn parts(stages: &[StagePlan], room: Room) -> impl Iterator<Item = StageRegion<'_>> {
     let mut end = 0;
     stages.iter().enumerate().filter_map(move |(index, stage)| {
         let (decoder, offset) = (stage.decoder.as_ref().ok()?, end);
@@ -45,7 +45,7 @@ pub(super) fn parts(stages: &[StagePlan], room: Room) -> impl Iterator<Item = Pa
             Room::CountsOnly => decoder.size_without_sample(),
         };
         end += size.next_multiple_of(ALIGNMENT);
-        Some(Part { index, decoder, offset, size })
+        Some(StageRegion { index, decoder, offset, size })
     })
 }
 
@@ -63,7 +63,7 @@ pub(super) struct CounterGroup {
 }
 
 /// All that a pass needs to know of a pipeline in a counting run.
-pub(crate) struct Plan {
+pub(crate) struct CountingPlan {
     pub(super) id: Arc<PipelineId>,
     pub(super) stages: Arc<[StagePlan]>,
     /// `None` if the original runs, uncounted.
@@ -77,7 +77,7 @@ pub(crate) struct Twin<P> {
     /// The pipeline that runs. It is the original if no stage could be rewritten.
     pub(super) running: P,
     pub(super) original: P,
-    pub(super) plan: Arc<Plan>,
+    pub(super) plan: Arc<CountingPlan>,
 }
 
 impl<P> std::fmt::Debug for Twin<P> {

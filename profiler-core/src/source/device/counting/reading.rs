@@ -26,7 +26,7 @@ struct BlockCopy {
 }
 
 /// The counters of a finished encoder.
-pub(crate) struct Reading {
+pub(crate) struct CounterReadback {
     counter: Arc<Counter>,
     recorder: Arc<Recorder>,
     copies: Vec<BlockCopy>,
@@ -48,7 +48,7 @@ impl Regions {
         self,
         recorder: &Arc<Recorder>,
         encoder: &DispatchCommandEncoder,
-    ) -> Option<Box<Reading>> {
+    ) -> Option<Box<CounterReadback>> {
         let Self { counter, blocks, list, .. } = self;
         if blocks.is_empty() {
             return None;
@@ -78,11 +78,11 @@ impl Regions {
                 copies[block].regions.push((offset, region));
             }
         }
-        Some(Box::new(Reading { counter, recorder: recorder.clone(), copies }))
+        Some(Box::new(CounterReadback { counter, recorder: recorder.clone(), copies }))
     }
 }
 
-impl Reading {
+impl CounterReadback {
     /// Maps and decodes the copies, and then marks `ticket` as done. Call it once the encoder is
     /// submitted. It neither polls nor submits.
     pub fn map(self, ticket: Ticket) {

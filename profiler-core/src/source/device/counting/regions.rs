@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::super::buffer::real_handle;
 use super::bindings::Bindings;
 use super::counter::Counter;
-use super::plan::{Plan, Room, StagePlan, parts, region_bytes};
+use super::plan::{CountingPlan, Room, StagePlan, parts, region_bytes};
 use crate::platform::collections::Map;
 use crate::record::counts::{PendingCounts, PendingStage};
 use crate::record::log::Id;
@@ -95,7 +95,7 @@ impl Regions {
         region.group.clone()
     }
 
-    fn new_region(&mut self, counter: &Counter, plan: &Plan) -> Region {
+    fn new_region(&mut self, counter: &Counter, plan: &CountingPlan) -> Region {
         let used: u64 = self.blocks.iter().map(|block| block.used).sum();
         let room = if used < SAMPLED_BYTES { Room::WithSample } else { Room::CountsOnly };
         let counters = plan.group.as_ref().map(|group| {

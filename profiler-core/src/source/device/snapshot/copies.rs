@@ -1,7 +1,7 @@
 //! The commands that copy a plan's buffers and textures to where the host can read them.
 
 use super::copier::{Copier, Read, Reader, real_buffer};
-use super::plan::{BufferSource, Plan, TextureSource};
+use super::plan::{BufferSource, SnapshotPlan, TextureSource};
 use crate::platform::versions::mapped;
 use crate::snapshot::Texture;
 use crate::source::device::buffer::real_handle;
@@ -45,7 +45,7 @@ impl Staging {
 }
 
 /// The command that fills one staging buffer.
-enum Command {
+enum StagingCopy {
     /// The reads fill the scratch buffer, which is then copied to the staging buffer. A shader cannot
     /// write to a mappable buffer directly.
     Buffers(Vec<Read>),
@@ -73,13 +73,13 @@ struct Piece<'a> {
 /// The copies that are made before a dispatch, or those that are made after it.
 pub(super) struct Copies {
     scratch: wgpu::Buffer,
-    commands: Vec<Command>,
+    commands: Vec<StagingCopy>,
     pub stagings: Vec<Staging>,
 }
 
 impl Copies {
     /// Makes the objects for the copies. `only_changing` leaves out what the dispatch cannot write.
-    pub fn new(copier: &Copier, plan: &Plan, only_changing: bool) -> Self {
+    pub fn new(copier: &Copier, plan: &SnapshotPlan, only_changing: bool) -> Self {
         let limits = copier.device.limits();
         let alignment = u64::from(limits.min_storage_buffer_offset_alignment);
         let buffers =
@@ -114,7 +114,7 @@ impl Copies {
                 });
                 used = start + piece.bytes;
             }
-            copies.add(copier, Command::Buffers(reads), used, rows);
+            copies.add(copier, StagingCopy::Buffers(reads), used, rows);
         }
         let textures = plan.textures.iter().zip(&plan.snapshot.textures).zip(plan.buffers.len()..);
         for ((source, texture), contents) in textures {
@@ -125,7 +125,7 @@ impl Copies {
         copies
     }
 
-    fn add(&mut self, copier: &Copier, command: Command, bytes: u64, rows: Vec<Rows>) {
+    fn add(&mut self, copier: &Copier, command: StagingCopy, bytes: u64, rows: Vec<Rows>) {
         let buffer = copier.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST);
         self.commands.push(command);
         self.stagings.push(Staging { buffer, rows });
@@ -152,7 +152,7 @@ impl Copies {
                 for row in (0..level.rows).step_by(most_rows as usize) {
                     let (layers, rows) =
                         (most_layers.min(all_layers - layer), most_rows.min(level.rows - row));
-                    let command = Command::Texels {
+                    let command = StagingCopy::Texels {
                         texture: source.texture.clone(),
                         aspect: source.aspect,
                         mip_level,
@@ -186,7 +186,7 @@ impl Copies {
     pub fn encode(&self, encoder: &DispatchCommandEncoder, label: Option<&str>) {
         for (command, Staging { buffer, .. }) in self.commands.iter().zip(&self.stagings) {
             match command {
-                Command::Buffers(reads) => {
+                StagingCopy::Buffers(reads) => {
                     let descriptor = wgpu::ComputePassDescriptor { label, timestamp_writes: None };
                     let mut pass = encoder.begin_compute_pass(&descriptor);
                     reads.iter().for_each(|read| read.encode(&mut pass));
@@ -194,7 +194,7 @@ impl Copies {
                     let (from, to) = (real_buffer(&self.scratch), real_buffer(buffer));
                     encoder.copy_buffer_to_buffer(from, 0, to, 0, Some(buffer.size()));
                 }
-                &Command::Texels { ref texture, aspect, mip_level, origin, size, layout } => {
+                &StagingCopy::Texels { ref texture, aspect, mip_level, origin, size, layout } => {
                     let from = wgpu::TexelCopyTextureInfo { texture, mip_level, origin, aspect };
                     let to = wgpu::TexelCopyBufferInfo { buffer: real_handle(buffer), layout };
                     encoder.copy_texture_to_buffer(from, to, size);

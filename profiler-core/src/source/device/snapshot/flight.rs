@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::copies::Staging;
-use super::request::{Claim, Obstacle};
+use super::request::{Obstacle, WantedDispatch};
 use crate::platform::errors::contained;
 use crate::platform::sync::lock;
 use crate::platform::versions::mapped;
@@ -104,7 +104,7 @@ impl Drop for Seat {
 
 /// A snapshot whose copies are in an encoder.
 pub(super) struct Take {
-    pub claim: Claim,
+    pub claim: WantedDispatch,
     pub cargo: Cargo,
     pub seat: Seat,
 }

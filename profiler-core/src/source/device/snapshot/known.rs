@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::source::Source;
+use super::source::ShaderText;
 use crate::platform::collections::Map;
 use crate::platform::sync::lock;
 use crate::platform::versions::identity;
@@ -21,7 +21,7 @@ pub(super) struct PipelineLayout {
 
 /// All that a compute pipeline was made from.
 pub(super) struct Recipe {
-    pub source: Arc<Source>,
+    pub source: Arc<ShaderText>,
     /// The entry point and the compilation options.
     pub options: Shader,
     /// `None` for an automatic layout.
@@ -29,7 +29,7 @@ pub(super) struct Recipe {
 }
 
 /// One resource in a bind group.
-pub(super) enum Member {
+pub(super) enum GroupMember {
     Buffer {
         buffer: wgpu::Buffer,
         offset: u64,
@@ -43,7 +43,7 @@ pub(super) enum Member {
 
 pub(super) struct GroupEntry {
     pub binding: u32,
-    pub members: Vec<Member>,
+    pub members: Vec<GroupMember>,
     pub is_array: bool,
 }
 
@@ -68,7 +68,7 @@ struct KnownGroups {
 /// The descriptors of a device's objects, as far as a snapshot needs them.
 #[derive(Default)]
 pub(in crate::source::device) struct Known {
-    pub(super) sources: Table<Arc<Source>>,
+    pub(super) sources: Table<Arc<ShaderText>>,
     /// Each entry has the layout's full identity. We do not see the layouts that
     /// `get_bind_group_layout` makes, and one of those could otherwise match the stale entry of a
     /// dropped layout.
@@ -83,7 +83,7 @@ pub(in crate::source::device) struct Known {
 
 impl Known {
     pub fn passthrough(&self, module: &DispatchShaderModule) {
-        self.sources.insert(module, Arc::new(Source::passthrough()));
+        self.sources.insert(module, Arc::new(ShaderText::passthrough()));
     }
 
     pub fn group_layout(
@@ -192,13 +192,13 @@ impl Known {
 }
 
 fn group_entry(entry: &wgpu::BindGroupEntry<'_>) -> GroupEntry {
-    let buffer = |binding: &wgpu::BufferBinding<'_>| Member::Buffer {
+    let buffer = |binding: &wgpu::BufferBinding<'_>| GroupMember::Buffer {
         buffer: binding.buffer.clone(),
         offset: binding.offset,
         size: binding.size,
     };
-    let view = |view: &&wgpu::TextureView| Member::View((*view).clone());
-    let sampler = |sampler: &&wgpu::Sampler| Member::Sampler((*sampler).clone());
+    let view = |view: &&wgpu::TextureView| GroupMember::View((*view).clone());
+    let sampler = |sampler: &&wgpu::Sampler| GroupMember::Sampler((*sampler).clone());
     let (members, is_array) = match &entry.resource {
         BindingResource::Buffer(one) => (vec![buffer(one)], false),
         BindingResource::BufferArray(all) => (all.iter().map(buffer).collect(), true),
@@ -206,8 +206,10 @@ fn group_entry(entry: &wgpu::BindGroupEntry<'_>) -> GroupEntry {
         BindingResource::TextureViewArray(all) => (all.iter().map(view).collect(), true),
         BindingResource::Sampler(one) => (vec![sampler(one)], false),
         BindingResource::SamplerArray(all) => (all.iter().map(sampler).collect(), true),
-        BindingResource::ExternalTexture(_) => (vec![Member::Other("an external texture")], false),
-        _ => (vec![Member::Other("an acceleration structure")], false),
+        BindingResource::ExternalTexture(_) => {
+            (vec![GroupMember::Other("an external texture")], false)
+        }
+        _ => (vec![GroupMember::Other("an acceleration structure")], false),
     };
     GroupEntry { binding: entry.binding, members, is_array }
 }

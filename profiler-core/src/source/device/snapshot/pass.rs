@@ -7,13 +7,13 @@ use super::copier::{QueryPair, Read, Reader, real_buffer};
 use super::copies::{Copies, gl_can_copy};
 use super::flight::{Cargo, Take, Takes, facts};
 use super::known::Recipe;
-use super::plan::{BoundGroup, Plan, made_too_early};
-use super::request::{Claim, Obstacle};
+use super::plan::{BoundGroup, SnapshotPlan, made_too_early};
+use super::request::{Obstacle, WantedDispatch};
 use super::taker::Taker;
 use crate::platform::errors::contained;
 use crate::record::pipeline::PipelineId;
 use crate::record::thread;
-use crate::source::device::replay::{Replay, Step};
+use crate::source::device::replay::{Replay, ReplayStep};
 use crate::source::device::watch::Watch;
 use crate::timeline::order::sort_by_number;
 use crate::wgpu::{self, BufferUsages as Usage, custom::*};
@@ -159,7 +159,12 @@ impl SnapshotPass {
         })
     }
 
-    fn plan(&self, claim: &Claim, state: &Replay, size: Workgroups<'_>) -> Result<Plan, Obstacle> {
+    fn plan(
+        &self,
+        claim: &WantedDispatch,
+        state: &Replay,
+        size: Workgroups<'_>,
+    ) -> Result<SnapshotPlan, Obstacle> {
         let recipe = state.steps.iter().rev().find_map(|step| self.recipe(step)).flatten();
         let recipe = recipe
             .ok_or_else(|| Obstacle::Passing(made_too_early("its shader, layout or pipeline")))?;
@@ -185,7 +190,7 @@ impl SnapshotPass {
             let label = self.watch.buffers.get(buffer).and_then(|(label, _)| label);
             label.as_deref().unwrap_or_default().to_owned()
         };
-        let mut plan = Plan::new(&self.taker.known, &recipe, &groups, label_of)?;
+        let mut plan = SnapshotPlan::new(&self.taker.known, &recipe, &groups, label_of)?;
         let snapshot = &mut plan.snapshot;
         (snapshot.kernel, snapshot.dispatch) = (claim.kernel.to_string(), claim.dispatch);
         snapshot.pipeline = claim.pipeline;
@@ -210,8 +215,8 @@ impl SnapshotPass {
 
     /// The recipe of the pipeline that `step` sets. `None` if it sets none, and `Some(None)` if the
     /// pipeline is unknown.
-    fn recipe(&self, step: &Step) -> Option<Option<Arc<Recipe>>> {
-        let Step::Pipeline(pipeline) = step else { return None };
+    fn recipe(&self, step: &ReplayStep) -> Option<Option<Arc<Recipe>>> {
+        let ReplayStep::Pipeline(pipeline) = step else { return None };
         Some(self.taker.known.recipes.get(pipeline).flatten())
     }
 
@@ -219,7 +224,7 @@ impl SnapshotPass {
     fn immediates(&self, state: &Replay) -> Vec<u8> {
         let (mut bytes, mut layout) = (Vec::new(), None);
         for step in &state.steps {
-            if let Step::Immediates(offset, data) = step {
+            if let ReplayStep::Immediates(offset, data) = step {
                 let range = *offset as usize..*offset as usize + data.len();
                 bytes.resize(bytes.len().max(range.end), 0);
                 bytes[range].copy_from_slice(data);
@@ -238,7 +243,7 @@ impl SnapshotPass {
 
     fn commands(
         &self,
-        plan: &Plan,
+        plan: &SnapshotPlan,
         state: &Replay,
         size: Workgroups<'_>,
     ) -> Result<Commands, Obstacle> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::known::{GroupEntry, Known, Member, Recipe};
+use super::known::{GroupEntry, GroupMember, Known, Recipe};
 use super::request::Obstacle;
 use crate::snapshot::{Binding, Buffer, Contents, Layout, MAX_BYTES, Resource, Snapshot, Texture};
 use crate::source::device::texture::Texture as WrappedTexture;
@@ -26,7 +26,7 @@ pub(super) struct TextureSource {
 
 /// A snapshot without its contents, and the sources from which the contents are copied.
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct SnapshotPlan {
     pub snapshot: Snapshot,
     pub buffers: Vec<BufferSource>,
     pub textures: Vec<TextureSource>,
@@ -51,7 +51,7 @@ fn is_for_compute(entry: &wgpu::BindGroupLayoutEntry) -> bool {
     entry.visibility.contains(wgpu::ShaderStages::COMPUTE)
 }
 
-impl Plan {
+impl SnapshotPlan {
     /// wgpu must have accepted the dispatch in a rehearsal. `groups` are sorted by index.
     pub fn new(
         known: &Known,
@@ -118,7 +118,7 @@ impl Plan {
     fn add_member(
         &mut self,
         known: &Known,
-        member: &Member,
+        member: &GroupMember,
         ty: Option<BindingType>,
         shift: u64,
         place: &str,
@@ -136,7 +136,7 @@ impl Plan {
             _ if ty == Some(BindingType::ExternalTexture) => {
                 Err(cannot_hold(place, "an external texture"))
             }
-            Member::Buffer { buffer, offset, size } => {
+            GroupMember::Buffer { buffer, offset, size } => {
                 let size = size.map_or(buffer.size().saturating_sub(*offset), u64::from);
                 let offset = offset + shift;
                 self.buffers.push(BufferSource {
@@ -147,13 +147,13 @@ impl Plan {
                 });
                 Ok(Resource::Buffer { buffer: self.buffers.len() - 1, offset, size })
             }
-            Member::View(view) => self.add_view(view, is_read_only, place),
-            Member::Sampler(sampler) => {
+            GroupMember::View(view) => self.add_view(view, is_read_only, place),
+            GroupMember::Sampler(sampler) => {
                 known.samplers.get(sampler).map(Resource::Sampler).ok_or_else(|| {
                     Obstacle::Passing(made_too_early(&format!("the sampler at {place}")))
                 })
             }
-            Member::Other(what) => Err(cannot_hold(place, what)),
+            GroupMember::Other(what) => Err(cannot_hold(place, what)),
         }
     }
 

@@ -29,7 +29,7 @@ pub(super) enum Obstacle {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Progress {
     Waiting,
-    /// A [`Claim`] exists.
+    /// A [`WantedDispatch`] exists.
     Claimed,
     /// The snapshot was saved, or refused for good.
     Settled,
@@ -52,7 +52,7 @@ struct KernelCount {
 }
 
 #[derive(Default)]
-struct Counts {
+struct RequestState {
     /// Keyed by `PipelineId::hash`.
     kernels: Map<u64, KernelCount>,
     outcomes: Vec<Result<PathBuf, TakeError>>,
@@ -68,7 +68,7 @@ pub(crate) struct Request {
     /// Whether the request comes from `GPU_PROFILE_SNAPSHOT`. All devices share that request, and it
     /// lasts as long as the process.
     pub(super) is_of_environment: bool,
-    counts: Mutex<Counts>,
+    counts: Mutex<RequestState>,
 }
 
 impl Request {
@@ -92,8 +92,12 @@ impl Request {
         dispatches.into_iter().map(wanted).collect()
     }
 
-    /// Counts a dispatch. Returns a `Claim` if the dispatch is wanted and `may_claim` is true.
-    pub(super) fn count(self: &Arc<Self>, id: &PipelineId, may_claim: bool) -> Option<Claim> {
+    /// Counts a dispatch. Returns a `WantedDispatch` if the dispatch is wanted and `may_claim` is true.
+    pub(super) fn count(
+        self: &Arc<Self>,
+        id: &PipelineId,
+        may_claim: bool,
+    ) -> Option<WantedDispatch> {
         let mut counts = lock(&self.counts);
         let kernel = counts.kernels.entry(id.hash).or_insert_with(|| KernelCount {
             name: id.name.clone(),
@@ -109,7 +113,7 @@ impl Request {
         let path =
             wanted.path.get_or_insert_with(|| files::reserve(&self.folder, &id.name)).clone();
         let (kernel, key) = (id.name.clone(), (id.hash, place));
-        Some(Claim {
+        Some(WantedDispatch {
             request: self.clone(),
             key,
             path,
@@ -172,7 +176,7 @@ fn listing(names: &BTreeSet<String>) -> String {
 
 /// The duty to save one dispatch. If the claim is dropped without `save` or `refuse`, the kernel's next
 /// dispatch is wanted instead.
-pub(super) struct Claim {
+pub(super) struct WantedDispatch {
     request: Arc<Request>,
     /// The kernel's hash, and the index in its `wanted` list.
     key: (u64, usize),
@@ -184,7 +188,7 @@ pub(super) struct Claim {
     is_answered: bool,
 }
 
-impl Claim {
+impl WantedDispatch {
     /// Writes the file, and tells the user.
     pub fn save(mut self, snapshot: &Snapshot) {
         let Request { base, folder, .. } = &*self.request;
@@ -249,7 +253,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for WantedDispatch {
     fn drop(&mut self) {
         if !self.is_answered {
             self.give_up(Obstacle::Passing(

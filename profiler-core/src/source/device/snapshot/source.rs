@@ -11,12 +11,12 @@ enum Code {
     Unreadable(String),
 }
 
-pub(super) struct Source {
+pub(super) struct ShaderText {
     code: Code,
     checks: wgpu::ShaderRuntimeChecks,
 }
 
-impl Source {
+impl ShaderText {
     pub fn new(source: &wgpu::ShaderSource<'_>, checks: wgpu::ShaderRuntimeChecks) -> Self {
         let code = match source {
             wgpu::ShaderSource::Wgsl(text) => Code::Wgsl(text.to_string()),
@@ -96,6 +96,6 @@ fn a_shader_that_would_make_nagas_writer_panic_is_refused() {
             rayQueryInitialize(&query, scene, RayDesc(0, 255, 0.1, 9, vec3f(), vec3f(1)));
         }";
     let module = std::borrow::Cow::Owned(naga::front::wgsl::parse_str(text).unwrap());
-    let source = Source::new(&wgpu::ShaderSource::Naga(module), Default::default());
+    let source = ShaderText::new(&wgpu::ShaderSource::Naga(module), Default::default());
     assert!(source.compiled_with(&Shader::default()).unwrap_err().contains("ray queries"));
 }

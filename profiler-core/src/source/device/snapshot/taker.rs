@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::copier::{Copier, LastSet};
 use super::flight::{Flights, Takes};
 use super::known::Known;
-use super::request::{Claim, Request};
-use super::source::Source;
+use super::request::{Request, WantedDispatch};
+use super::source::ShaderText;
 use crate::platform::callbacks::{is_calling_back, unasked};
 use crate::platform::errors;
 use crate::platform::exit::{self, Ending};
@@ -49,7 +49,7 @@ pub(super) struct Taker {
 impl Taker {
     /// Counts a dispatch for every request. If several requests want it, the first gets the claim, and
     /// the others get later dispatches of the kernel.
-    pub fn count(&self, kernel: &PipelineId) -> Option<Claim> {
+    pub fn count(&self, kernel: &PipelineId) -> Option<WantedDispatch> {
         let mut claim = None;
         for request in lock(&self.requests).iter() {
             // By its first dispatch, a program has usually installed its own handlers.
@@ -149,7 +149,7 @@ impl Snapshots {
         create: impl FnOnce(wgpu::ShaderModuleDescriptor<'a>) -> DispatchShaderModule,
     ) -> DispatchShaderModule {
         let Some(known) = self.known() else { return create(descriptor) };
-        let source = Arc::new(Source::new(&descriptor.source, checks));
+        let source = Arc::new(ShaderText::new(&descriptor.source, checks));
         let module = create(descriptor);
         known.sources.insert(&module, source);
         module
