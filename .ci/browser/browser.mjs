@@ -63,5 +63,18 @@ export async function openReport(browser, path, { hash = "", ...options } = {}) 
   return { page, problems };
 }
 
+// Opens a trace as a user would, in the Perfetto that is served at `origin`.
+export async function openTrace(browser, origin, path) {
+  const page = await browser.newPage({ viewport: { width: 1500, height: 900 }, serviceWorkers: "block" });
+  page.setDefaultTimeout(300_000);
+  await page.route(url => url.origin !== origin, route => route.abort());
+  await page.goto(origin);
+  await page.waitForSelector("input.trace_file", { state: "attached" });
+  await page.evaluate(() => performance.mark("chosen"));
+  await page.setInputFiles("input.trace_file", path);
+  await page.waitForFunction(() => window.app?.trace?.engine);
+  return page;
+}
+
 export const painted = page =>
   page.evaluate(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done))));

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
-import { convert, launch, openReport, output } from "./browser.mjs";
+import { convert, launch, openReport, openTrace, output, serve } from "./browser.mjs";
 import { capture } from "./capture.mjs";
 import { SPANS_PER_FRAME, workload } from "./workload.mjs";
 
@@ -57,4 +57,17 @@ for (const [name, spans, newLabels] of [["100,000 spans", 1e5, false], ["the sam
 }
 console.log(`Reports in Chromium ${browser.version()}, without a GPU`);
 console.table(pages);
+
+const { server, origin } = await serve(process.env.PERFETTO_UI);
+const traces = {};
+for (const spans of [1e3, 3e4, 1e5, 1e6]) {
+  const path = convert(capture(workload(spans / SPANS_PER_FRAME)), "measured.json");
+  const page = await openTrace(browser, origin, path);
+  const took = await page.evaluate(() => performance.measure("open", "chosen").duration);
+  traces[`${spans.toLocaleString("en")} spans`] = { "file MB": Math.round(statSync(path).size / 1e6), "open ms": Math.round(took) };
+  await page.close();
+}
+console.log("Traces in Perfetto");
+console.table(traces);
+server.close();
 await browser.close();

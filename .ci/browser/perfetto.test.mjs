@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { convert, launch, output, serve } from "./browser.mjs";
+import { convert, launch, openTrace, output, serve } from "./browser.mjs";
 import { capture } from "./capture.mjs";
 import { workload } from "./workload.mjs";
 
@@ -13,14 +13,9 @@ after(async () => {
   server.close();
 });
 
-// Opens a trace as a user would, and returns a function that runs SQL on it.
+// Opens a trace, and returns a function that runs SQL on it.
 async function open(path) {
-  const page = await browser.newPage({ viewport: { width: 1500, height: 900 }, serviceWorkers: "block" });
-  page.setDefaultTimeout(90_000);
-  await page.route(url => url.origin !== origin, route => route.abort());
-  await page.goto(origin);
-  await page.setInputFiles("input.trace_file", path);
-  await page.waitForFunction(() => window.app?.trace?.engine);
+  const page = await openTrace(browser, origin, path);
   const query = sql => page.evaluate(async sql => {
     const result = await window.app.trace.engine.query(sql);
     const rows = [];

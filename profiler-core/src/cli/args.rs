@@ -45,6 +45,8 @@ pub(super) enum Action {
         #[arg(long)]
         by_size: bool,
         #[command(flatten)]
+        stretch: Stretch,
+        #[command(flatten)]
         reading: InputLimits,
         #[command(flatten)]
         output: Output,
@@ -129,6 +131,16 @@ pub(super) struct Inspect {
 pub(super) struct Sweep {
     pub constant: String,
     pub values: Vec<f64>,
+}
+
+#[derive(Args)]
+pub(super) struct Stretch {
+    /// Leave out what began earlier than this after the start of a capture
+    #[arg(long, value_name = "SECONDS", value_parser = seconds_or_zero)]
+    pub from: Option<Duration>,
+    /// Leave out what began later than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub to: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -253,6 +265,11 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = words::duration(text).or_else(|| words::duration(&format!("{text}s")));
     time.filter(|time| time.as_secs() <= 1_000_000)
         .ok_or("write a number of seconds above 0, such as 1.5")
+}
+
+fn seconds_or_zero(text: &str) -> Result<Duration, &'static str> {
+    let number = text.trim().trim_end_matches(['m', 's']).trim();
+    if number.parse() == Ok(0.0) { Ok(Duration::ZERO) } else { seconds(text) }
 }
 
 fn sweep(text: &str) -> Result<Sweep, &'static str> {

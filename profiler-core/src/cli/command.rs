@@ -47,8 +47,8 @@ fn run(action: Action) -> Result<u8, Failure> {
         Action::Run(options) => profile("run", options),
         Action::Test(options) => profile("test", options),
         Action::Bench(options) => profile("bench", options),
-        Action::Report { input, by_size, reading, output } => {
-            saved::report(&input, by_size, &reading, &output).map(|()| 0)
+        Action::Report { input, by_size, stretch, reading, output } => {
+            saved::report(&input, by_size, &stretch, &reading, &output).map(|()| 0)
         }
         Action::Diff { old, new, filter, reading, output, judging } => {
             judge(&judging, &output, |gate| {

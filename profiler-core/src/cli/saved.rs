@@ -2,22 +2,33 @@
 
 use std::path::Path;
 
-use super::args::InputLimits;
+use super::args::{InputLimits, Stretch};
 use super::failure::Failure;
 use super::input::Input;
 use super::output::Output;
 use crate::Timeline;
 use crate::regression::coverage::{Coverage, Filter};
 use crate::regression::{Baseline, Gate, Report};
+use crate::text::{Count, Nanos};
+use crate::timeline::part::part_of;
+
+/// Perfetto opens a trace of this many spans in about 3 s.
+const QUICK_TRACE_SPANS: u64 = 100_000;
 
 pub(super) fn report(
     input: &Path,
     by_size: bool,
+    stretch: &Stretch,
     reading: &InputLimits,
     output: &Output,
 ) -> Result<(), Failure> {
+    let is_whole = stretch.from.or(stretch.to).is_none();
     let timeline = match Input::open(input, reading, output)? {
-        Input::Capture(timeline) => timeline,
+        Input::Capture(timeline) if is_whole => *timeline,
+        Input::Capture(timeline) => cut(&timeline, stretch)?,
+        Input::Baseline(_) if !is_whole => {
+            return Err("--from and --to are for a capture, and this is a baseline".into());
+        }
         Input::Baseline(mut baseline) => {
             // Whichever run each benchmark is from, it is shown.
             baseline.coverage = Coverage::default();
@@ -30,13 +41,51 @@ pub(super) fn report(
         "html" => output.stream(&|out| timeline.write_html_to(out)),
         "json" if output.format.is_some() => output.stream(&|out| timeline.write_json_to(out)),
         // A file name's extension, which a trace has too.
-        "trace" | "json" => output.stream(&|out| timeline.write_chrome_trace_to(out)),
+        "trace" | "json" => {
+            output.stream(&|out| timeline.write_chrome_trace_to(out))?;
+            note_long_trace(&timeline);
+            Ok(())
+        }
         "csv" => output.stream(&|out| timeline.write_csv_to(out)),
         "folded" => output.stream(&|out| timeline.write_folded_stacks_to(out)),
         other => {
             let known = "text, json, html, trace, csv or folded";
             Err(format!("{other:?} is no format for a capture; use {known}").into())
         }
+    }
+}
+
+/// The part of `run` that `--from` and `--to` choose.
+fn cut(run: &Timeline, stretch: &Stretch) -> Result<Timeline, Failure> {
+    let (first, last) = run.host_range().unwrap_or_default();
+    let [from, to] = [stretch.from, stretch.to].map(|time| time.map(|time| Nanos::from(time).0));
+    let (from, length) = (from.unwrap_or(0), last - first);
+    if to.is_some_and(|to| to <= from) {
+        return Err("--to must be later than --from".into());
+    } else if from > length {
+        return Err(
+            format!("--from is past the end of the run, which took {}", Nanos(length)).into()
+        );
+    }
+    let end = to.filter(|&to| to <= length).map_or(u64::MAX, |to| first + to);
+    let (time, mut sessions) = (first + from..end, run.sessions.clone());
+    sessions.retain(|_, it| time.start <= it.start && it.end.unwrap_or(u64::MAX) <= time.end);
+    let mut part = Timeline { sessions, ..part_of(run, time, "part") };
+    let [from, to, length] = [from, end.min(last) - first, length].map(Nanos);
+    part.notes.insert(format!("This is the part from {from} to {to} of a run of {length}."));
+    Ok(part)
+}
+
+/// Tells the user how to get a trace that opens quickly, if this one will not.
+fn note_long_trace(run: &Timeline) {
+    let spans = (run.len() + run.host_spans().len()) as u64;
+    if spans > QUICK_TRACE_SPANS {
+        let (first, last) = run.host_range().unwrap_or_default();
+        let quick = Nanos((last - first) / spans * QUICK_TRACE_SPANS);
+        eprintln!(
+            "note: Perfetto is slow to open {} spans; choose about {quick} with --from and --to, or write HTML",
+            Count(spans),
+        );
     }
 }
 

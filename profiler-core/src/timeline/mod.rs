@@ -22,6 +22,7 @@ mod merge;
 mod metric;
 pub(crate) mod names;
 pub(crate) mod order;
+pub(crate) mod part;
 pub(crate) mod quantile;
 mod reason;
 mod retain;

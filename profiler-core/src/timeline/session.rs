@@ -4,11 +4,11 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::energy;
-use super::event::{Pause, Resource, SessionData};
+use super::event::SessionData;
 use super::order::sort_by_number;
+use super::part::part_of;
 use super::store::Timeline;
 use super::value::Value;
-use crate::text::Count;
 
 /// A named stretch of a run. Sessions may overlap.
 #[derive(Clone, Copy)]
@@ -57,52 +57,9 @@ impl<'a> Session<'a> {
     /// The calls that began in the session, with their passes, and all else that happened in it.
     #[must_use]
     pub fn timeline(self) -> Timeline {
-        let run = self.timeline;
-        let (start, end) = (self.data.start, self.data.end.unwrap_or(u64::MAX));
-        let within = |time: u64| (start..end).contains(&time);
-        let resources = run.resources.iter().map(|resource| Resource {
-            samples: those(&resource.samples, |sample| within(sample.0)),
-            ..resource.without_samples()
-        });
-        let pauses = run.pauses.iter().map(|pause| Pause {
-            start: pause.start.max(start),
-            end: pause.end.min(end),
-            ..*pause
-        });
-        let mut part = Timeline {
-            devices: run.devices.clone(),
-            spans: those(&run.spans, |span| within(span.host_start)),
-            brackets: those(&run.brackets, |bracket| within(bracket.host)),
-            threads: run.threads.clone(),
-            host_epoch: run.host_epoch,
-            events: those(&run.events, |event| within(event.time)),
-            counters: those(&run.counters, |sample| within(sample.time)),
-            frames: those(&run.frames, |&time| within(time)),
-            resources: resources.collect(),
-            memory: those(&run.memory, |event| within(event.time)),
-            host: those(&run.host, |span| within(span.start)),
-            pauses: pauses.filter(|pause| pause.start < pause.end).collect(),
-            notes: run.notes.clone(),
-            cut_short: run.cut_short && self.data.end.is_none(),
-            ..Timeline::default()
-        };
+        let time = self.data.start..self.data.end.unwrap_or(u64::MAX);
+        let mut part = part_of(self.timeline, time, "session");
         part.sessions.insert(self.data.id, self.data.clone());
-        // Neither evicted spans nor skipped calls have a time by which to share them out.
-        let kept_from = run.host.first().map_or(u64::MAX, |span| span.end);
-        if run.totals.reaches(start) || (run.totals.host_spans > 0 && start <= kept_from) {
-            let note = "Spans were evicted during this session or after it, and are missing here.";
-            part.notes.insert(note.into());
-        }
-        if !run.counted.is_empty() {
-            part.notes.insert("Shader counts are kept for the whole run, not by session.".into());
-        }
-        for (reason, &count) in &run.skipped {
-            part.notes.insert(format!(
-                "{} skipped in the whole run, perhaps in this session: {reason}; {}.",
-                Count(count),
-                reason.remedy(),
-            ));
-        }
         part
     }
 
@@ -116,10 +73,6 @@ impl<'a> Session<'a> {
     pub fn energy(self) -> Option<f64> {
         energy::used(&self.timeline.resources, self.data.start, self.data.end?)
     }
-}
-
-fn those<T: Clone>(items: &[T], keep: impl Fn(&T) -> bool) -> Vec<T> {
-    items.iter().filter(|item| keep(item)).cloned().collect()
 }
 
 impl fmt::Debug for Session<'_> {

@@ -83,6 +83,15 @@ fn captures_are_shown_and_compared() {
         run(&format!("report fast.capture -o {file}")).exits(0);
         assert!(fs::read_to_string(sandbox.path(file)).unwrap().contains("varied"), "{file}");
     }
+    let slices = |stretch: &str| {
+        let trace = run(&format!("report fast.capture -f trace {stretch}")).exits(0).json();
+        trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["cat"] == "gpu.pass").count()
+    };
+    assert_eq!(slices("--to 2ms") + slices("--from 0.002"), slices("--from 0"));
+    assert!(slices("--to 0.000001ms") < slices("--to 1000"));
+    run("report fast.capture --from 2ms").exits(0).says("This is the part from 2.00 ms to");
+    run("report fast.capture --from 1000").exits(2).says("past the end of the run");
+    run("report fast.capture --from 2 --to 1").exits(2).says("later than --from");
     run("report fast.capture -o out.svg").exits(2).says("\"svg\" is no format");
     run("report fast.capture -o trace.json").exits(0);
     run("report trace.json").exits(2).says("is a Chrome trace");

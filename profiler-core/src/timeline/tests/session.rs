@@ -27,6 +27,36 @@ fn a_session_holds_what_began_in_it() {
 }
 
 #[test]
+fn a_session_starts_with_the_memory_that_was_live() {
+    use crate::timeline::{MemoryChange::*, MemoryEvent};
+
+    let mut run = timeline(1);
+    run.devices[0].info.exact_memory = true;
+    let events = [
+        (1, Allocation, 900),
+        (2, Free, 900),
+        (3, Allocation, 500),
+        (11, Allocation, 70),
+        (12, Free, 500),
+    ];
+    run.memory.extend(events.map(|(time, change, size)| MemoryEvent {
+        time,
+        change,
+        label: "a".into(),
+        size,
+        device: Some(1),
+        maker: None,
+    }));
+    run.sessions = [session(1, "s", 10, Some(20))].into();
+    for evicted in [0, 1, 2] {
+        run.evict_memory(evicted);
+        let summary = run.session("s").unwrap().timeline().summary();
+        let note = &summary.host().notes()[0];
+        assert!(note.contains("570 B at the peak, and 70 B"), "{note}");
+    }
+}
+
+#[test]
 fn energy_is_the_integral_of_power_and_needs_samples_throughout() {
     let energy = |start, end: Option<u64>| {
         let mut run = timeline(1);
