@@ -12,7 +12,7 @@ use crate::regression::{Baseline, Gate, Report};
 use crate::text::{Count, Nanos};
 use crate::timeline::part::part_of;
 
-/// Perfetto opens a trace of this many spans in about 3 s.
+/// Perfetto opens a trace of this many spans in a few seconds.
 const QUICK_TRACE_SPANS: u64 = 100_000;
 
 pub(super) fn report(

@@ -8,13 +8,15 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::batches::Batches;
+use super::builder::Builder;
 use super::output::{Output, USER};
+use super::plan::ReadbackPlan;
 use super::tree::Tree;
 use crate::platform::errors::contained;
 use crate::platform::sync::{Local, lock};
 use crate::record::ledger::Ledger;
 use crate::record::log::Backlog;
-use crate::record::recorder::{Policy, Recorder};
+use crate::record::recorder::{LogReader, Policy, Recorder};
 use crate::timeline::DeviceInfo;
 use crate::timeline::device::{ClockSync, Device};
 use crate::timeline::quantile::median;
@@ -49,10 +51,19 @@ impl Buffers {
     }
 }
 
+/// The data of a readback, and the host time at which it was mapped.
+pub(super) struct Arrival {
+    pub plan: ReadbackPlan,
+    pub data: Vec<u8>,
+    pub at: u64,
+}
+
 /// The part of a collector that is behind its lock.
 pub(super) struct CollectorState {
     pub tree: Tree,
     pub batches: Batches,
+    /// The readbacks that have not been turned into spans yet.
+    pub arrivals: Vec<Arrival>,
     pub spare: Vec<Buffers>,
     /// A buffer with the word for each serial. A readback ends by copying one of them, to prove that it
     /// ran.
@@ -73,6 +84,7 @@ impl CollectorState {
         Self {
             tree,
             batches: Batches::new(period),
+            arrivals: Vec::new(),
             spare: Vec::new(),
             serials: None,
             wakers: Vec::new(),
@@ -93,6 +105,7 @@ pub(crate) struct Collector {
     pub ledger: OnceLock<Arc<Ledger>>,
     /// The recorder's last id when `try_collect` last found a readback overdue.
     pub(super) id_when_late: AtomicU64,
+    builder: Builder,
     state: Mutex<CollectorState>,
 }
 
@@ -121,11 +134,10 @@ impl Collector {
             info,
             ledger: OnceLock::new(),
             id_when_late: 0.into(),
+            builder: Builder::default(),
             state,
         });
-        let weak = Arc::downgrade(&collector);
-        let drain = move || weak.upgrade().into_iter().for_each(|collector| collector.drain());
-        let _ = collector.recorder.drain.set(Box::new(drain));
+        let _ = collector.recorder.reader.set(Arc::downgrade(&collector) as _);
         collector
     }
 
@@ -150,6 +162,7 @@ impl Collector {
     /// Stops recording and lets go of every wgpu object.
     pub fn close(&self) {
         self.recorder.detach();
+        self.builder.stop();
         self.output.close_stream(USER);
         let mut closed = CollectorState::new(0, 1.0);
         closed.batches.clock = self.state().batches.clock.clone();
@@ -185,9 +198,17 @@ impl Collector {
         }
     }
 
-    /// Turns the logs into spans, as far as is possible without a readback.
+    /// Turns the logs into spans, as far as is possible without another readback.
     pub fn drain(&self) {
         self.update(|_| ());
+    }
+
+    /// Has the builder do the same soon. Returns false if there is no builder.
+    pub(super) fn drain_elsewhere(self: &Arc<Self>) -> bool {
+        self.builder.wake(|| {
+            let weak = Arc::downgrade(self);
+            Box::new(move || weak.upgrade().iter().for_each(|collector| collector.build(|_| ())))
+        })
     }
 
     /// Stops waiting for times, and delivers all pending work as not measured for `reason`.
@@ -207,6 +228,13 @@ impl Collector {
 
     /// Reads the logs, runs `change` on the state, and delivers whatever is then complete.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut CollectorState) -> R) -> R {
+        self.sweep(false);
+        self.build(change)
+    }
+
+    /// `update` without the sweep. A sweep writes records, and a log of the builder's own would make a
+    /// program with one thread pay for ordering several.
+    fn build<R>(&self, change: impl FnOnce(&mut CollectorState) -> R) -> R {
         let state = &mut *self.state();
         self.take_log(state);
         let changed = change(state);
@@ -214,15 +242,19 @@ impl Collector {
         changed
     }
 
-    /// Takes the records from all logs, and applies them to the batches and the tree.
+    /// Applies the records of all logs to the batches and the tree, and then the readbacks that arrived.
     pub(super) fn take_log(&self, state: &mut CollectorState) {
-        self.sweep(false);
         self.recorder.exchange(&mut state.backlog);
         state.tree.reset_at = self.output.reset_at.load(Relaxed);
         state.backlog.read(|record, text, thread| {
             state.tree.thread = thread;
             state.batches.apply(record, text, &mut state.tree);
         });
+        for Arrival { plan, data, at } in state.arrivals.drain(..) {
+            if state.batches.land(&plan, &data, at, &mut state.tree) {
+                self.recorder.hasten_readback();
+            }
+        }
         self.recorder.take_pauses().into_iter().for_each(|time| state.tree.add_pause(time, true));
         let skipped = std::mem::take(&mut state.backlog.skipped);
         if !skipped.is_empty() {
@@ -260,5 +292,15 @@ impl Collector {
             results.devices.push(Device { id: self.device, info, clock: clock.clone() });
             self.output.deliver(stream, results);
         }
+    }
+}
+
+impl LogReader for Collector {
+    fn read_now(&self) {
+        self.drain();
+    }
+
+    fn read_soon(self: Arc<Self>) {
+        self.drain_elsewhere();
     }
 }

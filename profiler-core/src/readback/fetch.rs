@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use super::batches::Claim;
-use super::collector::{Buffers, Collector, CollectorState};
+use super::collector::{Arrival, Buffers, Collector, CollectorState};
 use super::plan::ReadbackPlan;
 use crate::platform::errors::contained;
 use crate::platform::sync::Local;
@@ -23,6 +23,8 @@ const RETRY: u64 = 5_000_000;
 /// How many different serials there are. Readbacks cycle through them.
 const SERIALS: u64 = 256;
 const MAX_SPARE_BUFFERS: usize = 4;
+/// A readback of this size, about 500 passes, is worth waking the builder for.
+const MANY_BYTES: usize = 8192;
 
 /// What a readback puts into an encoder. Each buffer comes with an offset.
 pub(crate) enum Command<'a> {
@@ -95,6 +97,7 @@ impl Readback {
     }
 
     fn plan(collector: &Arc<Collector>, claim: Option<Claim>, own: bool, now: u64) -> Option<Self> {
+        collector.sweep(false);
         let state = &mut *collector.state();
         collector.take_log(state);
         // Deliver here only if there is nothing to read. Otherwise, complete spans go out with the
@@ -201,29 +204,28 @@ impl Readback {
         if *data.last_chunk()? != word(buffers.serial).to_le_bytes() {
             return None;
         }
-        let mut buffers = Some(buffers).filter(|_| reusable);
-        self.end(|state, plan, collector| {
-            if state.batches.land(plan, &data, clock::now(), &mut state.tree) {
-                collector.recorder.hasten_readback();
-            }
-            if state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {
-                state.spare.extend(buffers.take());
-            }
-        })
+        let (collector, is_large) = (&self.collector, data.len() >= MANY_BYTES);
+        let mut state = collector.state();
+        state.arrivals.push(Arrival { plan: self.plan.take()?, data, at: clock::now() });
+        if reusable && state.spare.len() < MAX_SPARE_BUFFERS && !collector.recorder.is_detached() {
+            state.spare.push(buffers);
+        }
+        // A collection that waits for this readback must not wait for another thread as well.
+        let may_wait = is_large && !self.own && state.wakers.is_empty();
+        drop(state);
+        if !(may_wait && collector.drain_elsewhere()) {
+            self.end(|_| ());
+        }
+        Some(())
     }
 
-    /// Runs `settle` and wakes the waiting collections, unless the readback has already ended.
-    fn end(
-        &mut self,
-        settle: impl FnOnce(&mut CollectorState, &ReadbackPlan, &Collector),
-    ) -> Option<()> {
-        let plan = self.plan.take()?;
+    /// Updates the collector with `change`, and wakes the collections that wait.
+    fn end(&self, change: impl FnOnce(&mut CollectorState)) {
         let wakers = self.collector.update(|state| {
-            settle(state, &plan, &self.collector);
+            change(state);
             std::mem::take(&mut state.wakers)
         });
         wakers.into_iter().for_each(Waker::wake);
-        Some(())
     }
 }
 
@@ -235,9 +237,10 @@ fn word(serial: u64) -> u64 {
 
 impl Drop for Readback {
     fn drop(&mut self) {
+        let Some(plan) = self.plan.take() else { return };
         let is_lost = || self.collector.recorder.check_lost();
         let reason = || if is_lost() { Reason::DeviceLost } else { Reason::ReadFailed };
-        let reason = (self.own && self.plan.is_some()).then(reason);
-        self.end(|state, plan, _| state.batches.abort(plan, reason, &mut state.tree));
+        let reason = self.own.then(reason);
+        self.end(|state| state.batches.abort(&plan, reason, &mut state.tree));
     }
 }

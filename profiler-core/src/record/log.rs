@@ -258,6 +258,8 @@ pub(crate) struct Log {
     pub thread: u32,
     /// The index of the latest [`Record::Slots`], which the same batch's next slots may extend.
     pub last_slots: usize,
+    /// Whether `is_long` has been true since the reader took the records.
+    pub(super) was_long: bool,
     /// The ids that the current turn has drawn and not used yet.
     pub(super) ids: Range<Id>,
     /// The host time from which a call without work needs a new turn.
@@ -307,7 +309,7 @@ impl Backlog {
     pub fn take(&mut self, index: usize, log: &mut Log) {
         let records = &mut self.records[index];
         std::mem::swap(records, &mut log.records);
-        log.thread = 0;
+        (log.thread, log.was_long) = (0, false);
         for (reason, count) in std::mem::take(&mut log.skipped) {
             *self.skipped.entry(reason).or_default() += count;
         }

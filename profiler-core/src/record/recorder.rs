@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use super::filter::Filter;
 use super::log::{LOGS, Log, Parent};
@@ -143,6 +143,14 @@ pub(crate) struct Common {
     pub(super) samples: Map<u64, u32>,
 }
 
+/// Turns the logs' records into spans when a log has grown long.
+pub(crate) trait LogReader: Send + Sync {
+    /// Reads the logs on this thread.
+    fn read_now(&self);
+    /// Has another thread read the logs, if there is one.
+    fn read_soon(self: Arc<Self>);
+}
+
 /// Records the work of one device into its threads' logs.
 pub(crate) struct Recorder {
     pub id: u64,
@@ -155,9 +163,8 @@ pub(crate) struct Recorder {
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
-    /// Turns the logs' records into spans. It is called when a log has grown long.
-    pub drain: OnceLock<Box<dyn Fn() + Send + Sync>>,
-    /// Held by the thread that is running `drain`.
+    pub reader: OnceLock<Weak<dyn LogReader>>,
+    /// Held by the thread that is reading long logs in place.
     pub(super) draining: Mutex<()>,
     pub(super) logs: [Apart<Mutex<Log>>; LOGS],
     /// A bit for each log that was ever written to.
@@ -201,7 +208,7 @@ impl Recorder {
             first_thread,
             publications: 0.into(),
             readback_at: 0.into(),
-            drain: OnceLock::new(),
+            reader: OnceLock::new(),
             draining: Mutex::new(()),
             logs: Default::default(),
             used_logs: 0.into(),

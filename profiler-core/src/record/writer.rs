@@ -3,16 +3,18 @@
 use std::cell::Cell;
 use std::hash::{BuildHasher, Hash};
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::MutexGuard;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{MutexGuard, Weak};
 
 use super::log::{Backlog, ID_STEP, Id, LOGS, Log};
 use super::recorder::Recorder;
 use super::slots::{PAGE_SLOTS, Query, SET_SLOTS, Slot, Stamp};
 use crate::platform::sync::{lock, try_lock};
 
-/// A log with this many records is turned into spans, even if nobody asks for results.
+/// A log with this many records is worth waking another thread to read it.
+const MANY_RECORDS: usize = 1024;
+/// A log with this many records is read in place, even if nobody asks for results.
 const MAX_RECORDS: usize = 8192;
 /// Once the logs have taken this many slots, a readback is due however little time has passed.
 const MAX_UNREAD_SLOTS: u32 = 8192;
@@ -127,14 +129,18 @@ impl Recorder {
             .any(|index| used >> index & 1 == 1 && !lock(&self.logs[index]).records.list.is_empty())
     }
 
-    /// Drains the logs, one of which has grown to `records`. Call this with the log and the collector
+    /// Has the logs read, one of which has grown to `records`. Call this with the log and the collector
     /// unlocked.
     #[cold]
     pub fn relieve(&self, records: usize) {
-        // One draining thread is enough, unless the others write faster than it reads.
+        let Some(reader) = self.reader.get().and_then(Weak::upgrade) else { return };
+        if records < MAX_RECORDS {
+            return reader.read_soon();
+        }
+        // One reading thread is enough, unless the others write faster than it reads.
         let turn = try_lock(&self.draining);
         if turn.is_some() || records >= 2 * MAX_RECORDS {
-            self.drain.get().into_iter().for_each(|drain| drain());
+            reader.read_now();
         }
     }
 
@@ -280,14 +286,17 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether the caller must `relieve` the recorder. Below `MAX_RECORDS` it is true only once.
     #[inline]
-    pub fn is_long(&self) -> bool {
-        self.records.list.len() >= MAX_RECORDS
+    pub fn is_long(&mut self) -> bool {
+        let count = self.records.list.len();
+        count >= MANY_RECORDS
+            && (!std::mem::replace(&mut self.was_long, true) || count >= MAX_RECORDS)
     }
 
-    /// Unlocks the log, and drains it if it has grown long. The collector must not be locked.
+    /// Unlocks the log, and has it read if it has grown long. The collector must not be locked.
     #[inline(always)]
-    pub fn finish(self) {
+    pub fn finish(mut self) {
         if self.is_long() {
             let (recorder, records) = (self.recorder, self.records.list.len());
             drop(self);

@@ -122,6 +122,7 @@ impl Union {
     /// Moves the cells of `other` into `self`. It takes time in proportion to the smaller union, which
     /// keeps a deep tree of spans cheap.
     #[inline]
+    #[cfg(any(gpu, test))]
     pub fn absorb(&mut self, other: &mut Self) {
         if other.cells.len() > self.cells.len() {
             std::mem::swap(self, other);
@@ -133,6 +134,7 @@ impl Union {
     }
 
     #[inline]
+    #[cfg(any(gpu, test))]
     pub fn clear(&mut self) {
         self.cells.clear();
         (self.total, self.doubt) = (0, 0);

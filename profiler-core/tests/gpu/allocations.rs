@@ -1,24 +1,23 @@
-//! Counts the heap allocations of the current thread.
+//! Counts the heap allocations of the current thread, and the live bytes of the process.
 
 // An allocator cannot be written without it. Every call goes on to the system's, unchanged.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 struct Counting;
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-thread_local! {
-    /// The allocations made, and the bytes that are allocated and not freed.
-    static TALLY: Cell<(u64, i64)> = const { Cell::new((0, 0)) };
-}
+thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
+static LIVE_BYTES: AtomicI64 = AtomicI64::new(0);
 
 fn tally(allocations: u64, bytes: i64) {
-    let (count, live) = TALLY.get();
-    TALLY.set((count + allocations, live + bytes));
+    COUNT.set(COUNT.get() + allocations);
+    LIVE_BYTES.fetch_add(bytes, Relaxed);
 }
 
 unsafe impl GlobalAlloc for Counting {
@@ -40,10 +39,10 @@ unsafe impl GlobalAlloc for Counting {
 
 /// How many allocations this thread has made.
 pub fn count() -> u64 {
-    TALLY.get().0
+    COUNT.get()
 }
 
-/// The bytes that this thread has allocated, less those that it has freed.
+/// The bytes that are allocated and not freed, on all threads.
 pub fn live_bytes() -> i64 {
-    TALLY.get().1
+    LIVE_BYTES.load(Relaxed)
 }

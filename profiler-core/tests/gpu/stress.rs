@@ -106,6 +106,45 @@ fn memory_is_flat_when_every_label_is_new() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn only_large_frames_start_a_thread_which_loses_no_span_and_ends_with_the_profiler() {
+    use std::time::{Duration, Instant};
+
+    let builders = || {
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+        let names = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("comm")));
+        names.filter(|name| name.starts_with("gpu-profile spa")).count()
+    };
+    let until = |done: &mut dyn FnMut() -> bool| {
+        let start = Instant::now();
+        while !done() {
+            assert!(start.elapsed() < Duration::from_secs(120));
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    };
+    let has_cores = std::thread::available_parallelism().unwrap().get() > 1;
+    each_source(|gpu| {
+        until(&mut || builders() == 0);
+        let profiler = gpu.attach();
+        for (calls, threads) in [(12, 0), (600, usize::from(has_cores))] {
+            let mut run = gpu_profile::Timeline::default();
+            for _ in 0..4 {
+                gpu.run(|encoder| (0..calls).for_each(|_| leaf(encoder, gpu)));
+                gpu.wait();
+            }
+            until(&mut || {
+                gpu.wait();
+                run.merge(profiler.try_collect());
+                run.len() >= 4 * calls * gpu.spans_of_leaf()
+            });
+            assert_eq!((run.roots().len(), run.losses(), builders()), (4 * calls, vec![], threads));
+        }
+        drop(profiler);
+        until(&mut || builders() == 0);
+    });
+}
+
+#[test]
 fn a_call_allocates_nothing_in_steady_state() {
     #[gpu_profile(name = format_args!("kernel {}", number % 4), bytes = number)]
     fn annotated(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
