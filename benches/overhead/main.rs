@@ -1,6 +1,7 @@
 //! What the profiler costs, beside hand-written timestamps and, on wgpu 30, wgpu-profiler.
 //!
-//! `cargo bench --bench overhead --features wgpu-30`
+//! `cargo bench --bench overhead --no-default-features --features wgpu-30`. To run a part, add its
+//! name, such as `-- overhead/frames`.
 //!
 //! The methods take turns in every round, and each figure is the median of the rounds' differences.
 

@@ -1,6 +1,9 @@
 //! Recording: calls, batches and query slots go into a log of small records.
 //!
 //! Nothing here builds a tree or reads a time back. `readback` does that, from the log.
+//!
+//! The recorder's code and data are usually cold when a frame starts. So rare cases are kept out of
+//! line, and large values are built in place.
 
 pub(crate) mod batch;
 pub(crate) mod calls;
