@@ -71,8 +71,12 @@ fn cut(run: &Timeline, stretch: &Stretch) -> Result<Timeline, Failure> {
     let (time, mut sessions) = (first + from..end, run.sessions.clone());
     sessions.retain(|_, it| time.start <= it.start && it.end.unwrap_or(u64::MAX) <= time.end);
     let mut part = Timeline { sessions, ..part_of(run, time, "part") };
+    // A call that goes on would bring the time of its later work along.
+    part.spans.retain(|span| span.host_end <= end);
+    let earlier_frames = run.frames.partition_point(|&mark| mark < first + from);
+    part.totals.frames = run.totals.frames.saturating_add(earlier_frames as u64);
     let [from, to, length] = [from, end.min(last) - first, length].map(Nanos);
-    part.notes.insert(format!("This is the part from {from} to {to} of a run of {length}."));
+    part.notes.insert(format!("This is the part from {from} to {to} of a run of {length}. Calls that reach beyond it are left out."));
     Ok(part)
 }
 

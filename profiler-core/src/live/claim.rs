@@ -21,8 +21,8 @@ pub(super) struct ClaimedFile {
     pub is_stream: bool,
     /// The file's path, where that is not the one that was asked for.
     pub instead: Option<PathBuf>,
-    /// The copy of what an earlier run had left at the path.
-    pub backup: Option<PathBuf>,
+    /// If an earlier run had left a file at the path: its copy, or why it could not be copied.
+    pub backup: Option<io::Result<PathBuf>>,
 }
 
 impl From<File> for ClaimedFile {
@@ -84,9 +84,9 @@ pub(super) fn claim(path: &Path, is_inherited: bool) -> io::Result<ClaimedFile> 
     {
         (Some(mut file), _) => {
             if is_inherited && file.metadata()?.len() > 0 {
-                backup = Some(back_up(&mut file, path)?);
+                backup = Some(back_up(&mut file, path));
             }
-            (file.set_len(0).map(|()| file)?, path.into())
+            (file.set_len(0).and_then(|()| file.rewind()).map(|()| file)?, path.into())
         }
         (None, Some(used)) => new_file(&used.path, 2)?,
         (None, None) => new_file(&suffixed(path, format!("pid{}", std::process::id())), 1)?,
@@ -124,12 +124,14 @@ fn open_alone(path: &Path) -> io::Result<Option<File>> {
     Ok((!is_held).then_some(file))
 }
 
-/// Copies `file`, which is at `path`, to a new file beside it. Copying keeps its lock and any links to it.
+/// Copies `file`, which is at `path`, to a new file beside it. Renaming it would take our lock away from
+/// the path, and would replace a link.
 fn back_up(file: &mut File, path: &Path) -> io::Result<PathBuf> {
     let (mut copy, name) = new_file(&suffixed(path, "old"), 1)?;
-    copy.set_permissions(file.metadata()?.permissions())?;
-    io::copy(file, &mut copy)?;
-    file.rewind().map(|()| name)
+    // Some file systems have no permissions.
+    let _ = file.metadata().and_then(|old| copy.set_permissions(old.permissions()));
+    io::copy(file, &mut copy).inspect_err(|_| _ = std::fs::remove_file(&name))?;
+    Ok(name)
 }
 
 /// A new file, with the first number from `number` on that is free. The number 1 is `path` itself.
@@ -201,7 +203,8 @@ mod tests {
             ["link.json", "run.json", "link-old.json", "own.json"].map(|it| folder.path().join(it));
         std::os::unix::fs::symlink(&target, &link).unwrap();
         [&target, &own].iter().for_each(|path| std::fs::write(path, "earlier").unwrap());
-        let kept = [(&link, true), (&own, false)].map(|it| claim(it.0, it.1).unwrap().backup);
+        let kept = [(&link, true), (&own, false)]
+            .map(|it| claim(it.0, it.1).unwrap().backup.map(Result::unwrap));
         assert_eq!(kept, [Some(old.clone()), None]);
         let texts = [&old, &link, &own].map(|path| std::fs::read_to_string(path).unwrap());
         assert_eq!(texts, ["earlier", "", ""]);

@@ -145,9 +145,12 @@ impl Outputs {
             let (what, path, own) = (file.what, file.path.display(), own.display());
             self.log.complain(&plain(&format!("{path} is taken, so this {what} goes to {own}")));
         }
-        if let Some(copy) = &claim.backup {
-            let (path, copy) = (file.path.display(), copy.display());
-            self.log.complain(&plain(&format!("the earlier {path} is kept as {copy}")));
+        if let Some(backup) = &claim.backup {
+            let fate = match backup {
+                Ok(copy) => format!("kept as {}", copy.display()),
+                Err(error) => format!("replaced, since it cannot be copied: {error}"),
+            };
+            self.log.complain(&plain(&format!("the earlier {} is {fate}", file.path.display())));
         }
         let mut sink = (file.start)(claim)?;
         sink.write(&file.earlier).map(|()| sink)

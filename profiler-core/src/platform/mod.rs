@@ -14,6 +14,8 @@ pub(crate) mod errors;
 #[cfg(gpu)]
 pub(crate) mod exit;
 pub(crate) mod files;
+#[cfg(all(gpu, unix, not(target_family = "wasm")))]
+pub(crate) mod fork;
 #[cfg(gpu)]
 pub(crate) mod quirks;
 #[cfg(all(gpu, unix, not(target_family = "wasm")))]

@@ -85,7 +85,10 @@ impl Profiler {
         }
         let caught_up = shared.collector.is_caught_up();
         let mut timeline = shared.gather(USER);
-        timeline.caught_up = caught_up;
+        timeline.caught_up = caught_up == Some(true);
+        if caught_up.is_none() {
+            shared.collector.output.look_again();
+        }
         lock(&shared.framer).attach(&mut timeline);
         timeline
     }

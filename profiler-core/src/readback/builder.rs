@@ -1,8 +1,8 @@
 //! The thread that builds spans for a program that records much, so that its frames need not.
 //!
-//! The builder starts when it is first needed, and runs the code that builds spans on any other thread.
-//! It never polls or submits. Whatever it has not done yet, the next readback or collection does in
-//! place. The browser and a machine with one core have no builder.
+//! The builder starts when it is first needed, and runs the same code that otherwise builds spans in
+//! place. It never polls or submits. The next readback or collection does whatever the builder has not
+//! done yet. The browser and a machine with one core have no builder.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -46,6 +46,8 @@ fn start(requests: Arc<Requests>, build: Box<dyn Fn() + Send>) -> Option<Thread>
     if std::thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
         return None;
     }
+    #[cfg(unix)]
+    let build = move || crate::platform::fork::between_forks(&build);
     let run = move || {
         while !requests.end.load(SeqCst) {
             if requests.build.swap(false, SeqCst) { build() } else { std::thread::park() }

@@ -13,7 +13,7 @@ use super::output::{Output, USER};
 use super::plan::ReadbackPlan;
 use super::tree::Tree;
 use crate::platform::errors::contained;
-use crate::platform::sync::{Local, lock};
+use crate::platform::sync::{Local, lock, try_lock};
 use crate::record::ledger::Ledger;
 use crate::record::log::Backlog;
 use crate::record::recorder::{LogReader, Policy, Recorder};
@@ -205,6 +205,10 @@ impl Collector {
 
     /// Has the builder do the same soon. Returns false if there is no builder.
     pub(super) fn drain_elsewhere(self: &Arc<Self>) -> bool {
+        // On Windows, an exit would end the builder while it holds the locks that the outputs need.
+        if cfg!(windows) && !self.output.live.is_empty() {
+            return false;
+        }
         self.builder.wake(|| {
             let weak = Arc::downgrade(self);
             Box::new(move || weak.upgrade().iter().for_each(|collector| collector.build(|_| ())))
@@ -216,10 +220,10 @@ impl Collector {
         self.update(|state| state.batches.fail_all(reason, &mut state.tree));
     }
 
-    /// Whether no recorded work waits for its times.
-    pub fn is_caught_up(&self) -> bool {
-        let state = self.state();
-        state.batches.is_empty() && !self.recorder.has_records()
+    /// Whether no recorded work waits for its times. `None` while another thread is building spans.
+    pub fn is_caught_up(&self) -> Option<bool> {
+        let state = try_lock(&self.state)?;
+        Some(state.batches.is_empty() && !self.recorder.has_records())
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, CollectorState> {

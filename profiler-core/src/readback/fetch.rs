@@ -211,9 +211,9 @@ impl Readback {
             state.spare.push(buffers);
         }
         // A collection that waits for this readback must not wait for another thread as well.
-        let may_wait = is_large && !self.own && state.wakers.is_empty();
+        let may_defer = is_large && !self.own && state.wakers.is_empty();
         drop(state);
-        if !(may_wait && collector.drain_elsewhere()) {
+        if !(may_defer && collector.drain_elsewhere()) {
             self.end(|_| ());
         }
         Some(())

@@ -34,10 +34,12 @@ impl Within {
 /// What has been measured of a span.
 #[derive(Default)]
 pub(super) struct Sums {
-    /// The intervals beneath the span that are outside any annotated callee.
+    /// The intervals beneath the span that are not from an annotated child.
     pub own: Union,
-    /// The intervals inside annotated callees.
+    /// The intervals of the annotated callees that are its children.
     pub callees: Union,
+    /// The intervals of callees inside its passes and groups. `own` covers them already.
+    pub nested: Union,
     /// Whether a bracket around the span's work gave a time.
     pub bracketed: bool,
     pub invocations: Option<u64>,
@@ -59,6 +61,7 @@ impl Spare {
         if self.0.len() < 64 {
             sums.own.clear();
             sums.callees.clear();
+            sums.nested.clear();
             (sums.bracketed, sums.invocations) = (false, None);
             self.0.push(sums);
         }

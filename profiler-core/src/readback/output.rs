@@ -109,6 +109,11 @@ impl Output {
         self.has_news.load(Relaxed)
     }
 
+    /// Makes `has_news` true, so that the next collection checks whether the last frames are whole.
+    pub fn look_again(&self) {
+        self.has_news.store(true, Relaxed);
+    }
+
     pub fn take(&self, stream: StreamId) -> Timeline {
         let mut streams = lock(&self.streams);
         self.has_news.fetch_and(stream != USER, Relaxed);

@@ -358,14 +358,18 @@ impl Tree {
             return;
         }
         let mut sums = sums.unwrap_or_else(|| self.spare.take());
-        let (kind, in_callees) = (path.kind, sums.callees.total());
+        let kind = path.kind;
+        if kind != SpanKind::Function || sums.nested.range().is_some() {
+            sums.nested.add_all(&sums.callees);
+        }
+        let in_callees = sums.nested.total().max(sums.callees.total());
         let mut above = self.nodes.get(parent.id);
         // A pass or a group passes its callees' intervals up, to keep them out of its caller's own
         // time.
         if let Some(above) = above.as_mut().filter(|_| kind != SpanKind::Function) {
-            let callees = &mut above.sums(&mut self.spare).callees;
-            callees.add_all(&sums.callees);
-            callees.compact();
+            let nested = &mut above.sums(&mut self.spare).nested;
+            nested.absorb(&mut sums.nested);
+            nested.compact();
         }
         sums.own.absorb(&mut sums.callees);
 

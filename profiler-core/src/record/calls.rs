@@ -240,10 +240,9 @@ impl Thread {
     #[inline(never)]
     fn place_without_work(&mut self, now: u64) {
         let Some(recorder) = self.likely_recorder() else { return };
-        // A burst can hold only this call. A caller without a span may still have work later, and a
-        // published call's span is another thread's.
+        // If the caller has no span yet, `owner` opens one. The caller may still have work later, so
+        // that span needs an ordinary turn.
         let parent = match &self.frames[self.floor..] {
-            _ if recorder.has_published() => None,
             [.., caller, _] => caller.standing(&recorder).map(|standing| standing.span.id),
             _ => Some(0),
         };

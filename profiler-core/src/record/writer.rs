@@ -80,8 +80,10 @@ impl Recorder {
             return self.lock();
         }
         let mut writer = self.lock_to_amend();
-        // A parent with a later id was opened in a later turn, by another thread.
-        if writer.ids.is_empty() || writer.ids.start <= parent || now >= writer.burst_end {
+        // Another thread may have opened the parent in a later turn, if that is published or has a
+        // later id.
+        let is_behind = self.has_published() || writer.ids.start <= parent;
+        if is_behind || writer.ids.is_empty() || now >= writer.burst_end {
             writer.begin_turn(BURST_CALLS);
             writer.burst_end = now + BURST_TIME;
         }

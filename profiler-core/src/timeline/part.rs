@@ -7,7 +7,7 @@ use super::memory::{MemorySum, MemoryTotals};
 use super::store::Timeline;
 use crate::text::Count;
 
-/// The calls that began from `start` until `end`, with their passes, and all else that happened then.
+/// The calls and passes that began from `start` until `end`, and all else that happened then.
 /// `what` is the word for this stretch in notes.
 pub(crate) fn part_of(run: &Timeline, Range { start, end }: Range<u64>, what: &str) -> Timeline {
     let within = |time: u64| (start..end).contains(&time);
@@ -60,6 +60,12 @@ pub(crate) fn part_of(run: &Timeline, Range { start, end }: Range<u64>, what: &s
 
 /// Starts each device of `part` with the bytes that were live in `run` at `start`.
 fn carry_live_memory(run: &Timeline, start: u64, part: &mut Timeline) {
+    let has_evicted = run.totals.records > 0 && !run.totals.memory.sums.is_empty();
+    if has_evicted && run.memory.first().is_none_or(|oldest| start < oldest.time) {
+        let note =
+            "Changes of memory were evicted, so live and peak bytes may be those of a later time.";
+        part.notes.insert(note.into());
+    }
     let mut before = MemoryTotals::default();
     run.totals.memory.sums.iter().for_each(|(key, sum)| before.merge(key.clone(), sum, 0));
     for event in run.memory.iter().filter(|event| event.time < start) {

@@ -263,7 +263,8 @@ impl Totals {
         for (device, busy) in &other.busy {
             if let Some(device) = devices[usize::from(*device)] {
                 let sum = self.busy.entry(device).or_default();
-                // Spans that are still held lie between the two, so that gap must not be pooled yet.
+                // Compact before adding. Spans that are still held lie between `sum` and `busy`, and
+                // would count twice if that gap were pooled.
                 sum.compact();
                 sum.add_all(busy);
             }

@@ -115,7 +115,13 @@ impl Union {
     }
 
     pub fn add_all(&mut self, other: &Self) {
-        other.cells.iter().for_each(|&cell| self.add(cell));
+        if other.cells.len() > KEPT {
+            // Inserting many cells among many others would take quadratic time.
+            let all = Self::of(self.cells.iter().chain(&other.cells).copied().collect());
+            *self = Self { doubt: all.doubt.saturating_add(self.doubt), ..all };
+        } else {
+            other.cells.iter().for_each(|&cell| self.add(cell));
+        }
         self.doubt = self.doubt.saturating_add(other.doubt);
     }
 

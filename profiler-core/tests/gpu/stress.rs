@@ -145,6 +145,31 @@ fn only_large_frames_start_a_thread_which_loses_no_span_and_ends_with_the_profil
 }
 
 #[test]
+fn a_long_call_counts_the_callees_inside_its_passes_once() {
+    #[gpu_profile]
+    fn inside(pass: &mut gpu_profile::wgpu::ComputePass<'_>, gpu: &Gpu) {
+        gpu.dispatch(pass);
+    }
+    #[gpu_profile]
+    fn long(gpu: &Gpu) {
+        for _ in 0..90 {
+            gpu.run(|encoder| {
+                (0..100).for_each(|_| inside(&mut encoder.begin_compute_pass(&labelled("p")), gpu));
+            });
+            gpu.wait();
+        }
+    }
+    crate::rig::take_turn();
+    let gpu = Gpu::new(crate::rig::best(true));
+    let profiler = gpu.attach();
+    long(&gpu);
+    let timeline = profiler.collect().unwrap();
+    let call = timeline.functions("long").next().unwrap();
+    assert_eq!(timeline.functions("inside").count(), 9000);
+    assert_eq!(call.busy(), timeline.summary().busy());
+}
+
+#[test]
 fn a_call_allocates_nothing_in_steady_state() {
     #[gpu_profile(name = format_args!("kernel {}", number % 4), bytes = number)]
     fn annotated(encoder: &mut CommandEncoder, gpu: &Gpu, number: u64) {
