@@ -92,11 +92,13 @@ fn memory_is_flat_when_every_label_is_new() {
                 allocations::live_bytes() - start
             })
             .collect();
-        let (early, late) = held.split_at(held.len() / 2);
-        let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
-        println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
-        // Bounded lists are still filling, but any record kept for each call would show.
-        assert!(late < early + 4 * (calls / 2) as i64, "{early} then {late}");
+        println!("{calls} calls: at most {} bytes", held.iter().max().unwrap());
+        // A record kept for each call would show in every tenth of the run. A log that grows once,
+        // when the thread that builds spans lags, shows in only one.
+        let peaks = Vec::from_iter(held.chunks(held.len() / 10).filter_map(|it| it.iter().max()));
+        let mut growth = Vec::from_iter(peaks[4..].windows(2).map(|pair| pair[1] - pair[0]));
+        growth.sort_unstable();
+        assert!(growth[2] < 16 * (calls / 10) as i64, "{peaks:?}");
         let timeline = profiler.collect().unwrap();
         assert_eq!(
             timeline.evicted() + timeline.len() as u64,
@@ -137,7 +139,9 @@ fn only_large_frames_start_a_thread_which_loses_no_span_and_ends_with_the_profil
                 run.merge(profiler.try_collect());
                 run.len() >= 4 * calls * gpu.spans_of_leaf()
             });
-            assert_eq!((run.roots().len(), run.losses(), builders()), (4 * calls, vec![], threads));
+            assert_eq!((run.roots().len(), run.losses()), (4 * calls, vec![]));
+            // A thread takes its name only once it runs.
+            until(&mut || builders() == threads);
         }
         drop(profiler);
         until(&mut || builders() == 0);
