@@ -64,9 +64,9 @@ export async function openReport(browser, path, { hash = "", ...options } = {}) 
 }
 
 // Opens a trace as a user would, in the Perfetto that is served at `origin`.
-export async function openTrace(browser, origin, path) {
+export async function openTrace(browser, origin, path, timeout = 90_000) {
   const page = await browser.newPage({ viewport: { width: 1500, height: 900 }, serviceWorkers: "block" });
-  page.setDefaultTimeout(300_000);
+  page.setDefaultTimeout(timeout);
   await page.route(url => url.origin !== origin, route => route.abort());
   await page.goto(origin);
   await page.waitForSelector("input.trace_file", { state: "attached" });

@@ -62,7 +62,7 @@ const { server, origin } = await serve(process.env.PERFETTO_UI);
 const traces = {};
 for (const spans of [1e3, 3e4, 1e5, 1e6]) {
   const path = convert(capture(workload(spans / SPANS_PER_FRAME)), "measured.json");
-  const page = await openTrace(browser, origin, path);
+  const page = await openTrace(browser, origin, path, 300_000);
   const took = await page.evaluate(() => performance.measure("open", "chosen").duration);
   traces[`${spans.toLocaleString("en")} spans`] = { "file MB": Math.round(statSync(path).size / 1e6), "open ms": Math.round(took) };
   await page.close();

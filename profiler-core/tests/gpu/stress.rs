@@ -82,7 +82,9 @@ fn memory_is_flat_when_every_label_is_new() {
     }
     each_source(|gpu| {
         let profiler = gpu.attach_with(Settings::new().max_spans(1000));
-        let (calls, start) = (size(900_000, 10_000_000), allocations::live_bytes());
+        // The heap varies by up to 3 MB with the pace of the thread that builds spans. The run must be
+        // long enough for 4 bytes a call to exceed that.
+        let (calls, start) = (size(2_700_000, 10_000_000), allocations::live_bytes());
         let held: Vec<i64> = (0..calls / 2000)
             .map(|batch| {
                 gpu.run(|encoder| {
@@ -92,13 +94,11 @@ fn memory_is_flat_when_every_label_is_new() {
                 allocations::live_bytes() - start
             })
             .collect();
-        println!("{calls} calls: at most {} bytes", held.iter().max().unwrap());
-        // A record kept for each call would show in every tenth of the run. A log that grows once,
-        // when the thread that builds spans lags, shows in only one.
-        let peaks = Vec::from_iter(held.chunks(held.len() / 10).filter_map(|it| it.iter().max()));
-        let mut growth = Vec::from_iter(peaks[4..].windows(2).map(|pair| pair[1] - pair[0]));
-        growth.sort_unstable();
-        assert!(growth[2] < 16 * (calls / 10) as i64, "{peaks:?}");
+        let (early, late) = held.split_at(held.len() / 2);
+        let [early, late] = [early, late].map(|half| *half.iter().max().unwrap());
+        println!("{calls} calls: at most {early} bytes in the first half and {late} in the second");
+        // Bounded lists are still filling, but any record kept for each call would show.
+        assert!(late < early + 4 * (calls / 2) as i64, "{early} then {late}");
         let timeline = profiler.collect().unwrap();
         assert_eq!(
             timeline.evicted() + timeline.len() as u64,
