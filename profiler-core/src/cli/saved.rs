@@ -71,7 +71,7 @@ fn cut(run: &Timeline, stretch: &Stretch) -> Result<Timeline, Failure> {
     let (time, mut sessions) = (first + from..end, run.sessions.clone());
     sessions.retain(|_, it| time.start <= it.start && it.end.unwrap_or(u64::MAX) <= time.end);
     let mut part = Timeline { sessions, ..part_of(run, time, "part") };
-    // A call that goes on would bring the time of its later work along.
+    // A call that outlasts the part has GPU time from beyond it, which would inflate its share.
     part.spans.retain(|span| span.host_end <= end);
     let earlier_frames = run.frames.partition_point(|&mark| mark < first + from);
     part.totals.frames = run.totals.frames.saturating_add(earlier_frames as u64);

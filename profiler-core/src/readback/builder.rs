@@ -1,4 +1,4 @@
-//! The thread that builds spans for a program that records much, so that its frames need not.
+//! The thread that builds spans for large frames, so that the frame's own thread need not.
 //!
 //! The builder starts when it is first needed, and runs the same code that otherwise builds spans in
 //! place. It never polls or submits. The next readback or collection does whatever the builder has not

@@ -203,7 +203,7 @@ impl Collector {
         self.update(|_| ());
     }
 
-    /// Has the builder do the same soon. Returns false if there is no builder.
+    /// Wakes the builder to turn the logs into spans. Returns false if there is no builder.
     pub(super) fn drain_elsewhere(self: &Arc<Self>) -> bool {
         // On Windows, an exit would end the builder while it holds the locks that the outputs need.
         if cfg!(windows) && !self.output.live.is_empty() {
@@ -236,8 +236,8 @@ impl Collector {
         self.build(change)
     }
 
-    /// `update` without the sweep. A sweep writes records, and a log of the builder's own would make a
-    /// program with one thread pay for ordering several.
+    /// `update` without the sweep, for the builder. A sweep writes records, which would give the builder
+    /// a log. With a second log in use, the program's own thread would record more slowly.
     fn build<R>(&self, change: impl FnOnce(&mut CollectorState) -> R) -> R {
         let state = &mut *self.state();
         self.take_log(state);

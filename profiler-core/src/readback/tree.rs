@@ -359,6 +359,8 @@ impl Tree {
         }
         let mut sums = sums.unwrap_or_else(|| self.spare.take());
         let kind = path.kind;
+        // Gather all callees in `nested`. A call with nothing in `nested` skips the copy, which would
+        // make deep recursion slow, and has its total in `callees` instead.
         if kind != SpanKind::Function || sums.nested.range().is_some() {
             sums.nested.add_all(&sums.callees);
         }

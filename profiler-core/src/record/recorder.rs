@@ -163,6 +163,7 @@ pub(crate) struct Recorder {
     pub publications: AtomicU32,
     /// The host time from which the next readback is due.
     pub readback_at: AtomicU64,
+    /// The collector that reads these logs.
     pub reader: OnceLock<Weak<dyn LogReader>>,
     /// Held by the thread that is reading long logs in place.
     pub(super) draining: Mutex<()>,

@@ -20,9 +20,10 @@ const MAX_RECORDS: usize = 8192;
 const MAX_UNREAD_SLOTS: u32 = 8192;
 /// The most top-level names that get a sampling counter of their own. Further names share one.
 const MAX_SAMPLED_NAMES: usize = 4096;
-/// The most calls in a burst, and its most nanoseconds. Among threads, the ids of calls without work
-/// can be out of order by that much time.
+/// The most calls in one [burst](Recorder::lock_in_burst).
 const BURST_CALLS: u64 = 16;
+/// The most nanoseconds that a burst lasts. Across threads, the ids of calls without work can be out of
+/// order by this much time.
 const BURST_TIME: u64 = 20_000;
 
 thread_local! {
@@ -75,13 +76,13 @@ impl Recorder {
     /// them, and draws their ids in advance. That is sound since no other thread refers to these calls.
     #[inline]
     pub fn lock_in_burst(&self, parent: Id, now: u64) -> Writer<'_> {
-        let used = self.used_logs.load(SeqCst);
-        if used >> OWN_LOG.get() & 1 == 0 || used.is_power_of_two() {
+        let has_own_log = self.used_logs.load(SeqCst) >> OWN_LOG.get() & 1 == 1;
+        if !(has_own_log && self.is_shared()) {
             return self.lock();
         }
         let mut writer = self.lock_to_amend();
-        // Another thread may have opened the parent in a later turn, if that is published or has a
-        // later id.
+        // A call must follow its parent. A published parent, or one with a later id, may have been
+        // opened by another thread after this burst began.
         let is_behind = self.has_published() || writer.ids.start <= parent;
         if is_behind || writer.ids.is_empty() || now >= writer.burst_end {
             writer.begin_turn(BURST_CALLS);
@@ -288,7 +289,8 @@ impl Writer<'_> {
         }
     }
 
-    /// Whether the caller must `relieve` the recorder. Below `MAX_RECORDS` it is true only once.
+    /// Whether the caller must `relieve` the recorder. Below `MAX_RECORDS` it is true only once
+    /// until the log is read, so that the reader is woken once.
     #[inline]
     pub fn is_long(&mut self) -> bool {
         let count = self.records.list.len();

@@ -60,7 +60,7 @@ impl MemoryRow {
     /// The bytes that the timeline saw made and not freed.
     #[must_use]
     pub fn live(&self) -> u64 {
-        self.sum.allocated.saturating_sub(self.sum.freed)
+        self.sum.live()
     }
 
     /// The most that [`live`](Self::live) was at any time.
@@ -162,5 +162,5 @@ pub(super) fn live_before(timeline: &Timeline, device: usize) -> u64 {
     let mut sums = timeline.totals.memory.sums.iter();
     let whole =
         sums.find(|(key, _)| key.label.is_none() && key.device.map(usize::from) == Some(device));
-    whole.map_or(0, |(_, sum)| sum.allocated.saturating_sub(sum.freed))
+    whole.map_or(0, |(_, sum)| sum.live())
 }

@@ -1,9 +1,10 @@
 //! Users' names in a terminal: made harmless, measured and cut.
 
-use crate::platform::collections::Map;
 use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::platform::collections::Map;
 
 /// A user's text with whatever would steer a terminal, or reorder the line, written out.
 pub(crate) fn plain(text: &str) -> Cow<'_, str> {

@@ -77,6 +77,7 @@ impl Table {
         self.push(&mut cells.into_iter().map(Into::into));
     }
 
+    /// The part of `row` that is not generic, and so compiles only once.
     fn push(&mut self, cells: &mut dyn Iterator<Item = Cell>) {
         let harmless = |text: String| plain(&text).into_owned();
         let cells = cells.map(|Cell { before, text, after }| Cell {

@@ -1,5 +1,6 @@
 //! What a run failed to measure, counted by reason.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use super::data::SpanData;
@@ -81,17 +82,11 @@ impl Timeline {
     /// What was not measured, or only in part, by reason. Evicted spans count too.
     #[must_use]
     pub fn losses(&self) -> Vec<Loss> {
-        let (mut losses, watched) = (Vec::<Loss>::new(), self.all_watched());
+        let (mut losses, watched) = (BTreeMap::new(), self.all_watched());
         let mut count = |reason, field: fn(&mut Loss) -> &mut u64, amount| {
             if amount > 0 {
-                let at = losses.partition_point(|loss| loss.reason < reason);
-                if losses.get(at).is_none_or(|loss| loss.reason != reason) {
-                    losses.insert(
-                        at,
-                        Loss { reason, not_measured: 0, partial: 0, skipped: 0, watched },
-                    );
-                }
-                add(field(&mut losses[at]), amount);
+                let none = Loss { reason, not_measured: 0, partial: 0, skipped: 0, watched };
+                add(field(losses.entry(reason).or_insert(none)), amount);
             }
         };
         for span in &self.spans {
@@ -112,6 +107,6 @@ impl Timeline {
         for (&reason, &amount) in &self.skipped {
             count(reason, |loss| &mut loss.skipped, amount);
         }
-        losses
+        losses.into_values().collect()
     }
 }

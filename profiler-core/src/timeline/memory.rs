@@ -27,6 +27,11 @@ impl MemorySum {
         }
     }
 
+    /// The bytes that were allocated and not freed.
+    pub fn live(&self) -> u64 {
+        self.allocated.saturating_sub(self.freed)
+    }
+
     /// Adds a series that came after this one.
     fn merge(&mut self, later: &Self) {
         let reached = self.allocated.saturating_add(later.peak).saturating_sub(self.freed);

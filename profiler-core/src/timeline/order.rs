@@ -28,7 +28,7 @@ pub(crate) fn pair(first: u64, second: u64) -> u128 {
 
 /// The indices in the order of their keys, or none if they are in that order already.
 fn indices_by_number(count: usize, key: &dyn Fn(usize) -> u128) -> Vec<(u128, usize)> {
-    // Most lists are, such as those that a frame's thread merges.
+    // Most lists are already sorted, such as those that a frame's thread merges.
     if (0..count).is_sorted_by_key(key) {
         return Vec::new();
     }

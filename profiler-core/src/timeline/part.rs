@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::event::{Pause, Resource};
-use super::memory::{MemorySum, MemoryTotals};
+use super::memory::MemorySum;
 use super::store::Timeline;
+use super::totals::{Purpose, Totals};
 use crate::text::Count;
 
 /// The calls and passes that began from `start` until `end`, and all else that happened then.
@@ -66,15 +67,13 @@ fn carry_live_memory(run: &Timeline, start: u64, part: &mut Timeline) {
             "Changes of memory were evicted, so live and peak bytes may be those of a later time.";
         part.notes.insert(note.into());
     }
-    let mut before = MemoryTotals::default();
-    run.totals.memory.sums.iter().for_each(|(key, sum)| before.merge(key.clone(), sum, 0));
-    for event in run.memory.iter().filter(|event| event.time < start) {
-        let device = event.device.and_then(|id| run.device_index(id)?.try_into().ok());
-        before.add(device, None, event, 0);
-    }
-    for (key, sum) in before.sums.into_iter().filter(|(key, _)| key.label.is_none()) {
-        let live = sum.allocated.saturating_sub(sum.freed);
-        let sum = MemorySum { allocated: live, peak: live, ..MemorySum::default() };
+    let mut before = Totals::default();
+    before.memory.clone_from(&run.totals.memory);
+    let earlier = those(&run.memory, |event| event.time < start);
+    before.add_memory(&earlier, &run.devices, Purpose::Eviction);
+    // The sum of a whole device has no label.
+    for (key, sum) in before.memory.sums.into_iter().filter(|(key, _)| key.label.is_none()) {
+        let sum = MemorySum { allocated: sum.live(), peak: sum.live(), ..MemorySum::default() };
         part.totals.memory.merge(key, &sum, usize::MAX);
     }
 }

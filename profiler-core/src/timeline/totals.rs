@@ -166,7 +166,7 @@ impl Totals {
         }
         for (device, cells) in (0..=u16::MAX).zip(cells).filter(|(_, cells)| !cells.is_empty()) {
             let busy = self.busy.entry(device).or_default();
-            busy.add_all(&Union::of(cells));
+            busy.absorb(&mut Union::of(cells));
             if !exact {
                 busy.compact();
             }

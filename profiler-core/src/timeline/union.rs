@@ -87,7 +87,7 @@ impl Union {
         self.total
     }
 
-    /// Adds a cell. That takes constant time if the cell lies before or after all others.
+    /// Adds a cell. That is quickest if the cell lies after all others.
     #[inline]
     pub fn add(&mut self, cell: BusyCell) {
         if self.cells.back().is_none_or(|last| last.end < cell.start) {
@@ -125,10 +125,9 @@ impl Union {
         self.doubt = self.doubt.saturating_add(other.doubt);
     }
 
-    /// Moves the cells of `other` into `self`. It takes time in proportion to the smaller union, which
-    /// keeps a deep tree of spans cheap.
+    /// Moves the cells of `other` into `self`. The smaller union is added to the larger, which keeps a
+    /// deep tree of spans cheap.
     #[inline]
-    #[cfg(any(gpu, test))]
     pub fn absorb(&mut self, other: &mut Self) {
         if other.cells.len() > self.cells.len() {
             std::mem::swap(self, other);
@@ -140,7 +139,6 @@ impl Union {
     }
 
     #[inline]
-    #[cfg(any(gpu, test))]
     pub fn clear(&mut self) {
         self.cells.clear();
         (self.total, self.doubt) = (0, 0);

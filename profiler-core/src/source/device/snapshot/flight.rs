@@ -32,7 +32,7 @@ struct Traffic {
     staging_bytes: u64,
     /// How many snapshots have been submitted so far.
     submissions: u64,
-    /// The serial numbers of the submitted snapshots that are not yet saved or refused.
+    /// The serial numbers of the submitted snapshots that are not yet saved or refused, oldest first.
     unfinished: Vec<u64>,
     /// How many threads are writing a snapshot's file.
     writers: usize,
